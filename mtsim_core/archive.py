@@ -1,0 +1,85 @@
+"""A zip of JSON and arrays: the form of study files, and of all that leaves the confined child."""
+
+import os
+import secrets
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import numpy as np
+import orjson
+from pydantic import ConfigDict, TypeAdapter
+
+HEADER = "header.json"
+ARRAY = "$array"
+
+Value = TypeVar("Value")
+
+
+def write_archive(file: IO[bytes], value: object, **heading: object) -> None:
+    """Write nested dataclasses as JSON under "content", each array as a member that the JSON names."""
+    arrays: dict[str, np.ndarray] = {}
+
+    def plain(item: object) -> object:
+        if isinstance(item, np.generic):
+            return item.item()
+        if not isinstance(item, np.ndarray):
+            raise TypeError
+        name = f"{len(arrays)}.npy"
+        arrays[name] = item
+        return {ARRAY: name}
+
+    # Stored, not deflated: distances barely compress.
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(HEADER, orjson.dumps({**heading, "content": value}, default=plain))
+        for name, array in arrays.items():
+            with archive.open(name, "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def read_header(archive: zipfile.ZipFile) -> Any:
+    return orjson.loads(archive.read(HEADER))
+
+
+def read_content(archive: zipfile.ZipFile, content: object, kind: type[Value]) -> Value:
+    """The header's `content` as a `kind`, with every field's type checked. Raises ValueError if it is not one."""
+    return _validator(kind).validate_python([_with_arrays(content, archive)])[0]  # type: ignore[arg-type]
+
+
+@cache
+def _validator(kind: type) -> TypeAdapter[Any]:
+    # A dataclass takes no config of its own, so it goes inside a list.
+    return TypeAdapter(list[kind], config=ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False))  # type: ignore[valid-type]
+
+
+def _with_arrays(item: object, archive: zipfile.ZipFile) -> object:
+    if isinstance(item, list):
+        return [_with_arrays(part, archive) for part in item]
+    if not isinstance(item, dict):
+        return item
+    if len(item) == 1 and isinstance(item.get(ARRAY), str):
+        with archive.open(item[ARRAY]) as member:
+            array = np.lib.format.read_array(member, allow_pickle=False)
+        return array.astype(np.float64, casting="safe", copy=False)
+    return {key: _with_arrays(part, archive) for key, part in item.items()}
+
+
+def unpacked_size(archive: zipfile.ZipFile) -> int:
+    return sum(member.file_size for member in archive.infolist())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is whole."""
+    draft = path.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

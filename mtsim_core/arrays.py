@@ -1,0 +1,24 @@
+"""Array types shared by the whole core."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+def read_only(array: _Array) -> _Array:
+    array.flags.writeable = False
+    return array
+
+
+def freeze_arrays(value: object) -> None:
+    """Make every array field of a dataclass read-only."""
+    for field in vars(value).values():
+        if isinstance(field, np.ndarray):
+            read_only(field)

@@ -1,0 +1,19 @@
+"""Errors that a user can mend."""
+
+
+class MtsimError(Exception):
+    """Base of every error that a user can mend. Its message names the cause and the remedy."""
+
+
+class ModelError(MtsimError):
+    """One model cannot be used. Its task is set aside and the others go on."""
+
+
+class NotAModelError(ModelError):
+    """A file is damaged or holds no model. That is a slip in what was handed in, so the study does not start."""
+
+
+def cause_of(error: BaseException) -> str:
+    """Someone else's exception, short enough for a message."""
+    text = " ".join(str(error).split())
+    return f"{type(error).__name__}: {text[:300]}".removesuffix(": ").rstrip(".")

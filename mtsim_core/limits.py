@@ -1,0 +1,61 @@
+"""Bounds on the size of a job, each adjustable through an MTSIM_* variable."""
+
+from typing import Self
+
+import psutil
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from mtsim_core.errors import MtsimError
+
+MEGABYTE = 2**20
+
+
+class Environment(BaseSettings):
+    """Settings read from MTSIM_* variables."""
+
+    model_config = SettingsConfigDict(env_prefix="MTSIM_", env_ignore_empty=True, frozen=True)
+
+    @classmethod
+    def read(cls, **overrides: object) -> Self:
+        try:
+            return cls(**{name: value for name, value in overrides.items() if value is not None})
+        except ValidationError as error:
+            problems = (
+                f"MTSIM_{str(problem['loc'][0]).upper()}: {problem['msg']}" if problem["loc"] else problem["msg"]
+                for problem in error.errors()
+            )
+            raise MtsimError(f"A setting is not valid. {'; '.join(problems)}.") from None
+
+
+def _most_of_the_memory() -> int:
+    total = psutil.virtual_memory().total
+    try:
+        with open("/sys/fs/cgroup/memory.max") as container_limit:
+            total = min(total, int(container_limit.read()))
+    except (OSError, ValueError):  # no container, or one without a limit
+        pass
+    return int(0.8 * total / MEGABYTE)
+
+
+class Limits(Environment):
+    max_upload_mb: PositiveInt = 2048
+    max_unpacked_mb: PositiveInt = 8192
+    max_archive_files: PositiveInt = 10_000
+    max_tasks: PositiveInt = 5000
+    max_features: PositiveInt = 1000
+    max_bins: PositiveInt = 200
+    max_levels: PositiveInt = 100
+    max_memory_mb: PositiveInt = Field(default_factory=_most_of_the_memory)
+    model_memory_mb: PositiveInt = 4096
+    model_seconds: PositiveFloat = 300
+
+    def enforce(self, limit: str, amount: float, what: str) -> None:
+        """Refuse `amount` if it is past the named limit; `what` says so in words, without a full stop."""
+        allowed = getattr(self, limit)
+        if amount > allowed:
+            unit = " MB" if limit.endswith("_mb") else ""
+            raise MtsimError(
+                f"{what}, and the limit is {allowed:,}{unit}. "
+                f"Use less, or raise MTSIM_{limit.upper()} where mtsim runs."
+            )

@@ -1,0 +1,39 @@
+"""The measure itself: numpy in, numpy out. docs/method.md defines it."""
+
+from mtsim_core.measure.ale import Bins, accumulate, bin_features, differences_by_prediction
+from mtsim_core.measure.clustering import LINKAGES, cut, leaf_order, silhouettes, symmetrised, tree
+from mtsim_core.measure.curves import Curve, Curves
+from mtsim_core.measure.distances import comparable_points, curve_distances
+from mtsim_core.measure.frechet import Polylines, all_pairs, coupling, frechet
+from mtsim_core.measure.grid import Axis, pooled_axis
+from mtsim_core.measure.levels import order_levels
+from mtsim_core.measure.overlap import overlaps
+from mtsim_core.measure.weighting import loss_ratios, normalised, weighted_mean
+
+__all__ = [
+    "LINKAGES",
+    "Axis",
+    "Bins",
+    "Curve",
+    "Curves",
+    "Polylines",
+    "accumulate",
+    "all_pairs",
+    "bin_features",
+    "comparable_points",
+    "coupling",
+    "curve_distances",
+    "cut",
+    "differences_by_prediction",
+    "frechet",
+    "leaf_order",
+    "loss_ratios",
+    "normalised",
+    "order_levels",
+    "overlaps",
+    "pooled_axis",
+    "silhouettes",
+    "symmetrised",
+    "tree",
+    "weighted_mean",
+]

@@ -1,0 +1,49 @@
+"""Hierarchical clustering of tasks."""
+
+import numpy as np
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+
+from mtsim_core.arrays import Floats, Ints
+
+LINKAGES = ("ward", "average", "complete", "single")
+
+
+def symmetrised(distances: Floats) -> Floats:
+    """The mean of both directions, with NaN as the largest distance."""
+    both = (distances + distances.T) / 2
+    np.fill_diagonal(both, 0.0)
+    return np.nan_to_num(both, copy=False, nan=np.nanmax(distances, initial=0.0))
+
+
+def tree(symmetric: Floats, linkage: str) -> Floats:
+    """SciPy's linkage matrix."""
+    return hierarchy.linkage(squareform(symmetric, checks=False), linkage)
+
+
+def leaf_order(merges: Floats) -> Ints:
+    return hierarchy.leaves_list(merges).astype(np.intp)
+
+
+def cut(merges: Floats, count: int) -> Ints:
+    """Exactly `count` groups, even where merges tie, numbered from 1 along the tree's leaves."""
+    ranked = merges.copy()
+    ranked[:, 2] = np.arange(len(merges))
+    labels = hierarchy.fcluster(ranked, count, "maxclust")
+    order = leaf_order(merges)
+    groups = np.empty(len(order), np.intp)
+    groups[order] = np.cumsum(np.append(True, np.diff(labels[order]) != 0))
+    return groups
+
+
+def silhouettes(symmetric: Floats, groups: Ints) -> Floats:
+    """For each task, how much nearer its own group is than the next one: from -1 to 1, and 0 for a task alone."""
+    members = groups[:, None] == np.unique(groups)
+    sizes = members.sum(axis=0)
+    totals = symmetric @ members.astype(float)
+    company = members @ sizes - 1
+    own = totals[members] / np.maximum(company, 1)
+    nearest_other = np.where(members, np.inf, totals / sizes).min(axis=1)
+    larger = np.maximum(own, nearest_other)
+    defined = (company > 0) & (larger > 0) & np.isfinite(larger)
+    return np.divide(nearest_other - own, larger, out=np.zeros(len(groups)), where=defined)

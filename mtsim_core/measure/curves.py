@@ -1,0 +1,82 @@
+"""ALE curves, one at a time or padded into arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mtsim_core.arrays import Floats, Ints, freeze_arrays
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The effect of one feature on one task's predictions.
+
+    `effect` has one value for each of the `edges`, and `share` one for each bin between them. A categorical
+    curve names its `levels` and has one share for each. A curve that is not `estimable` is empty.
+    """
+
+    edges: Floats
+    effect: Floats
+    share: Floats
+    levels: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        freeze_arrays(self)
+
+    @property
+    def estimable(self) -> bool:
+        return len(self.edges) > 0
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """Many curves as arrays of shape (..., points), NaN past each curve's end.
+
+    A bin's share stands at its upper edge, so a numeric curve's first share is 0.
+    """
+
+    edges: Floats
+    effect: Floats
+    share: Floats
+
+    def __post_init__(self) -> None:
+        freeze_arrays(self)
+
+    def __getitem__(self, index: Any) -> "Curves":
+        return Curves(self.edges[index], self.effect[index], self.share[index])
+
+    @classmethod
+    def stack(cls, parts: Sequence["Curves"]) -> "Curves":
+        shape = (len(parts), *parts[0].edges.shape[:-1], max(2, *(part.edges.shape[-1] for part in parts)))
+        edges, effect, share = (np.full(shape, np.nan) for _ in range(3))
+        for index, part in enumerate(parts):
+            place = np.s_[index, ..., : part.edges.shape[-1]]
+            edges[place], effect[place], share[place] = part.edges, part.effect, part.share
+        return cls(edges, effect, share)
+
+    @property
+    def lengths(self) -> Ints:
+        return np.count_nonzero(~np.isnan(self.edges), axis=-1)
+
+    @property
+    def spread(self) -> Floats:
+        """Each curve's standard deviation over its rows; 0 where it is not estimable."""
+        return np.sqrt(np.nansum(self.share * self.effect**2, axis=-1))
+
+    def validate(self) -> None:
+        """Raise ValueError unless these are curves; for arrays that come from a file or a confined child."""
+        present = np.arange(self.edges.shape[-1]) < self.lengths[..., None]
+        if not all(np.array_equal(np.isfinite(array), present) for array in (self.edges, self.effect, self.share)):
+            raise ValueError("curves have gaps or differ in shape")
+        if (np.diff(self.edges) <= 0).any() or (self.share < 0).any() or (self.lengths == 1).any():
+            raise ValueError("curves are out of order")
+
+    def single(self, levels: Sequence[str] | None = None) -> Curve:
+        """The one curve in arrays of shape (points,). `levels` names the codes of a categorical feature."""
+        length = int(self.lengths)
+        edges, effect, share = self.edges[:length], self.effect[:length], self.share[:length]
+        if levels is None:
+            return Curve(edges, effect, share[1:])
+        return Curve(edges, effect, share, tuple(levels[int(code)] for code in edges))

@@ -1,0 +1,138 @@
+"""The weighted discrete Fréchet distance (Algorithm 1), for one pair or for many."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from joblib import cpu_count
+from numpy.typing import ArrayLike
+
+from mtsim_core.arrays import Floats, Ints
+from mtsim_core.errors import MtsimError
+from mtsim_core.settings import Aggregate, Settings
+
+FEWEST_PAIRS_FOR_THREADS = 4000
+
+
+@dataclass(frozen=True)
+class Polylines:
+    """Curves as they are compared. `effect` is (n, points), NaN past each curve's end.
+
+    `x` and `share` have the same shape, or shape (points,) where all curves share a grid.
+    """
+
+    x: Floats
+    effect: Floats
+    share: Floats
+
+    def __len__(self) -> int:
+        return len(self.effect)
+
+    def __getitem__(self, rows: slice | Ints) -> "Polylines":
+        if self.x.ndim == 1:
+            return Polylines(self.x, self.effect[rows], self.share)
+        return Polylines(self.x[rows], self.effect[rows], self.share[rows])
+
+    def packed(self) -> tuple[Floats, Ints]:
+        """An (n, 3, points) array with harmless padding, and each curve's length."""
+        points = np.stack(np.broadcast_arrays(self.x, self.effect, self.share), axis=1)
+        return np.nan_to_num(points, nan=1.0), np.count_nonzero(~np.isnan(self.effect), axis=1)
+
+
+def frechet(
+    a: ArrayLike,
+    b: ArrayLike,
+    shares_a: ArrayLike | None = None,
+    shares_b: ArrayLike | None = None,
+    *,
+    aggregate: Aggregate = "sum",
+) -> float:
+    """The distance between two curves of shape (n, 2) and (m, 2).
+
+    With shares, a coupled pair of points weighs the larger share over the smaller. `aggregate="max"` gives the
+    classic distance.
+
+    >>> frechet([[0, 0], [1, 0]], [[0, 1], [1, 2]])
+    3.0
+    """
+    if (shares_a is None) != (shares_b is None):
+        raise MtsimError("Give both shares_a and shares_b, or neither.")
+    settings = Settings(pair_weight="ratio", aggregate=aggregate)
+    return float(all_pairs(_polyline(a, shares_a, "a"), settings, _polyline(b, shares_b, "b"))[0, 0])
+
+
+def _polyline(points: ArrayLike, shares: ArrayLike | None, name: str) -> Polylines:
+    try:
+        curve = np.asarray(points, float)
+        share = np.ones(curve.shape[:1]) if shares is None else np.asarray(shares, float)
+    except (TypeError, ValueError) as error:
+        raise MtsimError(f"{name} and shares_{name} must be arrays of numbers: {error}") from None
+    if curve.ndim != 2 or curve.shape[1] != 2 or not len(curve) or not np.isfinite(curve).all():
+        raise MtsimError(f"{name} must be finite points of shape (n, 2); it has shape {curve.shape}.")
+    if share.shape != (len(curve),) or not (np.isfinite(share) & (share > 0)).all():
+        raise MtsimError(f"shares_{name} must hold one number above 0 for each of the {len(curve)} points of {name}.")
+    return Polylines(curve[None, :, 0], curve[None, :, 1], share[None])
+
+
+def pair_weights(first: Floats, second: Floats, rule: str | None) -> Floats:
+    a, b = first[:, None], second[None, :]
+    return np.maximum(a, b) / np.minimum(a, b) if rule == "ratio" else (a + b) / 2
+
+
+def all_pairs(curves: Polylines, settings: Settings, others: Polylines | None = None) -> Floats:
+    """Distances of shape (curves, others); with no `others`, among the curves, each pair once."""
+    from mtsim_core.measure import lanes  # numba takes a second to import, and many commands never need it
+
+    columns = curves if others is None else others
+    result = np.empty((len(curves), len(columns)))
+    summed = settings.aggregate == "sum"
+    shared = curves.x.ndim == columns.x.ndim == 1 and np.array_equal(curves.x, columns.x)
+    if shared:
+        effects = np.array(curves.effect, order="C")
+        gaps = np.subtract.outer(curves.x, curves.x) ** 2
+        weights = pair_weights(curves.share, columns.share, settings.pair_weight)
+    else:
+        points, lengths = curves.packed()
+
+    def fill(start: int) -> None:
+        block = columns[start : start + lanes.LANES]
+        stop = start + len(block)
+        rows = stop if others is None else len(curves)
+        full = block[np.arange(lanes.LANES) % len(block)]
+        out = np.empty((rows, len(block)))
+        if shared:
+            lanes.on_shared_grid(effects[:rows], full.effect.T.copy(), gaps, weights, summed, out)
+        else:
+            lane_points, lane_lengths = full.packed()
+            lane_points = lane_points.transpose(1, 2, 0).copy()
+            ratio = settings.pair_weight == "ratio"
+            lanes.on_own_points(points[:rows], lengths, lane_points, lane_lengths, ratio, summed, out)
+        result[:rows, start:stop] = out
+        if others is None:
+            result[start:stop, :rows] = out.T
+
+    starts = range(0, len(columns), lanes.LANES)[::-1]  # the longest blocks first
+    if result.size < 2 * FEWEST_PAIRS_FOR_THREADS:
+        for start in starts:
+            fill(start)
+    else:
+        with ThreadPoolExecutor(cpu_count()) as threads:
+            list(threads.map(fill, starts))
+    return result
+
+
+def coupling(pair: Polylines, settings: Settings) -> Ints:
+    """The best coupling of two curves, as rows of (point of the first, point of the second)."""
+    points, (first_length, second_length) = pair.packed()
+    (x, u, first_share), (y, v, second_share) = points[0, :, :first_length], points[1, :, :second_length]
+    cost = pair_weights(first_share, second_share, settings.pair_weight) * np.hypot(x[:, None] - y, u[:, None] - v)
+    combine = np.add if settings.aggregate == "sum" else np.maximum
+    total = np.full((first_length + 1, second_length + 1), np.inf)
+    total[0, 0] = 0
+    for i, j in np.ndindex(cost.shape):
+        total[i + 1, j + 1] = combine(cost[i, j], min(total[i, j], total[i, j + 1], total[i + 1, j]))
+    path = [(first_length, second_length)]
+    while path[-1] != (1, 1):
+        i, j = path[-1]
+        path.append(min([(i - 1, j - 1), (i - 1, j), (i, j - 1)], key=total.__getitem__))
+    return np.array(path[::-1]) - 1

@@ -1,0 +1,56 @@
+"""The knots on which all tasks' curves of one feature are compared."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mtsim_core.arrays import Floats
+from mtsim_core.measure.curves import Curves
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One feature over the rows of all tasks together. A categorical feature's knots are its level codes."""
+
+    knots: tuple[float, ...]
+    shares: tuple[float, ...]
+    mean: float
+    deviation: float
+    categorical: bool
+
+
+def pooled_axis(pooled: Floats, bins: int, categorical: bool) -> Axis:
+    values = pooled[~np.isnan(pooled)]
+    if not len(values):
+        return Axis((), (), 0.0, 1.0, categorical)
+    values.sort()
+    knots, shares = _knots(values, len(values) if categorical else bins)
+    return Axis(
+        tuple(knots.tolist()), tuple(shares.tolist()), float(values.mean()), float(values.std()) or 1.0, categorical
+    )
+
+
+def _knots(values: Floats, bins: int) -> tuple[Floats, Floats]:
+    knots, counts = np.unique(values, return_counts=True)
+    if len(knots) <= bins:
+        return knots, counts / len(values)
+    picks = np.quantile(values, (np.arange(bins) + 0.5) / bins, method="inverted_cdf")
+    knots, counts = np.unique(picks, return_counts=True)
+    if len(knots) > 1:
+        return knots, counts / bins
+    # On one knot every centred curve is 0, so the rare rows get knots of their own.
+    rest = values[values != knots[0]]
+    rest_knots, rest_shares = _knots(rest, bins)
+    rare = len(rest) / len(values)
+    knots, shares = np.append(knots, rest_knots), np.append(1 - rare, rare * rest_shares)
+    order = np.argsort(knots)
+    return knots[order], shares[order]
+
+
+def on_knots(curves: Curves, axis: Axis) -> Floats:
+    """Estimable curves (n, points) interpolated onto the knots, flat beyond their range, and centred again."""
+    knots = np.array(axis.knots)
+    effects = np.empty((len(curves.edges), len(knots)))
+    for row, length in enumerate(curves.lengths):
+        effects[row] = np.interp(knots, curves.edges[row, :length], curves.effect[row, :length])
+    return effects - (effects * axis.shares).sum(axis=1, keepdims=True)

@@ -1,0 +1,76 @@
+"""How a study is computed."""
+
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any, Literal, get_args
+
+from mtsim_core.errors import MtsimError
+from mtsim_core.wording import label, listing
+
+Preset = Literal["response", "published"]
+Partition = Literal["quantile", "width"]
+Grid = Literal["common", "own"]
+Axes = Literal["standardised", "raw"]
+PairWeight = Literal["mean", "ratio"]
+Aggregate = Literal["sum", "max"]
+ModelKind = Literal["forest", "boosting", "linear"]
+Importance = Literal["model", "permutation", "equal"]
+
+CHOICES: dict[str, tuple[str, ...]] = {
+    "preset": get_args(Preset),
+    "partition": get_args(Partition),
+    "grid": get_args(Grid),
+    "axes": get_args(Axes),
+    "pair_weight": get_args(PairWeight),
+    "aggregate": get_args(Aggregate),
+    "model": get_args(ModelKind),
+    "importance": get_args(Importance),
+}
+PRESETS: dict[str, dict[str, Any]] = {
+    "response": {"partition": "quantile", "grid": "common", "axes": "standardised", "pair_weight": "mean"},
+    "published": {"partition": "width", "grid": "own", "axes": "raw", "pair_weight": "ratio"},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The preset fills in `partition`, `grid`, `axes` and `pair_weight` where they are None.
+
+    >>> Settings(preset="published", axes="standardised").resolved().grid
+    'own'
+    """
+
+    preset: Preset = "response"
+    bins: int = 20
+    seed: int = 0
+    partition: Partition | None = None
+    grid: Grid | None = None
+    axes: Axes | None = None
+    pair_weight: PairWeight | None = None
+    aggregate: Aggregate = "sum"
+    model: ModelKind = "forest"
+    importance: Importance = "model"
+    target_class: str | None = None
+    loss_threshold: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, allowed in CHOICES.items():
+            value = getattr(self, name)
+            if value not in allowed and not (value is None and name in PRESETS["response"]):
+                raise MtsimError(f"{name} is {value!r}; the choices are {listing(allowed)}.")
+        self._require_whole("bins", 2)
+        self._require_whole("seed", 0)
+        if self.loss_threshold is not None and not (isinstance(self.loss_threshold, Real) and self.loss_threshold > 0):
+            raise MtsimError(f"loss_threshold is {self.loss_threshold!r}; it must be a number above 0.")
+        if self.target_class is not None:
+            object.__setattr__(self, "target_class", label(self.target_class))
+
+    def _require_whole(self, name: str, least: int) -> None:
+        value = getattr(self, name)
+        if not isinstance(value, Integral) or not least <= int(value) < 2**31:
+            raise MtsimError(f"{name} is {value!r}; it must be a whole number from {least} to {2**31 - 1:,}.")
+        object.__setattr__(self, name, int(value))
+
+    def resolved(self) -> "Settings":
+        """These settings with the preset's values written out."""
+        return replace(self, **{k: v for k, v in PRESETS[self.preset].items() if getattr(self, k) is None})
