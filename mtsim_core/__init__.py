@@ -1,0 +1,12 @@
+"""Which tasks are alike, why, and whether to trust it. These names and `mtsim_core.plots` are the public interface."""
+
+from mtsim_core.check import Check
+from mtsim_core.errors import MtsimError
+from mtsim_core.measure import Curve, frechet
+from mtsim_core.models import ale
+from mtsim_core.pipeline import analyze
+from mtsim_core.settings import Settings
+from mtsim_core.study import Study, load
+from mtsim_core.tables import read_table
+
+__all__ = ["Check", "Curve", "MtsimError", "Settings", "Study", "ale", "analyze", "frechet", "load", "read_table"]

@@ -1,0 +1,7 @@
+"""The only place that unpickles what users bring, and only in a child process. docs/security.md has the model."""
+
+from mtsim_core.confined.files import ModelFile, ModelFiles, listed
+from mtsim_core.confined.messages import Contents, Entry, Run
+from mtsim_core.confined.pool import Children
+
+__all__ = ["Children", "Contents", "Entry", "ModelFile", "ModelFiles", "Run", "listed"]

@@ -1,0 +1,132 @@
+"""One confined child, as its parent sees it. Nothing that it sends is trusted."""
+
+import io
+import os
+import pickle
+import signal
+import subprocess
+import tempfile
+import threading
+import zipfile
+from multiprocessing.connection import Connection
+from typing import TypeVar
+
+from mtsim_core.archive import read_content, read_header, unpacked_size
+from mtsim_core.confined import launch
+from mtsim_core.confined.files import ModelFile
+from mtsim_core.confined.messages import Contents, Open, Ready, Run
+from mtsim_core.errors import ModelError, MtsimError, NotAModelError
+from mtsim_core.limits import MEGABYTE, Limits
+
+LARGEST_REPLY = 256 * MEGABYTE
+SECONDS_TO_START = 180
+SECONDS_TO_LOAD = 60
+
+Reply = TypeVar("Reply")
+
+
+class Child:
+    def __init__(self) -> None:
+        self._limits = Limits.read()
+        self._scratch = tempfile.TemporaryDirectory(prefix="mtsim-child-", ignore_cleanup_errors=True)
+        self._open: tuple[str, Contents] | None = None
+        (their_requests, requests), (replies, their_replies), (their_lifeline, lifeline) = (os.pipe() for _ in range(3))
+        theirs = {"requests": their_requests, "replies": their_replies, "lifeline": their_lifeline}
+        self._requests, self._lifeline = Connection(requests, readable=False), Connection(lifeline, readable=False)
+        self._replies = Connection(replies, writable=False)
+        try:
+            self._process = subprocess.Popen(
+                launch.command(theirs, self._limits),
+                cwd=self._scratch.name,
+                env=launch.environment(self._scratch.name),
+                pass_fds=list(theirs.values()),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,  # whatever a model prints may hold patients' values
+                stderr=subprocess.DEVNULL,
+            )
+        finally:
+            for pipe in theirs.values():
+                os.close(pipe)
+        try:
+            self.missing = self._exchange(None, Ready, SECONDS_TO_START).missing
+        except ModelError as error:
+            raise MtsimError(f"The process that loads model files did not start. {error}") from None
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def kill(self) -> None:
+        """Safe from any thread: the thread that waits for a reply then closes the child."""
+        self._process.kill()
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        for pipe in (self._requests, self._replies, self._lifeline):
+            pipe.close()
+        self._scratch.cleanup()
+
+    def open(self, file: ModelFile) -> Contents:
+        if self._open is None or self._open[0] != file.sha256:
+            self._open = None
+            seconds = min(SECONDS_TO_LOAD, self._limits.model_seconds)
+            self._open = file.sha256, self._exchange(Open(file.content()), Contents, seconds)
+        return self._open[1]
+
+    def run(self, request: Run) -> object:
+        result = self._exchange(request, request.step.returns, self._limits.model_seconds * request.step.effort)
+        try:
+            result.validate(request.task, request.schema, request.settings)
+        except (ValueError, IndexError) as error:
+            self.close()
+            raise ModelError(f"The model's answer was refused: {error}.") from None
+        return result
+
+    def _exchange(self, request: Open | Run | None, kind: type[Reply], seconds: float) -> Reply:
+        # Killing the child also ends a send or a receive that it has left hanging.
+        timer = threading.Timer(seconds, self.kill)
+        timer.daemon = True
+        timer.start()
+        try:
+            if request is not None:
+                self._requests.send_bytes(pickle.dumps(request))
+            message = self._replies.recv_bytes(LARGEST_REPLY)
+        except (EOFError, OSError):
+            late = timer.finished.is_set()
+            self.close()
+            raise ModelError(self._late(seconds) if late else self._crashed()) from None
+        finally:
+            timer.cancel()
+        return self._read(message, kind)
+
+    def _read(self, message: bytes, kind: type[Reply]) -> Reply:
+        try:
+            with zipfile.ZipFile(io.BytesIO(message)) as archive:
+                if unpacked_size(archive) > LARGEST_REPLY:
+                    raise ValueError("too large")
+                header = read_header(archive)
+                error, fault = header["error"], header["fault"]
+                if error is None and fault is None:
+                    return read_content(archive, header["content"], kind)
+        except Exception:  # whatever is wrong with it, it is the model's doing
+            self.close()
+            raise ModelError("The model's answer was refused: it is not made of finite numbers.") from None
+        if fault == "memory":
+            self.close()
+            raise ModelError(
+                f"The model needed more than its {self._limits.model_memory_mb:,} MB of memory. "
+                "Use a smaller one, or raise MTSIM_MODEL_MEMORY_MB where mtsim runs."
+            )
+        raise (NotAModelError if fault == "file" else ModelError)(str(error)[:1000])
+
+    def _late(self, seconds: float) -> str:
+        return (
+            f"The model did not answer within {seconds:g} seconds, and was stopped. "
+            "If it is only slow, raise MTSIM_MODEL_SECONDS where mtsim runs."
+        )
+
+    def _crashed(self) -> str:
+        code = self._process.returncode
+        how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+        return f"The model crashed its process ({how}). Check that it predicts where it was made, and save it again."

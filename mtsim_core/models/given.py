@@ -1,0 +1,108 @@
+"""Someone else's model, called on the table's own columns."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from mtsim_core.arrays import Floats, Ints
+from mtsim_core.check import Check
+from mtsim_core.errors import ModelError, cause_of
+from mtsim_core.models.base import Predictor
+from mtsim_core.models.decoding import Decoder
+from mtsim_core.models.inputs import candidate_inputs
+from mtsim_core.models.inspection import importances_by_column, input_names, is_model, kind_of
+from mtsim_core.models.outputs import Output
+from mtsim_core.settings import Settings
+from mtsim_core.tables import Schema, Task
+from mtsim_core.wording import listing
+
+TRIAL_ROWS = 8
+
+
+class GivenModel(Predictor):
+    """An estimator, or a function of a DataFrame. A `shared` one serves other tasks too."""
+
+    origin = "given"
+
+    def __init__(self, model: Any, task: Task, schema: Schema, settings: Settings, *, shared: bool = False) -> None:
+        if not is_model(model):
+            raise ModelError(f"This is a {type(model).__name__}, not a model: it has no predict method.")
+        self.kind = kind_of(model)
+        self._model, self._task, self._schema, self._settings, self._shared = model, task, schema, settings, shared
+        self._output = Output(model, task.name, schema)
+        self._unnamed = hasattr(model, "n_features_in_") and input_names(model) is None
+        self._choose_inputs()
+        self.notes = self._output.notes + self._input_notes()
+
+    def _choose_inputs(self) -> None:
+        """Try each list of columns on a few rows, blanks among them: as they are, then with blanks filled in."""
+        assert self._task.frame is not None
+        blank = self._task.frame.isna().to_numpy()
+        rows = np.unique(np.append(blank.argmax(axis=0), np.arange(min(TRIAL_ROWS, len(blank)))))
+        failures = []
+        for columns in candidate_inputs(self._model, self._task, self._schema):
+            for self._filled in (False, True):
+                self._decoder = Decoder(self._task, self._schema, columns, fill_blanks=self._filled)
+                try:
+                    self.predict(self._task.values[rows], rows)
+                    return
+                except ModelError as failure:
+                    failures.append(failure)
+                if not self._decoder.blank_columns:
+                    break
+        raise failures[0]
+
+    def _input_notes(self) -> tuple[Check, ...]:
+        notes = []
+        if self._unnamed and self._schema.columns.model_columns is None:
+            order = listing(self._decoder.columns, 50)
+            message = f"The model does not name its columns, so it was given them in this order: {order}."
+            notes.append(Check("column_order", message, "If it was fitted on another order, set the model's columns."))
+        if self._filled:
+            message = "The model cannot take blanks, so it saw a typical value of the column in their place."
+            notes.append(Check("blanks_filled", message, "Put an imputer in its pipeline to decide this.", "note"))
+        return tuple(notes)
+
+    def _inputs(self, values: Floats, rows: Ints) -> pd.DataFrame | np.ndarray:
+        frame = self._decoder.frame(values, rows)
+        return frame.to_numpy() if self._unnamed else frame
+
+    def predict(self, values: Floats, rows: Ints) -> Floats:
+        try:
+            predictions = self._output(self._inputs(values, rows))
+        except (ModelError, MemoryError):
+            raise
+        except Exception as error:
+            raise ModelError(f"The model could not predict ({cause_of(error)}).") from error
+        if not np.isfinite(predictions).all():
+            raise ModelError("The model returned NaN or infinity in place of a prediction.")
+        return predictions
+
+    def own_importances(self) -> Floats | None:
+        # A shared model's importances are about all its tasks at once.
+        own = None if self._shared else importances_by_column(self._model, self._decoder.columns)
+        return None if own is None else np.array([own.get(feature.name, 0.0) for feature in self._schema.features])
+
+    def refit(self, rows: Ints) -> "GivenModel | None":
+        task, roles = self._task, self._schema.columns
+        if self._shared or task.y is None or task.frame is None or not hasattr(self._model, "get_params"):
+            return None
+        labels = task.frame[task.name if roles.task is None else roles.targets[0]]
+        y = labels.take(rows).infer_objects().to_numpy() if self._output.classifies else task.y[rows]
+        twin = copy(self)
+        try:
+            twin._model = clone(self._model)
+            unseeded = [k for k, v in twin._model.get_params().items() if k.endswith("random_state") and v is None]
+            twin._model.set_params(**dict.fromkeys(unseeded, self._settings.seed))
+            twin._model.fit(self._inputs(task.values[rows], rows), y)
+        except MemoryError:
+            raise
+        except Exception:  # it needs something that only its author has, such as a validation set
+            return None
+        if twin._model is self._model:  # a FrozenEstimator is its own clone, and learns nothing
+            return None
+        twin._output = Output(twin._model, task.name, self._schema)
+        return twin

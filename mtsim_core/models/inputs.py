@@ -1,0 +1,45 @@
+"""Which columns someone else's model takes."""
+
+from typing import Any
+
+from mtsim_core.errors import ModelError
+from mtsim_core.models.inspection import input_names
+from mtsim_core.tables import Schema, Task
+from mtsim_core.wording import counted, listing
+
+
+def candidate_inputs(model: Any, task: Task, schema: Schema) -> list[list[str]]:
+    """Lists of columns to try, the likeliest first. A model that names its columns has only one."""
+    assert task.frame is not None
+    present, roles = list(task.frame.columns), schema.columns
+    names = input_names(model)
+    if names is not None:
+        lacking = [name for name in names if name not in present]
+        if lacking:
+            raise ModelError(
+                f"The model was fitted on {listing(lacking)}, which the table lacks. "
+                "Add those columns, or give a pipeline that makes them."
+            )
+        return [names]
+    if roles.model_columns is not None:
+        return [list(roles.model_columns)]
+
+    features = [feature.name for feature in schema.features]
+    with_task = [name for name in present if name not in roles.targets]
+    others = [name for name in with_task if name != roles.task]
+    candidates = [
+        features,
+        [name for name in others if name not in roles.exclude],
+        [name for name in features if task.frame[name].notna().any()],
+        others,
+        [name for name in with_task if name not in roles.exclude],
+        with_task,
+    ]
+    count = getattr(model, "n_features_in_", None)
+    fitting = [list(names) for names in dict.fromkeys(map(tuple, candidates)) if count in (None, len(names))]
+    if not fitting:
+        raise ModelError(
+            f"The model takes {counted(int(count or 0), 'unnamed column')}, but the study has "
+            f"{counted(len(features), 'feature')}. Set the model's columns, in the order that it was fitted on."
+        )
+    return fitting

@@ -1,0 +1,64 @@
+"""The one number for each row that is explained, out of whatever a model returns."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mtsim_core.arrays import Floats
+from mtsim_core.check import Check
+from mtsim_core.errors import ModelError
+from mtsim_core.models.inspection import class_lists
+from mtsim_core.tables import Schema, class_key
+from mtsim_core.wording import listing
+
+
+class Output:
+    """Calls a model, and picks this task's output and the chosen class."""
+
+    def __init__(self, model: Any, task: str, schema: Schema) -> None:
+        self._model, self._task, self._schema = model, task, schema
+        self.notes: tuple[Check, ...] = ()
+        self.classifies = bool(outputs := class_lists(model))
+        self._class: int | None = None
+        if self.classifies:
+            self._find_class(outputs[self._place(len(outputs))])
+
+    def _find_class(self, classes: list[str]) -> None:
+        if not hasattr(self._model, "predict_proba"):
+            raise ModelError("The classifier gives no probabilities. Wrap it in CalibratedClassifierCV.")
+        target, keys = self._schema.target, [class_key(name) for name in classes]
+        if not set(keys) & {class_key(name) for name in target.classes}:
+            raise ModelError(
+                f"The model's classes are {listing(classes)}, but '{target.name}' holds {listing(target.classes)}. "
+                "Write the target as the model knows it, or name no target."
+            )
+        if class_key(target.chosen) in keys:
+            self._class = keys.index(class_key(target.chosen))
+        else:
+            message = f"The model never saw class '{target.chosen}', so its probability is 0 and its curves are flat."
+            self.notes = (Check("class_missing", message, "Explain another class, or disregard these distances."),)
+
+    def _place(self, outputs: int) -> int:
+        names = self._schema.task_names
+        if outputs not in (1, len(names)):
+            raise ModelError(
+                f"The model gives {outputs:,} numbers for each row. It must give one, or one for each of the "
+                f"{len(names):,} tasks."
+            )
+        return names.index(self._task) if outputs > 1 else 0
+
+    def __call__(self, inputs: pd.DataFrame | np.ndarray) -> Floats:
+        if self.classifies:
+            result = self._model.predict_proba(inputs)
+            chances = np.asarray(result[self._place(len(result))] if isinstance(result, list) else result, float)
+            return np.zeros(len(inputs)) if self._class is None else chances[:, self._class]
+        result = getattr(self._model, "predict", self._model)(inputs)
+        if isinstance(result, pd.DataFrame) and self._task in (named := result.rename(columns=str)):
+            result = named[self._task]
+        numbers = np.asarray(result, float)
+        if numbers.ndim not in (1, 2) or len(numbers) != len(inputs):
+            raise ModelError(
+                f"The model returned shape {numbers.shape} for {len(inputs):,} rows, not one number a row."
+            )
+        return numbers if numbers.ndim == 1 else numbers[:, self._place(numbers.shape[1])]

@@ -1,0 +1,7 @@
+"""From a table and models to a study."""
+
+from mtsim_core.pipeline.analysis import analyze, compute
+from mtsim_core.pipeline.job import Plan
+from mtsim_core.pipeline.model_check import ModelCheck, TaskModel, check_models
+
+__all__ = ["ModelCheck", "Plan", "TaskModel", "analyze", "check_models", "compute"]

@@ -1,0 +1,78 @@
+"""The steps of a study, in order."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from mtsim_core.errors import MtsimError
+from mtsim_core.models import Explanation, Step, explain
+from mtsim_core.pipeline.assembly import assemble
+from mtsim_core.pipeline.job import Job, Plan, prepared
+from mtsim_core.pipeline.provenance import provenance_of
+from mtsim_core.pipeline.sources import Unusable
+from mtsim_core.progress import Progress, silent
+from mtsim_core.settings import Settings
+from mtsim_core.study import Comparison, Record, Study
+from mtsim_core.tables import Columns, Source, as_table
+
+
+def analyze(
+    table: Source,
+    *,
+    task: str | None = None,
+    target: str | Iterable[str] | None = None,
+    features: Iterable[str] | None = None,
+    exclude: Iterable[str] | None = None,
+    block: str | None = None,
+    models: Any = None,
+    model_columns: Iterable[str] | None = None,
+    settings: Settings | None = None,
+    progress: Progress | None = None,
+) -> Study:
+    """Compare tasks by how their models respond to each feature.
+
+    table: a DataFrame or a file. With no `task` column, each of several tables or of several targets is a task.
+    target: optional when `models` are given.
+    features: None takes every remaining column that varies within a task.
+    block: a visit or time column, whose rows are held out and resampled together.
+    models: None fits one for each task. Else a dict from task to an estimator or a function of a DataFrame, one
+        such model for all tasks, or paths of model files, which are opened in a confined process.
+    model_columns: the columns, in order, of models that were fitted without names.
+    progress: called with (stage, done, total).
+    """
+    if settings is not None and not isinstance(settings, Settings):
+        raise MtsimError(f"settings must be a Settings, not a {type(settings).__name__}.")
+    columns = Columns(
+        task=None if task is None else str(task),
+        targets=_names(target) or (),
+        features=_names(features),
+        exclude=_names(exclude) or (),
+        block=None if block is None else str(block),
+        model_columns=_names(model_columns),
+    )
+    plan = Plan(columns=columns, settings=settings or Settings(), models=models)
+    return Study(Comparison(compute(as_table(table, task=columns.task), plan, progress or silent)))
+
+
+def _names(given: object) -> tuple[str, ...] | None:
+    if given is None:
+        return None
+    return tuple(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else (str(given),)
+
+
+def compute(table: pd.DataFrame, plan: Plan, progress: Progress = silent) -> Record:
+    with prepared(table, plan, progress) as job:
+        _refuse_unsettled(job)
+        stage = "Fitting models and computing curves" if plan.models is None else "Computing curves"
+        outcomes = job.take(Step(explain, Explanation), stage)
+        return assemble(job, outcomes, provenance_of(table, job.catalogue.hashes))
+
+
+def _refuse_unsettled(job: Job) -> None:
+    sources = (job.assignment.sources[task.name] for task in job.cohort.tasks)
+    blocking = [source.reason for source in sources if isinstance(source, Unusable) and source.blocking]
+    problems = list(dict.fromkeys([*job.assignment.problems, *blocking]))
+    if problems:
+        more = [f"There are {len(problems) - 5:,} more such problems."] if len(problems) > 5 else []
+        raise MtsimError(" ".join(problems[:5] + more))

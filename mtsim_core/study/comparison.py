@@ -1,0 +1,114 @@
+"""A study under one set of weights. Everything here is cheap enough to follow a slider."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from mtsim_core.arrays import Bools, Floats, Ints, read_only
+from mtsim_core.errors import MtsimError
+from mtsim_core.measure import loss_ratios, normalised, symmetrised, weighted_mean
+from mtsim_core.study.grouping import Grouping
+from mtsim_core.study.record import Record
+from mtsim_core.study.weights import Weights
+from mtsim_core.wording import listing
+
+ENOUGH_COVERAGE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Breakdown:
+    """One reference task against all, as arrays of shape (others, features). Contributions sum to the distance."""
+
+    distance: Floats
+    weight: Floats
+    contribution: Floats
+    overlap: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    record: Record
+    weights: Weights = field(default_factory=Weights)
+
+    def __post_init__(self) -> None:
+        if not self.importances.any():
+            raise MtsimError(
+                "Every weight is zero, so there is nothing to compare. Give at least one feature a weight."
+            )
+        if self.weights.adjust_for_loss and np.isnan(self.record.losses).any():
+            without = np.array(self.record.tasks)[np.isnan(self.record.losses)]
+            raise MtsimError(
+                f"Adjusting for loss needs a loss for each model; {listing(without)} have none. Name a target."
+            )
+
+    @cached_property
+    def importances(self) -> Floats:
+        """(tasks, features): the weights in force."""
+        return read_only(self.weights.applied(self.record.importances, self.record.feature_names))
+
+    @cached_property
+    def adjustment(self) -> Floats | None:
+        return loss_ratios(self.record.losses) if self.weights.adjust_for_loss else None
+
+    @cached_property
+    def distances(self) -> Floats:
+        """(tasks, tasks); rows are the reference. NaN where a pair shares no weighted feature."""
+        used = np.flatnonzero(self.importances.any(axis=0))
+        distances = weighted_mean((self.record.distances[feature] for feature in used), self.importances[:, used])
+        if self.adjustment is not None:
+            distances *= self.adjustment
+        np.fill_diagonal(distances, 0.0)
+        return read_only(distances)
+
+    @cached_property
+    def coverage(self) -> Floats:
+        return read_only(np.einsum("fij,if->ij", self.record.overlap, self.importances))
+
+    @cached_property
+    def comparable(self) -> Bools:
+        """The pairs of different tasks that share enough data for a claim."""
+        comparable = (self.coverage >= ENOUGH_COVERAGE - 1e-12) & ~np.isnan(self.distances)
+        np.fill_diagonal(comparable, False)
+        return read_only(comparable)
+
+    @cached_property
+    def symmetric(self) -> Floats:
+        return read_only(symmetrised(self.distances))
+
+    @cached_property
+    def neighbours(self) -> Ints:
+        """Each task's nearest comparable task, or -1."""
+        nearest = np.where(self.comparable, self.distances, np.inf).argmin(axis=1)
+        return read_only(np.where(self.comparable.any(axis=1), nearest, -1))
+
+    def ranked(self, task: int) -> Ints:
+        """The other tasks: the comparable ones from nearest to farthest, then the rest likewise."""
+        order = np.lexsort((self.distances[task], ~self.comparable[task]))
+        return order[order != task]
+
+    @cached_property
+    def _yardstick(self) -> Floats:
+        return np.sort(self.distances[self.comparable])
+
+    def closer_than(self, distances: Floats | float) -> Floats:
+        """The share of comparable pairs that are farther apart."""
+        pairs = self._yardstick
+        return (len(pairs) - np.searchsorted(pairs, distances, side="right")) / max(len(pairs), 1)
+
+    def breakdown(self, task: int) -> Breakdown:
+        distance = self.record.distances[:, task].T
+        weight = normalised(self.importances[task] * ~np.isnan(distance))
+        contribution = weight * np.nan_to_num(distance)
+        if self.adjustment is not None:
+            contribution *= self.adjustment[task, :, None]
+        return Breakdown(distance, weight, contribution, self.record.overlap[:, task].T)
+
+    @cached_property
+    def _groupings(self) -> dict[str, Grouping]:
+        return {}
+
+    def grouping(self, linkage: str = "ward") -> Grouping:
+        if linkage not in self._groupings:
+            self._groupings[linkage] = Grouping(self.symmetric, linkage)
+        return self._groupings[linkage]

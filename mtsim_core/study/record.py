@@ -1,0 +1,99 @@
+"""Everything that a study file holds. A new field needs a default, so that older files still open."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from mtsim_core.arrays import Floats, freeze_arrays
+from mtsim_core.check import Check
+from mtsim_core.errors import MtsimError
+from mtsim_core.measure import Axis, Curves
+from mtsim_core.models import Summary
+from mtsim_core.settings import Settings
+from mtsim_core.study.weights import Weights
+from mtsim_core.tables import Attribute, Columns, Feature, Target
+from mtsim_core.wording import label, listing
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """When a study was made, by which libraries, and the SHA-256 of each input."""
+
+    created: str
+    versions: dict[str, str]
+    inputs: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Record:
+    title: str = "Untitled study"
+    noun: str = "task"
+    """What a task is called."""
+    tasks: tuple[str, ...]
+    features: tuple[Feature, ...]
+    target: Target
+    columns: Columns
+    settings: Settings
+    summaries: tuple[Summary, ...]
+    attributes: dict[str, Attribute]
+    axes: tuple[Axis, ...]
+    scale: float
+    """The root of the mean over tasks of the variance of their predictions."""
+    curves: Curves
+    """(tasks, features, points)"""
+    importances: Floats
+    """(tasks, features)"""
+    distances: Floats
+    """(features, tasks, tasks)"""
+    overlap: Floats
+    """(features, tasks, tasks)"""
+    checks: tuple[Check, ...]
+    """What came up while the study ran; the other checks are computed from it."""
+    provenance: Provenance
+    weights: Weights = field(default_factory=Weights)
+    """The weights that the study opens with."""
+    weight_sets: dict[str, Weights] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        freeze_arrays(self)
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(feature.name for feature in self.features)
+
+    @property
+    def losses(self) -> Floats:
+        return np.array([np.nan if summary.loss is None else summary.loss.value for summary in self.summaries])
+
+    def task_index(self, task: object) -> int:
+        return _index(self.tasks, task, self.noun)
+
+    def feature_index(self, feature: object) -> int:
+        return _index(self.feature_names, feature, "feature")
+
+    def validate(self) -> None:
+        """Raise ValueError unless the parts fit together; for a record read from a file."""
+        tasks, features = len(self.tasks), len(self.features)
+        self.curves.validate()
+        per_task = (set(self.tasks), self.summaries, *self.attributes.values())
+        if not (
+            tasks >= 2
+            and features >= 1
+            and self.scale > 0
+            and all(len(values) == tasks for values in per_task)
+            and len(self.axes) == len(set(self.feature_names)) == features
+            and self.curves.edges.shape[:-1] == self.importances.shape == (tasks, features)
+            and self.distances.shape == self.overlap.shape == (features, tasks, tasks)
+        ):
+            raise ValueError("its parts differ in size")
+        if not (self.importances >= 0).all() or any(
+            (layer < 0).any() or np.isinf(layer).any() for layer in self.distances
+        ):
+            raise ValueError("it holds impossible numbers")
+
+
+def _index(names: tuple[str, ...], wanted: object, noun: str) -> int:
+    if label(wanted) not in names:
+        raise MtsimError(f"This study has no {noun} '{label(wanted)}'. It has {listing(names, 20)}.")
+    return names.index(label(wanted))

@@ -1,0 +1,120 @@
+"""The public face of a study."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mtsim_core.check import Check
+from mtsim_core.measure import Curve
+from mtsim_core.settings import Settings
+from mtsim_core.study.comparison import Comparison
+from mtsim_core.study.storage import read_record, write_record
+from mtsim_core.study.weights import Mode, Weights
+from mtsim_core.wording import counted
+
+
+class Study:
+    """The result of `analyze` or `load`. It holds curves and distances, but no rows and no models."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison, self._record = comparison, comparison.record
+
+    def __repr__(self) -> str:
+        return f"<Study of {counted(len(self.tasks), self._record.noun)}, {counted(len(self.features), 'feature')}>"
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        return self._record.tasks
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self._record.feature_names
+
+    @property
+    def settings(self) -> Settings:
+        """The settings that were used, with the preset's values written out."""
+        return self._record.settings
+
+    @property
+    def importances(self) -> pd.DataFrame:
+        """Task by feature: the weights in force. Each row sums to 1."""
+        return pd.DataFrame(self._comparison.importances, self._tasks(), self._features())
+
+    @property
+    def losses(self) -> pd.DataFrame:
+        """By task: `loss` (RMSE, or the Brier score), `r2`, and the `basis` that they were measured on."""
+        losses = [summary.loss for summary in self._record.summaries]
+        rows = [(None, None, None) if loss is None else (loss.value, loss.r2, loss.basis) for loss in losses]
+        return pd.DataFrame(rows, self._tasks(), ["loss", "r2", "basis"]).astype({"loss": float, "r2": float})
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """What may make this study mislead, each with a stable `code`, a `message` and a `remedy`."""
+        return self._record.checks
+
+    def weighted(
+        self, weights: Mapping[str, float] | None = None, *, mode: Mode = "replace", adjust_for_loss: bool = False
+    ) -> "Study":
+        """This study under other weights, with no refit.
+
+        With `mode="replace"` the weights stand for every task's importances, and features left out weigh 0. With
+        `"scale"` they multiply each task's own, and features left out keep theirs. None keeps each task's own.
+        """
+        chosen = Weights({} if weights is None else dict(weights), mode, bool(adjust_for_loss))
+        return Study(Comparison(self._record, replace(chosen, mode="scale") if weights is None else chosen))
+
+    def distances(self) -> pd.DataFrame:
+        """Task by task. Rows are the reference, whose importances weigh the features, so it is not symmetric."""
+        return self._square(self._comparison.distances)
+
+    def feature_distances(self, feature: str) -> pd.DataFrame:
+        """Task by task, on one feature; NaN where its curve is not estimable in either task."""
+        return self._square(self._record.distances[self._record.feature_index(feature)])
+
+    def nearest(self, task: str) -> pd.DataFrame:
+        """The other tasks, nearest first, with `distance` and `coverage`. Those with coverage under 0.5 come last."""
+        reference = self._record.task_index(task)
+        columns = {"distance": self._comparison.distances[reference], "coverage": self._comparison.coverage[reference]}
+        return pd.DataFrame(columns, self._tasks()).take(self._comparison.ranked(reference))
+
+    def explain(self, task: str, other: str) -> pd.DataFrame:
+        """By feature: `distance`, `weight`, `contribution` and `overlap`. Contributions sum to the pair's distance."""
+        breakdown = self._comparison.breakdown(self._record.task_index(task))
+        row = self._record.task_index(other)
+        return pd.DataFrame({name: values[row] for name, values in vars(breakdown).items()}, self._features())
+
+    def curve(self, task: str, feature: str) -> Curve:
+        index = self._record.feature_index(feature)
+        return self._record.curves[self._record.task_index(task), index].single(self._record.features[index].levels)
+
+    def clusters(self, k: int | None = None, *, linkage: str = "ward") -> pd.Series:
+        """Each task's group, from 1 to `k`. With no `k`, the suggested number: 1 where there are no clear groups."""
+        return pd.Series(self._comparison.grouping(linkage).groups(k), self._tasks(), name="group")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a study file, with the weights in force."""
+        write_record(replace(self._record, weights=self._comparison.weights), Path(path))
+
+    def _tasks(self, name: str = "task") -> pd.Index:
+        return pd.Index(self.tasks, name=name)
+
+    def _features(self) -> pd.Index:
+        return pd.Index(self.features, name="feature")
+
+    def _square(self, values: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(values, self._tasks(), self._tasks("other"))
+
+
+def load(path: str | os.PathLike[str]) -> Study:
+    """Open a study file."""
+    record = read_record(Path(path))
+    return Study(Comparison(record, record.weights))
+
+
+def comparison_of(study: Study) -> Comparison:
+    """For the rest of mtsim, which works on arrays."""
+    return study._comparison

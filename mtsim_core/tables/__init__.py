@@ -1,0 +1,32 @@
+"""Files to a table, and a table to tasks."""
+
+from mtsim_core.tables.cohort import Attribute, Cohort, Columns, Feature, Schema, Target, Task
+from mtsim_core.tables.encoding import DAY, as_dates, class_key, encode_feature
+from mtsim_core.tables.guessing import Advice, advise, guess_target, guess_task
+from mtsim_core.tables.reading import Source, as_table, read_table
+from mtsim_core.tables.splitting import FEWEST_ROWS, lone_task, split_tasks, with_class
+
+__all__ = [
+    "DAY",
+    "FEWEST_ROWS",
+    "Advice",
+    "Attribute",
+    "Cohort",
+    "Columns",
+    "Feature",
+    "Schema",
+    "Source",
+    "Target",
+    "Task",
+    "advise",
+    "as_dates",
+    "as_table",
+    "class_key",
+    "encode_feature",
+    "guess_target",
+    "guess_task",
+    "lone_task",
+    "read_table",
+    "split_tasks",
+    "with_class",
+]

@@ -1,0 +1,95 @@
+"""A table, cut into tasks."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import pandas as pd
+
+from mtsim_core.arrays import Floats, Ints
+from mtsim_core.check import Check
+
+Attribute = tuple[float | str | None, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    """The part that each column plays, as the user gave it. With several targets, each is a task."""
+
+    task: str | None = None
+    targets: tuple[str, ...] = ()
+    features: tuple[str, ...] | None = None
+    exclude: tuple[str, ...] = ()
+    block: str | None = None
+    model_columns: tuple[str, ...] | None = None
+    within: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A date is counted in days since 1970, and a category by its place among the `levels`."""
+
+    name: str
+    kind: Literal["number", "date", "category"] = "number"
+    levels: tuple[str, ...] | None = None
+
+    @property
+    def categorical(self) -> bool:
+        return self.kind == "category"
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the models predict: a number, or the probability of the `chosen` one of the `classes`."""
+
+    name: str
+    classes: tuple[str, ...] = ()
+    chosen: str | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name if self.chosen is None else f"probability that {self.name} is {self.chosen}"
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What all tasks share."""
+
+    features: tuple[Feature, ...]
+    target: Target
+    columns: Columns
+    task_names: tuple[str, ...]
+    """Every task in the table, in the order of a shared model's outputs."""
+
+    @property
+    def categorical(self) -> list[bool]:
+        return [feature.categorical for feature in self.features]
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    name: str
+    values: Floats
+    """(rows, features); a blank is NaN."""
+    y: Floats | None = None
+    blocks: Ints | None = None
+    """Rows of one block are held out and resampled together."""
+    frame: pd.DataFrame | None = None
+    """The same rows as the table holds them, kept only for given models."""
+
+    def take(self, rows: Ints) -> "Task":
+        return replace(
+            self,
+            values=self.values[rows],
+            y=None if self.y is None else self.y[rows],
+            blocks=None if self.blocks is None else self.blocks[rows],
+            frame=None if self.frame is None else self.frame.take(rows),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    schema: Schema
+    tasks: tuple[Task, ...]
+    attributes: dict[str, Attribute]
+    """Columns that are constant within each task, with one value for each of the tasks."""
+    checks: tuple[Check, ...]

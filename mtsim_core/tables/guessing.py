@@ -1,0 +1,95 @@
+"""What a column is likely to be for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from mtsim_core.arrays import Ints
+
+NEAR_COPY = 0.9
+TASK_WORDS = {"task", "subject", "patient", "participant", "station", "site", "school", "hospital", "dataset", "centre"}
+TARGET_WORDS = {"target", "y", "label", "outcome", "score", "total", "response", "quality"}
+IDENTIFIER_WORDS = {"id", "index", "uuid", "unnamed", "row", "key", "mrn"}
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Why a column should not be a feature."""
+
+    code: Literal["attribute", "identifier", "target_copy"]
+    reason: str
+
+
+def words_in(name: object) -> list[str]:
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
+
+
+def guess_task(table: pd.DataFrame) -> str | None:
+    """A column of repeated labels: by its name if one fits, else the first whose rows come in runs."""
+    if "task" in table.attrs:
+        return str(table.attrs["task"])
+    repeated = [
+        name
+        for name, column in table.items()
+        if not types.is_float_dtype(column) or (column.dropna() % 1 == 0).all()
+        if 2 <= column.nunique() <= len(table) / 5
+    ]
+    named = [name for name in repeated if (TASK_WORDS | IDENTIFIER_WORDS) & set(words_in(name))]
+    in_runs = [name for name in repeated if np.count_nonzero(np.diff(pd.factorize(table[name])[0])) < len(table) / 5]
+    return next(iter(named or in_runs or repeated), None)
+
+
+def guess_target(table: pd.DataFrame, task: str | None) -> str | None:
+    """The last numeric column with a telling name, else the last column."""
+    others = [name for name in table if name != task]
+    named = [name for name in others if TARGET_WORDS & set(words_in(name)) and types.is_numeric_dtype(table[name])]
+    return next(reversed(named or others), None)
+
+
+def advise(table: pd.DataFrame, names: Sequence[str], tasks: Ints, targets: Sequence[str]) -> dict[str, Advice]:
+    """The columns among `names` that make poor features, and why. `tasks` holds each row's task as a code."""
+    advice = {}
+    for name in names:
+        column = table[name]
+        if constant_within(column, tasks):
+            advice[name] = Advice("attribute", "is constant within each task")
+        elif _identifies_rows(column):
+            advice[name] = Advice("identifier", "looks like an identifier: every row has its own value")
+        elif types.is_numeric_dtype(column):
+            for target in targets:
+                if types.is_numeric_dtype(table[target]) and abs(r := _correlation(column, table[target])) >= NEAR_COPY:
+                    advice[name] = Advice("target_copy", f"nearly copies the target '{target}' (r = {r:.2f})")
+    return advice
+
+
+def constant_within(column: pd.Series, tasks: Ints) -> bool:
+    known = column.notna().to_numpy()
+    values, owners = column.array[known], tasks[known]
+    example = np.zeros(int(tasks.max(initial=0)) + 2, np.intp)
+    example[owners] = np.arange(len(owners))
+    return bool(np.all(values == values[example[owners]]))
+
+
+def _identifies_rows(column: pd.Series) -> bool:
+    if len(column) < 20 or not (types.is_integer_dtype(column) or types.is_string_dtype(column.dtype)):
+        return False
+    if not column.is_unique:
+        return False
+    if types.is_integer_dtype(column):
+        return bool(IDENTIFIER_WORDS & set(words_in(column.name))) or column.max() - column.min() < 1.5 * len(column)
+    return bool(pd.to_numeric(column.head(100), errors="coerce").mod(1).fillna(0).eq(0).all())
+
+
+def _correlation(first: pd.Series, second: pd.Series) -> float:
+    x, y = (column.to_numpy(dtype=float, na_value=np.nan) for column in (first, second))
+    known = np.isfinite(x) & np.isfinite(y)
+    if known.sum() < 3:
+        return 0.0
+    x, y = x[known] - x[known].mean(), y[known] - y[known].mean()
+    norm = np.sqrt((x @ x) * (y @ y))
+    return float(x @ y / norm) if norm else 0.0

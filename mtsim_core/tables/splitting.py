@@ -1,0 +1,196 @@
+"""A table to a cohort of tasks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from mtsim_core.arrays import Bools, Floats, Ints
+from mtsim_core.check import Check
+from mtsim_core.errors import MtsimError
+from mtsim_core.limits import MEGABYTE, Limits
+from mtsim_core.measure import order_levels
+from mtsim_core.tables.blocks import blocks_of
+from mtsim_core.tables.cohort import Cohort, Columns, Feature, Schema, Target, Task
+from mtsim_core.tables.encoding import MOST_CLASSES, class_key, encode_feature, encode_target, labelled
+from mtsim_core.tables.roles import checked, choose_features, require_columns, task_attributes
+from mtsim_core.wording import counted, label, listing, natural
+
+FEWEST_ROWS = 5
+
+
+def split_tasks(table: pd.DataFrame, columns: Columns, *, for_given_models: bool) -> Cohort:
+    """Given models need the rows as the table holds them, and can do without a target."""
+    limits = Limits.read()
+    table = table.rename(columns=str)
+    columns = checked(table, columns)
+    if not columns.targets and not for_given_models:
+        raise MtsimError("There is no target to fit models to. Name the target column, or give your own models.")
+    wide = columns.task is None
+    names, owner = (columns.targets, np.zeros(len(table), np.intp)) if wide else _owners(table[columns.task])
+    limits.enforce("max_tasks", len(names), f"There are {len(names):,} tasks")
+    feature_names, checks = choose_features(table, columns, owner)
+    limits.enforce("max_features", len(feature_names), f"There are {len(feature_names):,} features")
+    needed = megabytes_needed(len(table) * (len(names) if wide else 1), len(names), len(feature_names))
+    limits.enforce("max_memory_mb", needed, f"This study would need about {needed:,} MB of memory")
+
+    features, values = _encode_features(table, feature_names, limits)
+    target, ys = _encode_targets(table, columns.targets)
+    times, ordered = _block_column(table, columns.block, limits)
+    usable = (owner >= 0) & _within(table, columns, limits)
+    checks += _dropped(int((owner < 0).sum()), "no task")
+
+    order = np.flatnonzero(usable)
+    order = order[np.argsort(owner[order], kind="stable")]
+    groups = [order] * len(names) if wide else np.split(order, np.searchsorted(owner[order], np.arange(1, len(names))))
+    tasks, kept, without_target = [], [], 0
+    for code, (name, rows) in enumerate(zip(names, groups, strict=True)):
+        y = ys[code if wide else 0] if ys else None
+        if y is not None and not for_given_models:
+            without_target += int(np.isnan(y[rows]).sum())
+            rows = rows[~np.isnan(y[rows])]
+        if len(rows) >= FEWEST_ROWS:
+            blocks = None if times is None else blocks_of(times[rows], ordered)
+            frame = table.take(rows) if for_given_models else None
+            tasks.append(Task(name, values[rows], None if y is None else y[rows], blocks, frame))
+            kept.append(code)
+    checks += _dropped(without_target, "no target") + _set_aside(names, kept)
+    if len(tasks) < 2:
+        raise MtsimError(
+            f"Fewer than two tasks have {FEWEST_ROWS} usable rows, so there is nothing to compare. "
+            + " ".join(check.message for check in checks if check.code == "rows_dropped")
+            + " Check the task and target columns."
+        )
+    attributes = {} if wide else task_attributes(table, columns, owner, kept)
+    return Cohort(Schema(features, target, columns, names), tuple(tasks), attributes, tuple(checks))
+
+
+def lone_task(table: pd.DataFrame, feature: str) -> Cohort:
+    """A whole table as one task with one feature. A model is given all the table's columns."""
+    table = table.rename(columns=str)
+    require_columns(table, "feature", [feature])
+    if table.empty:
+        raise MtsimError("The table has no rows.")
+    limits = Limits.read()
+    # Levels are ordered by the other columns, as in a study.
+    others = [
+        name
+        for name in table
+        if name != feature and (types.is_numeric_dtype(table[name]) or table[name].nunique() <= limits.max_levels)
+    ]
+    categorical = encode_feature(table[feature], limits)[0].categorical
+    features, values = _encode_features(table, [feature, *others] if categorical else [feature], limits)
+    schema = Schema(features[:1], Target("prediction"), Columns(model_columns=tuple(table.columns)), ("",))
+    return Cohort(schema, (Task("", values[:, :1], frame=table),), {}, ())
+
+
+def megabytes_needed(rows: int, tasks: int, features: int) -> int:
+    """A few copies of the rows, distances and overlaps for each feature, and a few whole matrices."""
+    return 400 + 8 * (4 * rows * features + tasks**2 * (2 * features + 8)) // MEGABYTE
+
+
+def with_class(cohort: Cohort, wanted: str | None, model_classes: Sequence[str]) -> Cohort:
+    """Where target or models are about classes, pick one, and make each task's target 1 for it and 0 otherwise."""
+    target = cohort.schema.target
+    if wanted is None and not target.classes and not model_classes:
+        return cohort
+    codes = dict(enumerate(target.classes))
+    if not codes:
+        found = np.unique(np.concatenate([[], *(task.y for task in cohort.tasks if task.y is not None)]))
+        codes = {value: label(value) for value in found[~np.isnan(found)]}
+        if len(codes) > MOST_CLASSES:
+            raise MtsimError(
+                f"A class is explained, but the target '{target.name}' has {len(codes):,} different values. "
+                f"Choose a target with at most {MOST_CLASSES} classes, or use regression models."
+            )
+    classes = tuple(codes.values()) or tuple(natural(set(model_classes)))
+    matching = [name for name in classes if wanted is None or class_key(name) == class_key(wanted)]
+    if not matching:
+        known = f"The classes are {listing(classes, MOST_CLASSES)}." if classes else "No model is a classifier."
+        raise MtsimError(f"There is no class '{wanted}'. {known}")
+    target = replace(target, classes=classes, chosen=matching[-1])
+    hits = [code for code, name in codes.items() if name == target.chosen]
+    tasks = tuple(
+        task if task.y is None else replace(task, y=np.where(np.isnan(task.y), np.nan, np.isin(task.y, hits)))
+        for task in cohort.tasks
+    )
+    checks = cohort.checks
+    if wanted is None:
+        remedy = f"Choose another of {listing(classes)} as the class to explain, if that is the one you care about."
+        checks += (Check("class_chosen", f"The curves show the {target.label}.", remedy, "note"),)
+    return replace(cohort, schema=replace(cohort.schema, target=target), tasks=tasks, checks=checks)
+
+
+def _owners(column: pd.Series) -> tuple[tuple[str, ...], Ints]:
+    names, owner = labelled(column)
+    if len(names) < 2:
+        raise MtsimError(
+            f"Column '{column.name}' holds only {counted(len(names), 'task')}, and a comparison needs two. "
+            "Is it the right task column?"
+        )
+    if len(names) > len(column) / 2:
+        raise MtsimError(
+            f"Column '{column.name}' has {len(names):,} different values in {len(column):,} rows, so nearly every row "
+            "would be its own task. Is it the right task column?"
+        )
+    return names, owner
+
+
+def _encode_features(table: pd.DataFrame, names: Sequence[str], limits: Limits) -> tuple[tuple[Feature, ...], Floats]:
+    encoded = [encode_feature(table[name], limits) for name in names]
+    features, values = [], np.empty((len(table), len(names)))
+    for index, (feature, codes) in enumerate(encoded):
+        if feature.levels and not getattr(table[feature.name].dtype, "ordered", False):
+            order = order_levels(codes, [(other, f.categorical) for f, other in encoded if f is not feature])
+            feature = replace(feature, levels=tuple(feature.levels[code] for code in order))
+            codes = np.append(np.argsort(order), np.nan)[np.nan_to_num(codes, nan=-1).astype(np.intp)]
+        features.append(feature)
+        values[:, index] = codes
+    return tuple(features), values
+
+
+def _encode_targets(table: pd.DataFrame, names: Sequence[str]) -> tuple[Target, list[Floats]]:
+    encoded = [encode_target(table[name]) for name in names]
+    if len(encoded) < 2:
+        return (encoded[0][0] if encoded else Target("prediction")), [y for _, y in encoded]
+    if not any(target.classes for target, _ in encoded):
+        return Target("target"), [y for _, y in encoded]
+    numeric = [target.name for target, _ in encoded if not target.classes]
+    if numeric:
+        raise MtsimError(f"The targets must be of one kind, but only {listing(numeric)} hold numbers.")
+    target, stacked = encode_target(pd.concat([table[name] for name in names]).rename("target"))
+    return target, np.split(stacked, len(names))
+
+
+def _block_column(table: pd.DataFrame, name: str | None, limits: Limits) -> tuple[Floats | None, bool]:
+    """The column as floats, and whether their order means anything."""
+    if name is None:
+        return None, False
+    if types.is_numeric_dtype(table[name]) or types.is_datetime64_any_dtype(table[name]):
+        return encode_feature(table[name], limits)[1], True
+    return labelled(table[name])[1].astype(float), False
+
+
+def _within(table: pd.DataFrame, columns: Columns, limits: Limits) -> Bools:
+    inside = np.ones(len(table), bool)
+    for name, (low, high) in columns.within.items():
+        feature, values = encode_feature(table[name], limits)
+        if feature.categorical:
+            raise MtsimError(f"'{name}' holds categories, so it has no range to stay within.")
+        inside &= (values >= low) & (values <= high)
+    return inside
+
+
+def _dropped(count: int, why: str) -> list[Check]:
+    message = f"Dropped {counted(count, 'row')} with {why}."
+    return [Check("rows_dropped", message, "Fill those cells in if the rows should count.")] if count else []
+
+
+def _set_aside(names: Sequence[str], kept: Sequence[int]) -> list[Check]:
+    small = tuple(names[code] for code in sorted(set(range(len(names))) - set(kept)))
+    message = f"Set aside for having fewer than {FEWEST_ROWS} usable rows: {listing(small, 50)}."
+    return (
+        [Check("task_set_aside", message, "Add rows for them, or accept their absence.", tasks=small)] if small else []
+    )
