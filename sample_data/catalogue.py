@@ -1,0 +1,96 @@
+"""The samples that mtsim offers, and their files to try uploading."""
+
+import os
+import pickle
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from sklearn.ensemble import RandomForestRegressor
+
+from mtsim_core.archive import replacing
+from mtsim_core.errors import MtsimError
+from mtsim_core.sample_data import cohort, synthetic
+from mtsim_core.sample_data.parkinson import parkinson_table
+from mtsim_core.tables import Columns
+from mtsim_core.wording import listing
+
+TREES = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    """`noun` is what one of its tasks is called, and `table()` makes or fetches its rows."""
+
+    title: str
+    description: str
+    noun: str
+    simulated: bool
+    columns: Columns
+    file_name: str
+    table: Callable[[], pd.DataFrame]
+
+
+SAMPLES: dict[str, Sample] = {
+    "synthetic": Sample(
+        title="Five simulated tasks",
+        description="The design of the method's paper. Tasks 1 and 2 are near copies, and x3 affects nothing.",
+        noun="task",
+        simulated=True,
+        columns=Columns(task="task", targets=("y",)),
+        file_name="simulated_tasks.csv",
+        table=synthetic.simulate_tasks,
+    ),
+    "cohort": Sample(
+        title="Simulated telemonitoring cohort",
+        description="30 simulated patients followed for six months, with three planted response groups and an outlier.",
+        noun="patient",
+        simulated=True,
+        columns=Columns(task="patient", targets=(cohort.TARGET,), features=cohort.FEATURES, block="visit"),
+        file_name="simulated_cohort.csv",
+        table=lambda: cohort.simulate_cohort().table,
+    ),
+    "parkinson": Sample(
+        title="Parkinson's telemonitoring",
+        description="Voice recordings and symptom scores of 42 real patients, by Tsanas, Little, McSharry and Ramig "
+        "(CC BY 4.0). Downloads 1 MB from the UCI repository.",
+        noun="patient",
+        simulated=False,
+        columns=Columns(
+            task="subject#", targets=("total_UPDRS",), exclude=("motor_UPDRS", "age", "sex"), block="test_time"
+        ),
+        file_name="parkinsons_updrs.csv",
+        table=parkinson_table,
+    ),
+}
+
+
+def write_sample(name: str, folder: str | os.PathLike[str]) -> list[Path]:
+    """Write the table, and in `models/` a small pickled forest for each task. The table's path comes first."""
+    if name not in SAMPLES:
+        raise MtsimError(f"There is no sample '{name}'. The samples are {listing(SAMPLES)}.")
+    files = {Path(folder, file): content for file, content in _files(SAMPLES[name])}
+    try:
+        in_the_way = [path for path, content in files.items() if path.exists() and path.read_bytes() != content]
+        if in_the_way:
+            raise MtsimError(
+                f"Nothing was written, because other content would be lost: {listing(in_the_way, 3)}. "
+                "Choose another folder."
+            )
+        for path, content in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as file:
+                file.write(content)
+    except OSError as error:
+        raise MtsimError(f"The sample cannot be written to '{folder}': {error.strerror}.") from None
+    return list(files)
+
+
+def _files(sample: Sample) -> Iterator[tuple[str, bytes]]:
+    table, roles = sample.table(), sample.columns
+    yield sample.file_name, table.to_csv(index=False, lineterminator="\n").encode()
+    features = roles.features or table.columns.drop([roles.task, *roles.targets, *roles.exclude])
+    for task, rows in table.groupby(roles.task):
+        forest = RandomForestRegressor(TREES, min_samples_leaf=3, random_state=0)
+        yield f"models/{sample.noun}_{task}.pkl", pickle.dumps(forest.fit(rows[list(features)], rows[roles.targets[0]]))
