@@ -11,7 +11,7 @@ FEATURES = ("day", "dose_mg", "sleep_hours", "exercise_minutes", "room_temperatu
 TARGET = "symptom_score"
 RECORDINGS_A_VISIT = 4
 DAYS = 180
-NOISE = 0.15
+NOISE = 0.33
 """The noise's standard deviation, as a share of the response's."""
 RANGE_SHIFT = 0.15
 """How far a patient's usual values lie from the cohort's, as a share of half the range."""
@@ -19,13 +19,13 @@ RANGE_SHIFT = 0.15
 # Points of score at the top of the range of day, dose, sleep and exercise. Room temperature affects nobody.
 RESPONSES = np.array(
     [
-        [4.0, -5.0, -2.5, 0.0],  # worsens, and the drug helps
-        [5.0, 0.0, -2.0, -4.0],  # worsens, and exercise helps where the drug does not
-        [0.0, -4.0, -5.0, -2.5],  # stable, and sensitive to sleep
-        [-4.0, -2.5, 0.0, -5.0],  # improves
+        [4.5, -4.5, -3.5, 0.0],  # worsens, and the drug helps
+        [4.5, 0.0, -3.0, -4.5],  # worsens, and exercise helps where the drug does not
+        [0.0, -4.0, -4.0, -4.0],  # stable, and everything helps
+        [-4.5, -3.5, 0.0, -4.5],  # improves
     ]
 )
-OUTLIER_RESPONSE = np.array([-5.0, 6.5, 4.0, 3.0])
+OUTLIER_RESPONSE = np.array([-4.5, 4.0, -3.0, 0.0])
 YEARS_SINCE_DIAGNOSIS = (5.0, 11.0, 2.0, 8.0)
 
 
