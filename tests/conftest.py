@@ -53,7 +53,7 @@ def shared():
 
 @pytest.fixture(scope="session")
 def parkinson(shared):
-    return pd.read_csv(shared / "parkinson" / "parkinsons_updrs.data", float_precision="round_trip")
+    return pd.read_csv(shared / "parkinson" / "parkinsons_updrs.data")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -16,7 +16,7 @@ Source: TypeAlias = pd.DataFrame | FilePath | Sequence[pd.DataFrame | FilePath] 
 def read_table(path: FilePath) -> pd.DataFrame:
     """Read a comma-separated file."""
     try:
-        return pd.read_csv(path, keep_default_na=False, na_values=[""], float_precision="round_trip")
+        return pd.read_csv(path, keep_default_na=False, na_values=[""])
     except (OSError, ValueError) as error:
         raise MtsimError(f"'{Path(path).name}' cannot be read as a table: {error}") from None
 
