@@ -1,0 +1,3 @@
+from mtsim_app.cli import main
+
+main(prog_name="mtsim")

@@ -1,0 +1,33 @@
+"""`mtsim serve`"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+
+from mtsim_app.cli.terminal import say
+
+
+@click.command()
+@click.option("--host", help="The address to listen on.  [default: 127.0.0.1]")
+@click.option("--port", type=click.IntRange(0, 65535), help="0 takes any free port.  [default: 8050]")
+@click.option("--data-dir", type=click.Path(file_okay=False, path_type=Path), help="Where studies are kept.")
+def serve(host: str | None, port: int | None, data_dir: Path | None, open_browser: bool = False) -> None:
+    """Start the dashboard."""
+    from mtsim_app import hosting
+    from mtsim_app.config import Config
+
+    config = Config.read(host=host, port=port, data_dir=data_dir)
+
+    def announce(address: str) -> None:
+        say(f"mtsim is at {address} (Ctrl+C stops it). Studies are kept in {config.data_dir}")
+        if config.host not in ("127.0.0.1", "::1", "localhost"):
+            say("Warning: there is no sign-in. Whoever can reach this address can open every study and upload files.")
+        if open_browser:
+            # In a process of its own, since some browsers do not return until they are closed.
+            quiet = subprocess.DEVNULL
+            command = [sys.executable, "-m", "webbrowser", "-t", address]
+            subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+
+    hosting.serve(config, announce)

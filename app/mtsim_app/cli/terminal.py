@@ -1,0 +1,55 @@
+"""What the commands write for people to read. All of it goes to stderr."""
+
+import re
+import sys
+from typing import Any
+
+import click
+
+CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """One line, with the control characters that a name in a user's file may hold spelled out."""
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.strip())
+
+
+def say(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+class PlainErrors(click.Group):
+    """An error that the user can mend ends the command with one line and status 1."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            # Only a command that has imported the core can have raised its error.
+            errors = sys.modules.get("mtsim_core.errors")
+            if errors and isinstance(error, errors.MtsimError):
+                raise click.ClickException(printable(str(error))) from None
+            raise
+
+
+class ProgressLines:
+    """On a terminal each stage counts up in place. In a log it takes one line."""
+
+    def __init__(self) -> None:
+        self._stage: str | None = None
+        self._open = False
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if stage != self._stage:
+            self.close()
+        if sys.stderr.isatty():
+            click.echo(f"\r{stage}" + (f": {done:,} of {total:,}" if total > 1 else ""), err=True, nl=False)
+            self._open = True
+        elif stage != self._stage:
+            say(stage)
+        self._stage = stage
+
+    def close(self) -> None:
+        if self._open:
+            click.echo(err=True)
+        self._open = False

@@ -1,0 +1,19 @@
+"""How the server is run."""
+
+from pathlib import Path
+
+from platformdirs import user_data_path
+from pydantic import Field, PositiveInt
+
+from mtsim_core.limits import Environment
+
+
+class Config(Environment):
+    """Each field is also an MTSIM_* variable. Port 0 takes any free port."""
+
+    host: str = "127.0.0.1"
+    port: int = Field(8050, ge=0, le=65535)
+    data_dir: Path = Field(default_factory=lambda: user_data_path("mtsim", appauthor=False))
+    workers: PositiveInt = 1
+    threads: PositiveInt = 8
+    max_jobs: PositiveInt = 2

@@ -1,0 +1,62 @@
+"""gunicorn, embedded."""
+
+import socket
+from collections.abc import Callable
+from typing import Any
+
+import multiprocess
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+
+from mtsim_app.config import Config
+from mtsim_app.server import create_app
+from mtsim_core import MtsimError
+
+
+class Gunicorn(BaseApplication):
+    def __init__(self, application: Flask, options: dict[str, Any]) -> None:
+        self.application, self.options = application, options
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self.options.items():
+            if name in self.cfg.settings:  # older versions have no control socket to turn off
+                self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        return self.application
+
+
+def serve(config: Config, announce: Callable[[str], None]) -> None:
+    """Run until stopped. `announce` is given the address once the server listens."""
+    application = create_app(config).server
+    listener = _listen(config.host, config.port)
+    host = f"[{config.host}]" if ":" in config.host else config.host
+    address = f"http://{host}:{listener.getsockname()[1]}/"
+    options = {
+        "bind": f"fd://{listener.detach()}",
+        "workers": config.workers,
+        "worker_class": "gthread",
+        "threads": config.threads,
+        "graceful_timeout": 3,
+        "loglevel": "warning",
+        "control_socket_disable": True,
+        "when_ready": lambda arbiter: announce(address),
+        "worker_exit": lambda arbiter, worker: _end_supervisors(),
+    }
+    Gunicorn(application, options).run()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Bound here, since gunicorn would try for five seconds and then give no remedy."""
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (while")[0]
+        raise MtsimError(f"Cannot listen on {host}, port {port}: {cause}. Choose another --host or --port.") from None
+
+
+def _end_supervisors() -> None:
+    """Each takes its job with it. Left alone, they would hold up the exit until their jobs were done."""
+    for supervisor in multiprocess.active_children():
+        supervisor.terminate()

@@ -1,0 +1,41 @@
+"""From an address to a page."""
+
+from typing import Any
+
+from dash import ClientsideFunction, Dash, Input, Output, State, ctx
+from dash.exceptions import PreventUpdate
+
+from mtsim_app.components.shell import message_page
+from mtsim_app.views import study
+from mtsim_app.workspace import Workspace
+from mtsim_core import MtsimError
+
+
+def page_at(path: str, workspace: Workspace) -> tuple[str, Any]:
+    """The title for the browser's tab, and the content."""
+    try:
+        match path.split("/"):
+            case ["study", study_id]:
+                folder = workspace.open(study_id)
+                return folder.about().title, study.layout(folder)
+    except MtsimError as error:
+        return "Cannot be opened", message_page("This study cannot be opened", str(error))
+    return "Not found", message_page("There is no such page", "Check the address, or start from the list of studies.")
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    @app.callback(
+        Output("page", "children"),
+        Output("shown-page", "data"),
+        Input("address", "pathname"),
+        Input("redraw", "data"),
+        State("shown-page", "data"),
+    )
+    def show(pathname: str | None, _: object, shown: dict[str, str] | None) -> tuple[Any, dict[str, str]]:
+        # The query and the hash belong to the page, which must not be rebuilt when it changes them.
+        if pathname is None or (shown and shown["path"] == pathname and "redraw.data" not in ctx.triggered_prop_ids):
+            raise PreventUpdate
+        title, content = page_at(app.strip_relative_path(pathname) or "", workspace)
+        return content, {"path": pathname, "title": title}
+
+    app.clientside_callback(ClientsideFunction("shell", "entitle"), Input("shown-page", "data"))

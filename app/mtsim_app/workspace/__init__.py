@@ -1,0 +1,7 @@
+"""The data folder: every study with its inputs, its jobs and its result."""
+
+from mtsim_app.workspace.folder import About, StudyFolder
+from mtsim_app.workspace.root import UnknownStudyError, Workspace
+from mtsim_app.workspace.setup import Roles, Setup, TableSource, Upload
+
+__all__ = ["About", "Roles", "Setup", "StudyFolder", "TableSource", "UnknownStudyError", "Upload", "Workspace"]

@@ -1,0 +1,122 @@
+"""One study's folder."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from mtsim_app.disk import locked, read_json, write_json
+from mtsim_app.workspace.setup import Setup, Upload
+from mtsim_core import MtsimError
+from mtsim_core.study import Record, Weights, read_record, write_record
+
+RECORDS_KEPT = 4
+_reading = Lock()
+
+
+@dataclass(frozen=True, kw_only=True)
+class About:
+    """What can change without a new run."""
+
+    title: str = Record.title
+    noun: str = Record.noun
+    weight_sets: dict[str, Weights] = field(default_factory=dict)
+    created: float = 0
+
+
+@dataclass(frozen=True)
+class Size:
+    """For the list of studies, which must not have to read each one."""
+
+    tasks: int
+    features: int
+
+
+@dataclass(frozen=True)
+class StudyFolder:
+    path: Path
+
+    @property
+    def id(self) -> str:
+        return self.path.name
+
+    @property
+    def inputs(self) -> Path:
+        return self.path / "inputs"
+
+    @property
+    def result(self) -> Path:
+        return self.path / "study.mtsim"
+
+    def about(self) -> About:
+        return read_json(self.path / "about.json", About) or About()
+
+    def update(self, **changes: Any) -> None:
+        """Change fields of `About`."""
+        with locked(self.path / "lock"):
+            before = self.about()
+            # Compared as text, since the order of the named weights counts too.
+            if repr(after := replace(before, **changes)) != repr(before):
+                write_json(self.path / "about.json", after)
+
+    def setup(self) -> Setup:
+        return read_json(self.path / "setup.json", Setup) or Setup()
+
+    def change_setup(self, change: Callable[[Setup], Setup]) -> Setup:
+        """Uploads that the new set-up no longer names are deleted."""
+        with locked(self.path / "lock"):
+            before = self.setup()
+            if (after := change(before)) != before:
+                write_json(self.path / "setup.json", after)
+            for upload in set(before.uploads) - set(after.uploads):
+                self.place_of(upload).unlink(missing_ok=True)
+        return after
+
+    def place_of(self, upload: Upload) -> Path:
+        return self.inputs / upload.stored
+
+    def size(self) -> Size | None:
+        return read_json(self.path / "size.json", Size)
+
+    def has_result(self) -> bool:
+        return self.result.exists()
+
+    def save_result(self, record: Record) -> None:
+        write_record(record, self.result)
+        write_json(self.path / "size.json", Size(len(record.tasks), len(record.features)))
+
+    def record(self) -> Record:
+        """The result under its present title, noun and named weights; the same object while nothing has changed."""
+        if not self.has_result():
+            raise MtsimError("This study has no result yet. Run it first.")
+        with _reading:
+            return _merged(self, _stamp(self.result), _stamp(self.path / "about.json"))
+
+    def delete(self) -> None:
+        """Its jobs find their requests gone, and stop."""
+        shutil.rmtree(self.path.rename(self.path.with_suffix(".deleted")))
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    """A replaced file has a new inode, which tells apart two writes within one tick of the clock."""
+    status = path.stat()
+    return status.st_mtime_ns, status.st_ino
+
+
+@lru_cache(RECORDS_KEPT)
+def _stored(path: Path, stamp: object) -> Record:
+    return read_record(path)
+
+
+@lru_cache(RECORDS_KEPT)
+def _merged(folder: StudyFolder, result_stamp: object, about_stamp: object) -> Record:
+    record, about = _stored(folder.result, result_stamp), folder.about()
+    # A set that was saved before a new run may name features that are gone.
+    weight_sets = {
+        name: replace(weights, values={k: v for k, v in weights.values.items() if k in record.feature_names})
+        for name, weights in about.weight_sets.items()
+    }
+    return replace(record, title=about.title, noun=about.noun, weight_sets=weight_sets)

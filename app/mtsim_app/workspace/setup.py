@@ -1,0 +1,50 @@
+"""What the user has handed in and chosen for a study. A new field needs a default, so that older folders open."""
+
+from dataclasses import dataclass, field
+
+from mtsim_core import Settings
+
+
+@dataclass(frozen=True)
+class Upload:
+    """`name` is the user's, and is only ever shown. `stored` is the server's, and names the file on disk."""
+
+    name: str
+    stored: str
+    size: int
+
+
+@dataclass(frozen=True)
+class TableSource:
+    """Uploaded files, or the name of a sample."""
+
+    files: tuple[Upload, ...] = ()
+    sample: str | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.files or self.sample)
+
+
+@dataclass(frozen=True)
+class Roles:
+    task: str | None = None
+    targets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    table: TableSource = field(default_factory=TableSource)
+    roles: Roles | None = None
+    """None while they are left to be guessed."""
+    block: str | None = None
+    ticks: dict[str, bool] = field(default_factory=dict)
+    """Columns that the user ticked or unticked as features, against the advice."""
+    own_models: bool = False
+    models: tuple[Upload, ...] = ()
+    matches: dict[str, str | None] = field(default_factory=dict)
+    """Corrections by hand, from a task to a model's label, or to None to have it fitted."""
+    settings: Settings = field(default_factory=Settings)
+
+    @property
+    def uploads(self) -> tuple[Upload, ...]:
+        return self.table.files + self.models

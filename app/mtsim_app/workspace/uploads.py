@@ -1,0 +1,67 @@
+"""Files as they arrive from the browser. Nothing here looks inside one."""
+
+import re
+import secrets
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+from mtsim_app.workspace.folder import About, StudyFolder
+from mtsim_app.workspace.setup import Setup, TableSource, Upload
+from mtsim_core import MtsimError
+from mtsim_core.archive import replacing
+from mtsim_core.limits import MEGABYTE, Limits
+
+SUFFIXES = re.compile(r"(\.[a-z0-9]{1,8}){0,2}\Z")
+
+
+def receive(stream: IO[bytes], announced: int | None, name: str, directory: Path) -> Upload:
+    """Copy to disk piece by piece, under a random name that keeps only the suffixes, which tell the format."""
+    limits = Limits.read()
+    limits.enforce("max_upload_mb", (announced or 0) / MEGABYTE, f"'{name}' is too large")
+    stored = secrets.token_hex(12) + next(SUFFIXES.finditer(name.lower()))[0]
+    size = 0
+    try:
+        with replacing(directory / stored) as file:
+            while piece := stream.read(MEGABYTE):
+                size += len(piece)
+                limits.enforce("max_upload_mb", size / MEGABYTE, f"'{name}' is too large")
+                file.write(piece)
+            if size < (announced or 0):
+                raise MtsimError(f"Only part of '{name}' arrived. Upload it again.")
+    except OSError as error:
+        raise MtsimError(f"'{name}' could not be stored: {error.strerror or 'it was cut short'}.") from error
+    return Upload(name, stored, size)
+
+
+def add_upload(folder: StudyFolder, upload: Upload, *, is_table: bool, first: bool) -> None:
+    """A file takes the place of an earlier one of its name."""
+
+    def beside(others: tuple[Upload, ...]) -> tuple[Upload, ...]:
+        return (*(other for other in others if other.name != upload.name), upload)
+
+    def with_upload(setup: Setup) -> Setup:
+        if is_table:
+            return replace(setup, table=TableSource(beside(() if first else setup.table.files)))
+        return replace(setup, own_models=True, models=beside(setup.models))
+
+    folder.change_setup(with_upload)
+    if is_table and folder.about().title == About.title:
+        folder.update(title=Path(upload.name).stem)
+
+
+def remove_uploads(folder: StudyFolder, stored: set[str]) -> None:
+    def without(setup: Setup) -> Setup:
+        gone = tuple(upload.name for upload in setup.models if upload.stored in stored)
+        models = tuple(upload for upload in setup.models if upload.stored not in stored)
+        return replace(
+            setup,
+            table=replace(setup.table, files=tuple(file for file in setup.table.files if file.stored not in stored)),
+            models=models,
+            # A label is a file's name, followed by a key where the file holds several models.
+            matches={
+                task: label for task, label in setup.matches.items() if models and not (label or "").startswith(gone)
+            },
+        )
+
+    folder.change_setup(without)

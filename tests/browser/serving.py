@@ -1,0 +1,51 @@
+"""`mtsim serve` in a process of its own, on a free loopback port."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from mtsim_app.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    """With no slash at the end."""
+    workspace: Workspace
+    process: subprocess.Popen
+    log: Path
+
+
+def until(condition, seconds=60):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return value
+
+
+@contextmanager
+def running_server(folder, **variables):
+    """Studies are kept in `folder`/data, so a second server on the same folder is a restart."""
+    log = folder / "server.log"
+    command = [sys.executable, "-m", "mtsim_app", "serve", "--host", "127.0.0.1", "--port", "0"]
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            [*command, "--data-dir", folder / "data"], stdout=output, stderr=output, env=os.environ | variables
+        )
+
+    def address():
+        assert process.poll() is None, log.read_text()
+        return re.search(r"http://127\.0\.0\.1:\d+(?=/)", log.read_text())
+
+    try:
+        yield Server(until(address)[0], Workspace(folder / "data"), process, log)
+    finally:
+        process.terminate()
+        process.wait(30)
