@@ -9,3 +9,7 @@ def start_address() -> str:
 
 def study_address(study_id: str, page: str = "") -> str:
     return get_relative_path(f"/study/{study_id}/{page}".rstrip("/"))
+
+
+def import_address() -> str:
+    return get_relative_path("/studies")

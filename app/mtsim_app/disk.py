@@ -28,11 +28,6 @@ def read_json(path: Path, kind: type[Value]) -> Value | None:
         return None
 
 
-def plain(value: object) -> Any:
-    """Nested dataclasses as they come back from JSON."""
-    return orjson.loads(orjson.dumps(value))
-
-
 def parsed(content: object, kind: type[Value]) -> Value:
     return _adapter(kind).validate_python(content)  # type: ignore[arg-type]
 

@@ -2,6 +2,8 @@
 
 import click
 
+from mtsim_app.cli.files import export, sample
+from mtsim_app.cli.run import run
 from mtsim_app.cli.serve import serve
 from mtsim_app.cli.terminal import PlainErrors
 
@@ -18,4 +20,5 @@ def main(context: click.Context) -> None:
         context.invoke(serve, open_browser=True)
 
 
-main.add_command(serve)
+for command in (serve, run, export, sample):
+    main.add_command(command)

@@ -1,0 +1,26 @@
+"""Work on a user's table and models, none of which happens in the web process.
+
+The web process writes a request. A page that finds it waiting starts a supervisor, as a Dash background callback. The
+supervisor queues for a slot and starts a fresh worker process, which writes its progress to disk for pages to poll.
+"""
+
+from mtsim_app.jobs.background import SupervisorManager, keep_going, register
+from mtsim_app.jobs.job import Job, Status
+from mtsim_app.jobs.kinds import ANALYSIS, MODEL_CHECK, PROFILE, Kind
+from mtsim_app.jobs.order import Order
+from mtsim_app.jobs.profile import ColumnProfile, Profile
+
+__all__ = [
+    "ANALYSIS",
+    "MODEL_CHECK",
+    "PROFILE",
+    "ColumnProfile",
+    "Job",
+    "Kind",
+    "Order",
+    "Profile",
+    "Status",
+    "SupervisorManager",
+    "keep_going",
+    "register",
+]

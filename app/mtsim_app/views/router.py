@@ -6,8 +6,9 @@ from dash import ClientsideFunction, Dash, Input, Output, State, ctx
 from dash.exceptions import PreventUpdate
 
 from mtsim_app.components.shell import message_page
-from mtsim_app.views import study
-from mtsim_app.workspace import Workspace
+from mtsim_app.jobs import ANALYSIS, Job
+from mtsim_app.views import running, setup, start, study
+from mtsim_app.workspace import StudyFolder, Workspace
 from mtsim_core import MtsimError
 
 
@@ -15,12 +16,23 @@ def page_at(path: str, workspace: Workspace) -> tuple[str, Any]:
     """The title for the browser's tab, and the content."""
     try:
         match path.split("/"):
+            case [""]:
+                return "Studies", start.layout(workspace)
             case ["study", study_id]:
                 folder = workspace.open(study_id)
-                return folder.about().title, study.layout(folder)
+                return folder.about().title, _study_page(folder)
+            case ["study", study_id, "setup"]:
+                return "Set-up", setup.layout(workspace.open(study_id))
     except MtsimError as error:
         return "Cannot be opened", message_page("This study cannot be opened", str(error))
     return "Not found", message_page("There is no such page", "Check the address, or start from the list of studies.")
+
+
+def _study_page(folder: StudyFolder) -> Any:
+    status = Job(folder, ANALYSIS).status()
+    if status is not None and status.state != "done":
+        return running.layout(folder, status)
+    return study.layout(folder) if folder.has_result() else setup.layout(folder)
 
 
 def register(app: Dash, workspace: Workspace) -> None:

@@ -13,6 +13,7 @@ from mtsim_app.workspace.setup import Setup, Upload
 from mtsim_core import MtsimError
 from mtsim_core.study import Record, Weights, read_record, write_record
 
+LONGEST_TITLE = 120
 RECORDS_KEPT = 4
 _reading = Lock()
 

@@ -1,0 +1,62 @@
+"""The Dash background callback in which a supervisor runs."""
+
+import os
+import signal
+import stat
+import time
+from contextlib import suppress
+from threading import Thread
+from typing import Any
+
+import multiprocess
+import psutil
+from dash import Dash, DiskcacheManager, Input, set_props
+
+from mtsim_app.jobs.job import Job, Status
+from mtsim_app.jobs.kinds import KINDS
+from mtsim_app.jobs.supervisor import supervise
+from mtsim_app.workspace import Workspace
+
+
+class SupervisorManager(DiskcacheManager):
+    def terminate_job(self, job: Any) -> None:
+        """Dash would kill a supervisor when its page starts another. They end by themselves."""
+
+    def call_job_fn(self, *arguments: Any, **options: Any) -> int:
+        pid = super().call_job_fn(*arguments, **options)
+        for child in multiprocess.active_children():
+            if child.pid == pid:  # Dash would leave it a zombie
+                Thread(target=child.join, daemon=True).start()
+        return pid
+
+    def job_running(self, job: Any) -> bool:
+        try:
+            return super().job_running(job)
+        except psutil.NoSuchProcess:
+            return False
+
+
+def keep_going(job: Job, status: Status) -> None:
+    """For a page's poll: have the browser start a supervisor if the job waits for one."""
+    if status.state == "queued" and not job.supervised():
+        set_props("kick", {"data": {"study": job.folder.id, "kind": job.kind.name, "at": time.time()}})
+
+
+def register(app: Dash, workspace: Workspace, slots: int) -> None:
+    @app.callback(Input("kick", "data"), background=True, interval=2000, prevent_initial_call=True)
+    def start_supervisor(kick: dict[str, Any]) -> None:
+        _leave_the_web_worker()
+        supervise(Job(workspace.open(kick["study"]), KINDS[kick["kind"]]), workspace.path / "queues", slots)
+
+
+def _leave_the_web_worker() -> None:
+    """This is a fork of it, which would otherwise keep its port and connections open and ignore signals."""
+    signal.set_wakeup_fd(-1)
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGABRT):
+        signal.signal(number, signal.SIG_DFL)
+    with open(os.devnull) as nothing:
+        for descriptor in map(int, os.listdir("/dev/fd")):
+            with suppress(OSError):
+                if descriptor > 2 and stat.S_ISSOCK(os.fstat(descriptor).st_mode):
+                    # Not closed: a socket object still has this number, and may close it later.
+                    os.dup2(nothing.fileno(), descriptor, inheritable=False)

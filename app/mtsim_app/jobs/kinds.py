@@ -1,0 +1,44 @@
+"""The kinds of job. A new one is a function, and an entry in KINDS."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+from mtsim_app.jobs.order import Order
+from mtsim_app.jobs.profile import Profile, profile_of
+from mtsim_app.workspace import Roles, StudyFolder
+from mtsim_core.pipeline import ModelCheck, check_models, compute
+from mtsim_core.progress import Progress
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Kind(Generic[Result]):
+    """`work` runs in the worker process, and what it returns comes back as JSON.
+
+    Each lane has its own slots, so that nobody's set-up waits for someone else's long run.
+    """
+
+    name: str
+    lane: Literal["quick", "long"]
+    work: Callable[[StudyFolder, Order, Progress], Result]
+    result: type[Result]
+
+
+def _profile(folder: StudyFolder, order: Order, progress: Progress) -> Profile:
+    return profile_of(order.read_table(folder, progress), Roles(order.columns.task, order.columns.targets))
+
+
+def _check_models(folder: StudyFolder, order: Order, progress: Progress) -> ModelCheck:
+    return check_models(order.read_table(folder, progress), order.plan(folder), progress)
+
+
+def _analyse(folder: StudyFolder, order: Order, progress: Progress) -> None:
+    folder.save_result(compute(order.read_table(folder, progress), order.plan(folder), progress))
+
+
+PROFILE = Kind("profile", "quick", _profile, Profile)
+MODEL_CHECK = Kind("model-check", "quick", _check_models, ModelCheck)
+ANALYSIS = Kind("analysis", "long", _analyse, type(None))
+KINDS: dict[str, Kind] = {PROFILE.name: PROFILE, MODEL_CHECK.name: MODEL_CHECK, ANALYSIS.name: ANALYSIS}

@@ -1,0 +1,91 @@
+"""What the set-up page needs to know about a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mtsim_app.workspace import Roles
+from mtsim_core import MtsimError
+from mtsim_core.limits import Limits
+from mtsim_core.tables import Advice, Columns, advise, encode_feature, guess_target, guess_task, split_tasks
+from mtsim_core.wording import label
+
+PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_CHARACTERS = 5, 50, 40
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    """A column that is neither task nor target. `objection` is why it is not ticked as a feature."""
+
+    name: str
+    is_attribute: bool = False
+    objection: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    rows: int
+    names: tuple[str, ...]
+    preview: tuple[tuple[str, ...], ...]
+    roles: Roles
+    others: tuple[ColumnProfile, ...]
+    tasks: int = 0
+    notes: tuple[str, ...] = ()
+    problem: str | None = None
+    """Why no study can be run with this task column and target."""
+
+
+def profile_of(table: pd.DataFrame, wanted: Roles) -> Profile:
+    """The roles are guessed where none are given, or where they were chosen for another table."""
+    table, limits = table.rename(columns=str), Limits.read()
+    roles = wanted
+    if wanted == Roles() or not {wanted.task, *wanted.targets} <= {None, *table}:
+        task = guess_task(table)
+        roles = Roles(task, tuple(filter(None, [guess_target(table, task)])))
+    others = [name for name in table if name not in (roles.task, *roles.targets)]
+    owners = np.zeros(len(table), np.intp) if roles.task is None else pd.factorize(table[roles.task])[0]
+    advice = advise(table, others, owners, roles.targets)
+    head = table.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS].astype(object)
+    tasks, notes, problem = _try_roles(table, roles)
+    return Profile(
+        rows=len(table),
+        names=tuple(table.columns),
+        preview=tuple(tuple(map(_cell, row)) for row in head.itertuples(index=False)),
+        roles=roles,
+        others=tuple(_column(table[name], advice.get(name), limits) for name in others),
+        tasks=tasks,
+        notes=tuple(notes),
+        problem=problem,
+    )
+
+
+def _try_roles(table: pd.DataFrame, roles: Roles) -> tuple[int, Sequence[str], str | None]:
+    """Split as a run would, but with a stand-in feature, so that what is found holds whatever is ticked."""
+    stand_in = "_" * (1 + max(map(len, table.columns)))
+    bare = table[[name for name in table if name in (roles.task, *roles.targets)]].assign(**{stand_in: 0.0})
+    columns = Columns(task=roles.task, targets=roles.targets, features=(stand_in,))
+    try:
+        cohort = split_tasks(bare, columns, for_given_models=not roles.targets)
+    except MtsimError as error:
+        return 0, (), str(error)
+    return len(cohort.tasks), [check.message for check in cohort.checks], None
+
+
+def _column(column: pd.Series, advice: Advice | None, limits: Limits) -> ColumnProfile:
+    name = str(column.name)
+    if advice is not None:
+        return ColumnProfile(name, advice.code == "attribute", f"It {advice.reason}.")
+    try:
+        encode_feature(column, limits)
+    except MtsimError as error:
+        return ColumnProfile(name, objection=str(error))
+    return ColumnProfile(name)
+
+
+def _cell(value: object) -> str:
+    if pd.isna(value):
+        return ""
+    text = f"{value:.6g}" if isinstance(value, float) and not value.is_integer() else label(value)
+    return text if len(text) <= PREVIEW_CHARACTERS else text[:PREVIEW_CHARACTERS] + "…"

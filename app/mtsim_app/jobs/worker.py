@@ -1,0 +1,66 @@
+"""The process that does one job: `python -m mtsim_app.jobs.worker FOLDER KIND TOKEN`."""
+
+import os
+import signal
+import sys
+import time
+import traceback
+from pathlib import Path
+from threading import Thread
+
+from mtsim_app.jobs.job import Job, Status
+from mtsim_app.jobs.kinds import KINDS
+from mtsim_app.workspace import StudyFolder
+from mtsim_core.errors import MtsimError, cause_of
+
+SECONDS_BETWEEN_REPORTS = 0.25
+SECONDS_BEFORE_ESTIMATING = 1
+
+
+class Reporter:
+    """Writes progress to the job's status."""
+
+    def __init__(self, job: Job, token: str) -> None:
+        self._job, self._token = job, token
+        self._stage, self._first_done, self._written = "", 0.0, 0.0
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        # The pace counts from the first task's end, since that one also pays for starting processes.
+        if done <= 1:
+            self._first_done = now
+        if stage == self._stage and done < total and now - self._written < SECONDS_BETWEEN_REPORTS:
+            return
+        self._stage, self._written = stage, now
+        spent = now - self._first_done
+        left = spent / (done - 1) * (total - done) if done > 1 and spent >= SECONDS_BEFORE_ESTIMATING else None
+        self._job.report(Status(self._token, "running", stage=stage, done=done, total=total, seconds_left=left))
+
+
+def work(job: Job, token: str) -> None:
+    request = job.request()
+    if request is None or request.token != token:
+        return
+    try:
+        status = Status(token, "done", result=job.kind.work(job.folder, request.order, Reporter(job, token)))
+    except MtsimError as error:
+        status = Status(token, "failed", error=str(error))
+    except MemoryError:
+        status = Status(token, "failed", error="The machine ran out of memory. Use fewer rows, tasks or features.")
+    except Exception as error:
+        # The exception's text may quote the data, so the log gets only where it came from.
+        print(type(error).__name__, "in a job:\n", *traceback.format_tb(error.__traceback__), file=sys.stderr)
+        status = Status(token, "failed", error=f"mtsim met an error of its own. {cause_of(error)}.")
+    job.report(status)
+
+
+def _end_with_supervisor() -> None:
+    """The supervisor holds the other end of stdin and never writes, so the read returns when it dies."""
+    os.read(sys.stdin.fileno(), 1)
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    Thread(target=_end_with_supervisor, daemon=True).start()
+    place, kind, token = sys.argv[1:]
+    work(Job(StudyFolder(Path(place)), KINDS[kind]), token)

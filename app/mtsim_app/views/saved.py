@@ -1,0 +1,119 @@
+"""The list of saved studies, with renaming and deleting."""
+
+import time
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import ALL, Dash, Input, Output, State, dcc, html, set_props
+
+from mtsim_app.addresses import study_address
+from mtsim_app.components.buttons import clicked, row_button
+from mtsim_app.jobs import ANALYSIS, Job
+from mtsim_app.workspace import LONGEST_TITLE, StudyFolder, Workspace
+from mtsim_core import MtsimError
+from mtsim_core.wording import counted
+
+STATES = {"queued": "Waiting", "running": "Running", "failed": "Did not finish", "cancelled": "Cancelled"}
+
+
+def layout(workspace: Workspace) -> html.Div:
+    name = [
+        dbc.Label("Name", html_for="rename-title"),
+        dbc.Input(id="rename-title", maxlength=LONGEST_TITLE, autofocus=True),
+    ]
+    return html.Div(
+        [
+            html.Div(_table(workspace), id="saved-studies", className="card table-responsive"),
+            dcc.Store(id="saved-chosen"),
+            _dialog("rename", "Rename this study", name, "Rename", "primary"),
+            _dialog("delete", "Delete this study?", html.Div(id="delete-warning"), "Delete", "danger"),
+        ]
+    )
+
+
+def _dialog(name: str, title: str, body: Any, action: str, colour: str) -> dbc.Modal:
+    buttons = [
+        dbc.Button("Cancel", id={"close": name}, color="secondary", outline=True),
+        dbc.Button(action, id=f"{name}-confirm", color=colour),
+    ]
+    heading = dbc.ModalHeader(html.H2(title, id=f"{name}-heading", className="m-0"))
+    parts = [heading, dbc.ModalBody(body), dbc.ModalFooter(buttons)]
+    return dbc.Modal(parts, id=f"{name}-dialog", centered=True, fade=False, labelledby=f"{name}-heading")
+
+
+def _table(workspace: Workspace) -> Any:
+    rows = [_row(folder) for folder in workspace.studies()]
+    if not rows:
+        return html.P("No studies yet. Start a new one, or try a sample below.", className="empty")
+    names = ["Study", "Contents", "Created", html.Span("Actions", className="visually-hidden")]
+    return html.Table([html.Thead(html.Tr([html.Th(name) for name in names])), html.Tbody(rows)], className="list")
+
+
+def _row(folder: StudyFolder) -> html.Tr:
+    about, size, status = folder.about(), folder.size(), Job(folder, ANALYSIS).status()
+    if status is not None and status.state in STATES:
+        contents = html.Span(STATES[status.state], className=f"tag {status.state}")
+    elif size is None:
+        contents = html.Span("Not run yet", className="tag")
+    else:
+        contents = html.Span(f"{counted(size.tasks, about.noun)}, {counted(size.features, 'feature')}")
+    download = html.A(
+        "Download",
+        href=study_address(folder.id, "download"),
+        className="btn btn-link btn-sm",
+        **{"aria-label": f"Download {about.title}"},
+    )
+    actions = [
+        download if folder.has_result() else None,
+        row_button("Rename", about.title, {"rename": folder.id}),
+        row_button("Delete", about.title, {"delete": folder.id}),
+    ]
+    return html.Tr(
+        [
+            html.Td(dcc.Link(about.title, href=study_address(folder.id), className="study-link")),
+            html.Td(contents),
+            html.Td(time.strftime("%-d %b %Y, %H:%M", time.localtime(about.created)), className="muted text-nowrap"),
+            html.Td(actions, className="row-actions"),
+        ]
+    )
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    chosen = State("saved-chosen", "data")
+    table = Output("saved-studies", "children", allow_duplicate=True)
+
+    @app.callback(Input({"rename": ALL}, "n_clicks"), Input({"delete": ALL}, "n_clicks"), prevent_initial_call=True)
+    def ask(*_: object) -> None:
+        ((action, study_id),) = clicked().items()
+        title = workspace.open(study_id).about().title
+        set_props("saved-chosen", {"data": study_id})
+        set_props("rename-title", {"value": title})
+        set_props("delete-warning", {"children": f"'{title}' and every file uploaded for it will be removed for good."})
+        set_props(f"{action}-dialog", {"is_open": True})
+
+    @app.callback(Input({"close": ALL}, "n_clicks"), prevent_initial_call=True)
+    def close(_: object) -> None:
+        set_props(f"{clicked()['close']}-dialog", {"is_open": False})
+
+    @app.callback(
+        table,
+        Input("rename-confirm", "n_clicks"),
+        Input("rename-title", "n_submit"),
+        State("rename-title", "value"),
+        chosen,
+        prevent_initial_call=True,
+    )
+    def rename(_clicks: object, _submits: object, title: str | None, study_id: str) -> Any:
+        clicked()
+        if not (title := (title or "").strip()):
+            raise MtsimError("A study needs a name.")
+        workspace.open(study_id).update(title=title[:LONGEST_TITLE])
+        set_props("rename-dialog", {"is_open": False})
+        return _table(workspace)
+
+    @app.callback(table, Input("delete-confirm", "n_clicks"), chosen, prevent_initial_call=True)
+    def delete(_: object, study_id: str) -> Any:
+        clicked()
+        set_props("delete-dialog", {"is_open": False})
+        workspace.open(study_id).delete()
+        return _table(workspace)

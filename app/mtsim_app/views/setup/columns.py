@@ -1,0 +1,93 @@
+"""Step 2: the part that each column plays."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import dcc, html
+
+from mtsim_app.components.shell import waiting
+from mtsim_app.jobs import ColumnProfile
+from mtsim_app.views.setup.draft import Draft
+from mtsim_app.views.setup.parts import field_id, labelled, problem, step
+from mtsim_app.workspace import Roles, Setup
+from mtsim_core.wording import counted, listing
+
+LONGEST_NOUN = 30
+
+
+def layout() -> html.Section:
+    return step(2, "Columns", html.Div(id="setup-roles"), html.Div(id="setup-features"))
+
+
+def roles_part(draft: Draft) -> Any:
+    if draft.profile is None:
+        return html.P("The columns appear here once a table has been read.", className="muted m-0")
+    names, chosen = list(draft.profile.names), draft.order.columns
+    task = dcc.Dropdown(names, chosen.task, id=field_id("task"), placeholder="None: each target is a task")
+    noun = dbc.Input(id=field_id("noun"), value=draft.noun, debounce=True, maxlength=LONGEST_NOUN)
+    targets = dcc.Dropdown(names, list(chosen.targets), id=field_id("targets"), multi=True, placeholder="None")
+    block = dcc.Dropdown(names, chosen.block, id=field_id("block"), placeholder="None")
+    return html.Div(
+        [
+            labelled("Task column", task, "Says whose each row is. Its values are what is compared."),
+            labelled("One task is called a", noun, "Such as patient or station. The pages use this word."),
+            labelled("Target", targets, "The outcome that the models predict."),
+            labelled("Visit or time column", block, "Optional. Keeps a visit's rows together when models are tested."),
+        ],
+        className="fields",
+    )
+
+
+def features_part(draft: Draft) -> list[Any]:
+    profile = draft.profile
+    if profile is None:
+        return [waiting("Looking at the columns…")] if draft.profiling and draft.profiling.active else []
+    if profile.problem:
+        return [problem(profile.problem)]
+    candidates = [column for column in profile.others if not column.is_attribute]
+    attributes = [column.name for column in profile.others if column.is_attribute]
+    features = dbc.Checklist(
+        [_option(column) for column in sorted(candidates, key=lambda column: column.objection is not None)],
+        [column.name for column in candidates if draft.ticked(column)],
+        id=field_id("features"),
+        className="features",
+    )
+    parts = [
+        *(html.Div(note, className="alert alert-warning") for note in profile.notes),
+        html.Fieldset([html.Legend("Features to compare them on"), features]),
+    ]
+    if attributes:
+        text = f"{listing(attributes, 30)}. Constant within each task, so kept to describe tasks, not to compare them."
+        parts.append(html.P([html.Strong("Attributes: "), text], id="attributes", className="m-0"))
+    return parts
+
+
+def _option(column: ColumnProfile) -> dict[str, Any]:
+    reason = html.Span(column.objection, className="objection") if column.objection else None
+    return {"label": html.Span([column.name, reason]), "value": column.name}
+
+
+def summary(draft: Draft) -> str:
+    assert draft.profile is not None
+    features = draft.order.columns.features or ()
+    return f"Ready to compare {counted(draft.profile.tasks, draft.noun)} on {counted(len(features), 'feature')}."
+
+
+def with_columns(setup: Setup, draft: Draft, form: Mapping[str, Any], edited: set[str]) -> Setup:
+    """Only what the user has just edited counts: the other controls may still show an earlier table."""
+    if edited & {"task", "targets"}:
+        roles = Roles(form["task"], tuple(form["targets"] or ()))
+        if roles != (draft.profile.roles if draft.profile else setup.roles):
+            setup = replace(setup, roles=roles)
+    if "block" in edited and (draft.profile is None or form["block"] != draft.order.columns.block):
+        setup = replace(setup, block=form["block"])
+    if "features" in edited and draft.profile is not None:
+        ticks = {
+            column.name: not draft.ticked(column)
+            for column in draft.profile.others
+            if (column.name in form["features"]) != draft.ticked(column)
+        }
+        setup = replace(setup, ticks=setup.ticks | ticks)
+    return setup

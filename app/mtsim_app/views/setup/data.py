@@ -1,0 +1,41 @@
+"""Step 1: the table."""
+
+from typing import Any
+
+from dash import html
+
+from mtsim_app.addresses import study_address
+from mtsim_app.components.drop_zone import drop_zone
+from mtsim_app.jobs import PROFILE
+from mtsim_app.views.setup.draft import Draft
+from mtsim_app.views.setup.parts import file_list, scrolling_table, step, unfinished
+from mtsim_app.workspace import StudyFolder
+from mtsim_core.sample_data.catalogue import SAMPLES
+from mtsim_core.wording import counted
+
+
+def layout(folder: StudyFolder) -> html.Section:
+    zone = drop_zone(
+        "table-upload",
+        study_address(folder.id, "files/table"),
+        button="Choose a table",
+        hint="or drop it here: a CSV file with a row for each observation, and a column that says whose it is",
+    )
+    return step(1, "Data", zone, html.Div(id="setup-table"))
+
+
+def table_part(draft: Draft) -> list[Any]:
+    table, profile = draft.setup.table, draft.profile
+    if draft.profiling is None:
+        return []
+    source = html.P(f"Sample: {SAMPLES[table.sample].title}") if table.sample else file_list(table.files)
+    if profile is None:
+        return [source, unfinished(PROFILE, draft.profiling)]
+    shown = profile.names[: len(profile.preview[0])] if profile.preview else profile.names
+    rows = [html.Tr([html.Td(cell) for cell in row]) for row in profile.preview]
+    size = f"{counted(profile.rows, 'row')} and {counted(len(profile.names), 'column')}"
+    return [
+        source,
+        html.P([html.Strong(size), ". The table begins:"], id="table-size", className="mb-2"),
+        html.Div(scrolling_table("The first rows of the table", shown, rows), className="preview"),
+    ]

@@ -1,0 +1,72 @@
+"""A set-up, with what the jobs have found out about it."""
+
+from dataclasses import dataclass, replace
+
+from mtsim_app.jobs import MODEL_CHECK, PROFILE, ColumnProfile, Job, Order, Profile, Status
+from mtsim_app.workspace import Roles, Setup, StudyFolder
+from mtsim_core import Settings
+from mtsim_core.pipeline import ModelCheck
+from mtsim_core.tables import Columns
+
+
+@dataclass(frozen=True)
+class Draft:
+    setup: Setup
+    noun: str
+    profiling: Status | None = None
+    profile: Profile | None = None
+    checking: Status | None = None
+    check: ModelCheck | None = None
+
+    def ticked(self, column: ColumnProfile) -> bool:
+        return not column.is_attribute and self.setup.ticks.get(column.name, column.objection is None)
+
+    @property
+    def order(self) -> Order:
+        setup, profile = self.setup, self.profile
+        assert profile is not None
+        columns = Columns(
+            task=profile.roles.task,
+            targets=profile.roles.targets,
+            features=tuple(column.name for column in profile.others if self.ticked(column)),
+            block=setup.block if setup.block in profile.names else None,
+        )
+        order = Order(table=setup.table, columns=columns, settings=setup.settings)
+        return replace(order, models=setup.models, matches=setup.matches) if setup.own_models else order
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why the study cannot be run yet. A model check that is still under way is none: the run repeats it."""
+        if self.profiling is None:
+            return "Upload a table to begin."
+        if self.profile is None:
+            return "The table is being read." if self.profiling.active else "The table cannot be read: see step 1."
+        if self.profile.problem:
+            return "The columns need a change: see step 2."
+        if not self.order.columns.features:
+            return "Tick at least one feature in step 2."
+        if not self.setup.own_models and not self.profile.roles.targets:
+            return "There is no target to fit models to. Choose one in step 2, or upload your own models."
+        if self.setup.own_models and not self.setup.models:
+            return "Upload the models in step 3, or have them fitted."
+        if self.check and (self.check.problems or any(row.blocking for row in self.check.rows)):
+            return "Some model files need attention: see step 3."
+        return None
+
+
+def examined(folder: StudyFolder) -> Draft:
+    """The present draft. Asks for whichever job it needs next, and ends those that it no longer needs."""
+    setup, profiler, checker = folder.setup(), Job(folder, PROFILE), Job(folder, MODEL_CHECK)
+    draft = Draft(setup, folder.about().noun)
+    if setup.table:
+        roles = setup.roles or Roles()
+        profiling = profiler.ensure(Order(table=setup.table, columns=Columns(task=roles.task, targets=roles.targets)))
+        draft = replace(draft, profiling=profiling, profile=profiler.result(profiling))
+    else:
+        profiler.forget()
+    if setup.own_models and draft.obstacle is None:
+        # The other settings make no difference to a test prediction, so changing them starts no new check.
+        checking = checker.ensure(replace(draft.order, settings=Settings(target_class=setup.settings.target_class)))
+        return replace(draft, checking=checking, check=checker.result(checking))
+    checker.forget()
+    return draft

@@ -1,0 +1,103 @@
+"""Saving what the user does on the set-up page."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+from dash import ALL, Dash, Input, State, ctx, set_props
+
+from mtsim_app.addresses import study_address
+from mtsim_app.components.buttons import clicked
+from mtsim_app.components.shell import go_to, redraw
+from mtsim_app.jobs import ANALYSIS, MODEL_CHECK, PROFILE, Job
+from mtsim_app.views.setup.columns import LONGEST_NOUN, with_columns
+from mtsim_app.views.setup.draft import examined
+from mtsim_app.views.setup.models import FIT
+from mtsim_app.views.setup.parts import field_id
+from mtsim_app.views.setup.settings import WORDS, settings_in
+from mtsim_app.workspace import LONGEST_TITLE, About, StudyFolder, Workspace
+from mtsim_app.workspace.uploads import remove_uploads
+from mtsim_core import MtsimError
+
+SIGNALS = ("setup-changed", "table-upload", "models-upload")
+"""The stores that say that the set-up on disk has changed."""
+
+
+def save(folder: StudyFolder, form: dict[str, Any], edited: set[str]) -> None:
+    for name, longest in (("title", LONGEST_TITLE), ("noun", LONGEST_NOUN)):
+        if name in edited:
+            folder.update(**{name: (form[name] or "").strip()[:longest] or getattr(About, name)})
+    draft = examined(folder)
+    folder.change_setup(lambda setup: with_columns(setup, draft, form, edited))
+    if "source" in edited:
+        folder.change_setup(lambda setup: replace(setup, own_models=form["source"] == "upload"))
+    if edited & set(WORDS):
+        folder.change_setup(lambda setup: replace(setup, settings=settings_in(form)))
+
+
+def run(folder: StudyFolder) -> None:
+    draft = examined(folder)
+    if draft.obstacle:
+        raise MtsimError(draft.obstacle)
+    if draft.checking and draft.checking.active:
+        Job(folder, MODEL_CHECK).forget()
+    Job(folder, ANALYSIS).submit(draft.order)
+
+
+def _changed() -> None:
+    set_props("setup-changed", {"data": time.time()})
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    study = State("setup-study", "data")
+
+    # Run shares the callback, so that it takes the form as it stands even if the last edit is still on its way.
+    @app.callback(
+        Input({"field": ALL}, "value"),
+        Input("run", "n_clicks"),
+        State("address", "pathname"),
+        study,
+        prevent_initial_call=True,
+    )
+    def edit(_values: object, _clicks: object, pathname: str, study_id: str) -> None:
+        folder = workspace.open(study_id)
+        form = {control["id"]["field"]: control.get("value") for control in ctx.inputs_list[0]}
+        triggers = list(ctx.triggered_prop_ids.values())
+        if "run" not in triggers:
+            _changed()
+            return save(folder, form, {trigger["field"] for trigger in triggers})
+        save(folder, form, set(form))
+        run(folder)
+        set_props("setup-poll", {"disabled": True})
+        return redraw() if pathname == study_address(folder.id) else go_to(study_address(folder.id))
+
+    @app.callback(Input("table-upload", "data"), study, prevent_initial_call=True)
+    def show_name(_: object, study_id: str) -> None:
+        """A study with no name takes that of its table."""
+        set_props(field_id("title"), {"value": workspace.open(study_id).about().title})
+
+    @app.callback(Input({"remove": ALL}, "n_clicks"), study, prevent_initial_call=True)
+    def remove(_: object, study_id: str) -> None:
+        which, folder = clicked()["remove"], workspace.open(study_id)
+        remove_uploads(folder, {upload.stored for upload in folder.setup().models} if which == "models" else {which})
+        _changed()
+
+    @app.callback(Input({"retry": ALL}, "n_clicks"), study, prevent_initial_call=True)
+    def retry(_: object, study_id: str) -> None:
+        Job(workspace.open(study_id), PROFILE if clicked()["retry"] == PROFILE.name else MODEL_CHECK).forget()
+        _changed()
+
+    @app.callback(
+        Input("match-apply", "n_clicks"),
+        State("match-task", "value"),
+        State("match-model", "value"),
+        study,
+        prevent_initial_call=True,
+    )
+    def match(_: object, task: str | None, label: str | None, study_id: str) -> None:
+        clicked()
+        if task is None or label is None:
+            raise MtsimError("Choose both whose model it is, and the model.")
+        correction = {task: None if label == FIT else label}
+        workspace.open(study_id).change_setup(lambda setup: replace(setup, matches=setup.matches | correction))
+        _changed()

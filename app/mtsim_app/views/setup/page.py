@@ -1,0 +1,107 @@
+"""The page as a whole. It is drawn from what is on disk, a part at a time, so that a control in use is left alone."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import Dash, Input, Output, State, dcc, html, no_update
+
+from mtsim_app.components.progress import POLL_MILLISECONDS
+from mtsim_app.jobs import MODEL_CHECK, PROFILE, Job, keep_going
+from mtsim_app.views.setup import columns, data, editing, models, settings
+from mtsim_app.views.setup.draft import Draft, examined
+from mtsim_app.views.setup.parts import field_id, labelled
+from mtsim_app.workspace import LONGEST_TITLE, StudyFolder, Workspace
+
+PARTS: dict[str, Callable[[Draft], Any]] = {
+    "setup-table": data.table_part,
+    "setup-roles": columns.roles_part,
+    "setup-features": columns.features_part,
+    "setup-files": models.files_part,
+    "setup-check": models.check_part,
+}
+
+
+def layout(folder: StudyFolder) -> html.Div:
+    title = dbc.Input(id=field_id("title"), value=folder.about().title, debounce=True, maxlength=LONGEST_TITLE)
+    again = "Running it again replaces the present result." if folder.has_result() else ""
+    return html.Div(
+        [
+            dcc.Store(id="setup-study", data=folder.id),
+            dcc.Store(id="setup-changed"),
+            dcc.Store(id="setup-drawn", data={}),
+            dcc.Interval(id="setup-poll", interval=POLL_MILLISECONDS, disabled=True),
+            html.Div(
+                [html.H1("Edit the set-up" if again else "New study"), labelled("Name", title, again)],
+                className="setup-heading",
+            ),
+            data.layout(folder),
+            columns.layout(),
+            models.layout(folder),
+            settings.layout(folder.setup().settings),
+            html.Div(
+                [html.Span(id="setup-verdict", role="status"), dbc.Button("Run", id="run", disabled=True)],
+                className="card run-bar",
+            ),
+        ],
+        className="column setup",
+    )
+
+
+def fingerprints(draft: Draft, drawn: dict[str, str]) -> dict[str, str]:
+    """For each part, a digest of what it must be drawn afresh for."""
+    setup, profile = draft.setup, draft.profile
+    reading = draft.profiling is not None and draft.profiling.active
+    causes = {
+        "setup-table": (setup.table, draft.profiling),
+        "setup-roles": (setup.table, profile is not None),
+        "setup-features": (profile, reading),
+        "setup-files": setup.models,
+        "setup-check": (draft.checking, bool(setup.models), draft.noun),
+    }
+    prints = {part: _digest(cause) for part, cause in causes.items()}
+    # Another task or target has the same table looked at again. Meanwhile its preview and pickers stay.
+    if reading and drawn.get("setup-roles") == _digest((setup.table, True)):
+        return prints | {part: drawn[part] for part in ("setup-table", "setup-roles")}
+    return prints
+
+
+def _digest(cause: object) -> str:
+    return hashlib.sha256(repr(cause).encode()).hexdigest()[:16]
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    editing.register(app, workspace)
+
+    @app.callback(
+        output={
+            "parts": {part: Output(part, "children") for part in PARTS},
+            "drawn": Output("setup-drawn", "data"),
+            "idle": Output("setup-poll", "disabled"),
+            "fitted": Output("own-models", "hidden"),
+            "verdict": Output("setup-verdict", "children"),
+            "blocked": Output("run", "disabled"),
+        },
+        inputs={
+            "_": [Input("setup-poll", "n_intervals"), *(Input(name, "data") for name in editing.SIGNALS)],
+            "study_id": State("setup-study", "data"),
+            "drawn": State("setup-drawn", "data"),
+        },
+    )
+    def draw(_: object, study_id: str, drawn: dict[str, str]) -> dict[str, Any]:
+        folder = workspace.open(study_id)
+        draft = examined(folder)
+        jobs = [(Job(folder, PROFILE), draft.profiling), (Job(folder, MODEL_CHECK), draft.checking)]
+        active = [(job, status) for job, status in jobs if status and status.active]
+        for job, status in active:
+            keep_going(job, status)
+        prints = fingerprints(draft, drawn)
+        return {
+            "parts": {name: no_update if prints[name] == drawn.get(name) else PARTS[name](draft) for name in PARTS},
+            "drawn": prints,
+            "idle": not active,
+            "fitted": not draft.setup.own_models,
+            "verdict": draft.obstacle or columns.summary(draft),
+            "blocked": draft.obstacle is not None,
+        }

@@ -1,0 +1,65 @@
+"""What the steps share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import html
+
+from mtsim_app.components.buttons import row_button
+from mtsim_app.components.progress import stage_text
+from mtsim_app.components.shell import waiting
+from mtsim_app.jobs import Kind, Status
+from mtsim_app.workspace import Upload
+
+
+def field_id(name: str) -> dict[str, str]:
+    """One callback saves every control with such an id."""
+    return {"field": name}
+
+
+def labelled(label: str, control: Any, hint: str) -> html.Div:
+    # This is how Dash spells an id that is a dict.
+    name = dbc.Label(label, html_for=f'{{"field":"{control.id["field"]}"}}')
+    return html.Div([name, control, dbc.FormText(hint)], className="field")
+
+
+def step(number: int, title: str, *content: Any) -> html.Section:
+    heading = html.H2([html.Span(number, className="step-number"), title])
+    return html.Section([heading, *content], className="card step")
+
+
+def problem(text: str) -> html.Div:
+    return html.Div(text, className="alert alert-danger", role="alert")
+
+
+def unfinished(kind: Kind, status: Status) -> html.Div:
+    if status.active:
+        return waiting(stage_text(status))
+    again = dbc.Button("Try again", id={"retry": kind.name}, color="secondary", outline=True, size="sm")
+    return html.Div([problem(status.error or ""), again])
+
+
+def file_list(uploads: Sequence[Upload]) -> html.Ul:
+    return html.Ul(
+        [
+            html.Li(
+                [
+                    html.Span(upload.name),
+                    html.Span(_size(upload.size), className="muted"),
+                    row_button("Remove", upload.name, {"remove": upload.stored}),
+                ]
+            )
+            for upload in uploads
+        ],
+        className="files",
+    )
+
+
+def scrolling_table(label: str, names: Sequence[str], rows: Sequence[html.Tr]) -> html.Div:
+    table = html.Table([html.Thead(html.Tr([html.Th(name) for name in names])), html.Tbody(rows)], className="list")
+    return html.Div(table, className="scrolling", tabIndex=0, role="region", **{"aria-label": label})
+
+
+def _size(size: int) -> str:
+    return f"{size / 2**20:,.1f} MB" if size >= 2**20 else f"{-(-size // 2**10):,} kB"

@@ -1,0 +1,62 @@
+"""Every field of `Settings`, folded away."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import html
+
+from mtsim_app.views.setup.parts import field_id, labelled
+from mtsim_core import MtsimError, Settings
+from mtsim_core.limits import Limits
+from mtsim_core.settings import CHOICES, PRESETS
+
+WORDS = {
+    "preset": ("Preset", "'response' is free of units; 'published' follows the paper to the letter."),
+    "model": ("Model to fit", "For every task that has no uploaded model."),
+    "importance": ("Importances", "How much each feature counts within a task."),
+    "bins": ("Bins", "How many steps each curve has."),
+    "partition": ("Partition", "Bins with equally many rows, or of equal width."),
+    "grid": ("Grid", "Compare curves at common points, or each at its own."),
+    "axes": ("Axes", "Standardised, or in the table's own units."),
+    "pair_weight": ("Pair weight", "How the shares of data at two coupled points combine."),
+    "aggregate": ("Aggregate", "Add up the costs along a coupling, or take the largest."),
+    "seed": ("Seed", "The same seed gives the same study."),
+    "target_class": ("Class to explain", "For a target of classes. Blank takes the last."),
+    "loss_threshold": ("Loss threshold", "Optional. The largest error that you accept of a model."),
+}
+NUMBERS = {"bins": int, "seed": int, "loss_threshold": float}
+FROM_PRESET = "as in the preset"
+
+
+def layout(settings: Settings) -> html.Details:
+    controls = [labelled(label, _control(name, getattr(settings, name)), hint) for name, (label, hint) in WORDS.items()]
+    return html.Details(
+        [html.Summary(html.H2("Advanced settings")), html.Div(controls, className="fields")], className="card step"
+    )
+
+
+def _control(name: str, value: object) -> Any:
+    if name in CHOICES:
+        choices = [FROM_PRESET] * (name in PRESETS["response"]) + list(CHOICES[name])
+        return dbc.Select(choices, value or FROM_PRESET, id=field_id(name))
+    # Text, since a number input hands over None for whatever it cannot read, and that would pass for a blank.
+    return dbc.Input(id=field_id(name), value="" if value is None else str(value), debounce=True)
+
+
+def settings_in(form: Mapping[str, Any]) -> Settings:
+    """A blank stands for the default."""
+    given = {}
+    for field in fields(Settings):
+        text = (form[field.name] or "").strip()
+        if text not in ("", FROM_PRESET):
+            kind = NUMBERS.get(field.name, str)
+            try:
+                given[field.name] = kind(text)
+            except ValueError:
+                wanted = "a whole number" if kind is int else "a number"
+                raise MtsimError(f"{WORDS[field.name][0]} is '{text}'; it must be {wanted}.") from None
+    settings = Settings(**given)
+    Limits.read().enforce("max_bins", settings.bins, f"Bins is {settings.bins:,}")
+    return settings

@@ -1,0 +1,78 @@
+"""The start page: a new study, a study file, the saved studies and the samples."""
+
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import ALL, Dash, Input, html
+
+from mtsim_app.addresses import import_address, study_address
+from mtsim_app.components.buttons import clicked
+from mtsim_app.components.drop_zone import drop_zone
+from mtsim_app.components.shell import go_to
+from mtsim_app.jobs import ANALYSIS, Job, Order
+from mtsim_app.views import saved
+from mtsim_app.workspace import Roles, Setup, StudyFolder, TableSource, Workspace
+from mtsim_core.sample_data.catalogue import SAMPLES, Sample
+
+
+def layout(workspace: Workspace) -> html.Div:
+    introduction = [
+        html.H1("Find out who responds alike"),
+        html.P(
+            "Bring a table of patients, sites or stations. mtsim compares how the outcome of each responds to every "
+            "measurement, and shows who is alike and why. Your data stays on the machine that runs mtsim.",
+            className="muted",
+        ),
+        dbc.Button("New study", id="new-study", className="px-4"),
+    ]
+    study_file = drop_zone(
+        "study-file", import_address(), button="Open a study file", hint="or drop a .mtsim file here", several=False
+    )
+    return html.Div(
+        [
+            html.Section([html.Div(introduction), study_file], className="card welcome"),
+            html.Section([html.H2("Saved studies"), saved.layout(workspace)]),
+            html.Section(
+                [html.H2("Try a sample"), html.Div([_card(*entry) for entry in SAMPLES.items()], className="samples")]
+            ),
+        ],
+        className="column",
+    )
+
+
+def _card(name: str, sample: Sample) -> html.Button:
+    return html.Button(
+        [
+            html.Span("Simulated" if sample.simulated else "Real data", className="tag"),
+            html.Strong(sample.title),
+            html.Span(sample.description, className="muted"),
+            html.Span("Open this sample", className="sample-action"),
+        ],
+        id={"sample": name},
+        className="card sample",
+    )
+
+
+def start_sample(workspace: Workspace, name: str) -> StudyFolder:
+    sample, table = SAMPLES[name], TableSource(sample=name)
+    columns = sample.columns
+    ticks = dict.fromkeys(columns.features or (), True) | dict.fromkeys(columns.exclude, False)
+    setup = Setup(table=table, roles=Roles(columns.task, columns.targets), block=columns.block, ticks=ticks)
+    folder = workspace.create(title=sample.title, noun=sample.noun)
+    folder.change_setup(lambda _: setup)
+    Job(folder, ANALYSIS).submit(Order(table=table, columns=columns))
+    return folder
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    @app.callback(Input("new-study", "n_clicks"), prevent_initial_call=True)
+    def new_study(_: object) -> None:
+        go_to(study_address(workspace.create().id, "setup"))
+
+    @app.callback(Input({"sample": ALL}, "n_clicks"), prevent_initial_call=True)
+    def open_sample(_: object) -> None:
+        go_to(study_address(start_sample(workspace, clicked()["sample"]).id))
+
+    @app.callback(Input("study-file", "data"), prevent_initial_call=True)
+    def open_imported(answer: dict[str, Any]) -> None:
+        go_to(answer["address"])

@@ -1,0 +1,86 @@
+// Streams files from a .drop-zone to the server, one request each. dcc.Upload would hold them whole in memory.
+(() => {
+  const zoneOf = (event) => event.target.closest?.(".drop-zone");
+
+  function element(tag, className, text = "") {
+    return Object.assign(document.createElement(tag), { className, textContent: text });
+  }
+
+  function send(address, file, onProgress) {
+    return new Promise((resolve, reject) => {
+      const request = new XMLHttpRequest();
+      request.open("PUT", address);
+      request.upload.onprogress = (event) => onProgress(event.loaded);
+      request.onload = () => {
+        const ours = request.getResponseHeader("Content-Type")?.startsWith("text/plain");
+        if (request.status === 200) resolve(request.responseText);
+        else reject(new Error(ours ? request.responseText : `'${file.name}' was refused (status ${request.status}).`));
+      };
+      request.onerror = () =>
+        reject(new Error(`'${file.name}' could not be sent. If it is a folder, choose the files in it; else try again.`));
+      request.send(file);
+    });
+  }
+
+  async function upload(zone, files) {
+    if (!files.length || zone.hasAttribute("aria-busy")) return;
+    const { address, store, several, limitMb } = zone.dataset;
+    const report = zone.querySelector(".drop-report");
+    const problem = (text) => element("div", "alert alert-danger", text);
+    if (files.length > 1 && !several) return report.replaceChildren(problem("Choose one file at a time."));
+
+    const label = element("div", "muted");
+    const bar = element("progress", "");
+    bar.max = files.reduce((sum, file) => sum + file.size, 1);
+    bar.setAttribute("aria-label", "Upload");
+    report.replaceChildren(label, bar);
+    zone.setAttribute("aria-busy", "true");
+
+    const problems = [];
+    let sent = 0;
+    let answer = null;
+    for (const [index, file] of files.entries()) {
+      label.textContent = `Uploading ${file.name}` + (files.length > 1 ? ` (${index + 1} of ${files.length})` : "");
+      try {
+        if (file.size > limitMb * 2 ** 20) {
+          throw new Error(
+            `'${file.name}' is too large, and the limit is ${Number(limitMb).toLocaleString("en")} MB. ` +
+              "Use less, or raise MTSIM_MAX_UPLOAD_MB where mtsim runs.",
+          );
+        }
+        const query = new URLSearchParams({ name: file.name, ...(answer ? {} : { first: 1 }) });
+        answer = JSON.parse(await send(`${address}?${query}`, file, (loaded) => (bar.value = sent + loaded)));
+      } catch (error) {
+        problems.push(error.message);
+      }
+      sent += file.size;
+    }
+    zone.removeAttribute("aria-busy");
+    report.replaceChildren(...problems.map(problem));
+    if (answer && zone.isConnected) window.dash_clientside.set_props(store, { data: { ...answer, at: Date.now() } });
+  }
+
+  document.addEventListener("click", (event) => {
+    if (!event.target.closest?.(".drop-choose")) return;
+    const zone = zoneOf(event);
+    const input = Object.assign(document.createElement("input"), { type: "file", multiple: !!zone.dataset.several });
+    input.onchange = () => upload(zone, [...input.files]);
+    input.click();
+  });
+
+  // A file that misses its zone must not make the browser leave the page.
+  document.addEventListener("dragover", (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    event.dataTransfer.dropEffect = zoneOf(event) ? "copy" : "none";
+    zoneOf(event)?.classList.add("dragging");
+  });
+  document.addEventListener("dragleave", (event) => zoneOf(event)?.classList.remove("dragging"));
+  document.addEventListener("drop", (event) => {
+    const zone = zoneOf(event);
+    if (!zone) return;
+    event.preventDefault();
+    zone.classList.remove("dragging");
+    upload(zone, [...event.dataTransfer.files]);
+  });
+})();

@@ -1,0 +1,64 @@
+"""The set-up page, driven as a user would."""
+
+import re
+
+import pytest
+
+expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
+
+
+def new_study(page):
+    """Returns the study's id."""
+    page.goto("/")
+    page.get_by_role("button", name="New study").click()
+    page.wait_for_url("**/setup")
+    return study_id(page)
+
+
+def study_id(page):
+    return re.search(r"/study/(\w+)", page.url)[1]
+
+
+def choose_files(page, button, paths):
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name=button).click()
+    chooser.value.set_files(paths)
+
+
+def upload_table(page, path):
+    """Returns once the table has been read."""
+    choose_files(page, "Choose a table", path)
+    expect(page.locator("#setup-table")).to_contain_text(path.name)
+    expect(page.locator("#table-size")).to_be_visible()
+
+
+def upload_models(page, paths):
+    """Returns once the models have been checked."""
+    page.get_by_label("Upload my own").check()
+    choose_files(page, "Choose model files", list(paths))
+    expect(page.locator("#models-tally")).to_be_visible(timeout=90_000)
+
+
+def pick(page, label, option):
+    """Choose in a dcc.Dropdown; in one that takes several, tick or untick."""
+    page.get_by_label(label, exact=True).click()
+    page.get_by_role("option", name=option, exact=True).click()
+    page.keyboard.press("Escape")
+
+
+def call_tasks(page, noun):
+    page.get_by_label("One task is called a").fill(noun)
+    page.keyboard.press("Enter")
+    expect(page.locator("#setup-verdict")).to_contain_text(noun)
+
+
+def run(page):
+    """Returns once the running page shows."""
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.locator("#run-progress")).to_be_visible()
+
+
+def wait_for_result(page):
+    """Returns once the running page has given way to the study."""
+    expect(page.locator("#run-progress")).to_have_count(0, timeout=120_000)
+    expect(page.locator("#run-error")).to_have_count(0, timeout=1)
