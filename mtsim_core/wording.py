@@ -53,3 +53,42 @@ def rounded(value: float | None, digits: int = 3) -> str:
     if value is None or not math.isfinite(value):
         return "–"
     return f"{value:,.0f}" if abs(value) >= 10**digits - 0.5 else f"{value + 0.0:.{digits}g}"
+
+
+def percent(share: float) -> str:
+    """Never rounds a part to nothing or to the whole.
+
+    >>> [percent(share) for share in (0, 0.001, 0.714, 0.999, 1)]
+    ['0%', 'under 1%', '71%', 'over 99%', '100%']
+    """
+    if 1e-12 < share < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"
+
+
+def shortened(text: str, most: int) -> str:
+    """Names often differ only at their end, so the middle goes."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
+
+
+def standing(closer_than: float) -> str:
+    """A distance's yardstick, from the share of pairs that are farther apart.
+
+    >>> standing(0.967), standing(0.0)
+    ('closer than 96% of pairs', 'farther than 99% of pairs')
+    """
+    if closer_than >= 0.5:
+        return f"closer than {int(100 * closer_than)}% of pairs"
+    return f"farther than {min(int(100 * (1 - closer_than)), 99)}% of pairs"
+
+
+def beside(value: float, total: float) -> str:
+    """A part, to the precision that its total is given in.
+
+    >>> beside(0.01234, 0.502), beside(3e-7, 0.502)
+    ('0.012', '< 0.001')
+    """
+    if not (total > 0 and value > 0):
+        return rounded(value)
+    decimals = max(2 - math.floor(math.log10(total)), 0)
+    return f"{value:,.{decimals}f}" if value >= 0.5 * 10**-decimals else f"< {10**-decimals:.{decimals}f}"

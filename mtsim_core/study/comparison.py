@@ -25,6 +25,10 @@ class Breakdown:
     contribution: Floats
     overlap: Floats
 
+    def by_contribution(self, other: int) -> Ints:
+        """The features from the largest contribution to the smallest, those that cannot be compared last."""
+        return np.lexsort((-np.nan_to_num(self.distance[other], nan=-1), -self.contribution[other]))
+
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
@@ -81,6 +85,27 @@ class Comparison:
         """Each task's nearest comparable task, or -1."""
         nearest = np.where(self.comparable, self.distances, np.inf).argmin(axis=1)
         return read_only(np.where(self.comparable.any(axis=1), nearest, -1))
+
+    @cached_property
+    def top_features(self) -> Ints:
+        """(tasks, tasks): the feature that contributes most to each distance, or -1 where none does."""
+        largest, top = np.zeros(self.distances.shape), np.full(self.distances.shape, -1)
+        for feature, layer in enumerate(self.record.distances):
+            part = layer * self.importances[:, feature, None]
+            top[part > largest] = feature
+            np.fmax(largest, part, out=largest)
+        return read_only(top)
+
+    @property
+    def mean_weights(self) -> Floats:
+        return normalised(self.importances.mean(axis=0))
+
+    def closest_pairs(self, count: int) -> list[tuple[int, int]]:
+        """Pairs that are comparable in both directions, by the mean of both."""
+        ones, others = np.nonzero(np.triu(self.comparable & self.comparable.T))
+        both = self.symmetric[ones, others]
+        few = np.argpartition(both, count)[:count] if len(both) > count else np.arange(len(both))
+        return [(int(ones[place]), int(others[place])) for place in few[np.lexsort((few, both[few]))]]
 
     def ranked(self, task: int) -> Ints:
         """The other tasks: the comparable ones from nearest to farthest, then the rest likewise."""

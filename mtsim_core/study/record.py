@@ -8,7 +8,7 @@ import numpy as np
 from mtsim_core.arrays import Floats, freeze_arrays
 from mtsim_core.check import Check
 from mtsim_core.errors import MtsimError
-from mtsim_core.measure import Axis, Curves
+from mtsim_core.measure import Axis, Curve, Curves
 from mtsim_core.models import Summary
 from mtsim_core.settings import Settings
 from mtsim_core.study.weights import Weights
@@ -65,6 +65,20 @@ class Record:
     @property
     def losses(self) -> Floats:
         return np.array([np.nan if summary.loss is None else summary.loss.value for summary in self.summaries])
+
+    @cached_property
+    def typical_effects(self) -> Floats:
+        """For each feature, how far a curve rises from its lowest to its highest, at the median over tasks."""
+        rises = np.fmax.reduce(self.curves.effect, axis=-1) - np.fmin.reduce(self.curves.effect, axis=-1)
+        return np.ma.median(np.ma.masked_invalid(rises), axis=0).filled(np.nan)
+
+    def called(self, task: int) -> str:
+        """'patient 14'; a name that already says what it is stands alone."""
+        name = self.tasks[task]
+        return name if name.lower().startswith(self.noun.lower()) else f"{self.noun} {name}"
+
+    def curve(self, task: int, feature: int) -> Curve:
+        return self.curves[task, feature].single(self.features[feature].levels)
 
     def task_index(self, task: object) -> int:
         return _index(self.tasks, task, self.noun)

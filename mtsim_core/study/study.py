@@ -88,8 +88,7 @@ class Study:
         return pd.DataFrame({name: values[row] for name, values in vars(breakdown).items()}, self._features())
 
     def curve(self, task: str, feature: str) -> Curve:
-        index = self._record.feature_index(feature)
-        return self._record.curves[self._record.task_index(task), index].single(self._record.features[index].levels)
+        return self._record.curve(self._record.task_index(task), self._record.feature_index(feature))
 
     def clusters(self, k: int | None = None, *, linkage: str = "ward") -> pd.Series:
         """Each task's group, from 1 to `k`. With no `k`, the suggested number: 1 where there are no clear groups."""

@@ -1,0 +1,22 @@
+"""A study's figures, for the dashboard, the report and `mtsim_core.plots` alike."""
+
+from mtsim_core.charts.chart import CONFIG, Chart
+from mtsim_core.charts.contributions import contributions
+from mtsim_core.charts.matrix import matrix, orders_of
+from mtsim_core.charts.overlay import FEATURES_A_PAGE, neighbourhood, pair_curves
+from mtsim_core.charts.ranking import ends_of, ranking
+from mtsim_core.charts.style import feature_colours
+
+__all__ = [
+    "CONFIG",
+    "FEATURES_A_PAGE",
+    "Chart",
+    "contributions",
+    "ends_of",
+    "feature_colours",
+    "matrix",
+    "neighbourhood",
+    "orders_of",
+    "pair_curves",
+    "ranking",
+]

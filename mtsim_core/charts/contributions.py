@@ -1,0 +1,55 @@
+"""What each feature adds to one pair's distance."""
+
+import numpy as np
+
+from mtsim_core.charts import style
+from mtsim_core.charts.chart import Chart
+from mtsim_core.study import Comparison, Study
+from mtsim_core.wording import percent
+
+MOST_BARS = 10
+
+
+def contributions(comparison: Comparison, task: int, other: int) -> Chart:
+    record, breakdown = comparison.record, comparison.breakdown(task)
+    parts, order = breakdown.contribution[other], breakdown.by_contribution(other)
+    shown, rest = (order, order[:0]) if len(order) <= MOST_BARS else np.split(order, [MOST_BARS - 1])
+    names = [style.text(record.feature_names[feature], 24) for feature in shown] + [f"{len(rest)} others"] * bool(
+        len(rest)
+    )
+    values = np.append(parts[shown], [parts[rest].sum()] * bool(len(rest)))
+    colours = style.feature_colours(record)
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": values,
+        "y": np.arange(len(names)),
+        "text": [percent(value / (parts.sum() or 1)) for value in values],
+        "textposition": "outside",
+        "cliponaxis": False,
+        "marker": {"color": [colours[feature] for feature in shown] + [style.GREY] * bool(len(rest))},
+        "hovertemplate": "%{y}: %{x:.3~g}<extra></extra>",
+    }
+    layout = style.layout(
+        56 + 28 * len(names),
+        (8, 64, 44, style.margin_for(names)),
+        xaxis=style.axis(
+            title=style.title("contribution to the distance"), range=[0, float(values.max()) or 1], nticks=5
+        ),
+        yaxis=style.axis(
+            range=[len(names) - 0.5, -0.5],
+            tickvals=list(range(len(names))),
+            ticktext=names,
+            showgrid=False,
+            ticklabelstandoff=4,
+        ),
+        bargap=0.35,
+    )
+    guide = "A feature contributes the distance between its curves, times its weight. The bars sum to the total."
+    pair = record.tasks[task], record.tasks[other]
+    return Chart(
+        "What sets them apart?",
+        guide,
+        {"data": [bars], "layout": layout},
+        lambda: Study(comparison).explain(*pair).take(order).reset_index(),
+    )

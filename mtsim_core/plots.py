@@ -1,0 +1,60 @@
+"""Each of the dashboard's figures as a Plotly figure. They follow the study's weights."""
+
+from typing import Any
+
+import plotly.graph_objects as go
+
+from mtsim_core import charts
+from mtsim_core.study import Study, comparison_of
+
+__all__ = ["breakdown", "curves", "heatmap", "ranking"]
+
+
+def heatmap(study: Study, *, k: int | None = None, linkage: str = "ward", order: str = "tree") -> go.Figure:
+    """The distances, joined to the tree cut into `k` groups. `order` is "tree", "name", "mean" or "attribute:NAME"."""
+    return _figure(charts.matrix(comparison_of(study), order=order, count=k, linkage=linkage))
+
+
+def ranking(study: Study, task: str) -> go.Figure:
+    """The tasks most and least like `task`, each as a bar stacked by feature."""
+    return _figure(charts.ranking(comparison_of(study), _place(study, task)))
+
+
+def curves(study: Study, task: str, other: str | None = None) -> go.Figure:
+    """`task`'s curves over `other`'s; with no `other`, over its nearest and its farthest on the top features."""
+    if other is None:
+        return _figure(charts.neighbourhood(comparison_of(study), _place(study, task)))
+    return _figure(charts.pair_curves(comparison_of(study), _place(study, task), _place(study, other)))
+
+
+def breakdown(study: Study, task: str, other: str) -> go.Figure:
+    """What each feature adds to the distance from `task` to `other`."""
+    return _figure(charts.contributions(comparison_of(study), _place(study, task), _place(study, other)))
+
+
+def _place(study: Study, task: str) -> int:
+    return comparison_of(study).record.task_index(task)
+
+
+class _PrivateFigure(go.Figure):
+    """Shown or written without the button that would send its data to Plotly's cloud."""
+
+    def show(self, *args: Any, **kwargs: Any) -> None:
+        super().show(*args, **_private(kwargs))
+
+    def to_html(self, *args: Any, **kwargs: Any) -> str:
+        return super().to_html(*args, **_private(kwargs))
+
+    def write_html(self, *args: Any, **kwargs: Any) -> None:
+        super().write_html(*args, **_private(kwargs))
+
+    def _ipython_display_(self) -> None:
+        self.show()
+
+
+def _private(options: dict[str, Any]) -> dict[str, Any]:
+    return options | {"config": {"showSendToCloud": False} | (options.get("config") or {})}
+
+
+def _figure(chart: charts.Chart) -> go.Figure:
+    return _PrivateFigure(chart.figure).update_layout(template="none")
