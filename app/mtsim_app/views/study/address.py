@@ -1,0 +1,74 @@
+"""What the address of a study page says: view, selection and weights. assets/study-address.js writes it."""
+
+from dataclasses import dataclass
+from urllib.parse import parse_qs, urlencode
+
+from mtsim_core import MtsimError
+from mtsim_core.charts import orders_of
+from mtsim_core.measure import LINKAGES
+from mtsim_core.study import Record, Weights
+
+WEIGHT = "w."
+
+
+@dataclass(frozen=True)
+class Address:
+    view: str
+    task: int | None
+    other: int | None
+    order: str
+    count: int | None
+    linkage: str
+    page: int
+    own_scales: bool
+    coupled: bool
+    weights: Weights
+
+
+def read_address(query: str, record: Record) -> Address:
+    """Names that the study lacks are passed over, so that a link outlives a new run."""
+    lists = parse_qs(query.removeprefix("?"))
+    said = {name: values[-1] for name, values in lists.items()}
+
+    def task(key: str) -> int | None:
+        return record.tasks.index(said[key]) if said.get(key) in record.tasks else None
+
+    def whole(key: str) -> int:
+        return int(said[key][:6]) if said.get(key, "").isdecimal() else 0
+
+    return Address(
+        view=said.get("view", ""),
+        task=task("task"),
+        other=task("other"),
+        order=said["order"] if said.get("order") in orders_of(record) else "tree",
+        count=min(whole("groups"), len(record.tasks)) or None,
+        linkage=said["linkage"] if said.get("linkage") in LINKAGES else "ward",
+        page=whole("page"),
+        own_scales="own_scales" in said,
+        coupled="coupled" in said,
+        weights=_weights(said, lists.get("off", []), record) if "mode" in said else record.weights,
+    )
+
+
+def _weights(said: dict[str, str], off: list[str], record: Record) -> Weights:
+    values = {}
+    for name in record.feature_names:
+        try:
+            values[name] = 0.0 if name in off else float(said.get(WEIGHT + name, 1))
+        except ValueError:
+            raise MtsimError(f"The address gives '{name}' a weight that is not a number. Reset the weights.") from None
+    if said["mode"] in ("equal", "custom"):
+        return Weights(values, "replace", "adjust" in said)
+    return Weights({name: value for name, value in values.items() if value != 1}, "scale", "adjust" in said)
+
+
+def weights_query(weights: Weights, record: Record) -> str:
+    """The part of an address that stands for `weights`."""
+    factors = weights.factors(record.feature_names)
+    if weights.mode == "replace":
+        factors /= factors.max() or 1
+    pairs = [("mode", "model" if weights.mode == "scale" else "custom")] + [("adjust", "1")] * weights.adjust_for_loss
+    for name, factor in zip(record.feature_names, factors.tolist(), strict=True):
+        if factor != 1:
+            pairs.append((WEIGHT + name, repr(factor)) if factor else ("off", name))
+    return urlencode(pairs)

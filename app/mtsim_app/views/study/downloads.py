@@ -1,0 +1,41 @@
+"""A study's tables as files, under the view and weights that the address names."""
+
+import io
+
+from dash import Dash
+from flask import Blueprint, Response, abort, request, send_file
+
+from mtsim_app.routes import refuse
+from mtsim_app.views.study.drawing import scene_of
+from mtsim_app.views.study.scene import Scene
+from mtsim_app.views.study.tabs import VIEWS
+from mtsim_app.workspace import Workspace
+from mtsim_core import MtsimError
+from mtsim_core.exports import TABLES, clusters_table, csv_text
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    routes = Blueprint("exports", __name__)
+    routes.register_error_handler(MtsimError, refuse)
+
+    @routes.get("/study/<study_id>/export/<name>.csv")
+    def export(study_id: str, name: str) -> Response:
+        return _csv(scene_of(workspace.open(study_id).record(), request.query_string.decode(errors="replace")), name)
+
+    app.server.register_blueprint(routes, url_prefix=app.config.routes_pathname_prefix)
+
+
+def _csv(scene: Scene, name: str) -> Response:
+    charts = {chart_name: chart for view in VIEWS for chart_name, chart in view.charts.items()}
+    if name == "clusters":
+        table = clusters_table(scene.comparison, scene.address.count, scene.address.linkage)
+    elif name in TABLES:
+        table = TABLES[name](scene.comparison)
+    elif name in charts:
+        table = charts[name](scene).table()
+    else:
+        abort(404)
+    # Without a byte-order mark, Excel garbles every name that is not ASCII.
+    return send_file(
+        io.BytesIO(csv_text(table).encode("utf-8-sig")), "text/csv", as_attachment=True, download_name=f"{name}.csv"
+    )

@@ -1,0 +1,68 @@
+"""The page of a finished study. Every view's frame is there from the start, and `drawing` fills the one in sight."""
+
+import dash_bootstrap_components as dbc
+from dash import dcc, html
+
+from mtsim_app.addresses import study_address
+from mtsim_app.views.study.address import weights_query
+from mtsim_app.views.study.sidebar import sidebar
+from mtsim_app.views.study.tabs import VIEWS
+from mtsim_app.views.study.widgets import link
+from mtsim_app.workspace import StudyFolder
+from mtsim_core.study import Record
+from mtsim_core.wording import counted
+
+MOST_TASKS_LIVE = 300
+EXPORTS = {
+    "distances": "Distances",
+    "features": "Distances by feature",
+    "curves": "Curves",
+    "clusters": "Groups",
+    "checks": "Checks",
+}
+
+
+def layout(folder: StudyFolder) -> html.Div:
+    record = folder.record()
+    tabs = [link(view.label(record), f"tab-{view.name}", view=view.name) for view in VIEWS]
+    views = [html.Div(view.layout(record), id=f"view-{view.name}", className="view") for view in VIEWS]
+    start = {
+        "study": folder.id,
+        "address": study_address(folder.id),
+        "weights": weights_query(record.weights, record),
+        "live": len(record.tasks) <= MOST_TASKS_LIVE,
+    }
+    body = [
+        html.Nav(tabs, className="view-tabs", **{"aria-label": "Views"}),
+        html.Div(id="study-problem", className="alert alert-warning", role="alert"),
+        *views,
+    ]
+    stores = [
+        dcc.Store("study-start", data=start),
+        *map(dcc.Store, ["study-request", "study-answer", "weights-forget"]),
+    ]
+    return html.Div(
+        [*stores, _header(folder, record), sidebar(record), html.Div(body, className="study-body")], id="study"
+    )
+
+
+def _header(folder: StudyFolder, record: Record) -> html.Div:
+    size = f"{counted(len(record.tasks), record.noun)}, {counted(len(record.features), 'feature')}"
+    exports = [
+        *(
+            html.Button(f"{words} (CSV)", className="dropdown-item", **{"data-export": f"{name}.csv"})
+            for name, words in EXPORTS.items()
+        ),
+        dbc.DropdownMenuItem(divider=True),
+        dbc.DropdownMenuItem("Study file", href=study_address(folder.id, "download"), external_link=True),
+    ]
+    setup = dcc.Link("Set-up", href=study_address(folder.id, "setup"), className="btn btn-outline-secondary btn-sm")
+    return html.Div(
+        [
+            html.H1(record.title, title=record.title),
+            html.Span(f"{size}; explains {record.target.label}", className="muted size"),
+            *([setup] if folder.setup().table else []),
+            dbc.DropdownMenu(exports, label="Export", size="sm", align_end=True, id="export-menu"),
+        ],
+        className="study-head",
+    )

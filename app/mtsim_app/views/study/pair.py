@@ -1,0 +1,106 @@
+"""Why are these two alike, or not?"""
+
+from typing import Any
+
+from dash import html
+
+from mtsim_app.components.figure_panel import figure_panel
+from mtsim_app.views.study.scene import Scene, View
+from mtsim_app.views.study.widgets import card, link, pair_link, picker, switch, table
+from mtsim_core import charts
+from mtsim_core.charts import FEATURES_A_PAGE
+from mtsim_core.study import Record, pair_sentence
+from mtsim_core.wording import beside, counted, percent, rounded
+
+MOST_ROWS = 10
+
+
+def layout(record: Record) -> list[Any]:
+    pickers = [
+        picker("pair-picker", f"Reference {record.noun}", record),
+        picker("other-picker", "Compared with", record),
+    ]
+    controls = [
+        switch("Own scale for each plot", "own_scales"),
+        switch("Show the coupling", "coupled"),
+        html.Div(id="pair-pages", className="pages"),
+    ]
+    return [
+        html.Div([*pickers, html.Div(id="pair-swap")], className="choosing"),
+        html.P(id="pair-headline", className="headline"),
+        html.Div(
+            [figure_panel("contributions"), card("How does the distance add up?", html.Div(id="pair-table"))],
+            className="halves",
+        ),
+        figure_panel("pair-curves", controls=controls),
+    ]
+
+
+def sum_table(scene: Scene) -> html.Div:
+    record, comparison, task, other = scene.record, scene.comparison, scene.task, scene.other
+    breakdown = comparison.breakdown(task)
+    order, total = breakdown.by_contribution(other), comparison.distances[task, other]
+    named = len(order) if len(order) <= MOST_ROWS else MOST_ROWS - 1
+    weight, distance, overlap, part = (
+        values[other] for values in (breakdown.weight, breakdown.distance, breakdown.overlap, breakdown.contribution)
+    )
+    rows = [
+        [record.feature_names[f], percent(weight[f]), rounded(distance[f]), percent(overlap[f]), beside(part[f], total)]
+        for f in order[:named]
+    ]
+    if len(rest := order[named:]):
+        rows.append([counted(len(rest), "other"), percent(weight[rest].sum()), "", "", beside(part[rest].sum(), total)])
+    caption = "Total, adjusted for model error" if comparison.weights.adjust_for_loss else "Total"
+    foot = [
+        caption,
+        percent(weight.sum()),
+        "",
+        percent(comparison.coverage[task, other]),
+        beside(total, total),
+    ]
+    return table(["Feature", "Weight", "Distance", "Overlap", "Contribution"], rows, foot=foot)
+
+
+def _page(scene: Scene) -> int:
+    return min(scene.address.page, (len(scene.record.features) - 1) // FEATURES_A_PAGE)
+
+
+def curves(scene: Scene) -> charts.Chart:
+    address = scene.address
+    return charts.pair_curves(
+        scene.comparison,
+        scene.task,
+        scene.other,
+        page=_page(scene),
+        own_scales=address.own_scales,
+        coupled=address.coupled,
+    )
+
+
+def pages(scene: Scene) -> list[Any]:
+    page, count = _page(scene), len(scene.record.features)
+    first, last = page * FEATURES_A_PAGE + 1, min((page + 1) * FEATURES_A_PAGE, count)
+    if count <= FEATURES_A_PAGE:
+        return []
+    earlier, later = [link("Previous", page=page - 1)] * (page > 0), [link("Next", page=page + 1)] * (last < count)
+    return [f"Features {first} to {last} of {count:,}", *earlier, *later]
+
+
+VIEW = View(
+    "pair",
+    lambda record: "Pair",
+    layout,
+    charts={
+        "contributions": lambda scene: charts.contributions(scene.comparison, scene.task, scene.other),
+        "pair-curves": curves,
+    },
+    parts={
+        "pair-swap": lambda scene: pair_link(
+            scene.record, scene.other, scene.task, "Swap", "btn btn-outline-secondary btn-sm"
+        ),
+        "pair-headline": lambda scene: pair_sentence(scene.comparison, scene.task, scene.other),
+        "pair-table": sum_table,
+        "pair-pages": pages,
+    },
+    live=("contributions", "pair-headline", "pair-table"),
+)

@@ -1,0 +1,59 @@
+"""All that a view needs to draw itself once."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
+
+from mtsim_app.views.study.address import Address
+from mtsim_core.charts import Chart
+from mtsim_core.study import Comparison, Record, Weights
+from mtsim_core.study.weights import Mode
+
+COMPARISONS_KEPT = 4
+
+
+def compared(record: Record, weights: Weights) -> Comparison:
+    return _compared(record, tuple(weights.values.items()), weights.mode, weights.adjust_for_loss)
+
+
+@lru_cache(COMPARISONS_KEPT)
+def _compared(record: Record, values: tuple[tuple[str, float], ...], mode: Mode, adjust: bool) -> Comparison:
+    return Comparison(record, Weights(dict(values), mode, adjust))
+
+
+@dataclass(frozen=True)
+class Scene:
+    """While a slider moves, `held` is the study as it was before, whose order the views keep."""
+
+    record: Record
+    address: Address
+    held: Comparison | None = None
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        return compared(self.record, self.address.weights)
+
+    @property
+    def task(self) -> int:
+        return self.address.task or 0
+
+    @property
+    def other(self) -> int:
+        chosen = self.address.other
+        return int(self.comparison.ranked(self.task)[0]) if chosen in (None, self.task) else chosen
+
+
+@dataclass(frozen=True)
+class View:
+    """One tab. `charts` fill figure panels and `parts` the children of other components, each by its id.
+
+    Those named in `live` follow a moving slider; the rest wait until it is released.
+    """
+
+    name: str
+    label: Callable[[Record], str]
+    layout: Callable[[Record], list[Any]]
+    charts: Mapping[str, Callable[[Scene], Chart]] = field(default_factory=dict)
+    parts: Mapping[str, Callable[[Scene], Any]] = field(default_factory=dict)
+    live: tuple[str, ...] = ()

@@ -1,0 +1,139 @@
+"""The weights, always in sight. assets/study-weights.js builds the sliders, outside React, to keep a drag quick."""
+
+import json
+import re
+from collections import Counter
+from typing import Any
+
+import dash_bootstrap_components as dbc
+import numpy as np
+from dash import Dash, Input, Output, State, html
+
+from mtsim_app.views.study.address import read_address, weights_query
+from mtsim_app.views.study.scene import compared
+from mtsim_app.views.study.widgets import switch
+from mtsim_app.workspace import Workspace
+from mtsim_core import MtsimError
+from mtsim_core.charts import feature_colours
+from mtsim_core.study import Record
+from mtsim_core.wording import rounded
+
+MODES = {"model": "Model", "equal": "Equal", "custom": "Custom"}
+LONGEST_NAME = 60
+
+
+def sidebar(record: Record) -> html.Aside:
+    modes = [html.Button(words, **{"data-mode": mode, "aria-pressed": "false"}) for mode, words in MODES.items()]
+    says = [
+        html.P(f"Sliders work on top of each {record.noun}'s own importances.", className="for-model"),
+        html.P(f"Sliders replace the importances, alike for every {record.noun}.", className="for-replaced"),
+    ]
+    adjusting = [
+        switch("Adjust for model error", "adjust"),
+        html.P("Take care: one perfect or poor model then becomes everybody's neighbour.", className="hint"),
+    ]
+    saving = [
+        html.Label("Name for these weights", htmlFor="weights-name", className="visually-hidden"),
+        dbc.Input(
+            id="weights-name", placeholder="Name these weights", maxlength=LONGEST_NAME, size="sm", autocomplete="off"
+        ),
+        html.Button("Save", id="weights-save", className="btn btn-outline-secondary btn-sm"),
+    ]
+    return html.Aside(
+        [
+            html.Div(
+                [
+                    html.H2("Weights"),
+                    html.Button("Reset", className="btn btn-link btn-sm", **{"data-weights": "mode=model"}),
+                ],
+                className="sidebar-head",
+            ),
+            html.Div(modes, className="modes", role="group", **{"aria-label": "Where the weights come from"}),
+            html.Div(says, className="hint"),
+            html.Div(
+                id="sliders", **{"data-features": json.dumps(_features(record)), "data-target": record.target.label}
+            ),
+            html.Div(
+                [
+                    html.Div(id="weights-moved", className="hint", role="status"),
+                    *([] if np.isnan(record.losses).any() else adjusting),
+                    html.Div(saved_sets(record), id="weight-sets"),
+                    html.Div(saving, className="saving"),
+                ],
+                className="sidebar-foot",
+            ),
+        ],
+        className="sidebar",
+        **{"aria-label": "Weights"},
+    )
+
+
+def _features(record: Record) -> list[dict[str, Any]]:
+    own, colours, families = record.importances.mean(axis=0), feature_colours(record), families_of(record.feature_names)
+    return [
+        {
+            "name": record.feature_names[f],
+            "place": int(f),
+            "own": float(own[f]),
+            "colour": colours[f],
+            "effect": rounded(record.typical_effects[f], 2),
+            "family": families[f],
+        }
+        for f in np.argsort(-own, kind="stable")
+    ]
+
+
+def families_of(names: tuple[str, ...]) -> list[str | None]:
+    """Features that begin with the same word can share one switch.
+
+    >>> families_of(("Jitter(%)", "Jitter:RAP", "lag_1", "lag24", "HNR"))
+    ['Jitter', 'Jitter', 'lag', 'lag', None]
+    """
+    words = [match[0] if (match := re.match(r"[^\W\d_]{3,}", name)) else None for name in names]
+    counts = Counter(words)
+    return [word if 1 < counts[word] < len(names) else None for word in words]
+
+
+def saved_sets(record: Record) -> list[html.Span]:
+    return [
+        html.Span(
+            [
+                html.Button(name, title=name, **{"data-weights": weights_query(weights, record)}),
+                html.Button("×", **{"data-forget": name, "aria-label": f"Delete the weights named {name}"}),
+            ],
+            className="chip",
+        )
+        for name, weights in record.weight_sets.items()
+    ]
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    @app.callback(
+        Output("weight-sets", "children"),
+        Output("weights-name", "value"),
+        Input("weights-save", "n_clicks"),
+        Input("weights-name", "n_submit"),
+        State("weights-name", "value"),
+        State("study-request", "data"),
+        prevent_initial_call=True,
+    )
+    def save(_: int, __: int, name: str | None, request: dict[str, Any]) -> tuple[list[html.Span], str]:
+        folder, name = workspace.open(request["study"]), (name or "").strip()[:LONGEST_NAME]
+        if not name:
+            raise MtsimError("Type a name for these weights first.")
+        record = folder.record()
+        weights = compared(record, read_address(request["query"], record).weights).weights
+        folder.update(weight_sets=folder.about().weight_sets | {name: weights})
+        return saved_sets(folder.record()), ""
+
+    @app.callback(
+        Output("weight-sets", "children", allow_duplicate=True),
+        Input("weights-forget", "data"),
+        prevent_initial_call=True,
+    )
+    def forget(request: dict[str, str]) -> list[html.Span]:
+        folder = workspace.open(request["study"])
+        folder.update(
+            weight_sets={name: kept for name, kept in folder.about().weight_sets.items() if name != request["name"]}
+        )
+        return saved_sets(folder.record())

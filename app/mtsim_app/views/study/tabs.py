@@ -1,0 +1,10 @@
+"""The views of a study, in the order of their tabs."""
+
+from mtsim_app.views.study import overview, pair, task
+from mtsim_app.views.study.scene import View
+
+VIEWS = (overview.VIEW, task.VIEW, pair.VIEW)
+
+
+def view_named(name: str) -> View:
+    return next((view for view in VIEWS if view.name == name), VIEWS[0])

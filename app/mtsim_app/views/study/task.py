@@ -1,0 +1,77 @@
+"""Who is like this one?"""
+
+from typing import Any
+
+from dash import html
+
+from mtsim_app.components.figure_panel import figure_panel
+from mtsim_app.views.study.scene import Scene, View
+from mtsim_app.views.study.widgets import card, pair_link, picker, switch, table
+from mtsim_core import charts
+from mtsim_core.study import Record, task_sentence
+from mtsim_core.wording import capital, counted, label, percent, rounded
+
+MOST_LISTED_APART = 30
+
+
+def layout(record: Record) -> list[Any]:
+    return [
+        html.Div(
+            [picker("task-picker", capital(record.noun), record), html.Span(id="task-facts", className="muted")],
+            className="choosing",
+        ),
+        html.P(id="task-headline", className="headline"),
+        figure_panel("ranking"),
+        figure_panel("neighbourhood", controls=[switch("Own scale for each plot", "own_scales")]),
+        html.Div(id="task-apart"),
+    ]
+
+
+def facts(scene: Scene) -> str:
+    record, task = scene.record, scene.task
+    summary = record.summaries[task]
+    known = {name: values[task] for name, values in record.attributes.items() if values[task] is not None}
+    attributes = [
+        f"{name} {rounded(value, 4) if isinstance(value, float) else label(value)}" for name, value in known.items()
+    ]
+    return " · ".join(
+        [counted(summary.rows, "row"), f"mean {record.target.label} {rounded(summary.mean)}", *attributes[:8]]
+    )
+
+
+def listed_apart(scene: Scene) -> Any:
+    record, comparison, task = scene.record, scene.comparison, scene.task
+    apart = [other for other in range(len(record.tasks)) if other != task and not comparison.comparable[task, other]]
+    if not apart:
+        return None
+    rows = [
+        [pair_link(record, task, other, record.tasks[other]), percent(comparison.coverage[task, other])]
+        for other in apart[:MOST_LISTED_APART]
+    ]
+    why = (
+        f"{capital(counted(len(apart), record.noun))} had under half of the data over the same values as "
+        f"{record.called(task)}, so nothing is claimed about them."
+        + (f" The first {MOST_LISTED_APART} are listed; the CSV above has all." if len(apart) > len(rows) else "")
+    )
+    return card(
+        "Who cannot be compared?", html.P(why), table([capital(record.noun), "Coverage"], rows, className="narrow")
+    )
+
+
+VIEW = View(
+    "task",
+    lambda record: capital(record.noun),
+    layout,
+    charts={
+        "ranking": lambda scene: charts.ranking(scene.comparison, scene.task),
+        "neighbourhood": lambda scene: charts.neighbourhood(
+            scene.comparison, scene.task, own_scales=scene.address.own_scales, arranged_by=scene.held
+        ),
+    },
+    parts={
+        "task-facts": facts,
+        "task-headline": lambda scene: task_sentence(scene.comparison, scene.task),
+        "task-apart": listed_apart,
+    },
+    live=("ranking", "neighbourhood", "task-headline"),
+)

@@ -1,0 +1,59 @@
+"""Controls that change the address. They have no callbacks: assets/study.js reads their data attributes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+from dash import dcc, html
+
+from mtsim_core.study import Record
+from mtsim_core.wording import rounded
+
+
+def link(content: Any, className: str = "", **changes: object) -> html.A:
+    """An empty value takes its key out of the address."""
+    return html.A(content, href="?" + urlencode(changes), className=f"go {className}".strip())
+
+
+def task_link(record: Record, task: int, content: Any = None) -> html.A:
+    return link(content or record.tasks[task], view="task", task=record.tasks[task], other="")
+
+
+def pair_link(record: Record, task: int, other: int, content: Any, className: str = "") -> html.A:
+    return link(content, className, view="pair", task=record.tasks[task], other=record.tasks[other], page="")
+
+
+def select(words: str, key: str, choices: Mapping[str, str]) -> html.Label:
+    """The first choice is the default."""
+    options = [html.Option(name, value=value) for value, name in choices.items()]
+    return html.Label([words, html.Select(options, className="form-select form-select-sm", **{"data-key": key})])
+
+
+def switch(words: str, key: str) -> html.Button:
+    return html.Button(words, className="switch", role="switch", **{"data-key": key, "aria-checked": "false"})
+
+
+def picker(picker_id: str, words: str, record: Record) -> html.Div:
+    options = [
+        {"label": f"{name} (mean {rounded(summary.mean)})", "value": name, "search": name}
+        for name, summary in zip(record.tasks, record.summaries, strict=True)
+    ]
+    dropdown = dcc.Dropdown(options, id=picker_id, clearable=False, maxHeight=320)
+    return html.Div([html.Label(words, htmlFor=picker_id), dropdown], className="picker")
+
+
+def card(question: str, *content: Any) -> html.Section:
+    return html.Section([html.H2(question), *content], className="card panel")
+
+
+def table(
+    headings: Sequence[str], rows: Sequence[Sequence[Any]], *, foot: Sequence[Any] = (), className: str = ""
+) -> html.Div:
+    """The first cell of a row names it."""
+
+    def row(cells: Sequence[Any]) -> html.Tr:
+        return html.Tr([html.Th(cells[0], scope="row"), *map(html.Td, cells[1:])])
+
+    head = html.Thead(html.Tr([html.Th(heading, scope="col") for heading in headings]))
+    body = [head, html.Tbody([row(cells) for cells in rows]), *([html.Tfoot(row(foot))] if foot else [])]
+    return html.Div(html.Table(body), className=f"figures {className}".strip(), tabIndex=0)

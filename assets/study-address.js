@@ -1,0 +1,95 @@
+// The address is the one state of a study page. Every control changes it, and the server draws what it says.
+window.mtsim = window.mtsim || {};
+window.mtsim.address = (() => {
+  const PATIENCE_MS = 20000;
+  let start = null; // what the server said about the study
+  let query = new URLSearchParams();
+  let held = null; // while a slider moves: the query before it was touched
+  let number = 0;
+  let waiting = null; // a timer, while a request is on its way
+  let stale = false;
+  let writing = null;
+  const listeners = [];
+
+  const isWeight = (key) => ["mode", "off", "adjust"].includes(key) || key.startsWith("w.");
+  const root = () => document.getElementById("study");
+  const isOpen = () => start !== null && root() !== null && location.pathname === start.address;
+
+  function write() {
+    clearTimeout(writing);
+    if (isOpen()) history.replaceState(null, "", `?${query}`);
+  }
+
+  // At most one request is on its way, and the next holds only the latest state: a drag never builds a queue.
+  function request() {
+    if (!isOpen()) return;
+    root().dataset.busy = "";
+    stale = waiting !== null;
+    if (stale) return;
+    waiting = setTimeout(() => answered({ number, problem: "The server is not answering. Check the connection, then try again." }), PATIENCE_MS);
+    const data = { study: start.study, query: `${query}`, held, number: ++number };
+    window.dash_clientside.set_props("study-request", { data });
+  }
+
+  function answered(answer) {
+    if (!isOpen() || answer.number !== number) return;
+    clearTimeout(waiting);
+    waiting = null;
+    if (!stale && !answer.problem) {
+      if (query.get("view") === "task" || query.get("view") === "pair") query.set("task", answer.task);
+      if (query.get("view") === "pair") query.set("other", answer.other);
+      if (held === null) write();
+    }
+    listeners.forEach((listener) => listener(query, answer));
+    if (stale) request();
+    else delete root().dataset.busy;
+  }
+
+  function changed() {
+    listeners.forEach((listener) => listener(query));
+    if (held === null || start.live) request();
+  }
+
+  function read() {
+    query = new URLSearchParams(location.search);
+    if (!query.has("mode")) new URLSearchParams(start.weights).forEach((value, key) => query.append(key, value));
+    changed();
+  }
+
+  window.addEventListener("popstate", () => isOpen() && read());
+
+  return {
+    answered,
+    get query() { return query; },
+    get start() { return start; },
+    listen: (listener) => listeners.push(listener),
+
+    open(study) {
+      clearTimeout(waiting);
+      [start, held, waiting] = [study, null, null];
+      read();
+    },
+
+    // An empty value takes its key out. A change of view or selection can be undone with the browser's Back.
+    go(changes) {
+      const before = `${query}`;
+      const entries = [...new URLSearchParams(changes)];
+      entries.forEach(([key, value]) => (value === "" ? query.delete(key) : query.set(key, value)));
+      if (`${query}` === before) return;
+      if (entries.some(([key]) => ["view", "task", "other"].includes(key))) history.pushState(null, "", `?${query}`);
+      else write();
+      changed();
+    },
+
+    // `edit` changes the query in place. Browsers limit how often the address may be written, so a drag waits.
+    weigh(edit, { moving = false } = {}) {
+      held = moving ? held ?? `${query}` : null;
+      edit(query);
+      clearTimeout(writing);
+      writing = setTimeout(write, 250);
+      changed();
+    },
+
+    clearWeights: () => [...query.keys()].filter(isWeight).forEach((key) => query.delete(key)),
+  };
+})();

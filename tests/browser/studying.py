@@ -1,0 +1,74 @@
+"""Driving and reading the pages of a finished study."""
+
+import numpy as np
+
+from mtsim_core.study import comparison_of
+
+
+def put(server, study, **about):
+    """The address of `study` on the server."""
+    folder = server.workspace.create(**about)
+    folder.save_result(comparison_of(study).record)
+    return f"/study/{folder.id}"
+
+
+def settled(page):
+    page.wait_for_selector("#study:not([data-busy]) .view.shown", timeout=120_000)
+
+
+def visit(page, address):
+    page.goto(address)
+    settled(page)
+
+
+def plotted(page, chart, reading):
+    """`reading` is a JavaScript expression of `plot`, evaluated once Plotly has drawn the latest figure."""
+    settled(page)
+    plot = f"document.querySelector('#{chart} .js-plotly-plot')"
+    page.wait_for_function(
+        f"() => {plot}?._fullData?.length && !document.querySelector('#{chart} .dash-graph--pending')"
+    )
+    page.evaluate("() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+    return page.evaluate(f"() => {{ const plot = {plot}; return {reading}; }}")
+
+
+def heatmap(page):
+    """The tasks in the order shown, and the cells."""
+    tasks, cells = plotted(page, "heatmap", "[plot.layout.meta.tasks, plot._fullData[0].z.map(row => Array.from(row))]")
+    return tasks, np.array(cells, float)
+
+
+def point_at_cell(page, task, other):
+    tasks, _ = heatmap(page)
+    area = page.locator("#heatmap .nsewdrag[data-subplot=xy]")
+    box = area.bounding_box()
+    x, y = ((tasks.index(name) + 0.5) / len(tasks) * box[side] for name, side in [(other, "width"), (task, "height")])
+    area.hover(position={"x": x, "y": y}, force=True)
+
+
+def click_cell(page, task, other):
+    point_at_cell(page, task, other)
+    page.wait_for_selector("#heatmap .hovertext")
+    page.mouse.down()
+    page.mouse.up()
+    page.wait_for_selector("#view-pair.shown")
+    settled(page)
+
+
+def slider(page, feature):
+    return page.get_by_role("slider", name=f"Weight of {feature}", exact=True)
+
+
+def table_rows(page, container):
+    settled(page)
+    rows = page.locator(f"{container} :is(tbody, tfoot) tr")
+    return {
+        cells[0]: cells[1:]
+        for cells in rows.evaluate_all("rows => rows.map(row => [...row.cells].map(cell => cell.textContent))")
+    }
+
+
+def downloaded(page, control):
+    with page.expect_download() as download:
+        control.click()
+    return download.value.path()
