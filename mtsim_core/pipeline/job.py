@@ -1,6 +1,6 @@
 """A cohort with a model for each task, ready for steps to be taken on all of them."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -46,13 +46,16 @@ class Job:
         tasks = list(self.cohort.tasks) if tasks is None else tasks
         results: dict[str, Any] = {}
         self.progress(stage, 0, len(tasks))
-        with closing(self._outcomes(step, tasks)) as outcomes:  # type: ignore[type-var]
-            for name, result in outcomes:
-                results[name] = result
+        outcomes = self._outcomes(step, tasks)
+        for name, result in outcomes:
+            results[name] = result
+            try:
                 self.progress(stage, len(results), len(tasks))
+            except BaseException as stop:
+                outcomes.throw(stop)  # ends the workers; merely closing it makes joblib warn
         return {task.name: results[task.name] for task in tasks}
 
-    def _outcomes(self, step: Step, tasks: list[Task]) -> Iterator[tuple[str, Any]]:
+    def _outcomes(self, step: Step, tasks: list[Task]) -> Generator[tuple[str, Any], None, None]:
         calls = [(self.assignment.sources[task.name], step, task, self.cohort.schema, self.settings) for task in tasks]
         to_fit = [call for call in calls if isinstance(call[0], ToFit)]
         # Starting processes takes a second or two, which a small study would never win back.

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from mtsim_core.confined import Children, ModelFile, Run
 from mtsim_core.errors import ModelError
 from mtsim_core.models import FittedModel, GivenModel, Step
@@ -13,7 +15,9 @@ from mtsim_core.tables import Schema, Task
 @dataclass(frozen=True)
 class ToFit:
     def run(self, step: Step, task: Task, schema: Schema, settings: Settings) -> Any:
-        return step.function(FittedModel(task, schema, settings), task, schema, settings)
+        # Tasks are the unit of parallel work. On a busy machine OpenMP's threads would mostly wait for each other.
+        with threadpool_limits(1):
+            return step.function(FittedModel(task, schema, settings), task, schema, settings)
 
 
 @dataclass(frozen=True)
