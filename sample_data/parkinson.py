@@ -28,10 +28,17 @@ def parkinson_table() -> pd.DataFrame:
     try:
         path = pooch.retrieve(source.parkinson_url, SHA256, FILE_NAME, source.cache_dir, downloader=downloader)
     except OSError as error:  # the errors of requests are among these
-        cause = f"'{source.cache_dir}' cannot be written" if error.errno else "its server could not be reached"
-        raise MtsimError(f"The Parkinson data was not downloaded: {cause}. {remedy}") from error
+        raise MtsimError(f"The Parkinson data was not downloaded: {_cause(error, source)}. {remedy}") from error
     except ValueError as error:
         raise MtsimError(
             f"What was downloaded is not the published Parkinson data: its SHA-256 differs. {remedy}"
         ) from error
     return read_table(path)
+
+
+def _cause(error: OSError, source: Download) -> str:
+    if (response := getattr(error, "response", None)) is not None:
+        return f"its server answered {response.status_code}"
+    if isinstance(error, PermissionError) or error.filename:
+        return f"'{source.cache_dir}' cannot be written (MTSIM_CACHE_DIR names another folder)"
+    return "its server could not be reached"
