@@ -1,0 +1,1 @@
+"""Measurements of mtsim. Run one as `python -m benchmarks.NAME`."""
