@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+
+.PHONY: run test lint install requirements
+
+# Open the dashboard.
+run: $(VENV)/.installed
+	$(BIN)/mtsim
+
+# For example: make test ARGS="tests/core -k frechet"
+test: install
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# mtsim, and the tools to test it.
+install: $(VENV)/.installed-dev
+
+# Pin the dependencies again after a change to pyproject.toml. ARGS=--upgrade moves every pin.
+requirements: | $(BIN)/uv
+	$(COMPILE) --output-file requirements.txt $(ARGS)
+	$(COMPILE) --output-file requirements-dev.txt --extra dev --constraints requirements.txt $(ARGS)
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit("mtsim needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+$(VENV)/.installed: pyproject.toml requirements.txt | $(BIN)/uv
+	@echo "Installing mtsim into $(VENV)"
+	$(INSTALL) --requirements requirements.txt --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml requirements-dev.txt | $(BIN)/uv
+	@echo "Installing mtsim and its test tools into $(VENV)"
+	$(INSTALL) --requirements requirements-dev.txt --editable .
+	@touch $@ $(VENV)/.installed
