@@ -37,7 +37,7 @@ def simulate_tasks(*, seed: int = 0, rows: int = 1000) -> pd.DataFrame:
 def _task(random: np.random.Generator, design: Design, rows: int) -> pd.DataFrame:
     x1, x2 = random.multivariate_normal([0, 0], [[2, 1], [1, 2]], rows, method="cholesky").T
     x4, x5 = random.normal(random.choice([-design.mode, design.mode], (2, rows)), 0.1)
-    rastrigin = sum(x**2 - 10 * np.cos(2 * np.pi * x) for x in (x1, x2))
+    rastrigin = x1**2 + x2**2 - 10 * (np.cos(2 * np.pi * x1) + np.cos(2 * np.pi * x2))
     quadratic = np.column_stack([x4**2, x5**2, x4 * x5]) @ design.signs
     y = _standardised(rastrigin) + _standardised(quadratic)
     return pd.DataFrame({"x1": x1, "x2": x2, "x3": random.uniform(size=rows), "x4": x4, "x5": x5, "y": y})
