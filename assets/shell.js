@@ -4,4 +4,8 @@ window.dash_clientside.shell = {
   entitle(shown) {
     if (shown) document.title = `${shown.title} · mtsim`;
   },
+  // A dialog takes the focus for itself as it opens, so `autofocus` is too early.
+  selectName(open) {
+    if (open) setTimeout(() => document.getElementById("rename-title")?.select(), 50);
+  },
 };

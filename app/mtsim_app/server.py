@@ -6,9 +6,10 @@ from importlib.resources import files
 from dash import Dash
 from diskcache import Cache
 
-from mtsim_app import jobs, routes
+from mtsim_app import routes
 from mtsim_app.components.shell import notify, shell
 from mtsim_app.config import Config
+from mtsim_app.jobs import background
 from mtsim_app.views import router, running, saved, setup, start, study
 from mtsim_app.workspace import Workspace
 from mtsim_core import MtsimError
@@ -36,7 +37,7 @@ def create_app(config: Config) -> Dash:
         # Dash links sheets in the order of their names, and Bootstrap must come first.
         assets_ignore=r"bootstrap\.min\.css",
         suppress_callback_exceptions=True,
-        background_callback_manager=jobs.SupervisorManager(Cache(workspace.path / "callbacks")),
+        background_callback_manager=background.SupervisorManager(Cache(workspace.path / "callbacks")),
         on_error=_report,
         shared_storage=None,
         enable_mcp=False,
@@ -47,7 +48,7 @@ def create_app(config: Config) -> Dash:
     )
     app.layout = shell()
     routes.register(app, workspace)
-    jobs.register(app, workspace, config.max_jobs)
+    background.register(app, workspace, config.max_jobs)
     for view in (router, start, saved, setup, running, study):
         view.register(app, workspace)
     return app

@@ -41,7 +41,7 @@ def upload_models(page, paths):
 
 def pick(page, label, option):
     """Choose in a dcc.Dropdown; in one that takes several, tick or untick."""
-    page.get_by_label(label, exact=True).click()
+    page.get_by_role("group", name=label, exact=True).locator("button.dash-dropdown").press("Enter")
     page.get_by_role("option", name=option, exact=True).click()
     page.keyboard.press("Escape")
 

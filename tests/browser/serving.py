@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from mtsim_app.workspace import Workspace
 
 
@@ -28,6 +30,12 @@ def until(condition, seconds=60):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
     return value
+
+
+def processes_of(folder):
+    """A study's workers and all that they started, orphans too: their scratch folder gives them away."""
+    everyone = psutil.process_iter(["environ"])
+    return [process for process in everyone if folder.id in (process.info["environ"] or {}).get("TMPDIR", "")]
 
 
 @contextmanager

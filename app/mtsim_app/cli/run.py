@@ -1,6 +1,7 @@
 """`mtsim run`"""
 
 import csv
+import io
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -28,7 +29,8 @@ class TakesSeveralModels(click.Command):
 
 def _names(_context: click.Context, _option: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
     """Each list is a line of CSV, so a name with a comma in it goes in double quotes."""
-    return tuple(name for row in csv.reader(lists, skipinitialspace=True) for name in row if name)
+    rows = csv.reader(io.StringIO("\n".join(lists), newline=None), skipinitialspace=True)
+    return tuple(name for row in rows for name in row if name)
 
 
 def _columns(flag: str, text: str) -> Any:

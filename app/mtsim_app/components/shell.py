@@ -43,6 +43,10 @@ def notify(text: str) -> None:
     set_props("notice", {"children": text, "is_open": True})
 
 
+def clear_notice() -> None:
+    set_props("notice", {"is_open": False})
+
+
 def go_to(address: str) -> None:
     set_props("address", {"href": address})
 

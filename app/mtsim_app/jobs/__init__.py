@@ -2,9 +2,10 @@
 
 The web process writes a request. A page that finds it waiting starts a supervisor, as a Dash background callback. The
 supervisor queues for a slot and starts a fresh worker process, which writes its progress to disk for pages to poll.
+
+`background` is not imported here, so that a worker does not spend time importing Dash.
 """
 
-from mtsim_app.jobs.background import SupervisorManager, keep_going, register
 from mtsim_app.jobs.job import Job, Status
 from mtsim_app.jobs.kinds import ANALYSIS, MODEL_CHECK, PROFILE, Kind
 from mtsim_app.jobs.order import Order
@@ -20,7 +21,4 @@ __all__ = [
     "Order",
     "Profile",
     "Status",
-    "SupervisorManager",
-    "keep_going",
-    "register",
 ]

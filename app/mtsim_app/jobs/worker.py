@@ -5,6 +5,7 @@ import signal
 import sys
 import time
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
@@ -48,10 +49,13 @@ def work(job: Job, token: str) -> None:
     except MemoryError:
         status = Status(token, "failed", error="The machine ran out of memory. Use fewer rows, tasks or features.")
     except Exception as error:
+        if not job.path.exists():  # the study was deleted
+            return
         # The exception's text may quote the data, so the log gets only where it came from.
         print(type(error).__name__, "in a job:\n", *traceback.format_tb(error.__traceback__), file=sys.stderr)
         status = Status(token, "failed", error=f"mtsim met an error of its own. {cause_of(error)}.")
-    job.report(status)
+    with suppress(FileNotFoundError):
+        job.report(status)
 
 
 def _end_with_supervisor() -> None:

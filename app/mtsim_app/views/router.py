@@ -5,7 +5,7 @@ from typing import Any
 from dash import ClientsideFunction, Dash, Input, Output, State, ctx
 from dash.exceptions import PreventUpdate
 
-from mtsim_app.components.shell import message_page
+from mtsim_app.components.shell import clear_notice, message_page
 from mtsim_app.jobs import ANALYSIS, Job
 from mtsim_app.views import running, setup, start, study
 from mtsim_app.workspace import StudyFolder, Workspace
@@ -47,6 +47,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         # The query and the hash belong to the page, which must not be rebuilt when it changes them.
         if pathname is None or (shown and shown["path"] == pathname and "redraw.data" not in ctx.triggered_prop_ids):
             raise PreventUpdate
+        clear_notice()
         title, content = page_at(app.strip_relative_path(pathname) or "", workspace)
         return content, {"path": pathname, "title": title}
 

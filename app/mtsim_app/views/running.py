@@ -8,7 +8,8 @@ from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
 from mtsim_app.addresses import study_address
 from mtsim_app.components.progress import POLL_MILLISECONDS, progress_bar, stage_text, time_left
 from mtsim_app.components.shell import redraw
-from mtsim_app.jobs import ANALYSIS, Job, Status, keep_going
+from mtsim_app.jobs import ANALYSIS, Job, Status
+from mtsim_app.jobs.background import keep_going
 from mtsim_app.workspace import StudyFolder, UnknownStudyError, Workspace
 
 

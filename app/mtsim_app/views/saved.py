@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 import dash_bootstrap_components as dbc
-from dash import ALL, Dash, Input, Output, State, dcc, html, set_props
+from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html, set_props
 
 from mtsim_app.addresses import study_address
 from mtsim_app.components.buttons import clicked, row_button
@@ -19,7 +19,7 @@ STATES = {"queued": "Waiting", "running": "Running", "failed": "Did not finish",
 def layout(workspace: Workspace) -> html.Div:
     name = [
         dbc.Label("Name", html_for="rename-title"),
-        dbc.Input(id="rename-title", maxlength=LONGEST_TITLE, autofocus=True),
+        dbc.Input(id="rename-title", maxlength=LONGEST_TITLE),
     ]
     return html.Div(
         [
@@ -90,6 +90,8 @@ def register(app: Dash, workspace: Workspace) -> None:
         set_props("rename-title", {"value": title})
         set_props("delete-warning", {"children": f"'{title}' and every file uploaded for it will be removed for good."})
         set_props(f"{action}-dialog", {"is_open": True})
+
+    app.clientside_callback(ClientsideFunction("shell", "selectName"), Input("rename-dialog", "is_open"))
 
     @app.callback(Input({"close": ALL}, "n_clicks"), prevent_initial_call=True)
     def close(_: object) -> None:

@@ -20,7 +20,7 @@ def layout(workspace: Workspace) -> html.Div:
         html.H1("Find out who responds alike"),
         html.P(
             "Bring a table of patients, sites or stations. mtsim compares how the outcome of each responds to every "
-            "measurement, and shows who is alike and why. Your data stays on the machine that runs mtsim.",
+            "measurement, and shows who is alike and why. Your data stays on this server.",
             className="muted",
         ),
         dbc.Button("New study", id="new-study", className="px-4"),

@@ -8,7 +8,7 @@ from dash import ALL, Dash, Input, State, ctx, set_props
 
 from mtsim_app.addresses import study_address
 from mtsim_app.components.buttons import clicked
-from mtsim_app.components.shell import go_to, redraw
+from mtsim_app.components.shell import clear_notice, go_to, redraw
 from mtsim_app.jobs import ANALYSIS, MODEL_CHECK, PROFILE, Job
 from mtsim_app.views.setup.columns import LONGEST_NOUN, with_columns
 from mtsim_app.views.setup.draft import examined
@@ -65,6 +65,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         triggers = list(ctx.triggered_prop_ids.values())
         if "run" not in triggers:
             _changed()
+            clear_notice()
             return save(folder, form, {trigger["field"] for trigger in triggers})
         save(folder, form, set(form))
         run(folder)
@@ -78,7 +79,7 @@ def register(app: Dash, workspace: Workspace) -> None:
 
     @app.callback(Input({"remove": ALL}, "n_clicks"), study, prevent_initial_call=True)
     def remove(_: object, study_id: str) -> None:
-        which, folder = clicked()["remove"], workspace.open(study_id)
+        which, folder = clicked()["remove"].partition("/")[0], workspace.open(study_id)
         remove_uploads(folder, {upload.stored for upload in folder.setup().models} if which == "models" else {which})
         _changed()
 

@@ -6,10 +6,11 @@ import dash_bootstrap_components as dbc
 from dash import dcc, html
 
 from mtsim_app.addresses import study_address
+from mtsim_app.components.buttons import row_button
 from mtsim_app.components.drop_zone import drop_zone
 from mtsim_app.jobs import MODEL_CHECK
 from mtsim_app.views.setup.draft import Draft
-from mtsim_app.views.setup.parts import field_id, file_list, problem, scrolling_table, step, unfinished
+from mtsim_app.views.setup.parts import field_id, file_list, labelled, problem, scrolling_table, step, unfinished
 from mtsim_app.workspace import StudyFolder
 from mtsim_core.pipeline import ModelCheck, TaskModel
 from mtsim_core.wording import capital, counted, rounded
@@ -29,11 +30,12 @@ def layout(folder: StudyFolder) -> html.Section:
         button="Choose model files",
         hint="or drop them here: pickle or joblib files named after their tasks, such as patient_14.pkl",
     )
+    files = html.Details([html.Summary("Uploaded files"), html.Div(id="setup-files")], className="uploaded")
     return step(
         3,
         "Models",
         html.Fieldset([html.Legend("Each task needs a model that predicts its target"), source]),
-        html.Div([zone, html.Div(id="setup-files"), html.Div(id="setup-check")], id="own-models", hidden=not own),
+        html.Div([zone, files, html.Div(id="setup-check")], id="own-models", hidden=not own),
     )
 
 
@@ -42,7 +44,7 @@ def files_part(draft: Draft) -> Any:
     if not uploads:
         return None
     everything = dbc.Button("Remove all", id={"remove": "models"}, color="secondary", outline=True, size="sm")
-    return html.Details([html.Summary(counted(len(uploads), "uploaded file")), file_list(uploads), everything])
+    return [file_list(uploads), everything]
 
 
 def check_part(draft: Draft) -> list[Any]:
@@ -53,11 +55,20 @@ def check_part(draft: Draft) -> list[Any]:
     if check is None:
         return [unfinished(MODEL_CHECK, draft.checking)]
     rows = sorted(check.rows, key=lambda row: (not row.blocking, row.problem is None))
+    stored = {upload.name: upload.stored for upload in draft.setup.models}
+    # A button's id must be its own, and a file may serve several tasks.
+    removals = {
+        row.task: row_button("Remove", row.label, {"remove": f"{stored[row.label]}/{index}"})
+        for index, row in enumerate(rows[:MOST_ROWS])
+        if row.problem and row.label in stored
+    }
     names = [capital(draft.noun), "File", "Kind", "Test prediction"]
     return [
         *map(problem, check.problems),
         html.P(_tally(check, draft.noun), id="models-tally", className="fw-semibold mb-2"),
-        scrolling_table("The model of each task", names, [_row(row) for row in rows[:MOST_ROWS]]),
+        scrolling_table(
+            "The model of each task", names, [_row(row, removals.get(row.task)) for row in rows[:MOST_ROWS]]
+        ),
         dbc.FormText(f"The first {MOST_ROWS} are shown, problems first.") if len(rows) > MOST_ROWS else None,
         _correction(check, draft.noun),
     ]
@@ -73,10 +84,10 @@ def _tally(check: ModelCheck, noun: str) -> str:
     return "; ".join(parts) + "."
 
 
-def _row(row: TaskModel) -> html.Tr:
+def _row(row: TaskModel, removal: html.Button | None) -> html.Tr:
     if row.problem:
         outcome = row.problem + ("" if row.blocking else " It will be set aside.")
-        cells = [html.Td(outcome, colSpan=2, className="failed")]
+        cells = [html.Td([outcome, removal], colSpan=2, className="failed")]
     elif row.test:
         actual = "" if row.test.actual is None else f" (observed: {rounded(row.test.actual)})"
         notes = [html.Div(str(note), className="objection") for note in row.test.notes]
@@ -91,8 +102,8 @@ def _correction(check: ModelCheck, noun: str) -> html.Details:
     models = [{"label": "Fit one for me", "value": FIT}, *({"label": name, "value": name} for name in check.labels)]
     tasks = [row.task for row in check.rows]
     controls = [
-        html.Div([dbc.Label(capital(noun), html_for="match-task"), dcc.Dropdown(tasks, id="match-task")]),
-        html.Div([dbc.Label("Its model", html_for="match-model"), dcc.Dropdown(models, id="match-model")]),
+        labelled(capital(noun), dcc.Dropdown(tasks, id="match-task")),
+        labelled("Its model", dcc.Dropdown(models, id="match-model")),
         html.Div(dbc.Button("Use this model", id="match-apply", color="primary", outline=True)),
     ]
     return html.Details(

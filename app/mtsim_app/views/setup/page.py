@@ -8,7 +8,8 @@ import dash_bootstrap_components as dbc
 from dash import Dash, Input, Output, State, dcc, html, no_update
 
 from mtsim_app.components.progress import POLL_MILLISECONDS
-from mtsim_app.jobs import MODEL_CHECK, PROFILE, Job, keep_going
+from mtsim_app.jobs import MODEL_CHECK, PROFILE, Job
+from mtsim_app.jobs.background import keep_going
 from mtsim_app.views.setup import columns, data, editing, models, settings
 from mtsim_app.views.setup.draft import Draft, examined
 from mtsim_app.views.setup.parts import field_id, labelled

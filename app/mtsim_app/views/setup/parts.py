@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import dash_bootstrap_components as dbc
-from dash import html
+from dash import dcc, html, stringify_id
 
 from mtsim_app.components.buttons import row_button
 from mtsim_app.components.progress import stage_text
@@ -18,10 +18,11 @@ def field_id(name: str) -> dict[str, str]:
     return {"field": name}
 
 
-def labelled(label: str, control: Any, hint: str) -> html.Div:
-    # This is how Dash spells an id that is a dict.
-    name = dbc.Label(label, html_for=f'{{"field":"{control.id["field"]}"}}')
-    return html.Div([name, control, dbc.FormText(hint)], className="field")
+def labelled(label: str, control: Any, hint: str = "") -> html.Div:
+    # A dropdown names itself after its value and ignores its label, so a group carries the name.
+    group = {"role": "group", "aria-label": label} if isinstance(control, dcc.Dropdown) else {}
+    name = dbc.Label(label, html_for=stringify_id(control.id))
+    return html.Div([name, control, dbc.FormText(hint) if hint else None], className="field", **group)
 
 
 def step(number: int, title: str, *content: Any) -> html.Section:

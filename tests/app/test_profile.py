@@ -1,0 +1,87 @@
+from dataclasses import fields
+
+import pytest
+
+import mtsim_core as mt
+from app.small_study import visits
+from mtsim_app.components.progress import time_left
+from mtsim_app.jobs import Status
+from mtsim_app.jobs.profile import profile_of
+from mtsim_app.views.setup.draft import Draft
+from mtsim_app.views.setup.settings import WORDS, settings_in
+from mtsim_app.workspace import Roles, Setup
+
+CHOSEN = Roles("patient", ("score",))
+
+
+def draft_of(table, roles=CHOSEN, **setup):
+    return Draft(Setup(**setup), "task", Status("", "done"), profile_of(table, roles))
+
+
+def test_parkinson_is_guessed_right(parkinson):
+    draft = draft_of(parkinson, Roles())
+    assert (draft.profile.roles, draft.profile.tasks) == (Roles("subject#", ("total_UPDRS",)), 42)
+    assert set(parkinson) - set(draft.order.columns.features) == {
+        "subject#",
+        "total_UPDRS",
+        "motor_UPDRS",
+        "age",
+        "sex",
+    }
+
+
+def test_roles_chosen_for_another_table_are_guessed_afresh():
+    assert profile_of(visits(), Roles("station", ("bikes",))).roles == CHOSEN
+
+
+def test_ticks_overrule_the_advice():
+    assert draft_of(visits()).order.columns.features == ("dose", "sleep")
+    assert draft_of(visits(), ticks={"record_id": True, "dose": False}).order.columns.features == ("record_id", "sleep")
+
+
+def test_a_stray_word_unticks_its_column_with_the_row():
+    table = visits().astype({"sleep": str})
+    table.loc[6, "sleep"] = "unknown"
+    draft = draft_of(table)
+    assert draft.order.columns.features == ("dose",)
+    assert "data row 7 has 'unknown'" in draft.profile.others[-1].objection
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (visits().assign(patient="1"), "only 1 task"),
+        (visits().assign(score=[f"note {row}" for row in range(120)]), "is not numeric"),
+        (visits().head(0), "no rows"),
+    ],
+)
+def test_a_problem_with_the_roles_blocks_the_run(table, message):
+    draft = draft_of(table)
+    assert message in draft.profile.problem and "step 2" in draft.obstacle
+
+
+@pytest.mark.parametrize("table", [visits().head(0), visits().head(1), visits()[["dose"]]])
+def test_guessing_copes_with_a_table_that_holds_too_little(table):
+    assert profile_of(table, Roles()).problem
+
+
+def test_a_target_is_needed_only_to_fit():
+    assert "no target" in draft_of(visits(), Roles("patient")).obstacle
+    assert "Upload the models" in draft_of(visits(), Roles("patient"), own_models=True).obstacle
+
+
+def test_every_setting_is_on_the_page():
+    assert set(WORDS) == {field.name for field in fields(mt.Settings)}
+
+
+def test_settings_are_read_from_text():
+    blank = dict.fromkeys(WORDS)
+    given = {"bins": " 7", "loss_threshold": "0.5", "grid": "as in the preset"}
+    assert settings_in(blank | given) == mt.Settings(bins=7, loss_threshold=0.5)
+    with pytest.raises(mt.MtsimError, match="Bins is 'many'; it must be a whole number"):
+        settings_in(blank | {"bins": "many"})
+
+
+def test_time_left_is_rounded_for_people():
+    said = [time_left(seconds) for seconds in (None, 2, 23, 58, 200)]
+    assert said == ["", "A few seconds left", "About 25 seconds left", "About 1 minute left", "About 3 minutes left"]

@@ -1,0 +1,90 @@
+import re
+
+import pytest
+
+import mtsim_core as mt
+from app.small_study import visits, write_models, write_table
+from browser import driving
+from browser.driving import expect
+
+DROP = """([name, text]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([text], name));
+    document.getElementById("table-upload-zone").dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+}"""
+
+
+def test_choices_outlive_a_reload_and_reach_the_study(page, server, tmp_path):
+    folder = server.workspace.open(driving.new_study(page))
+    table = visits().rename(columns={"sleep": "<b>x</b>"}).assign(weight=visits()["dose"][::-1].to_numpy())
+    driving.upload_table(page, write_table(tmp_path / "ward 3.csv", table))
+    expect(page.locator("#table-size")).to_contain_text("120 rows and 7 columns")
+    expect(page.locator("#attributes")).to_contain_text("'age'")
+    expect(page.get_by_label("record_id")).not_to_be_checked()
+    expect(page.locator("#setup-features")).to_contain_text("looks like an identifier")
+    expect(page.get_by_label("Name", exact=True)).to_have_value("ward 3")
+
+    driving.call_tasks(page, "patient")
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("group", name="Target").locator("button.dash-dropdown")).to_be_focused()
+    driving.pick(page, "Visit or time column", "record_id")
+    page.get_by_label("weight", exact=True).uncheck()
+    expect(page.locator("#setup-verdict")).to_have_text("Ready to compare 3 patients on 2 features.")
+    page.reload()
+    expect(page.get_by_label("weight", exact=True)).not_to_be_checked()
+
+    page.get_by_text("Advanced settings").click()
+    page.get_by_label("Model to fit").select_option("linear")
+    page.get_by_label("Bins").fill("many")
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.locator("#notice")).to_contain_text("Bins is 'many'")
+    page.get_by_label("Bins").fill("7")
+    driving.run(page)
+    driving.wait_for_result(page)
+
+    record = folder.record()
+    assert (record.title, record.noun, record.feature_names) == ("ward 3", "patient", ("dose", "<b>x</b>"))
+    assert (record.columns.block, record.settings) == ("record_id", mt.Settings(bins=7, model="linear").resolved())
+    page.goto(f"/study/{folder.id}/setup")
+    expect(page.locator("#setup-verdict")).to_have_text("Ready to compare 3 patients on 2 features.")
+
+
+def test_a_bad_table_gets_a_message_and_can_be_put_right(page, server, tmp_path):
+    folder = server.workspace.open(driving.new_study(page))
+    (tmp_path / "scan.csv").write_bytes(bytes(range(128, 256)))
+    driving.choose_files(page, "Choose a table", tmp_path / "scan.csv")
+    expect(page.locator("#setup-table .alert")).to_contain_text("'scan.csv'")
+    assert [upload.name for upload in folder.setup().uploads] == ["scan.csv"]
+
+    table = visits().assign(site="A")
+    page.evaluate(DROP, ["dropped.csv", table.to_csv(index=False)])
+    expect(page.locator("#run")).to_be_enabled()
+    driving.pick(page, "Task column", "site")
+    expect(page.locator("#setup-features .alert")).to_contain_text("'site' holds only 1 task")
+    expect(page.locator("#run")).to_be_disabled()
+    driving.pick(page, "Task column", "patient")
+    expect(page.locator("#setup-verdict")).to_have_text("Ready to compare 3 tasks on 2 features.")
+
+
+def test_models_are_checked_and_can_be_removed_or_matched_by_hand(page, server, tmp_path):
+    folder = server.workspace.open(driving.new_study(page))
+    driving.upload_table(page, write_table(tmp_path / "visits.csv"))
+    first, tenth, second = write_models(tmp_path / "models")
+    first.write_bytes(first.read_bytes()[:50])
+    driving.upload_models(page, [first, second, tenth.rename(tenth.with_name("last.pkl"))])
+    rows = page.locator("#setup-check tbody tr")
+    expect(rows.nth(0)).to_contain_text("damaged")
+    expect(rows.nth(1)).to_contain_text(re.compile(r"LinearRegression([\d.]+) \(observed: \1\)"))  # an exact fit
+    expect(rows.nth(2)).to_contain_text("mtsim will fit one")
+    expect(page.locator("#run")).to_be_disabled()
+
+    driving.pick(page, "Task", "10")
+    driving.pick(page, "Its model", "last.pkl")
+    page.get_by_role("button", name="Use this model").click()
+    expect(page.locator("#models-tally")).to_have_text("A working model for 2 of 3 tasks; 1 with a problem.")
+    page.get_by_role("button", name="Remove patient_1.pkl").click()
+    expect(page.locator("#models-tally")).to_have_text("A working model for 2 of 3 tasks; 1 to be fitted by mtsim.")
+    driving.run(page)
+    driving.wait_for_result(page)
+    curve = mt.load(folder.result).curve("10", "dose")
+    assert (curve.effect[-1] - curve.effect[0]) / (curve.edges[-1] - curve.edges[0]) == pytest.approx(-2)
