@@ -9,7 +9,9 @@ from mtsim_app.jobs import Status
 from mtsim_app.jobs.profile import profile_of
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.views.setup.settings import WORDS, settings_in
-from mtsim_app.workspace import Roles, Setup
+from mtsim_app.views.start import start_sample
+from mtsim_app.workspace import Roles, Setup, Workspace
+from mtsim_core.sample_data.catalogue import SAMPLES
 
 CHOSEN = Roles("patient", ("score",))
 
@@ -28,6 +30,11 @@ def test_parkinson_is_guessed_right(parkinson):
         "age",
         "sex",
     }
+
+
+def test_a_samples_set_up_reopens_with_the_features_that_it_ran_on(tmp_path):
+    setup, sample = start_sample(Workspace(tmp_path), "cohort").setup(), SAMPLES["cohort"]
+    assert draft_of(sample.table(), setup.roles, ticks=setup.ticks).order.columns.features == sample.columns.features
 
 
 def test_roles_chosen_for_another_table_are_guessed_afresh():

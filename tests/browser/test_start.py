@@ -29,6 +29,19 @@ def test_a_study_file_is_opened_renamed_downloaded_and_deleted(page, server, tmp
     expect(page.get_by_text("There is no such study here")).to_be_visible()
 
 
+def test_a_page_is_rebuilt_only_when_the_path_changes(page):
+    driving.new_study(page)
+    page.get_by_text("Advanced settings").click()
+    page.evaluate("history.replaceState(null, '', '?a=1'); location.hash = 'b'")
+    page.get_by_label("Upload my own").check()
+    expect(page.get_by_role("button", name="Choose model files")).to_be_visible()
+    expect(page.get_by_label("Bins")).to_be_visible()
+    assert page.url.endswith("/setup?a=1#b")
+    page.go_back()
+    page.go_back()
+    expect(page.get_by_role("button", name="New study")).to_be_visible()
+
+
 def test_a_file_that_is_no_study_is_refused(page, tmp_path, console_errors):
     (tmp_path / "notes.txt").write_text("hello")
     page.goto("/")

@@ -56,7 +56,8 @@ def _card(name: str, sample: Sample) -> html.Button:
 def start_sample(workspace: Workspace, name: str) -> StudyFolder:
     sample, table = SAMPLES[name], TableSource(sample=name)
     columns = sample.columns
-    ticks = dict.fromkeys(columns.features or (), True) | dict.fromkeys(columns.exclude, False)
+    left_out = [*columns.exclude, *([columns.block] if columns.features and columns.block else [])]
+    ticks = dict.fromkeys(left_out, False) | dict.fromkeys(columns.features or (), True)
     setup = Setup(table=table, roles=Roles(columns.task, columns.targets), block=columns.block, ticks=ticks)
     folder = workspace.create(title=sample.title, noun=sample.noun)
     folder.change_setup(lambda _: setup)

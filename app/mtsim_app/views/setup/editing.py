@@ -9,7 +9,7 @@ from dash import ALL, Dash, Input, State, ctx, set_props
 from mtsim_app.addresses import study_address
 from mtsim_app.components.buttons import clicked
 from mtsim_app.components.shell import clear_notice, go_to, redraw
-from mtsim_app.jobs import ANALYSIS, MODEL_CHECK, PROFILE, Job
+from mtsim_app.jobs import ANALYSIS, KINDS, MODEL_CHECK, Job
 from mtsim_app.views.setup.columns import LONGEST_NOUN, with_columns
 from mtsim_app.views.setup.draft import examined
 from mtsim_app.views.setup.models import FIT
@@ -85,7 +85,7 @@ def register(app: Dash, workspace: Workspace) -> None:
 
     @app.callback(Input({"retry": ALL}, "n_clicks"), study, prevent_initial_call=True)
     def retry(_: object, study_id: str) -> None:
-        Job(workspace.open(study_id), PROFILE if clicked()["retry"] == PROFILE.name else MODEL_CHECK).forget()
+        Job(workspace.open(study_id), KINDS[clicked()["retry"]]).forget()
         _changed()
 
     @app.callback(

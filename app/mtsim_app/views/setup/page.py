@@ -93,15 +93,15 @@ def register(app: Dash, workspace: Workspace) -> None:
     def draw(_: object, study_id: str, drawn: dict[str, str]) -> dict[str, Any]:
         folder = workspace.open(study_id)
         draft = examined(folder)
-        jobs = [(Job(folder, PROFILE), draft.profiling), (Job(folder, MODEL_CHECK), draft.checking)]
-        active = [(job, status) for job, status in jobs if status and status.active]
-        for job, status in active:
-            keep_going(job, status)
+        if draft.profiling:
+            keep_going(Job(folder, PROFILE), draft.profiling)
+        if draft.checking:
+            keep_going(Job(folder, MODEL_CHECK), draft.checking)
         prints = fingerprints(draft, drawn)
         return {
             "parts": {name: no_update if prints[name] == drawn.get(name) else PARTS[name](draft) for name in PARTS},
             "drawn": prints,
-            "idle": not active,
+            "idle": not any(status and status.active for status in (draft.profiling, draft.checking)),
             "fitted": not draft.setup.own_models,
             "verdict": draft.obstacle or columns.summary(draft),
             "blocked": draft.obstacle is not None,
