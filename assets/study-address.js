@@ -17,7 +17,13 @@ window.mtsim.address = (() => {
 
   function write() {
     clearTimeout(writing);
-    if (isOpen()) history.replaceState(null, "", `?${query}`);
+    if (isOpen() && location.search !== `?${query}`) history.replaceState(null, "", `?${query}`);
+  }
+
+  // Writing is slow, and browsers limit how often it may be done.
+  function writeSoon() {
+    clearTimeout(writing);
+    writing = setTimeout(write, 250);
   }
 
   // At most one request is on its way, and the next holds only the latest state: a drag never builds a queue.
@@ -38,7 +44,7 @@ window.mtsim.address = (() => {
     if (!stale && !answer.problem) {
       if (query.get("view") === "task" || query.get("view") === "pair") query.set("task", answer.task);
       if (query.get("view") === "pair") query.set("other", answer.other);
-      if (held === null) write();
+      writeSoon();
     }
     listeners.forEach((listener) => listener(query, answer));
     if (stale) request();
@@ -72,6 +78,7 @@ window.mtsim.address = (() => {
 
     // An empty value takes its key out. A change of view or selection can be undone with the browser's Back.
     go(changes) {
+      write();
       const before = `${query}`;
       const entries = [...new URLSearchParams(changes)];
       entries.forEach(([key, value]) => (value === "" ? query.delete(key) : query.set(key, value)));
@@ -81,12 +88,11 @@ window.mtsim.address = (() => {
       changed();
     },
 
-    // `edit` changes the query in place. Browsers limit how often the address may be written, so a drag waits.
+    // `edit` changes the query in place.
     weigh(edit, { moving = false } = {}) {
       held = moving ? held ?? `${query}` : null;
       edit(query);
-      clearTimeout(writing);
-      writing = setTimeout(write, 250);
+      writeSoon();
       changed();
     },
 

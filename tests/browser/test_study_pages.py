@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect
 
 import mtsim_core as mt
+from browser.driving import expect
 from browser.studying import (
     click_cell,
     downloaded,
