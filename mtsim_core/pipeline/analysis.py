@@ -1,6 +1,7 @@
 """The steps of a study, in order."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,7 @@ from mtsim_core.pipeline.assembly import assemble
 from mtsim_core.pipeline.job import Job, Plan, prepared
 from mtsim_core.pipeline.provenance import provenance_of
 from mtsim_core.pipeline.sources import Unusable
+from mtsim_core.pipeline.supplied import supplied_in
 from mtsim_core.progress import Progress, silent
 from mtsim_core.settings import Settings
 from mtsim_core.study import Comparison, Record, Study
@@ -27,18 +29,24 @@ def analyze(
     block: str | None = None,
     models: Any = None,
     model_columns: Iterable[str] | None = None,
+    importances: Any = None,
+    losses: Any = None,
     settings: Settings | None = None,
     progress: Progress | None = None,
 ) -> Study:
     """Compare tasks by how their models respond to each feature.
 
-    table: a DataFrame or a file. With no `task` column, each of several tables or of several targets is a task.
+    table: a DataFrame, a file, or a list or dict of them. With no `task` column, each of several tables or of
+        several targets is a task.
     target: optional when `models` are given.
     features: None takes every remaining column that varies within a task.
     block: a visit or time column, whose rows are held out and resampled together.
     models: None fits one for each task. Else a dict from task to an estimator or a function of a DataFrame, one
         such model for all tasks, or paths of model files, which are opened in a confined process.
     model_columns: the columns, in order, of models that were fitted without names.
+    importances: your own, as a table, Series, dict or file: task by feature, (task, feature, importance), or one
+        value a feature for all tasks.
+    losses: your own, likewise: one for each task.
     progress: called with (stage, done, total).
     """
     if settings is not None and not isinstance(settings, Settings):
@@ -51,7 +59,7 @@ def analyze(
         block=None if block is None else str(block),
         model_columns=_names(model_columns),
     )
-    plan = Plan(columns=columns, settings=settings or Settings(), models=models)
+    plan = Plan(columns=columns, settings=settings or Settings(), models=models, importances=importances, losses=losses)
     return Study(Comparison(compute(as_table(table, task=columns.task), plan, progress or silent)))
 
 
@@ -62,11 +70,16 @@ def _names(given: object) -> tuple[str, ...] | None:
 
 
 def compute(table: pd.DataFrame, plan: Plan, progress: Progress = silent) -> Record:
+    supplied = supplied_in(plan, table)
     with prepared(table, plan, progress) as job:
         _refuse_unsettled(job)
         stage = "Fitting models and computing curves" if plan.models is None else "Computing curves"
-        outcomes = job.take(Step(explain, Explanation), stage)
-        return assemble(job, outcomes, provenance_of(table, job.catalogue.hashes))
+        # Equal importances cost nothing to work out, and the user's own replace them.
+        settings = replace(job.settings, importance="equal") if supplied.importances else job.settings
+        outcomes = replace(job, settings=settings).take(Step(explain, Explanation), stage)
+        outcomes = {task: supplied.into(task, outcome) for task, outcome in outcomes.items()}
+        record = assemble(job, outcomes, provenance_of(table, job.catalogue.hashes))
+    return replace(record, checks=(*record.checks, *supplied.checks))
 
 
 def _refuse_unsettled(job: Job) -> None:

@@ -31,6 +31,9 @@ class Plan:
     columns: Columns
     settings: Settings = field(default_factory=Settings)
     models: Any = None
+    importances: Any = None
+    """The user's own, like `losses`: a DataFrame, a Series, a dict, a path or a `TableFile`."""
+    losses: Any = None
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,11 @@
 
 from mtsim_core.tables.cohort import Attribute, Cohort, Columns, Feature, Schema, Target, Task
 from mtsim_core.tables.encoding import DAY, as_dates, class_key, encode_feature
+from mtsim_core.tables.files import Reading, TableFile
 from mtsim_core.tables.guessing import Advice, advise, guess_target, guess_task
 from mtsim_core.tables.reading import Source, as_table, read_table
 from mtsim_core.tables.splitting import FEWEST_ROWS, lone_task, split_tasks, with_class
+from mtsim_core.tables.workbooks import sheets_of
 
 __all__ = [
     "DAY",
@@ -14,8 +16,10 @@ __all__ = [
     "Cohort",
     "Columns",
     "Feature",
+    "Reading",
     "Schema",
     "Source",
+    "TableFile",
     "Target",
     "Task",
     "advise",
@@ -27,6 +31,7 @@ __all__ = [
     "guess_task",
     "lone_task",
     "read_table",
+    "sheets_of",
     "split_tasks",
     "with_class",
 ]

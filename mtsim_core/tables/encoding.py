@@ -9,6 +9,7 @@ from mtsim_core.errors import MtsimError
 from mtsim_core.limits import Limits
 from mtsim_core.tables.cells import numbers_in, place_of, without_blanks
 from mtsim_core.tables.cohort import Feature, Target
+from mtsim_core.tables.dates import refuse_stray_among_dates
 from mtsim_core.wording import counted, label, listing, natural
 
 DAY = pd.Timedelta(days=1)
@@ -22,6 +23,7 @@ def encode_feature(column: pd.Series, limits: Limits) -> tuple[Feature, Floats]:
     numbers = _as_numbers(column)
     if numbers is not None:
         return Feature(name), numbers
+    refuse_stray_among_dates(without_blanks(column))
     levels, codes = _as_levels(column)
     limits.enforce(
         "max_levels",

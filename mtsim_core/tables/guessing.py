@@ -29,6 +29,15 @@ def words_in(name: object) -> list[str]:
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
 
 
+def names_ids(name: object) -> bool:
+    """
+    >>> [names_ids(name) for name in ("subject#", "wardID", "patient no", "days_in_hospital")]
+    [True, True, True, False]
+    """
+    words = words_in(name)
+    return words[-1:] == ["id"] or (len(rest := set(words) - {"no", "number", "code"}) == 1 and rest <= TASK_WORDS)
+
+
 def guess_task(table: pd.DataFrame) -> str | None:
     """A column of repeated labels: by its name if one fits, else the first whose rows come in runs."""
     if "task" in table.attrs:

@@ -15,6 +15,7 @@ from mtsim_core.measure import order_levels
 from mtsim_core.tables.blocks import blocks_of
 from mtsim_core.tables.cohort import Cohort, Columns, Feature, Schema, Target, Task
 from mtsim_core.tables.encoding import MOST_CLASSES, class_key, encode_feature, encode_target, labelled
+from mtsim_core.tables.remarks import Remarks
 from mtsim_core.tables.roles import checked, choose_features, require_columns, task_attributes
 from mtsim_core.wording import counted, label, listing, natural
 
@@ -124,6 +125,11 @@ def with_class(cohort: Cohort, wanted: str | None, model_classes: Sequence[str])
 
 
 def _owners(column: pd.Series) -> tuple[tuple[str, ...], Ints]:
+    if column.name in Remarks.on(column).respelt:
+        raise MtsimError(
+            f"Column '{column.name}' was read as values, which changes ids such as 007, 1.10 or NA. "
+            "Name it as the task column when the table is read."
+        )
     names, owner = labelled(column)
     if len(names) < 2:
         raise MtsimError(

@@ -1,0 +1,93 @@
+"""A grid's text to numbers, booleans and words."""
+
+from collections import Counter
+from functools import cache
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mtsim_core.tables.cells import BLANKS, NO_NUMBER
+from mtsim_core.tables.dates import ANY_DATE
+from mtsim_core.tables.grid import Grid
+from mtsim_core.tables.guessing import names_ids
+from mtsim_core.tables.numbers import SAMPLE, as_numbers, count, decimal_shown, first, matching
+from mtsim_core.tables.remarks import Remarks, cell_key
+
+PLAIN_NUMBER = r"^(0|-?[1-9]\d{0,14}|-?(0|[1-9]\d{0,6})\.(0|\d{0,7}[1-9]))?$"
+
+
+def frame_of(grid: Grid, task: str | None, decimal: str | None, remarks: Remarks) -> pd.DataFrame:
+    """Empties the grid as it goes, to hold one copy of the data. Ids and dates stay text, until all files are in."""
+    heads = [pa.concat_arrays(text[:SAMPLE].chunks) for text in grid.columns.values()]
+
+    @cache
+    def of_the_file() -> str | None:
+        shown = Counter(filter(None, map(decimal_shown, heads)))
+        return next(iter(shown)) if len(shown) == 1 else None
+
+    columns = {}
+    for title in list(grid.columns):
+        written = _unquoted(grid.columns.pop(title))
+        if title == task or names_ids(title):
+            values = _blanked(written, ("",))
+        else:
+            values = as_numbers(_blanked(written, BLANKS + NO_NUMBER), grid, title, decimal, of_the_file)
+            if pa.types.is_string(values.type):
+                values = _words(values, written)
+            if title not in remarks.respelt and _is_respelt(written, values):
+                remarks.respelt.append(title)
+        for position in _possible_strays(values):
+            remarks.places.setdefault(cell_key(title, values[position].as_py()), grid.place(position))
+        columns[title] = values.to_pandas()
+        del written, values
+        if len(grid.rows) > 100_000:
+            pa.default_memory_pool().release_unused()
+    return pd.DataFrame(columns, copy=False)
+
+
+def _unquoted(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Quotation marks that follow padding are not seen as such by the parser."""
+    if not count(pc.starts_with(text[:SAMPLE], '"')):
+        return text
+    return pc.replace_substring_regex(text, r'^"([^"]*)"$', r"\1")
+
+
+def _blanked(text: pa.ChunkedArray, marks: tuple[str, ...]) -> pa.ChunkedArray:
+    blank = pc.is_in(text, pa.array(marks))
+    return pc.if_else(blank, None, text) if count(blank) else text
+
+
+def _words(text: pa.ChunkedArray, written: pa.ChunkedArray) -> pa.ChunkedArray:
+    distinct = pc.unique(text).drop_null()
+    if pc.all(pc.is_in(pc.utf8_lower(distinct), pa.array(["true", "false"]))).as_py():
+        return pc.equal(pc.utf8_lower(text), "true")
+    if pc.all(matching(distinct, f"^{ANY_DATE}$")).as_py():
+        return text
+    return pc.coalesce(text, _blanked(written, BLANKS))
+
+
+def _is_respelt(written: pa.ChunkedArray, values: pa.ChunkedArray) -> bool:
+    """Whether, as a task column, it would name a task otherwise than the file does."""
+    if values.null_count and values.null_count > count(pc.equal(written, "")):
+        return True
+    if not pa.types.is_integer(values.type) and not pa.types.is_floating(values.type):
+        return False
+    if len(pc.unique(written[: 50 * SAMPLE])) > 25 * SAMPLE:  # measurements, which are not worth going through
+        return True
+    distinct = pc.unique(written)
+    merged = len(pc.unique(values)) < len(distinct)
+    return merged or not pc.all(matching(distinct, PLAIN_NUMBER)).as_py()
+
+
+def _possible_strays(values: pa.ChunkedArray) -> list[int]:
+    """The first infinity, or the first cells that are no number and no date."""
+    if pa.types.is_floating(values.type):
+        masks = [pc.is_inf(values)]
+    elif pa.types.is_string(values.type):
+        number = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+        known = pc.if_else(pc.is_in(values, pa.array(NO_NUMBER)), None, values)
+        masks = [pc.invert(matching(known, f"^(?:{pattern})$")) for pattern in (number, ANY_DATE)]
+    else:
+        masks = []
+    return [position for position in map(first, masks) if position >= 0]
