@@ -1,12 +1,11 @@
 // The address is the one state of a study page. Every control changes it, and the server draws what it says.
 window.mtsim = window.mtsim || {};
 window.mtsim.address = (() => {
-  const PATIENCE_MS = 20000;
+  const PATIENCE_MS = 60000;
   let start = null; // what the server said about the study
   let query = new URLSearchParams();
   let held = null; // while a slider moves: the query before it was touched
-  let number = 0;
-  let waiting = null; // a timer, while a request is on its way
+  let asking = false;
   let stale = false;
   let writing = null;
   const listeners = [];
@@ -26,29 +25,38 @@ window.mtsim.address = (() => {
     writing = setTimeout(write, 250);
   }
 
-  // At most one request is on its way, and the next holds only the latest state: a drag never builds a queue.
-  function request() {
-    if (!isOpen()) return;
-    root().dataset.busy = "";
-    stale = waiting !== null;
-    if (stale) return;
-    waiting = setTimeout(() => answered({ number, problem: "The server is not answering. Check the connection, then try again." }), PATIENCE_MS);
-    const data = { study: start.study, query: `${query}`, held, number: ++number };
-    window.dash_clientside.set_props("study-request", { data });
+  async function ask() {
+    const body = new URLSearchParams({ query: `${query}`, ...(held === null ? {} : { held }) });
+    try {
+      const response = await fetch(`${start.address}/view`, { method: "POST", body, signal: AbortSignal.timeout(PATIENCE_MS) });
+      if (response.ok) return await response.json();
+      return { problem: response.status < 500 ? await response.text() : "This view could not be drawn. The server's log has the details." };
+    } catch {
+      return { problem: "The server is not answering. Check the connection, then try again." };
+    }
   }
 
-  function answered(answer) {
-    if (!isOpen() || answer.number !== number) return;
-    clearTimeout(waiting);
-    waiting = null;
-    if (!stale && !answer.problem) {
-      if (query.get("view") === "task" || query.get("view") === "pair") query.set("task", answer.task);
-      if (query.get("view") === "pair") query.set("other", answer.other);
-      writeSoon();
+  // At most one request is on its way, and the next holds only the latest state: a drag never builds a queue.
+  async function request() {
+    stale = true;
+    if (asking) return;
+    asking = true;
+    while (stale && isOpen()) {
+      root().dataset.busy = "";
+      stale = false;
+      const asked = start;
+      const answer = await ask();
+      if (asked !== start || !isOpen()) continue;
+      if (!stale && !answer.problem) {
+        if (query.get("view") === "task" || query.get("view") === "pair") query.set("task", answer.task);
+        if (query.get("view") === "pair") query.set("other", answer.other);
+        writeSoon();
+      }
+      listeners.forEach((listener) => listener(query, answer));
+      await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
     }
-    listeners.forEach((listener) => listener(query, answer));
-    if (stale) request();
-    else delete root().dataset.busy;
+    asking = false;
+    delete root()?.dataset.busy;
   }
 
   function changed() {
@@ -65,14 +73,12 @@ window.mtsim.address = (() => {
   window.addEventListener("popstate", () => isOpen() && read());
 
   return {
-    answered,
     get query() { return query; },
     get start() { return start; },
     listen: (listener) => listeners.push(listener),
 
     open(study) {
-      clearTimeout(waiting);
-      [start, held, waiting] = [study, null, null];
+      [start, held] = [study, null];
       read();
     },
 

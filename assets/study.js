@@ -4,6 +4,7 @@ document.addEventListener("DOMContentLoaded", () => {
   const setProps = (id, properties) => window.dash_clientside.set_props(id, properties);
   const all = (selector) => document.querySelectorAll(`#study ${selector}`);
   let picked = {};
+  let shown = {};
 
   address.listen((query, answer) => {
     const view = document.getElementById(`view-${query.get("view")}`) ?? all(".view")[0];
@@ -21,6 +22,11 @@ document.addEventListener("DOMContentLoaded", () => {
       if (query.has(key) && picked[id] !== query.get(key)) setProps(id, { value: (picked[id] = query.get(key)) });
     }
     if (answer) {
+      for (const [id, properties] of Object.entries(answer.updates ?? {})) {
+        const text = JSON.stringify(properties);
+        if (shown[id] !== text) setProps(id, properties); // drawing is what takes the time
+        shown[id] = text;
+      }
       document.getElementById("study-problem").textContent = answer.problem ?? "";
       if (!answer.problem) view.classList.remove("outdated");
     }
@@ -35,6 +41,8 @@ document.addEventListener("DOMContentLoaded", () => {
     const plot = document.getElementById(chart).querySelector(".js-plotly-plot");
     window.Plotly.downloadImage(plot, { format, filename: chart, width: plot.clientWidth, height: plot.clientHeight, scale: format === "png" ? 2 : 1 });
   }
+
+  const nameWeights = (request) => setProps("weights-naming", { data: { ...request, study: address.start.study, at: Date.now() } });
 
   function useWeights(chosen) {
     address.weigh((query) => {
@@ -69,7 +77,11 @@ document.addEventListener("DOMContentLoaded", () => {
     ".switch[data-key]": ({ dataset: { key } }) => address.go({ [key]: address.query.has(key) ? "" : 1 }),
     "[data-mode]": (button) => weights.chooseMode(button.dataset.mode),
     "[data-weights]": (button) => useWeights(button.dataset.weights),
-    "[data-forget]": (button) => setProps("weights-forget", { data: { study: address.start.study, name: button.dataset.forget, at: Date.now() } }),
+    "[data-forget]": (button) => nameWeights({ name: button.dataset.forget }),
+    "#weights-save": () => {
+      nameWeights({ name: document.getElementById("weights-name").value, query: `${address.query}` });
+      setProps("weights-name", { value: "" });
+    },
     "[data-save]": (button) => save(button.dataset.chart, button.dataset.save),
     "[data-export]": (button) => download(button.dataset.export),
     ".xtick, .ytick": openLabel,
@@ -118,13 +130,12 @@ document.addEventListener("DOMContentLoaded", () => {
     start(study) {
       // This is called before the page is in the document.
       requestAnimationFrame(() => {
-        picked = {};
+        [picked, shown] = [{}, {}];
         weights.build();
         address.open(study);
       });
       return window.dash_clientside.no_update;
     },
-    answered: (answer) => void setTimeout(() => address.answered(answer)),
     pickTask: (value) => pick("task", value),
     pickOther: (value) => pick("other", value),
   };

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.browsing import driving, served_page, studying
 
 MOVES = 21
-# From the input event until the frame after Plotly has drawn. Without a pointer down it counts as a release.
+# From the input event until the frame after Plotly has drawn all. Without a pointer down it counts as a release.
 TIME_A_MOVE = """async ([chart, place]) => {
   const slider = document.querySelector(".weight [type=range]");
   const plot = document.querySelector(`#${chart} .js-plotly-plot`);
@@ -19,26 +19,27 @@ TIME_A_MOVE = """async ([chart, place]) => {
   slider.value = place;
   slider.dispatchEvent(new Event("input", { bubbles: true }));
   await drawn;
-  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  do await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  while (document.querySelector(".shown .dash-graph--pending"));
   return performance.now() - start;
 }"""
-LAST_CHART = {"overview": "heatmap", "task": "neighbourhood", "pair": "contributions"}
+LIVE_CHART = {"overview": "heatmap", "task": "ranking", "pair": "contributions"}
 
 
 def milliseconds_to_paint(page: Any, address: str, view: str, *, dragging: bool) -> np.ndarray:
     studying.visit(page, f"{address}?view={view}")
-    studying.plotted(page, LAST_CHART[view], "0")
+    studying.plotted(page, LIVE_CHART[view], "0")
     if dragging:
         page.locator(".weight [type=range]").first.dispatch_event("pointerdown")
     times = []
     for move in range(MOVES + 2):
-        times.append(page.evaluate(TIME_A_MOVE, [LAST_CHART[view], 10 + 3 * move]))
+        times.append(page.evaluate(TIME_A_MOVE, [LIVE_CHART[view], 10 + 3 * move]))
         studying.settled(page)
         page.wait_for_timeout(100)
     return np.array(times[2:])
 
 
-def report_painting(page: Any, address: str, name: str, views: tuple[str, ...] = tuple(LAST_CHART)) -> None:
+def report_painting(page: Any, address: str, name: str, views: tuple[str, ...] = tuple(LIVE_CHART)) -> None:
     for view in views:
         for dragging in (True, False):
             times = milliseconds_to_paint(page, address, view, dragging=dragging)

@@ -7,13 +7,14 @@ from mtsim_core.arrays import Ints
 from mtsim_core.charts import style
 from mtsim_core.charts.chart import Chart, Spec
 from mtsim_core.charts.dendrogram import dendrogram
-from mtsim_core.charts.strips import strips_of
+from mtsim_core.charts.strips import strips_of, strips_trace
 from mtsim_core.errors import MtsimError
 from mtsim_core.exports import distances_table
 from mtsim_core.study import Comparison, Grouping, Record
 from mtsim_core.wording import label, listing, natural, plural
 
 TREE_PIXELS, STRIP_PIXELS = 84, 15
+KEY_SIZE = STRIP_PIXELS / 1.3  # Plotly's line height, so that each line of the key stands beside its strip
 MOST_LABELS = 48
 MOST_TASKS_WITH_TOP_FEATURE = 300
 
@@ -59,21 +60,10 @@ def matrix(
         **({"dtick": 1} if len(places) <= MOST_LABELS else {"nticks": 40}),
     }
     noun = style.text(record.noun, 30)
-    keys = [
-        {
-            "text": strip.key,
-            "x": 1,
-            "xref": "paper",
-            "xanchor": "left",
-            "xshift": 4,
-            "y": row,
-            "yref": "y3",
-            "showarrow": False,
-            "font": {"size": 11},
-        }
-        for row, strip in enumerate(strips)
-    ]
-    margin = (6, 130, 28 + (room if upright else 18), max(room + 26, style.margin_for(strip_names)))
+    keys = {"text": "<br>".join(strip.key for strip in strips), "showarrow": False, "font": {"size": KEY_SIZE}}
+    keys |= {"x": 1, "xref": "paper", "xanchor": "left", "xshift": 4, "align": "left"}
+    keys |= {"y": (len(strips) - 1) / 2, "yref": "y3", "yanchor": "middle"}
+    margin = (6, 140, 28 + (room if upright else 18), max(room + 26, style.margin_for(strip_names)))
     layout = style.layout(
         int(heights.sum()) + margin[0] + margin[2],
         margin,
@@ -95,13 +85,13 @@ def matrix(
             tickfont={"size": 11},
             showgrid=False,
         ),
-        annotations=keys,
+        annotations=[keys],
         uirevision=order,
         meta={"tasks": [record.tasks[task] for task in places], "kind": "matrix"},
     )
     traces = [
         *_cells(comparison, places, tops[0]),
-        *(strip.trace(places, row) for row, strip in enumerate(strips)),
+        strips_trace(strips, places),
         *tree,
     ]
     guide = (

@@ -53,7 +53,7 @@ def neighbourhood(
     ]
     weights = (arranged_by or comparison).importances[task]
     features = np.argsort(-weights, kind="stable")[: min(TOP_FEATURES, np.count_nonzero(weights))]
-    notes = {feature: f"weight {percent(comparison.importances[task, feature])}" for feature in features}
+    notes = {feature: f"weight {percent(weights[feature])}" for feature in features}
     question = f"How does {record.called(task)} respond, beside the most and least alike?"
     return _chart(record, question, lines, notes, own_scales, coupled=False)
 

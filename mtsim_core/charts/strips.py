@@ -7,7 +7,7 @@ import numpy as np
 
 from mtsim_core.arrays import Floats, Ints
 from mtsim_core.charts.chart import Spec
-from mtsim_core.charts.style import GREY, LOW_TO_HIGH, PALETTE, scale, text
+from mtsim_core.charts.style import GREY, LOW_TO_HIGH, PALETTE, text
 from mtsim_core.study import Record
 from mtsim_core.tables import Attribute
 from mtsim_core.wording import label, natural, rounded
@@ -27,20 +27,27 @@ class Strip:
     readings: list[str]
     key: str
 
-    def trace(self, order: Ints, row: int) -> Spec:
-        return {
-            "type": "heatmap",
-            "z": self.shades[None, order],
-            "text": [[self.readings[task] for task in order]],
-            "y": [row - 0.42, row + 0.42],
-            "yaxis": "y3",
-            "zmin": 0,
-            "zmax": 1,
-            "colorscale": scale(self.colours),
-            "showscale": False,
-            "hoverongaps": False,
-            "hovertemplate": f"<b>%{{x}}</b><br>{text(self.name)}: %{{text}}<extra></extra>",
-        }
+
+def strips_trace(strips: Sequence[Strip], order: Ints) -> Spec:
+    """All strips as one heatmap, which is much quicker to draw. Each has its own stretch of the colour scale."""
+    stops = [
+        [(2 * row + place / (len(strip.colours) - 1)) / (2 * len(strips) - 1), shade]
+        for row, strip in enumerate(strips)
+        for place, shade in enumerate(strip.colours)
+    ]
+    return {
+        "type": "heatmap",
+        "z": np.array([2 * row + strip.shades[order] for row, strip in enumerate(strips)]),
+        "text": [[f"{text(strip.name, 40)}: {strip.readings[task]}" for task in order] for strip in strips],
+        "yaxis": "y3",
+        "zmin": 0,
+        "zmax": 2 * len(strips) - 1,
+        "ygap": 2,
+        "colorscale": stops,
+        "showscale": False,
+        "hoverongaps": False,
+        "hovertemplate": "<b>%{x}</b><br>%{text}<extra></extra>",
+    }
 
 
 def strips_of(record: Record, groups: Ints, ordered_by: str | None) -> list[Strip]:

@@ -60,7 +60,13 @@ def scale(colours: tuple[str, ...]) -> list[list[float | str]]:
 
 
 def axis(**settings: object) -> Spec:
-    return {"gridcolor": "#eef1f5", "linecolor": LINE, "zeroline": False, "ticks": "", "fixedrange": True, **settings}
+    # Hiding labels that overflow makes Plotly measure each one, which doubles the time to draw.
+    quick = {"ticklabeloverflow": "allow"}
+    return (
+        {"gridcolor": "#eef1f5", "linecolor": LINE, "zeroline": False, "ticks": "", "fixedrange": True}
+        | quick
+        | settings
+    )
 
 
 def title(words: str) -> Spec:

@@ -1,14 +1,21 @@
 """The pages of a finished study."""
 
 from dash import Dash
+from flask import Blueprint
 
+from mtsim_app.routes import refuse
 from mtsim_app.views.study import downloads, drawing, sidebar
 from mtsim_app.views.study.page import layout
 from mtsim_app.workspace import Workspace
+from mtsim_core import MtsimError
 
 __all__ = ["layout", "register"]
 
 
 def register(app: Dash, workspace: Workspace) -> None:
-    for part in (drawing, sidebar, downloads):
-        part.register(app, workspace)
+    routes = Blueprint("study", __name__)
+    routes.register_error_handler(MtsimError, refuse)
+    drawing.register(app, routes, workspace)
+    downloads.register(routes, workspace)
+    sidebar.register(app, workspace)
+    app.server.register_blueprint(routes, url_prefix=app.config.routes_pathname_prefix)

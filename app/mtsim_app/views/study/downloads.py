@@ -2,27 +2,19 @@
 
 import io
 
-from dash import Dash
 from flask import Blueprint, Response, abort, request, send_file
 
-from mtsim_app.routes import refuse
 from mtsim_app.views.study.drawing import scene_of
 from mtsim_app.views.study.scene import Scene
 from mtsim_app.views.study.tabs import VIEWS
 from mtsim_app.workspace import Workspace
-from mtsim_core import MtsimError
 from mtsim_core.exports import TABLES, clusters_table, csv_text
 
 
-def register(app: Dash, workspace: Workspace) -> None:
-    routes = Blueprint("exports", __name__)
-    routes.register_error_handler(MtsimError, refuse)
-
+def register(routes: Blueprint, workspace: Workspace) -> None:
     @routes.get("/study/<study_id>/export/<name>.csv")
     def export(study_id: str, name: str) -> Response:
         return _csv(scene_of(workspace.open(study_id).record(), request.query_string.decode(errors="replace")), name)
-
-    app.server.register_blueprint(routes, url_prefix=app.config.routes_pathname_prefix)
 
 
 def _csv(scene: Scene, name: str) -> Response:

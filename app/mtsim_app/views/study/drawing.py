@@ -1,9 +1,11 @@
-"""The one callback that draws whichever view the address names."""
+"""Draws whichever view the address names. It is a plain route, since a Dash callback adds 25 ms to every move."""
 
 from contextlib import suppress
 from typing import Any
 
-from dash import ClientsideFunction, Dash, Input, Output, set_props
+from dash import ClientsideFunction, Dash, Input, Output
+from flask import Blueprint, Response, request
+from plotly.io.json import to_json_plotly
 
 from mtsim_app.components.figure_panel import showing
 from mtsim_app.views.study.address import read_address
@@ -14,8 +16,6 @@ from mtsim_core import MtsimError
 from mtsim_core.study import Record
 from mtsim_core.wording import percent
 
-Updates = dict[str, dict[str, Any]]
-
 
 def scene_of(record: Record, query: str, held_query: str | None = None) -> Scene:
     held = None
@@ -25,45 +25,34 @@ def scene_of(record: Record, query: str, held_query: str | None = None) -> Scene
     return Scene(record, read_address(query, record), held)
 
 
-def drawn(scene: Scene) -> Updates:
+def drawn(scene: Scene) -> dict[str, Any]:
+    """`updates` holds new properties by component."""
     view, moving = view_named(scene.address.view), scene.held is not None
-    updates: Updates = {}
+    updates = {name: {"children": part(scene)} for name, part in view.parts.items() if name in view.live or not moving}
     for name, chart in view.charts.items():
         if name in view.live or not moving:
             updates |= showing(name, chart(scene), figure_only=moving)
-    return updates | {
-        name: {"children": part(scene)} for name, part in view.parts.items() if name in view.live or not moving
-    }
+    shares = [percent(share).replace("under ", "<").replace("over ", ">") for share in scene.comparison.mean_weights]
+    task, other = (scene.record.tasks[place] for place in (scene.task, scene.other))
+    return {"updates": updates, "shares": shares, "task": task, "other": other}
 
 
-def register(app: Dash, workspace: Workspace) -> None:
-    @app.callback(Output("study-answer", "data"), Input("study-request", "data"), prevent_initial_call=True)
-    def draw(request: dict[str, Any]) -> dict[str, Any]:
+def register(app: Dash, routes: Blueprint, workspace: Workspace) -> None:
+    @routes.post("/study/<study_id>/view")
+    def draw(study_id: str) -> Response:
         """A problem leaves the last picture in place."""
+        record = workspace.open(study_id).record()
         try:
-            scene = scene_of(workspace.open(request["study"]).record(), request["query"], request.get("held"))
-            updates = drawn(scene)
+            answer = drawn(scene_of(record, request.form["query"], request.form.get("held")))
         except MtsimError as error:
-            return {"number": request["number"], "problem": str(error)}
-        for component, properties in updates.items():
-            set_props(component, properties)
-        return {
-            "number": request["number"],
-            "task": scene.record.tasks[scene.task],
-            "other": scene.record.tasks[scene.other],
-            "shares": [
-                percent(share).replace("under ", "<").replace("over ", ">") for share in scene.comparison.mean_weights
-            ],
-        }
+            answer = {"problem": str(error)}
+        return Response(to_json_plotly(answer), mimetype="application/json")
 
     # Dash makes the first call of a callback only if it has an output.
     app.clientside_callback(
         ClientsideFunction("study", "start"), Output("study", "data-started"), Input("study-start", "data")
     )
-    for function, source in [
-        ("answered", Input("study-answer", "data")),
-        ("pickTask", Input("task-picker", "value")),
-        ("pickTask", Input("pair-picker", "value")),
-        ("pickOther", Input("other-picker", "value")),
-    ]:
-        app.clientside_callback(ClientsideFunction("study", function), source, prevent_initial_call=True)
+    for function, picker in [("pickTask", "task-picker"), ("pickTask", "pair-picker"), ("pickOther", "other-picker")]:
+        app.clientside_callback(
+            ClientsideFunction("study", function), Input(picker, "value"), prevent_initial_call=True
+        )

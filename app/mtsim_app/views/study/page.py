@@ -37,10 +37,7 @@ def layout(folder: StudyFolder) -> html.Div:
         html.Div(id="study-problem", className="alert alert-warning", role="alert"),
         *views,
     ]
-    stores = [
-        dcc.Store("study-start", data=start),
-        *map(dcc.Store, ["study-request", "study-answer", "weights-forget"]),
-    ]
+    stores = [dcc.Store("study-start", data=start), dcc.Store("weights-naming")]
     return html.Div(
         [*stores, _header(folder, record), sidebar(record), html.Div(body, className="study-body")], id="study"
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 import dash_bootstrap_components as dbc
 import numpy as np
-from dash import Dash, Input, Output, State, html
+from dash import Dash, Input, Output, html
 
 from mtsim_app.views.study.address import read_address, weights_query
 from mtsim_app.views.study.scene import compared
@@ -58,7 +58,7 @@ def sidebar(record: Record) -> html.Aside:
                     html.Div(id="weights-moved", className="hint", role="status"),
                     *([] if np.isnan(record.losses).any() else adjusting),
                     html.Div(saved_sets(record), id="weight-sets"),
-                    html.Div(saving, className="saving"),
+                    html.Form(saving, className="saving"),
                 ],
                 className="sidebar-foot",
             ),
@@ -108,32 +108,16 @@ def saved_sets(record: Record) -> list[html.Span]:
 
 
 def register(app: Dash, workspace: Workspace) -> None:
-    @app.callback(
-        Output("weight-sets", "children"),
-        Output("weights-name", "value"),
-        Input("weights-save", "n_clicks"),
-        Input("weights-name", "n_submit"),
-        State("weights-name", "value"),
-        State("study-request", "data"),
-        prevent_initial_call=True,
-    )
-    def save(_: int, __: int, name: str | None, request: dict[str, Any]) -> tuple[list[html.Span], str]:
-        folder, name = workspace.open(request["study"]), (name or "").strip()[:LONGEST_NAME]
+    @app.callback(Output("weight-sets", "children"), Input("weights-naming", "data"), prevent_initial_call=True)
+    def name_weights(request: dict[str, Any]) -> list[html.Span]:
+        """Keeps the weights of `query` under the name, or with no query forgets the name."""
+        folder, name = workspace.open(request["study"]), request["name"].strip()[:LONGEST_NAME]
         if not name:
             raise MtsimError("Type a name for these weights first.")
-        record = folder.record()
-        weights = compared(record, read_address(request["query"], record).weights).weights
-        folder.update(weight_sets=folder.about().weight_sets | {name: weights})
-        return saved_sets(folder.record()), ""
-
-    @app.callback(
-        Output("weight-sets", "children", allow_duplicate=True),
-        Input("weights-forget", "data"),
-        prevent_initial_call=True,
-    )
-    def forget(request: dict[str, str]) -> list[html.Span]:
-        folder = workspace.open(request["study"])
-        folder.update(
-            weight_sets={name: kept for name, kept in folder.about().weight_sets.items() if name != request["name"]}
-        )
+        record, kept = folder.record(), dict(folder.about().weight_sets)
+        if "query" in request:
+            kept[name] = compared(record, read_address(request["query"], record).weights).weights
+        else:
+            kept.pop(name, None)
+        folder.update(weight_sets=kept)
         return saved_sets(folder.record())
