@@ -51,8 +51,8 @@ def supplied_in(plan: Plan, table: pd.DataFrame) -> Supplied:
 
 def _importances(given: Any, cohort: Cohort, table: pd.DataFrame) -> Supplied:
     tasks, features = [task.name for task in cohort.tasks], [feature.name for feature in cohort.schema.features]
-    columns = set(map(str, table.columns))
-    cells = _importance_cells(_flat(given, "importances"), columns, tasks)
+    columns = set(map(str, table.columns)) - {cohort.schema.columns.task, *cohort.schema.columns.targets}
+    cells = _importance_cells(_flat(given, "importances", columns), columns, tasks)
     _refuse_unknown(cells.index.unique(1), columns, features, "importances", "feature")
     _refuse_unknown(cells.index.unique(0), cohort.schema.task_names, tasks, "importances", "task")
     _refuse_absent(tasks, cells.index.unique(0), "importances", "Add a row for each task.")
@@ -73,12 +73,12 @@ def _importance_cells(frame: pd.DataFrame, columns: Collection[str], tasks: Sequ
     """Any of the shapes, as one value for each (task, feature)."""
     first, titles = _labels(frame.iloc[:, 0]), list(frame.columns)
     holds_features = [bool(_labels(frame[title]).isin(columns).any()) for title in titles[:2]]
-    if len(titles) == 3 and titles[2] not in columns and any(holds_features):
+    if len(titles) == 3 and titles[1] not in columns and any(holds_features):
         keys = [first, _labels(frame.iloc[:, 1])]
         return frame.iloc[:, 2].set_axis(keys if holds_features[1] else keys[::-1])
-    if len(titles) == 2 and titles[1] not in columns:
+    if len(titles) == 2 and holds_features[0]:
         for_all = frame.iloc[:, 1].set_axis(first)
-    elif len(frame) == 1 and first[0] not in tasks:
+    elif len(frame) == 1 and titles[0] in columns:
         for_all = frame.iloc[0]
     elif len(titles) > 1:
         return frame.iloc[:, 1:].set_axis(first).astype(object).stack()
@@ -88,7 +88,7 @@ def _importance_cells(frame: pd.DataFrame, columns: Collection[str], tasks: Sequ
 
 
 def _losses(given: Any, cohort: Cohort) -> dict[str, Loss]:
-    frame, tasks = _flat(given, "losses"), [task.name for task in cohort.tasks]
+    frame, tasks = _flat(given, "losses", {"loss"}), [task.name for task in cohort.tasks]
     titles = [title for title in frame.columns[1:] if len(frame.columns) == 2 or title.lower() == "loss"]
     if len(titles) != 1:
         raise MtsimError("The losses need two columns: the task, then its loss.")
@@ -100,7 +100,7 @@ def _losses(given: Any, cohort: Cohort) -> dict[str, Loss]:
     return {task: Loss(float(value), None, "supplied", False) for task, value in zip(tasks, values, strict=True)}
 
 
-def _flat(given: Any, what: str) -> pd.DataFrame:
+def _flat(given: Any, what: str, value_titles: Collection[str]) -> pd.DataFrame:
     """A table with its names in its first columns."""
     if isinstance(given, Mapping):
         nested = len(given) and all(isinstance(row, Mapping | pd.Series) for row in given.values())
@@ -108,7 +108,7 @@ def _flat(given: Any, what: str) -> pd.DataFrame:
     if isinstance(given, pd.Series):
         frame = given.rename("(value)").rename_axis([f"({n})" for n in range(given.index.nlevels)]).reset_index()
     elif isinstance(given, pd.DataFrame):
-        frame = as_table(given) if _names_in_columns(given) else given.reset_index(allow_duplicates=True)
+        frame = as_table(given) if _has_row_numbers(given, value_titles) else given.reset_index(allow_duplicates=True)
     elif isinstance(given, Sequence | np.ndarray) and not isinstance(given, str):
         raise MtsimError(f"The {what} have no names. Give a DataFrame, a Series, a dict or a file.")
     else:
@@ -118,14 +118,11 @@ def _flat(given: Any, what: str) -> pd.DataFrame:
     return as_table(frame).rename(columns=str)
 
 
-def _names_in_columns(frame: pd.DataFrame) -> bool:
-    """Whole numbers in the index are row numbers if the first column can be names, and else they are tasks."""
+def _has_row_numbers(frame: pd.DataFrame, value_titles: Collection[str]) -> bool:
+    """Whole numbers in an unnamed index are tasks only if the values begin in the first column."""
     if frame.empty or frame.index.name is not None or not types.is_integer_dtype(frame.index):
         return False
-    first = frame.iloc[:, 0]
-    counts_rows = frame.index.equals(pd.RangeIndex(len(frame)))
-    can_name = not types.is_numeric_dtype(first) or (counts_rows and bool((first % 1 == 0).all()))
-    return (can_name and frame.shape[1] > 1) or (counts_rows and len(frame) == 1)
+    return len(frame) == 1 or (frame.shape[1] > 1 and str(frame.columns[0]) not in value_titles)
 
 
 def _labels(column: pd.Series) -> pd.Index:

@@ -3,7 +3,7 @@
 from mtsim_core.tables.cohort import Attribute, Cohort, Columns, Feature, Schema, Target, Task
 from mtsim_core.tables.encoding import DAY, as_dates, class_key, encode_feature
 from mtsim_core.tables.files import Reading, TableFile
-from mtsim_core.tables.guessing import Advice, advise, guess_target, guess_task
+from mtsim_core.tables.guessing import Advice, advise, guess_target, guess_targets, guess_task
 from mtsim_core.tables.reading import Source, as_table, read_table
 from mtsim_core.tables.splitting import FEWEST_ROWS, lone_task, split_tasks, with_class
 from mtsim_core.tables.workbooks import sheets_of
@@ -28,6 +28,7 @@ __all__ = [
     "class_key",
     "encode_feature",
     "guess_target",
+    "guess_targets",
     "guess_task",
     "lone_task",
     "read_table",

@@ -1,13 +1,15 @@
 """Dates as people write them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 
 from mtsim_core.errors import MtsimError
-from mtsim_core.tables.cells import NUMERIC_SHARE, stray_error
+from mtsim_core.tables.cells import NUMERIC_SHARE, stray_error, without_blanks
 
 TIME = r"(?:[T ,]+\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[AP]M)? ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?"
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -51,6 +53,17 @@ def dates_in(column: pd.Series, order: str | None, place: Callable[[int], str]) 
         raise MtsimError(f"Column '{column.name}' has {quoted(int(dates.isna().argmax()))}, which is no date. {remedy}")
     moments = dates.dt.tz_localize(None).dt.as_unit("us").array.take(codes, allow_fill=True)
     return pd.Series(moments, column.index, name=column.name)
+
+
+def with_iso_dates(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """For a DataFrame, whose dates often come as ISO text or as Python's own objects."""
+    table = table.copy(deep=False)
+    for name in names:
+        head = table[name].iloc[:SAMPLE].dropna()
+        if types.is_string_dtype(head.dtype) and len(head) and head.astype("str").str.fullmatch(YEAR_FIRST).all():
+            with suppress(ValueError, TypeError):  # it stays text, and if it is used, its stray is named
+                table[name] = pd.to_datetime(without_blanks(table[name]), format="ISO8601", utc=True)
+    return table
 
 
 def _all_dates(texts: pd.Series) -> bool:

@@ -65,6 +65,7 @@ def grid_of(name: str, header: Sequence[str], cells: list[pa.ChunkedArray], rows
     titles = [" ".join(re.split(r"\s*[\r\n]\s*", title.strip(SPACE))) for title in header]
     for index, column in enumerate(cells):
         cells[index] = pc.utf8_trim(column, SPACE)
+        release_memory(len(rows))
     data = _data_rows(titles, cells)
     if not data.any():
         raise MtsimError(f"'{name}' has a header but no rows.")
@@ -98,6 +99,12 @@ def _rows_equal(cells: Sequence[pa.ChunkedArray], texts: Sequence[str]) -> Bools
         if equal.any():
             equal &= pc.equal(column, text).to_numpy()
     return equal
+
+
+def release_memory(rows: int) -> None:
+    """Arrow otherwise keeps what it has freed, and a large file would be held twice."""
+    if rows > 100_000:
+        pa.default_memory_pool().release_unused()
 
 
 def refuse_twins(names: Iterable[object], holder: str) -> None:

@@ -10,10 +10,11 @@ import pandas as pd
 from pandas.api import types
 
 from mtsim_core.arrays import Ints
+from mtsim_core.tables.encoding import MOST_CLASSES
 
 NEAR_COPY = 0.9
 TASK_WORDS = {"task", "subject", "patient", "participant", "station", "site", "school", "hospital", "dataset", "centre"}
-TARGET_WORDS = {"target", "y", "label", "outcome", "score", "total", "response", "quality"}
+TARGET_WORDS = {"target", "y", "label", "outcome", "score", "response", "quality", "class", "diagnosis"}
 IDENTIFIER_WORDS = {"id", "index", "uuid", "unnamed", "row", "key", "mrn"}
 
 
@@ -40,24 +41,47 @@ def names_ids(name: object) -> bool:
 
 def guess_task(table: pd.DataFrame) -> str | None:
     """A column of repeated labels: by its name if one fits, else the first whose rows come in runs."""
-    if "task" in table.attrs:
+    if table.attrs.get("task") in table:
         return str(table.attrs["task"])
     repeated = [
         name
         for name, column in table.items()
         if not types.is_float_dtype(column) or (column.dropna() % 1 == 0).all()
-        if 2 <= column.nunique() <= len(table) / 5
+        if 2 <= column.nunique() <= len(table) / 5 and not TARGET_WORDS & set(words_in(name))
     ]
-    named = [name for name in repeated if (TASK_WORDS | IDENTIFIER_WORDS) & set(words_in(name))]
+    named = [name for name in repeated if names_ids(name)]
+    named += [name for name in repeated if (TASK_WORDS | IDENTIFIER_WORDS) & set(words_in(name))]
     in_runs = [name for name in repeated if np.count_nonzero(np.diff(pd.factorize(table[name])[0])) < len(table) / 5]
-    return next(iter(named or in_runs or repeated), None)
+    if not named and not in_runs and _numbered_alike(table):
+        return None
+    worded = [name for name in repeated if not types.is_numeric_dtype(table[name])]
+    return next(iter(named or in_runs or worded or repeated), None)
 
 
 def guess_target(table: pd.DataFrame, task: str | None) -> str | None:
-    """The last numeric column with a telling name, else the last column."""
-    others = [name for name in table if name != task]
-    named = [name for name in others if TARGET_WORDS & set(words_in(name)) and types.is_numeric_dtype(table[name])]
-    return next(reversed(named or others), None)
+    """Of the columns that could be one, the last with a telling name, else the last."""
+    tasks = np.zeros(len(table), np.intp) if task is None else pd.factorize(table[task])[0]
+    others = [name for name in reversed(table.columns) if name not in (task, table.attrs.get("task"))]
+    named = [name for words in (TARGET_WORDS, {"total"}) for name in others if words & set(words_in(name))]
+    return next((name for name in named + others if _could_be_target(table[name], tasks)), next(iter(others), None))
+
+
+def guess_targets(table: pd.DataFrame, task: str | None) -> tuple[str, ...]:
+    """Several where there is no task column, and the table ends in columns such as torque1 to torque7."""
+    wide = _numbered_alike(table) if task is None else ()
+    return wide or tuple(filter(None, [guess_target(table, task)]))
+
+
+def _numbered_alike(table: pd.DataFrame) -> tuple[str, ...]:
+    stems = [re.sub(r"\d+", "#", str(name)) for name in table.columns]
+    alike = tuple(name for name, stem in zip(table.columns, stems, strict=True) if stem == stems[-1])
+    return alike if 1 < len(alike) < len(stems) else ()
+
+
+def _could_be_target(column: pd.Series, tasks: Ints) -> bool:
+    if types.is_datetime64_any_dtype(column) or names_ids(column.name) or constant_within(column, tasks):
+        return False
+    return types.is_numeric_dtype(column) or column.nunique() <= MOST_CLASSES
 
 
 def advise(table: pd.DataFrame, names: Sequence[str], tasks: Ints, targets: Sequence[str]) -> dict[str, Advice]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class Remarks:
-    """pandas copies `attrs` at every step and saves them in Parquet files, so this is one string that quotes no cell."""
+    """pandas copies `attrs` at every step and saves them in Parquet files, so this is one string, quoting no cell."""
 
     places: dict[str, str] = field(default_factory=dict)
     """Where a cell that may prove to be a stray stands in its file, by `cell_key`."""

@@ -14,6 +14,7 @@ from mtsim_core.limits import MEGABYTE, Limits
 from mtsim_core.measure import order_levels
 from mtsim_core.tables.blocks import blocks_of
 from mtsim_core.tables.cohort import Cohort, Columns, Feature, Schema, Target, Task
+from mtsim_core.tables.dates import with_iso_dates
 from mtsim_core.tables.encoding import MOST_CLASSES, class_key, encode_feature, encode_target, labelled
 from mtsim_core.tables.remarks import Remarks
 from mtsim_core.tables.roles import checked, choose_features, require_columns, task_attributes
@@ -29,6 +30,8 @@ def split_tasks(table: pd.DataFrame, columns: Columns, *, for_given_models: bool
     columns = checked(table, columns)
     if not columns.targets and not for_given_models:
         raise MtsimError("There is no target to fit models to. Name the target column, or give your own models.")
+    if not for_given_models:
+        table = with_iso_dates(table, [name for name in table if name != columns.task])
     wide = columns.task is None
     names, owner = (columns.targets, np.zeros(len(table), np.intp)) if wide else _owners(table[columns.task])
     limits.enforce("max_tasks", len(names), f"There are {len(names):,} tasks")

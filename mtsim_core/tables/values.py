@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 
 from mtsim_core.tables.cells import BLANKS, NO_NUMBER
 from mtsim_core.tables.dates import ANY_DATE
-from mtsim_core.tables.grid import Grid
+from mtsim_core.tables.grid import Grid, release_memory
 from mtsim_core.tables.guessing import names_ids
 from mtsim_core.tables.numbers import SAMPLE, as_numbers, count, decimal_shown, first, matching
 from mtsim_core.tables.remarks import Remarks, cell_key
 
+MOST_IDS = 10_000
 PLAIN_NUMBER = r"^(0|-?[1-9]\d{0,14}|-?(0|[1-9]\d{0,6})\.(0|\d{0,7}[1-9]))?$"
 
 
@@ -41,8 +42,7 @@ def frame_of(grid: Grid, task: str | None, decimal: str | None, remarks: Remarks
             remarks.places.setdefault(cell_key(title, values[position].as_py()), grid.place(position))
         columns[title] = values.to_pandas()
         del written, values
-        if len(grid.rows) > 100_000:
-            pa.default_memory_pool().release_unused()
+        release_memory(len(grid.rows))
     return pd.DataFrame(columns, copy=False)
 
 
@@ -54,8 +54,10 @@ def _unquoted(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _blanked(text: pa.ChunkedArray, marks: tuple[str, ...]) -> pa.ChunkedArray:
-    blank = pc.is_in(text, pa.array(marks))
-    return pc.if_else(blank, None, text) if count(blank) else text
+    short = text.filter(pc.less_equal(pc.binary_length(text), max(len(mark.encode()) for mark in marks)))
+    if not count(pc.is_in(short, pa.array(marks))):
+        return text
+    return pc.if_else(pc.is_in(text, pa.array(marks)), None, text)
 
 
 def _words(text: pa.ChunkedArray, written: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -73,7 +75,7 @@ def _is_respelt(written: pa.ChunkedArray, values: pa.ChunkedArray) -> bool:
         return True
     if not pa.types.is_integer(values.type) and not pa.types.is_floating(values.type):
         return False
-    if len(pc.unique(written[: 50 * SAMPLE])) > 25 * SAMPLE:  # measurements, which are not worth going through
+    if len(pc.unique(written[: 2 * MOST_IDS])) > MOST_IDS:  # measurements, which are not worth going through
         return True
     distinct = pc.unique(written)
     merged = len(pc.unique(values)) < len(distinct)
@@ -83,11 +85,12 @@ def _is_respelt(written: pa.ChunkedArray, values: pa.ChunkedArray) -> bool:
 def _possible_strays(values: pa.ChunkedArray) -> list[int]:
     """The first infinity, or the first cells that are no number and no date."""
     if pa.types.is_floating(values.type):
-        masks = [pc.is_inf(values)]
-    elif pa.types.is_string(values.type):
-        number = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
-        known = pc.if_else(pc.is_in(values, pa.array(NO_NUMBER)), None, values)
-        masks = [pc.invert(matching(known, f"^(?:{pattern})$")) for pattern in (number, ANY_DATE)]
-    else:
-        masks = []
-    return [position for position in map(first, masks) if position >= 0]
+        return [position] if (position := first(pc.is_inf(values))) >= 0 else []
+    if not pa.types.is_string(values.type):
+        return []
+    distinct, positions = _blanked(pc.unique(values), NO_NUMBER), []
+    for pattern in (r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", ANY_DATE):
+        fits = matching(distinct, f"^(?:{pattern})$")
+        if (stray := first(pc.invert(fits))) >= 0:
+            positions.append(pc.index(values, distinct[stray]).as_py())
+    return positions
