@@ -3,5 +3,6 @@
 from mtsim_core.confined.files import ModelFile, ModelFiles, listed
 from mtsim_core.confined.messages import Contents, Entry, Run
 from mtsim_core.confined.pool import Children
+from mtsim_core.confined.self_test import Confinement, self_test
 
-__all__ = ["Children", "Contents", "Entry", "ModelFile", "ModelFiles", "Run", "listed"]
+__all__ = ["Children", "Confinement", "Contents", "Entry", "ModelFile", "ModelFiles", "Run", "listed", "self_test"]

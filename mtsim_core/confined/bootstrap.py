@@ -26,16 +26,18 @@ def exit_with_parent(lifeline: int) -> None:
 def main() -> None:
     plan = json.loads(sys.argv[1])
     sys.path += [folder for folder in plan["libraries"] if folder not in sys.path]
-    sys.meta_path.append(KnownModules(plan["modules"]))
-    here = os.path.dirname(__file__)
-    sys.meta_path.append(KnownModules({"lockdown": os.path.join(here, "lockdown.py")}))
+    beside = {"lockdown": os.path.join(os.path.dirname(__file__), "lockdown.py")}
+    sys.meta_path.insert(0, KnownModules(plan["modules"] | beside))
     import lockdown  # importing it through mtsim_core would import numpy first
 
     missing = lockdown.apply(plan["readable"], os.getcwd(), plan["memory_mb"])
-    threading.Thread(target=exit_with_parent, args=[plan["lifeline"]], daemon=True).start()
+    if not (pipes := plan["pipes"]):
+        print(*missing)
+        return
+    threading.Thread(target=exit_with_parent, args=[pipes["lifeline"]], daemon=True).start()
     from mtsim_core.confined.child import serve
 
-    serve(plan["requests"], plan["replies"], missing)
+    serve(pipes["requests"], pipes["replies"], missing)
 
 
 if __name__ == "__main__":

@@ -8,10 +8,10 @@ from multiprocessing.connection import Connection
 from joblib import parallel_config
 
 from mtsim_core.archive import write_archive
-from mtsim_core.confined.loading import Loaded, load
+from mtsim_core.confined.loading import OUT_OF_BOUNDS, Loaded, load
 from mtsim_core.confined.messages import Contents, Entry, Open, Ready, Run
 from mtsim_core.errors import ModelError, NotAModelError, cause_of
-from mtsim_core.models import GivenModel, classes_of, kind_of
+from mtsim_core.models import GivenModel, classes_of
 
 
 def serve(request_pipe: int, reply_pipe: int, missing: list[str]) -> None:
@@ -25,13 +25,13 @@ def serve(request_pipe: int, reply_pipe: int, missing: list[str]) -> None:
     warnings.simplefilter("ignore")
     parallel_config(backend="sequential")  # a model saved with n_jobs=-1 may start no processes here
     reply(Ready(tuple(missing)))
-    loaded = Loaded({}, ())
+    loaded = Loaded({}, {})
     while True:
         try:
             request = pickle.loads(requests.recv_bytes())
             if isinstance(request, Open):
-                loaded = Loaded({}, ())  # frees the last file first
-                loaded = load(request.content)
+                loaded = Loaded({}, {})  # frees the last file first
+                loaded = load(request)
                 reply(_contents(loaded))
             else:
                 reply(_run(request, loaded))
@@ -44,11 +44,18 @@ def serve(request_pipe: int, reply_pipe: int, missing: list[str]) -> None:
 
 
 def _contents(loaded: Loaded) -> Contents:
-    return Contents(tuple(Entry(key, kind_of(model), classes_of(model)) for key, model in loaded.models.items()))
+    return Contents(
+        tuple(Entry(key, () if lack else classes_of(loaded.models[key]), lack) for key, lack in loaded.lacks.items())
+    )
 
 
 def _run(request: Run, loaded: Loaded) -> object:
     context = request.task, request.schema, request.settings
-    model = GivenModel(loaded.models[request.key], *context, shared=request.shared)
-    model.notes += loaded.notes
-    return request.step.function(model, *context)
+    try:
+        model = GivenModel(loaded.models[request.key], *context, shared=request.shared)
+        model.notes += loaded.notes
+        return request.step.function(model, *context)
+    except ModelError as error:
+        if isinstance(error.__cause__, PermissionError):
+            raise ModelError(OUT_OF_BOUNDS) from None
+        raise ModelError(" ".join(map(str, [error, *loaded.notes]))) from None

@@ -2,11 +2,36 @@
 
 import hashlib
 import os
+import zipfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import Any
 
 from mtsim_core.errors import MtsimError
+from mtsim_core.limits import MEGABYTE, Limits
+from mtsim_core.wording import listing
+from mtsim_core.zips import is_hidden, opened_zip
+
+MODEL_SUFFIXES = {
+    ".pkl",
+    ".pickle",
+    ".joblib",
+    ".sav",
+    ".skops",
+    ".onnx",
+    ".json",
+    ".ubj",
+    ".txt",
+    ".model",
+    ".bst",
+    ".lgb",
+    ".pt",
+    ".pth",
+    ".keras",
+    ".h5",
+}
+NOTES = {"readme", "license", "notes", "requirements", "config", "metadata", "metrics", "params"}
 
 
 @dataclass(frozen=True)
@@ -38,33 +63,56 @@ class ModelFiles:
         return cls({os.path.relpath(name, shared): path for name, path in paths.items()})
 
 
-MODEL_SUFFIXES = {".pkl", ".pickle", ".joblib", ".sav", ".p", ".model"}
-
-
 def names_a_model(name: str) -> bool:
-    """For what lies in a folder or a zip, where notes and system files lie too."""
-    parts = name.split("/")
-    hidden = any(part.startswith((".", "__MACOSX")) for part in parts)
-    return not hidden and bool(MODEL_SUFFIXES & set(Path(parts[-1].lower()).suffixes))
+    """For what lies in a folder or a zip, where notes, tables and system files lie too."""
+    path = PurePath(name.lower())
+    return not is_hidden(name) and path.stem not in NOTES and bool(MODEL_SUFFIXES & set(path.suffixes))
 
 
 @dataclass(frozen=True)
 class ModelFile:
+    """The file at `path`, or the `member` of the zip there."""
+
     name: str
     path: Path
     sha256: str
-
-    @classmethod
-    def of(cls, name: str, path: Path) -> "ModelFile":
-        try:
-            with path.open("rb") as file:
-                return cls(name, path, hashlib.file_digest(file, "sha256").hexdigest())
-        except OSError as error:
-            raise MtsimError(f"'{name}' cannot be opened: {error.strerror}.") from None
+    member: str | None = None
 
     def content(self) -> bytes:
-        return self.path.read_bytes()
+        if self.member is None:
+            return self.path.read_bytes()
+        with zipfile.ZipFile(self.path) as archive:
+            return archive.read(self.member)
 
 
 def listed(files: ModelFiles) -> list[ModelFile]:
-    return [ModelFile.of(name, path) for name, path in files.paths.items()]
+    """Each zip gives way to the model files in it."""
+    found = []
+    for name, path in files.paths.items():
+        try:
+            if name.lower().endswith(".zip"):
+                found += _members(name, path)
+            else:
+                with path.open("rb") as file:
+                    found.append(ModelFile(name, path, _digest(name, file, path.stat().st_size)))
+        except OSError as error:
+            raise MtsimError(f"'{name}' cannot be opened: {error.strerror}.") from None
+    return found
+
+
+def _members(name: str, path: Path) -> list[ModelFile]:
+    found = []
+    with opened_zip(path, name) as archive:
+        for member in archive.infolist():
+            if not member.is_dir() and names_a_model(member.filename):
+                with archive.open(member) as file:
+                    full = f"{name}/{member.filename}"
+                    found.append(ModelFile(full, path, _digest(full, file, member.file_size), member.filename))
+    if not found:
+        raise MtsimError(f"'{name}' holds no model files. Their names end in {listing(sorted(MODEL_SUFFIXES), 20)}.")
+    return found
+
+
+def _digest(name: str, file: Any, size: int) -> str:
+    Limits.read().enforce("model_memory_mb", size / MEGABYTE, f"'{name}' is {size // MEGABYTE:,} MB")
+    return hashlib.file_digest(file, "sha256").hexdigest()

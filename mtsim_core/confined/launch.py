@@ -8,34 +8,43 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
-from mtsim_core.limits import Limits
+from mtsim_core.confined.policy import Policy
+
+SYSTEM_FILES = (
+    *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache"),
+    *("/usr/share/zoneinfo", "/etc/localtime", "/dev/urandom"),
+    # Libraries count cores and memory as they are imported.
+    *("/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/devices/system/cpu", "/sys/fs/cgroup"),
+)
 
 
-def command(pipes: Mapping[str, int], limits: Limits) -> list[str]:
-    libraries = [*site.getsitepackages(), *(str(Path(_origin(name)).parents[1]) for name in ("numpy", "sklearn"))]
-    modules = {"mtsim_core": _origin("mtsim_core")}
+def command(pipes: Mapping[str, int], policy: Policy) -> list[str]:
+    """With no `pipes`, the child only tests its confinement and prints what is missing."""
+    libraries = [
+        *site.getsitepackages(),
+        *(str(Path(_origins([name])[name]).parents[1]) for name in ("numpy", "sklearn")),
+    ]
+    # Not sys.path, which begins with the folder that mtsim was started in, and the user's data with it.
+    modules = _origins(["mtsim_core", *(name.partition(".")[0] for name in policy.trusted)])
+    packages = [origin.removesuffix("__init__.py") for origin in modules.values()]
+    python = [sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib"]
     plan = {
-        **pipes,
+        "pipes": pipes,
         "libraries": libraries,
         "modules": modules,
-        "readable": [*libraries, sysconfig.get_path("stdlib")],
-        "memory_mb": limits.model_memory_mb,
+        "readable": [*SYSTEM_FILES, *python, *libraries, *packages],
+        "memory_mb": policy.model_memory_mb,
     }
     return [sys.executable, "-I", str(Path(__file__).with_name("bootstrap.py")), json.dumps(plan)]
 
 
 def environment(scratch: str) -> dict[str, str]:
     """One thread for each child, since there is one child for each core."""
-    single = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT"], "1")
-    return {
-        **single,
-        **dict.fromkeys(["HOME", "TMPDIR", "NUMBA_CACHE_DIR"], scratch),
-        "JOBLIB_MULTIPROCESSING": "0",
-        "MALLOC_ARENA_MAX": "1",
-    }
+    single = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT", "MALLOC_ARENA_MAX"]
+    folders = ["HOME", "TMPDIR", "NUMBA_CACHE_DIR"]
+    return dict.fromkeys(single, "1") | dict.fromkeys(folders, scratch) | {"JOBLIB_MULTIPROCESSING": "0"}
 
 
-def _origin(module: str) -> str:
-    spec = find_spec(module)
-    assert spec is not None and spec.origin is not None
-    return spec.origin
+def _origins(names: list[str]) -> dict[str, str]:
+    specs = (find_spec(name) for name in names)
+    return {spec.name: spec.origin for spec in specs if spec and spec.has_location and spec.origin}

@@ -1,60 +1,91 @@
 """A file's bytes to models. Only a confined child may call this."""
 
-import io
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
-import joblib
 from sklearn.exceptions import InconsistentVersionWarning
 
 from mtsim_core.check import Check
+from mtsim_core.confined.messages import Open
+from mtsim_core.confined.unpickling import from_skops, lack_in, unpickled
 from mtsim_core.errors import ModelError, NotAModelError, cause_of
-from mtsim_core.models import is_model
+from mtsim_core.models import LightGBMBooster, OnnxModel, XGBoostBooster, is_model, native
 from mtsim_core.wording import label
+
+NETWORK_SUFFIXES = {".pt", ".pth", ".ckpt", ".h5", ".keras", ".safetensors"}
+OUT_OF_BOUNDS = "The file was refused: it tried to reach a file, a program or the network, which no model needs."
 
 
 @dataclass(frozen=True)
 class Loaded:
-    """A file's models by their key in it; the key of a lone model is None."""
+    """A file's models by their key in it, where a lone model's key is None, and why some of them cannot run."""
 
     models: dict[str | None, Any]
-    notes: tuple[Check, ...]
+    lacks: dict[str | None, str | None]
+    notes: tuple[Check, ...] = ()
 
 
-def load(content: bytes) -> Loaded:
+def load(request: Open) -> Loaded:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            found = joblib.load(io.BytesIO(content))
-        except (ImportError, AttributeError) as error:
-            raise ModelError(f"It needs code that is not installed here ({cause_of(error)}).") from None
-        except MemoryError:
+            models = _models_in(_parsed(request))
+        except PermissionError:
+            raise ModelError(OUT_OF_BOUNDS) from None
+        except (ModelError, MemoryError):
             raise
         except Exception as error:
+            if mismatches := _version_notes(caught):
+                raise ModelError(f"It did not load ({cause_of(error)}). {mismatches[0]}") from None
             raise NotAModelError(f"It is damaged, or is no model file ({cause_of(error)}). Save it again.") from None
+    return Loaded(models, {key: lack_in(model) for key, model in models.items()}, _version_notes(caught))
+
+
+def _parsed(request: Open) -> object:
+    content, suffix = request.content, PurePath(request.name.lower()).suffix
+    if suffix in NETWORK_SUFFIXES:
+        raise NotAModelError("PyTorch and Keras files are not opened. Export the network to ONNX, and give that.")
+    if suffix == ".onnx":
+        return OnnxModel(content)
+    if content.startswith(b"{"):
+        return XGBoostBooster.parse(content)
+    if content.startswith((b"tree\n", b"tree\r\n")):
+        return LightGBMBooster.parse(content)
+    if request.refusal is not None:
+        raise NotAModelError(request.refusal)
+    return (from_skops if content.startswith(b"PK\x03\x04") else unpickled)(content, request.trusted)
+
+
+def _models_in(found: object) -> dict[str | None, Any]:
+    if not isinstance(found, dict) and _may_be_model(found):
+        return {None: native(found)}
+    models: dict[str | None, Any] = {}
+    if isinstance(found, dict):
+        models = {label(key): native(value) for key, value in found.items() if _may_be_model(value)}
+    if not models:
+        raise NotAModelError(f"It holds a {type(found).__name__}, not a model or a dict from task to model.")
+    return models
+
+
+def _may_be_model(found: object) -> bool:
+    """A pipeline whose last step is missing has no predict method either."""
+    return is_model(found) or lack_in(found) is not None
+
+
+def _version_notes(caught: Sequence[warnings.WarningMessage]) -> tuple[Check, ...]:
     versions = {
         (warning.message.original_sklearn_version, warning.message.current_sklearn_version)
         for warning in caught
         if isinstance(warning.message, InconsistentVersionWarning)
     }
-    notes = tuple(
+    return tuple(
         Check(
             "version_mismatch",
             f"The model was saved by scikit-learn {saved}, and this is {running}.",
-            f"It may predict differently here. Save it again with {running} to be sure.",
+            f"It may behave differently here. Save it again with {running} to be sure.",
         )
         for saved, running in sorted(versions)
     )
-    return Loaded(_models_in(found), notes)
-
-
-def _models_in(found: object) -> dict[str | None, Any]:
-    if is_model(found):
-        return {None: found}
-    models: dict[str | None, Any] = {}
-    if isinstance(found, dict):
-        models = {label(key): value for key, value in found.items() if is_model(value)}
-    if not models:
-        raise NotAModelError(f"It holds a {type(found).__name__}, not a model or a dict from task to model.")
-    return models

@@ -9,9 +9,12 @@ from mtsim_core.tables import Schema, Task
 
 @dataclass(frozen=True)
 class Open:
-    """Load a file in place of the last one, and reply with its `Contents`."""
+    """Load a file in place of the last one, and reply with its `Contents`. With a `refusal`, nothing is unpickled."""
 
+    name: str
     content: bytes
+    trusted: tuple[str, ...]
+    refusal: str | None
 
 
 @dataclass(frozen=True)
@@ -29,8 +32,8 @@ class Run:
 @dataclass(frozen=True)
 class Entry:
     key: str | None
-    kind: str
-    classes: tuple[str, ...]
+    classes: tuple[str, ...] = ()
+    problem: str | None = None
 
 
 @dataclass(frozen=True)

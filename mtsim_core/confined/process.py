@@ -15,8 +15,10 @@ from mtsim_core.archive import read_content, read_header, unpacked_size
 from mtsim_core.confined import launch
 from mtsim_core.confined.files import ModelFile
 from mtsim_core.confined.messages import Contents, Open, Ready, Run
+from mtsim_core.confined.policy import Policy
+from mtsim_core.confined.self_test import Confinement
 from mtsim_core.errors import ModelError, MtsimError, NotAModelError
-from mtsim_core.limits import MEGABYTE, Limits
+from mtsim_core.limits import MEGABYTE
 
 LARGEST_REPLY = 256 * MEGABYTE
 SECONDS_TO_START = 180
@@ -27,7 +29,7 @@ Reply = TypeVar("Reply")
 
 class Child:
     def __init__(self) -> None:
-        self._limits = Limits.read()
+        self._policy = Policy.read()
         self._scratch = tempfile.TemporaryDirectory(prefix="mtsim-child-", ignore_cleanup_errors=True)
         self._open: tuple[str, Contents] | None = None
         (their_requests, requests), (replies, their_replies), (their_lifeline, lifeline) = (os.pipe() for _ in range(3))
@@ -36,7 +38,7 @@ class Child:
         self._replies = Connection(replies, writable=False)
         try:
             self._process = subprocess.Popen(
-                launch.command(theirs, self._limits),
+                launch.command(theirs, self._policy),
                 cwd=self._scratch.name,
                 env=launch.environment(self._scratch.name),
                 pass_fds=list(theirs.values()),
@@ -48,9 +50,10 @@ class Child:
             for pipe in theirs.values():
                 os.close(pipe)
         try:
-            self.missing = self._exchange(None, Ready, SECONDS_TO_START).missing
+            missing = self._exchange(None, Ready, SECONDS_TO_START).missing
         except ModelError as error:
             raise MtsimError(f"The process that loads model files did not start. {error}") from None
+        self._confinement = Confinement(missing, self._policy.allow_unconfined)
 
     @property
     def alive(self) -> bool:
@@ -70,12 +73,14 @@ class Child:
     def open(self, file: ModelFile) -> Contents:
         if self._open is None or self._open[0] != file.sha256:
             self._open = None
-            seconds = min(SECONDS_TO_LOAD, self._limits.model_seconds)
-            self._open = file.sha256, self._exchange(Open(file.content()), Contents, seconds)
+            seconds = min(SECONDS_TO_LOAD, self._policy.model_seconds)
+            refusal = None if self._confinement.may_unpickle else self._confinement.notice
+            request = Open(file.name, file.content(), self._policy.trusted, refusal)
+            self._open = file.sha256, self._exchange(request, Contents, seconds)
         return self._open[1]
 
     def run(self, request: Run) -> object:
-        result = self._exchange(request, request.step.returns, self._limits.model_seconds * request.step.effort)
+        result = self._exchange(request, request.step.returns, self._policy.model_seconds * request.step.effort)
         try:
             result.validate(request.task, request.schema, request.settings)
         except (ValueError, IndexError) as error:
@@ -115,7 +120,7 @@ class Child:
         if fault == "memory":
             self.close()
             raise ModelError(
-                f"The model needed more than its {self._limits.model_memory_mb:,} MB of memory. "
+                f"The model needed more than its {self._policy.model_memory_mb:,} MB of memory. "
                 "Use a smaller one, or raise MTSIM_MODEL_MEMORY_MB where mtsim runs."
             )
         raise (NotAModelError if fault == "file" else ModelError)(str(error)[:1000])

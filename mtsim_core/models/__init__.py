@@ -1,10 +1,12 @@
 """Models behind one interface, and what a study keeps of each."""
 
 from mtsim_core.models.base import Predictor
+from mtsim_core.models.boosters import LightGBMBooster, XGBoostBooster, native
 from mtsim_core.models.explanation import Explanation, Loss, Summary, explain
 from mtsim_core.models.fitted import FittedModel
 from mtsim_core.models.given import GivenModel
-from mtsim_core.models.inspection import classes_of, is_model, kind_of
+from mtsim_core.models.inspection import classes_of, is_model
+from mtsim_core.models.onnx_model import OnnxModel
 from mtsim_core.models.ordering import in_content_order
 from mtsim_core.models.single import ale
 from mtsim_core.models.step import Step
@@ -15,17 +17,20 @@ __all__ = [
     "Explanation",
     "FittedModel",
     "GivenModel",
+    "LightGBMBooster",
     "Loss",
+    "OnnxModel",
     "Predictor",
     "Step",
     "Summary",
     "TestPrediction",
+    "XGBoostBooster",
     "ale",
     "classes_of",
     "explain",
     "in_content_order",
     "is_model",
-    "kind_of",
     "labelled_rows",
+    "native",
     "try_model",
 ]

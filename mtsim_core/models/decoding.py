@@ -1,29 +1,34 @@
 """Encoded feature values back to a table's own types, for a model that was fitted on those."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
 from mtsim_core.arrays import Floats, Ints
+from mtsim_core.models.categories import as_category, training_categories
 from mtsim_core.tables import DAY, Schema, Task
 
 
 class Decoder:
     """Builds a model's input. Columns that are no features ride along, unchanged, from the task's own rows."""
 
-    def __init__(self, task: Task, schema: Schema, columns: Sequence[str], *, fill_blanks: bool) -> None:
+    def __init__(self, model: Any, task: Task, schema: Schema, columns: Sequence[str], *, fill_blanks: bool) -> None:
         assert task.frame is not None
         self.columns = list(columns)
         self._task, self._features = task, schema.features
         self._frame = task.frame[self.columns].reset_index(drop=True)
+        self._categories = training_categories(model, self._frame)
         self._places = {feature.name: index for index, feature in enumerate(schema.features)}
         self.blank_columns = [name for name in self.columns if self._frame[name].isna().any()]
         self._fillers = {name: _typical(self._frame[name]) for name in self.blank_columns if fill_blanks}
 
     def frame(self, values: Floats, rows: Ints) -> pd.DataFrame:
         frame = pd.DataFrame({name: self._column(name, values, rows) for name in self.columns}, copy=False)
+        for name, categories in self._categories.items():
+            frame[name] = as_category(frame[name], categories)
         return frame.fillna(self._fillers) if self._fillers else frame
 
     def _column(self, name: str, values: Floats, rows: Ints) -> pd.Series:

@@ -33,7 +33,8 @@ class GivenModel(Predictor):
         self.kind = kind_of(model)
         self._model, self._task, self._schema, self._settings, self._shared = model, task, schema, settings, shared
         self._output = Output(model, task.name, schema)
-        self._unnamed = hasattr(model, "n_features_in_") and input_names(model) is None
+        self._names = input_names(model)
+        self._unnamed = hasattr(model, "n_features_in_") and self._names is None
         self._choose_inputs()
         self.notes = self._output.notes + self._input_notes()
 
@@ -45,7 +46,7 @@ class GivenModel(Predictor):
         failures = []
         for columns in candidate_inputs(self._model, self._task, self._schema):
             for self._filled in (False, True):
-                self._decoder = Decoder(self._task, self._schema, columns, fill_blanks=self._filled)
+                self._decoder = Decoder(self._model, self._task, self._schema, columns, fill_blanks=self._filled)
                 try:
                     self.predict(self._task.values[rows], rows)
                     return
@@ -68,7 +69,10 @@ class GivenModel(Predictor):
 
     def _inputs(self, values: Floats, rows: Ints) -> pd.DataFrame | np.ndarray:
         frame = self._decoder.frame(values, rows)
-        return frame.to_numpy() if self._unnamed else frame
+        if self._unnamed:
+            return frame.to_numpy()
+        # An estimator checks the names, which the table may spell a little differently.
+        return frame.set_axis(self._names, axis=1) if self._names else frame
 
     def predict(self, values: Floats, rows: Ints) -> Floats:
         try:
@@ -83,15 +87,19 @@ class GivenModel(Predictor):
 
     def own_importances(self) -> Floats | None:
         # A shared model's importances are about all its tasks at once.
-        own = None if self._shared else importances_by_column(self._model, self._decoder.columns)
-        return None if own is None else np.array([own.get(feature.name, 0.0) for feature in self._schema.features])
+        names = self._names or self._decoder.columns
+        own = None if self._shared else importances_by_column(self._model, names)
+        if own is None:
+            return None
+        by_column = {column: own.get(name, 0.0) for column, name in zip(self._decoder.columns, names, strict=True)}
+        return np.array([by_column.get(feature.name, 0.0) for feature in self._schema.features])
 
     def refit(self, rows: Ints) -> "GivenModel | None":
         task, roles = self._task, self._schema.columns
         if self._shared or task.y is None or task.frame is None or not hasattr(self._model, "get_params"):
             return None
         labels = task.frame[task.name if roles.task is None else roles.targets[0]]
-        y = labels.take(rows).infer_objects().to_numpy() if self._output.classifies else task.y[rows]
+        y = self._output.as_the_model_knows(labels.take(rows)) if self._output.classifies else task.y[rows]
         twin = copy(self)
         try:
             twin._model = clone(self._model)
@@ -104,5 +112,5 @@ class GivenModel(Predictor):
             return None
         if twin._model is self._model:  # a FrozenEstimator is its own clone, and learns nothing
             return None
-        twin._output = Output(twin._model, task.name, self._schema)
+        twin._output = Output(twin._model, task.name, self._schema, self._output.numbering)
         return twin

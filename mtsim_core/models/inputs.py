@@ -1,5 +1,6 @@
 """Which columns someone else's model takes."""
 
+import re
 from typing import Any
 
 from mtsim_core.errors import ModelError
@@ -14,6 +15,7 @@ def candidate_inputs(model: Any, task: Task, schema: Schema) -> list[list[str]]:
     present, roles = list(task.frame.columns), schema.columns
     names = input_names(model)
     if names is not None:
+        names = [_as_the_table_spells(name, present) for name in names]
         lacking = [name for name in names if name not in present]
         if lacking:
             raise ModelError(
@@ -43,3 +45,13 @@ def candidate_inputs(model: Any, task: Task, schema: Schema) -> list[list[str]]:
             f"{counted(len(features), 'feature')}. Set the model's columns, in the order that it was fitted on."
         )
     return fitting
+
+
+def _as_the_table_spells(name: str, columns: list[str]) -> str:
+    """LightGBM and ONNX put underscores in place of spaces and signs."""
+    alike = [column for column in columns if _bare(column) == _bare(name)]
+    return alike[0] if name not in columns and len(alike) == 1 else name
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[^0-9A-Za-z]", "_", name).strip("_")

@@ -41,7 +41,9 @@ def classes_of(model: Any) -> tuple[str, ...]:
 
 def input_names(model: Any) -> list[str] | None:
     names = getattr(model, "feature_names_in_", None)
-    return None if names is None else [str(name) for name in names]
+    if names is None or all(name == f"Column_{place}" for place, name in enumerate(names)):  # LightGBM makes those up
+        return None
+    return [str(name) for name in names]
 
 
 def importances_by_column(model: Any, columns: list[str]) -> dict[str, float] | None:

@@ -10,13 +10,17 @@ from mtsim_core.check import Check
 from mtsim_core.errors import ModelError
 from mtsim_core.models.inspection import class_lists
 from mtsim_core.tables import Schema, class_key
-from mtsim_core.wording import listing
+from mtsim_core.wording import label, listing
 
 
 class Output:
-    """Calls a model, and picks this task's output and the chosen class."""
+    """Calls a model, and picks this task's output and the chosen class.
 
-    def __init__(self, model: Any, task: str, schema: Schema) -> None:
+    `numbering` leads from the table's classes to the model's, where the model knows them only as 0, 1, ...
+    """
+
+    def __init__(self, model: Any, task: str, schema: Schema, numbering: dict[str, int] | None = None) -> None:
+        self.numbering = numbering
         self._model, self._task, self._schema = model, task, schema
         self.notes: tuple[Check, ...] = ()
         self.classifies = bool(outputs := class_lists(model))
@@ -28,16 +32,40 @@ class Output:
         if not hasattr(self._model, "predict_proba"):
             raise ModelError("The classifier gives no probabilities. Wrap it in CalibratedClassifierCV.")
         target, keys = self._schema.target, [class_key(name) for name in classes]
-        if not set(keys) & {class_key(name) for name in target.classes}:
+        known = {class_key(name) for name in target.classes}
+        numbered = keys == [str(number) for number in range(len(target.classes))]
+        if self.numbering is None and numbered and set(keys) != known:
+            self._number_classes()
+        chosen = class_key(target.chosen if self.numbering is None else self.numbering[str(target.chosen)])
+        if self.numbering is None and not set(keys) & known:
             raise ModelError(
                 f"The model's classes are {listing(classes)}, but '{target.name}' holds {listing(target.classes)}. "
                 "Write the target as the model knows it, or name no target."
             )
-        if class_key(target.chosen) in keys:
-            self._class = keys.index(class_key(target.chosen))
+        if chosen in keys:
+            self._class = keys.index(chosen)
         else:
             message = f"The model never saw class '{target.chosen}', so its probability is 0 and its curves are flat."
-            self.notes = (Check("class_missing", message, "Explain another class, or disregard these distances."),)
+            self.notes += (Check("class_missing", message, "Explain another class, or disregard these distances."),)
+
+    def _number_classes(self) -> None:
+        """XGBoost takes no other labels, and a booster's own file keeps none."""
+        classes = self._schema.target.classes
+        are_numbers = pd.to_numeric(pd.Series(classes), errors="coerce").notna().all()
+        self.numbering = {name: code for code, name in enumerate(sorted(classes, key=float if are_numbers else str))}
+        message = (
+            f"The model knows its classes only by number. From 0 up, they were taken as {listing(self.numbering, 20)}."
+        )
+        remedy = "That is LabelEncoder's order. If yours was another, write the target as the model's numbers."
+        self.notes += (Check("classes_numbered", message, remedy),)
+
+    def as_the_model_knows(self, labels: pd.Series) -> np.ndarray:
+        known = (
+            labels.infer_objects()
+            if self.numbering is None
+            else labels.map(lambda name: label(name).strip()).map(self.numbering)
+        )
+        return known.to_numpy()
 
     def _place(self, outputs: int) -> int:
         names = self._schema.task_names

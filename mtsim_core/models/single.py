@@ -7,6 +7,7 @@ import pandas as pd
 from mtsim_core.errors import MtsimError
 from mtsim_core.limits import Limits
 from mtsim_core.measure import Curve, accumulate, bin_features
+from mtsim_core.models.boosters import native
 from mtsim_core.models.given import GivenModel
 from mtsim_core.models.inspection import classes_of
 from mtsim_core.settings import Partition, Settings
@@ -31,6 +32,7 @@ def ale(
     """
     if not isinstance(X, pd.DataFrame):
         raise MtsimError(f"X must be a pandas DataFrame, not a {type(X).__name__}.")
+    model = native(model)
     settings = Settings(bins=bins, partition=partition, target_class=target_class)
     Limits.read().enforce("max_bins", bins, f"bins is {bins:,}")
     cohort = with_class(lone_task(X, str(feature)), settings.target_class, classes_of(model))

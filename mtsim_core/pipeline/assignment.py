@@ -48,12 +48,10 @@ def assign(catalogue: Catalogue, tasks: Sequence[str], *, can_fit: bool) -> Assi
     unused = [label for label in offers if label not in uses and not named[label]]
     strays = [source for label in unused if isinstance(source := offers[label].source, Unusable)]
     problems = [source.reason for source in strays if source.blocking or not uses]
-    if not uses and not doubts and not problems:
+    if not (uses or doubts or problems or catalogue.chosen):
         problems = [f"No model's name fits a task: the models are {listing(offers)}, and the tasks {listing(tasks)}."]
     classes = dict.fromkeys(name for label in uses for name in offers[label].classes)
-    return Assignment(
-        sources, tuple(classes), _checks(sources, unused, strays), () if catalogue.chosen else tuple(problems)
-    )
+    return Assignment(sources, tuple(classes), _checks(sources, unused, strays), tuple(problems))
 
 
 def _claims(named: dict[str, list[str]]) -> tuple[dict[str, list[str]], dict[str, str]]:

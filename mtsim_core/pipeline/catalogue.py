@@ -11,7 +11,7 @@ from joblib import cpu_count
 
 from mtsim_core.confined import Children, ModelFile, ModelFiles, listed
 from mtsim_core.errors import ModelError, MtsimError, NotAModelError
-from mtsim_core.models import classes_of, is_model
+from mtsim_core.models import classes_of, is_model, native
 from mtsim_core.pipeline.sources import InFile, InMemory, Source, Unusable
 from mtsim_core.progress import Progress
 from mtsim_core.wording import label
@@ -48,7 +48,7 @@ def catalogue_of(models: Any, children: Children, progress: Progress) -> Catalog
     if isinstance(models, Mapping) and models:
         return Catalogue({label(key): _from_object(model, label(key)) for key, model in models.items()})
     if is_model(models):
-        return Catalogue({"the model": Offer(InMemory(models), "", classes=classes_of(models))})
+        return Catalogue({"the model": replace(_from_object(models, ""), keyed=False)})
     raise MtsimError(
         f"models is an empty or unusable {type(models).__name__}. Give an estimator or a function, a dict from task "
         "to one, or the paths of model files."
@@ -60,6 +60,7 @@ def _from_object(model: Any, key: str) -> Offer:
         raise MtsimError(
             f"The model for '{key}' is a {type(model).__name__}: it has no predict method and is no function."
         )
+    model = native(model)
     return Offer(InMemory(model), key, keyed=True, classes=classes_of(model))
 
 
@@ -78,7 +79,7 @@ def _from_files(given: ModelFiles, children: Children, progress: Progress) -> Ca
 
 
 def _offers_in(file: ModelFile, children: Children) -> dict[str, Offer]:
-    stem = EXTENSIONS.sub("", file.name)
+    stem = EXTENSIONS.sub("", file.member or file.name)
     try:
         with children.borrow() as child:
             entries = child.open(file).entries
@@ -88,7 +89,8 @@ def _offers_in(file: ModelFile, children: Children) -> dict[str, Offer]:
     offers = {}
     for entry in entries:
         source = InFile(file, entry.key, children)
-        offers[source.label] = Offer(source, entry.key or stem, entry.key is not None, entry.classes)
+        usable = source if entry.problem is None else Unusable(f"'{source.label}': {entry.problem}", source.label)
+        offers[source.label] = Offer(usable, entry.key or stem, entry.key is not None, entry.classes)
     if len(entries) == 1 and entries[0].key is not None:
         # People also save {"model": ..., "scaler": ...} under a task's name.
         offers = {name: replace(offer, name=f"{stem} {offer.name}", keyed=False) for name, offer in offers.items()}
