@@ -81,6 +81,8 @@ def grid_of(name: str, header: Sequence[str], cells: list[pa.ChunkedArray], rows
 def _data_rows(titles: Sequence[str], cells: Sequence[pa.ChunkedArray]) -> Bools:
     """Not blank rows, the header again (as in files joined end to end), or notes and a total at the foot."""
     data = ~(_rows_equal(cells, [""] * len(cells)) | _rows_equal(cells, titles))
+    if len(data) and all(column[0].as_py() in ("", "-") for column in cells):  # a row of units, with none in it
+        data[0] = False
     if len(cells) > 1 and data.any():
         first_only = _rows_equal(cells[1:], [""] * (len(cells) - 1))
         for last in np.flatnonzero(data)[:-HEAD_ROWS:-1]:

@@ -68,7 +68,7 @@ def as_numbers(
         return plain
     if plain is None and not count(matching(pc.drop_null(text)[:SAMPLE], r"^[^\pL]*\d[\d\PL]*([eE][+-]?\d+)?$")):
         return text
-    bare = text if plain is not None else _without_unit(pc.replace_substring(text, "\u2212", "-"))
+    bare = text if plain is not None else _with_minus_first(_without_unit(text))
     decimal = _decimal(bare, grid, title, decimal, of_the_file)
     if plain is not None and decimal == ".":
         return plain
@@ -82,6 +82,11 @@ def as_numbers(
     if numbers is not None:
         return numbers
     return spelt if count(is_number) >= NUMERIC_SHARE * (len(text) - text.null_count) else text
+
+
+def _with_minus_first(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Accounts write (5) and 5-, and typeset text has a minus sign of its own."""
+    return pc.replace_substring_regex(text, r"^(?:\((\d.*)\)|(\d.*)-|\x{2212}(.*))$", r"-\1\2\3")
 
 
 def _without_unit(text: pa.ChunkedArray) -> pa.ChunkedArray:

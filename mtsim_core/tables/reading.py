@@ -64,7 +64,8 @@ def as_table(source: Source, *, task: str | None = None, reading: Reading = AS_I
     """Whatever `analyze` was given, as one table. A DataFrame is taken as it is."""
     budget, remarks = Budget(), Remarks()
     groups = source.items() if isinstance(source, Mapping) else [(None, source)]
-    keys, pieces = [], []
+    keys: list[str] = []
+    pieces: list[Piece] = []
     for key, group in groups:
         for one in _listed(group):
             for piece in _pieces(one, len(pieces), task, reading, budget, remarks):

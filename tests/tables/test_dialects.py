@@ -46,6 +46,7 @@ SAME = {
     "sep line": "sep=;\n" + EUROPEAN,
     "padding": CLEAN.replace(",", " , "),
     "padded quotes": "\n".join(", ".join(f'"{cell}"' for cell in row.split(",")) for row in CLEAN.splitlines()),
+    "dashes under the header": f"{HEADER}\n,,-,-,,\n{FIRST}\n{SECOND}\n",
     "NA": CLEAN.replace(",,", ",NA,"),
     "a dash for a blank": CLEAN.replace(",,", ",-,"),
     "rows end in a comma": f"{HEADER}\n{FIRST},\n{SECOND},\n",
@@ -126,6 +127,10 @@ def test_floats_are_exact(read, decimal):
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.normal(size=(500, 2)) * 10.0 ** random.integers(-30, 30, (500, 2)), columns=["a", "b"])
     assert_frame_equal(read(table.to_csv(index=False, sep=";", decimal=decimal)), table, check_exact=True)
+
+
+def test_negatives_as_accounts_and_typesetters_write_them(read):
+    assert read('a,b\n(1.5),x\n"1,200.5-",x\n\u22123,x\n4,x\n')["a"].tolist() == [-1.5, -1200.5, -3, 4]
 
 
 def test_words_that_look_like_something_else_stay_words(read):
