@@ -24,7 +24,7 @@
 
   async function upload(zone, files) {
     if (!files.length || zone.hasAttribute("aria-busy")) return;
-    const { address, store, several, limitMb } = zone.dataset;
+    const { address, store, several, adds, limitMb } = zone.dataset;
     const report = zone.querySelector(".drop-report");
     const problem = (text) => element("div", "alert alert-danger", text);
     if (files.length > 1 && !several) return report.replaceChildren(problem("Choose one file at a time."));
@@ -48,7 +48,7 @@
               "Use less, or raise MTSIM_MAX_UPLOAD_MB where mtsim runs.",
           );
         }
-        const query = new URLSearchParams({ name: file.name, ...(answer ? {} : { first: 1 }) });
+        const query = new URLSearchParams({ name: file.name, ...(answer || adds ? {} : { first: 1 }) });
         answer = JSON.parse(await send(`${address}?${query}`, file, (loaded) => (bar.value = sent + loaded)));
       } catch (error) {
         problems.push(error.message);

@@ -1,5 +1,6 @@
 """How the server is run."""
 
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -17,3 +18,9 @@ class Config(Environment):
     workers: PositiveInt = 1
     threads: PositiveInt = 8
     max_jobs: PositiveInt = 2
+
+
+@cache
+def confinement_notice() -> str | None:
+    """What users must know if this machine cannot confine models. It is found out once, as the server starts."""
+    return None

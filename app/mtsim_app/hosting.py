@@ -39,6 +39,7 @@ def serve(config: Config, announce: Callable[[str], None]) -> None:
         "worker_class": "gthread",
         "threads": config.threads,
         "graceful_timeout": 3,
+        "limit_request_line": 0,  # a study's address carries its weights, and they can pass gunicorn's 8,190 bytes
         "loglevel": "warning",
         "control_socket_disable": True,
         "when_ready": lambda arbiter: announce(address),

@@ -25,6 +25,13 @@ def _workspace() -> Workspace:
     return current_app.extensions["workspace"]
 
 
+@routes.after_app_request
+def keep_the_address_private(response: Response) -> Response:
+    """A study's address is the key to it, and names its tasks and features."""
+    response.headers["Referrer-Policy"] = "no-referrer"
+    return response
+
+
 @routes.get("/healthz")
 def health() -> Response:
     return Response("ok\n", mimetype="text/plain")
@@ -42,12 +49,12 @@ def download(study_id: str) -> Response:
 
 
 # PUT, because a page of another site cannot send one without the browser asking this server first.
-@routes.put("/study/<study_id>/files/<any(table, models):role>")
+@routes.put("/study/<study_id>/files/<any(table, models, importances, losses):role>")
 def upload(study_id: str, role: str) -> dict[str, str]:
     """The body is one file. A table marked `first` begins a new set, and takes the place of the old one."""
     folder = _workspace().open(study_id)
     received = receive(request.stream, request.content_length, _file_name(), folder.inputs)
-    add_upload(folder, received, is_table=role == "table", first="first" in request.args)
+    add_upload(folder, received, role, first="first" in request.args)
     return {}
 
 

@@ -37,3 +37,10 @@ def write_models(folder):
 def small_study():
     settings = mt.Settings(model="linear")
     return mt.analyze(visits(), task="patient", target="score", features=["dose", "sleep"], settings=settings)
+
+
+def write_workbook(path, sheets):
+    with pd.ExcelWriter(path, engine="xlsxwriter") as book:
+        for name, table in sheets.items():
+            table.to_excel(book, sheet_name=name, index=False)
+    return path

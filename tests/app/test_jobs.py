@@ -36,7 +36,7 @@ def submit(tmp_path):
 @pytest.fixture
 def start(tmp_path):
     with ThreadPoolExecutor(4) as threads:
-        yield lambda job: threads.submit(supervise, job, tmp_path / "queues", 1)
+        yield lambda job, linger=0: threads.submit(supervise, job, tmp_path / "queues", 1, linger)
 
 
 def test_a_new_request_ends_the_one_before_and_gives_the_study(submit, start):
@@ -48,6 +48,21 @@ def test_a_new_request_ends_the_one_before_and_gives_the_study(submit, start):
     supervisor.result(60)
     assert job.status().state == "done" and not processes_of(job.folder)
     assert mt.load(job.folder.result).distances().to_numpy() == pytest.approx(small_study().distances().to_numpy())
+
+
+def test_a_lingering_worker_takes_the_next_request_and_holds_no_slot(submit, start, tmp_path):
+    job = submit(PROFILE)
+    supervisor = start(job, linger=60)
+    until(lambda: job.status().state == "done")
+    workers = processes_of(job.folder)
+    with slot(tmp_path / "queues" / "quick", 1, lambda ahead: not supervisor.done()) as had:
+        assert had
+    job.submit(replace(job.request().order, columns=replace(COLUMNS, targets=("sleep",))))
+    assert until(lambda: job.result(job.status())).profile.roles.targets == ("sleep",)
+    assert processes_of(job.folder) == workers != []
+    Job(job.folder, ANALYSIS).submit(job.request().order)
+    supervisor.result(10)
+    assert not processes_of(job.folder)
 
 
 def test_cancel_leaves_no_process(submit, start):
@@ -64,7 +79,7 @@ def test_cancel_leaves_no_process(submit, start):
 def test_a_killed_worker_is_reported(submit, start):
     job = submit()
     supervisor = start(job)
-    until(lambda: [child for child in psutil.Process().children() if job.request().token in child.cmdline()])[0].kill()
+    until(lambda: [child for child in psutil.Process().children() if str(job.folder.path) in child.cmdline()])[0].kill()
     supervisor.result(60)
     assert job.status().state == "failed" and "ran out of memory" in job.status().error
 
@@ -96,7 +111,7 @@ def test_jobs_queue_in_order_and_set_up_does_not_wait_for_them(submit, start, tm
         start(second)
         until(lambda: second.status().ahead == 1)
         start(profile).result(60)
-        assert profile.result(profile.status()).rows == 120
+        assert profile.result(profile.status()).profile.rows == 120
         first.cancel()
         until(lambda: second.status().ahead == 0)
         assert second.status().state == "queued"

@@ -1,16 +1,21 @@
-from dataclasses import fields
+import io
+from dataclasses import fields, replace
 
 import pytest
 
 import mtsim_core as mt
 from app.small_study import visits
 from mtsim_app.components.progress import time_left
-from mtsim_app.jobs import Status
+from mtsim_app.jobs import PROFILE, Order, Status
 from mtsim_app.jobs.profile import profile_of
+from mtsim_app.views.setup.classes import choices
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.views.setup.settings import WORDS, settings_in
 from mtsim_app.views.start import start_sample
-from mtsim_app.workspace import Roles, Setup, Workspace
+from mtsim_app.workspace import Roles, Setup, TableSource, Workspace
+from mtsim_app.workspace.uploads import receive
+from mtsim_core.pipeline import ModelCheck
+from mtsim_core.progress import silent
 from mtsim_core.sample_data.catalogue import SAMPLES
 
 CHOSEN = Roles("patient", ("score",))
@@ -77,8 +82,37 @@ def test_a_target_is_needed_only_to_fit():
     assert "Upload the models" in draft_of(visits(), Roles("patient"), own_models=True).obstacle
 
 
+def test_a_guessed_task_column_keeps_its_ids_as_written(tmp_path):
+    table = visits().replace({"patient": {"1": "007", "2": "7"}}).rename(columns={"patient": "ward"})
+    folder = Workspace(tmp_path).create()
+    upload = receive(io.BytesIO(table.to_csv(index=False).encode()), None, "a.csv", folder.inputs)
+    profile = PROFILE.work(folder, Order(table=TableSource((upload,))), silent).profile
+    assert (profile.roles.task, profile.tasks, profile.preview[0][0]) == ("ward", 3, "007")
+
+
+def test_a_class_is_offered_for_few_values_and_dropped_with_its_target():
+    chosen = mt.Settings(target_class="yes")
+    words = draft_of(visits().assign(score=["no", "yes"] * 60), settings=chosen)
+    assert (choices(words), words.order.settings) == ({"": "The last class", "no": "no", "yes": "yes"}, chosen)
+    assert list(choices(draft_of(visits().assign(score=[0, 2, 10] * 40)))) == ["", "0", "2", "10"]
+    numbers = draft_of(visits(), settings=chosen)
+    assert (choices(numbers), numbers.order.settings.target_class) == ({}, None)
+
+
+def test_with_no_target_the_classes_are_those_of_the_models():
+    draft = replace(draft_of(visits(), Roles("patient")), check=ModelCheck((), (), (), ("ill", "well")))
+    assert list(choices(draft)) == ["", "ill", "well"]
+
+
+def test_limits_are_met_before_the_run(monkeypatch):
+    monkeypatch.setenv("MTSIM_MAX_FEATURES", "1")
+    assert "2 features are ticked, and the limit is 1" in draft_of(visits()).obstacle
+    monkeypatch.setenv("MTSIM_MAX_TASKS", "2")
+    assert "3 tasks, and the limit is 2" in draft_of(visits()).profile.problem
+
+
 def test_every_setting_is_on_the_page():
-    assert set(WORDS) == {field.name for field in fields(mt.Settings)}
+    assert {*WORDS, "target_class"} == {field.name for field in fields(mt.Settings)}
 
 
 def test_settings_are_read_from_text():

@@ -72,6 +72,10 @@ def test_the_page_loads_bootstrap_first_and_names_no_other_host(client):
     assert client.get("/healthz").text == "ok\n"
 
 
+def test_no_page_passes_its_address_on(client):
+    assert client.get("/study/any?weights=1").headers["Referrer-Policy"] == "no-referrer"
+
+
 def test_a_download_carries_the_present_name_and_can_be_taken_back(client, workspace, finished, tmp_path):
     finished.update(title='Ward "3"/\nB', weight_sets={"mine": Weights({"dose": 2})})
     with client.get(f"/study/{finished.id}/download") as response:

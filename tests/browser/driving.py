@@ -2,7 +2,11 @@
 
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
+
+from browser.studying import heatmap
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 
@@ -39,10 +43,15 @@ def upload_models(page, paths):
     expect(page.locator("#models-tally")).to_be_visible(timeout=90_000)
 
 
-def pick(page, label, option):
+def dropdown(page, label):
+    return page.get_by_label(label, exact=True).and_(page.locator("button.dash-dropdown"))
+
+
+def pick(page, label, *options):
     """Choose in a dcc.Dropdown; in one that takes several, tick or untick."""
-    page.get_by_role("group", name=label, exact=True).locator("button.dash-dropdown").press("Enter")
-    page.get_by_role("option", name=option, exact=True).click()
+    dropdown(page, label).press("Enter")
+    for option in options:
+        page.get_by_role("option", name=option, exact=True).click()
     page.keyboard.press("Escape")
 
 
@@ -62,3 +71,20 @@ def wait_for_result(page):
     """Returns once the running page has given way to the study."""
     expect(page.locator("#run-progress")).to_have_count(0, timeout=120_000)
     expect(page.locator("#run-error")).to_have_count(0, timeout=1)
+
+
+def run_linear(page):
+    """Run with the models that are quickest to fit."""
+    page.get_by_text("Advanced settings").click()
+    page.get_by_label("Model to fit").select_option("linear")
+    run(page)
+
+
+def assert_heatmap_shows(page, study):
+    """Waits for the result. A pair with too little in common is hatched, and has no number."""
+    wait_for_result(page)
+    tasks, cells = heatmap(page)
+    assert sorted(tasks) == sorted(study.tasks)
+    coverage = pd.DataFrame({task: study.nearest(task).coverage for task in tasks}).T.loc[tasks, tasks]
+    np.testing.assert_allclose(cells, study.distances().loc[tasks, tasks].mask(coverage < 0.5), rtol=1e-6)
+    assert np.nanmax(cells) > 0

@@ -26,7 +26,7 @@ def test_choices_outlive_a_reload_and_reach_the_study(page, server, tmp_path):
 
     driving.call_tasks(page, "patient")
     page.keyboard.press("Tab")
-    expect(page.get_by_role("group", name="Target").locator("button.dash-dropdown")).to_be_focused()
+    expect(page.get_by_role("button", name="Target score")).to_be_focused()
     driving.pick(page, "Visit or time column", "record_id")
     page.get_by_label("weight", exact=True).uncheck()
     expect(page.locator("#setup-verdict")).to_have_text("Ready to compare 3 patients on 2 features.")

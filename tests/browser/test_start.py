@@ -56,3 +56,7 @@ def test_without_a_network_the_real_sample_offers_upload(page):
     expect(page.locator("#run-error")).to_contain_text("Get the file from https://")
     page.get_by_role("link", name="Upload the table instead").click()
     expect(page.get_by_role("button", name="Choose a table")).to_be_visible()
+
+
+def test_an_address_with_a_thousand_weights_is_served(page):
+    assert page.request.get("/?" + "&".join(f"w.feature_number_{n}=0.125" for n in range(1000))).status == 200

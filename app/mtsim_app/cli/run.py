@@ -40,13 +40,19 @@ def _columns(flag: str, text: str) -> Any:
 @click.command(cls=TakesSeveralModels)
 @click.argument("tables", metavar="TABLE...", nargs=-1, required=True)
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="STUDY", help="The study file to write.")
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@click.option("--encoding", metavar="NAME", help="Of a text file, such as cp1252.  [default: UTF-8]")
+@click.option("--decimal", metavar=".|,", help="The decimal mark, where the file leaves it open.")
+@click.option("--date-order", metavar="dmy|mdy", help="Day or month first, where the file leaves it open.")
 @click.option("--task", metavar="COLUMN", help="The column that says whose each row is.")
 @_columns("--target", "The outcome. Several, with no --task, are each a task.")
 @_columns("--features", "The features.  [default: every other column that varies within a task]")
 @_columns("--exclude", "Columns to leave out.")
 @click.option("--block", metavar="COLUMN", help="A visit or time column, whose rows are held out together.")
-@click.option("--models", multiple=True, metavar="PATH...", help="Model files or folders.  [default: fit models]")
+@click.option("--models", multiple=True, metavar="PATH...", help="Model files, folders or zips.  [default: fit models]")
 @_columns("--model-columns", "The columns, in order, of models that were fitted without names.")
+@click.option("--importances", metavar="TABLE", help="Your own importances: a row for each task.")
+@click.option("--losses", metavar="TABLE", help="Your own losses: a row for each task.")
 @click.option("--title", help="The study's name in the dashboard.  [default: that of --out]")
 @click.option("--noun", default="task", show_default=True, help="What one task is called, such as patient.")
 @click.option("--preset", metavar="response|published", help="How curves are compared.  [default: response]")
@@ -64,6 +70,10 @@ def _columns(flag: str, text: str) -> Any:
 def run(
     tables: tuple[str, ...],
     out: Path,
+    sheet: str | None,
+    encoding: str | None,
+    decimal: Any,
+    date_order: Any,
     task: str | None,
     target: tuple[str, ...],
     features: tuple[str, ...],
@@ -71,32 +81,36 @@ def run(
     block: str | None,
     models: tuple[str, ...],
     model_columns: tuple[str, ...],
+    importances: str | None,
+    losses: str | None,
     title: str | None,
     noun: str,
     **settings: Any,
 ) -> None:
     """Compare the tasks in a table, and write a study file."""
-    from mtsim_core import Settings, analyze
-    from mtsim_core.study import comparison_of, write_record
+    from mtsim_core import Settings
+    from mtsim_core.pipeline import Plan, compute
+    from mtsim_core.study import Comparison, Study, write_record
+    from mtsim_core.tables import Columns, Reading, as_table
     from mtsim_core.wording import counted
 
     chosen = Settings(**{name: value for name, value in settings.items() if value is not None})
-    _check_destination(out, (*tables, *models))
+    reading = Reading(sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order)
+    columns = Columns(
+        task=task,
+        targets=target,
+        features=features or None,
+        exclude=exclude,
+        block=block,
+        model_columns=model_columns or None,
+    )
+    plan = Plan(columns=columns, settings=chosen, models=list(models) or None, importances=importances, losses=losses)
+    _check_destination(out, (*tables, *models, *filter(None, [importances, losses])))
     with closing(ProgressLines()) as progress:
-        study = analyze(
-            list(tables),
-            task=task,
-            target=target,
-            features=features or None,
-            exclude=exclude,
-            block=block,
-            models=list(models) or None,
-            model_columns=model_columns or None,
-            settings=chosen,
-            progress=progress,
-        )
+        record = compute(as_table(list(tables), task=task, reading=reading), plan, progress)
+    study = Study(Comparison(record))
     noun = noun.strip() or "task"
-    write_record(replace(comparison_of(study).record, title=title or out.stem, noun=noun), out)
+    write_record(replace(record, title=title or out.stem, noun=noun), out)
     for check in study.checks:
         say(f"{check.level.capitalize()}: {check}")
     say(f"Wrote {out}: {counted(len(study.tasks), noun)}, {counted(len(study.features), 'feature')}.")

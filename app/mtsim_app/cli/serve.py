@@ -16,14 +16,17 @@ from mtsim_app.cli.terminal import say
 def serve(host: str | None, port: int | None, data_dir: Path | None, open_browser: bool = False) -> None:
     """Start the dashboard."""
     from mtsim_app import hosting
-    from mtsim_app.config import Config
+    from mtsim_app.config import Config, confinement_notice
 
     config = Config.read(host=host, port=port, data_dir=data_dir)
+    notice = confinement_notice()
 
     def announce(address: str) -> None:
         say(f"mtsim is at {address} (Ctrl+C stops it). Studies are kept in {config.data_dir}")
         if config.host not in ("127.0.0.1", "::1", "localhost"):
             say("Warning: there is no sign-in. Whoever can reach this address can open every study and upload files.")
+        if notice:
+            say(f"Warning: {notice}")
         if open_browser:
             # In a process of its own, since some browsers do not return until they are closed.
             quiet = subprocess.DEVNULL

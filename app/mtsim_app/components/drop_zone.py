@@ -5,7 +5,8 @@ from dash import dcc, html
 from mtsim_core.limits import Limits
 
 
-def drop_zone(name: str, address: str, *, button: str, hint: str, several: bool = True) -> html.Div:
+def drop_zone(name: str, address: str, *, button: str, hint: str, several: bool = True, adds: bool = False) -> html.Div:
+    """A drop begins a new set of files, unless the zone `adds` to the present one."""
     zone = html.Div(
         [
             html.Button(button, type="button", className="btn btn-outline-primary drop-choose"),
@@ -19,6 +20,7 @@ def drop_zone(name: str, address: str, *, button: str, hint: str, several: bool 
             "data-address": address,
             "data-store": name,
             "data-several": "yes" if several else "",
+            "data-adds": "yes" if adds else "",
             "data-limit-mb": str(Limits.read().max_upload_mb),
         },
     )

@@ -17,6 +17,8 @@ from mtsim_app.jobs.kinds import KINDS
 from mtsim_app.jobs.supervisor import supervise
 from mtsim_app.workspace import Workspace
 
+SECONDS_TO_LINGER = 60
+
 
 class SupervisorManager(DiskcacheManager):
     def terminate_job(self, job: Any) -> None:
@@ -46,7 +48,8 @@ def register(app: Dash, workspace: Workspace, slots: int) -> None:
     @app.callback(Input("kick", "data"), background=True, interval=2000, prevent_initial_call=True)
     def start_supervisor(kick: dict[str, Any]) -> None:
         _leave_the_web_worker()
-        supervise(Job(workspace.open(kick["study"]), KINDS[kick["kind"]]), workspace.path / "queues", slots)
+        job = Job(workspace.open(kick["study"]), KINDS[kick["kind"]])
+        supervise(job, workspace.path / "queues", slots, SECONDS_TO_LINGER if job.kind.lane == "quick" else 0)
 
 
 def _leave_the_web_worker() -> None:

@@ -1,14 +1,16 @@
 """The kinds of job. A new one is a function, and an entry in KINDS."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, Literal, TypeVar
 
 from mtsim_app.jobs.order import Order
-from mtsim_app.jobs.profile import Profile, profile_of
+from mtsim_app.jobs.profile import Look, profile_of
 from mtsim_app.workspace import Roles, StudyFolder
+from mtsim_core import MtsimError
 from mtsim_core.pipeline import ModelCheck, check_models, compute
 from mtsim_core.progress import Progress
+from mtsim_core.tables import sheets_of
 
 Result = TypeVar("Result")
 
@@ -26,8 +28,19 @@ class Kind(Generic[Result]):
     result: type[Result]
 
 
-def _profile(folder: StudyFolder, order: Order, progress: Progress) -> Profile:
-    return profile_of(order.read_table(folder, progress), Roles(order.columns.task, order.columns.targets))
+def _profile(folder: StudyFolder, order: Order, progress: Progress) -> Look:
+    sheets: dict[str, None] = {}
+    try:
+        for upload in order.table.files:
+            sheets |= dict.fromkeys(sheets_of(folder.table_file(upload)))
+        profile = profile_of(order.read_table(folder, progress), Roles(order.columns.task, order.columns.targets))
+        if profile.problem and profile.roles.task != order.columns.task:
+            # Ids such as 007 stay as written only in a column that is known to be the task as it is read.
+            knowing = replace(order, columns=replace(order.columns, task=profile.roles.task))
+            profile = profile_of(knowing.read_table(folder, progress), profile.roles)
+    except MtsimError as error:
+        return Look(tuple(sheets), error=str(error))
+    return Look(tuple(sheets), profile)
 
 
 def _check_models(folder: StudyFolder, order: Order, progress: Progress) -> ModelCheck:
@@ -38,7 +51,7 @@ def _analyse(folder: StudyFolder, order: Order, progress: Progress) -> None:
     folder.save_result(compute(order.read_table(folder, progress), order.plan(folder), progress))
 
 
-PROFILE = Kind("profile", "quick", _profile, Profile)
+PROFILE = Kind("profile", "quick", _profile, Look)
 MODEL_CHECK = Kind("model-check", "quick", _check_models, ModelCheck)
 ANALYSIS = Kind("analysis", "long", _analyse, type(None))
 KINDS: dict[str, Kind] = {PROFILE.name: PROFILE, MODEL_CHECK.name: MODEL_CHECK, ANALYSIS.name: ANALYSIS}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from mtsim_app.workspace import StudyFolder, TableSource, Upload
-from mtsim_core import MtsimError, Settings
+from mtsim_core import Settings
 from mtsim_core.confined import ModelFiles
 from mtsim_core.pipeline import Plan
 from mtsim_core.progress import Progress
@@ -22,21 +22,22 @@ class Order:
     settings: Settings = field(default_factory=Settings)
     models: tuple[Upload, ...] = ()
     matches: dict[str, str | None] = field(default_factory=dict)
+    importances: Upload | None = None
+    losses: Upload | None = None
 
     def read_table(self, folder: StudyFolder, progress: Progress) -> pd.DataFrame:
         progress("Reading the table", 0, 1)
         if self.table.sample is not None:
             return SAMPLES[self.table.sample].table()
-        try:
-            return as_table([folder.place_of(file) for file in self.table.files], task=self.columns.task)
-        except MtsimError as error:
-            message = str(error)
-            for file in self.table.files:
-                message = message.replace(str(folder.place_of(file)), file.stored).replace(file.stored, file.name)
-            raise MtsimError(message) from None
+        files = [folder.table_file(upload) for upload in self.table.files]
+        return as_table(files, task=self.columns.task, reading=self.table.reading)
 
     def plan(self, folder: StudyFolder) -> Plan:
         paths = {upload.name: folder.place_of(upload) for upload in self.models}
         return Plan(
-            columns=self.columns, settings=self.settings, models=ModelFiles(paths, self.matches) if paths else None
+            columns=self.columns,
+            settings=self.settings,
+            models=ModelFiles(paths, self.matches) if paths else None,
+            importances=folder.table_file(self.importances) if self.importances else None,
+            losses=folder.table_file(self.losses) if self.losses else None,
         )

@@ -1,7 +1,6 @@
 """What the set-up page needs to know about a table."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,17 @@ import pandas as pd
 from mtsim_app.workspace import Roles
 from mtsim_core import MtsimError
 from mtsim_core.limits import Limits
-from mtsim_core.tables import Advice, Columns, advise, encode_feature, guess_target, guess_task, split_tasks
+from mtsim_core.tables import (
+    Advice,
+    Cohort,
+    Columns,
+    advise,
+    encode_feature,
+    guess_target,
+    guess_task,
+    split_tasks,
+    with_class,
+)
 from mtsim_core.wording import label
 
 PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_CHARACTERS = 5, 50, 40
@@ -35,6 +44,18 @@ class Profile:
     notes: tuple[str, ...] = ()
     problem: str | None = None
     """Why no study can be run with this task column and target."""
+    classes: tuple[str, ...] = ()
+    """The target's classes. Those of a `numeric_target` are its values, if it has few."""
+    numeric_target: bool = False
+
+
+@dataclass(frozen=True)
+class Look:
+    """A profile, or the `error` that kept the files from being read. A workbook's sheets are known in either case."""
+
+    sheets: tuple[str, ...] = ()
+    profile: Profile | None = None
+    error: str | None = None
 
 
 def profile_of(table: pd.DataFrame, wanted: Roles) -> Profile:
@@ -44,33 +65,48 @@ def profile_of(table: pd.DataFrame, wanted: Roles) -> Profile:
     if wanted == Roles() or not {wanted.task, *wanted.targets} <= {None, *table}:
         task = guess_task(table)
         roles = Roles(task, tuple(filter(None, [guess_target(table, task)])))
+    elif roles.task is None:  # of several files, each is a task
+        roles = replace(roles, task=table.attrs.get("task"))
     others = [name for name in table if name not in (roles.task, *roles.targets)]
     owners = np.zeros(len(table), np.intp) if roles.task is None else pd.factorize(table[roles.task])[0]
     advice = advise(table, others, owners, roles.targets)
     head = table.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS].astype(object)
-    tasks, notes, problem = _try_roles(table, roles)
-    return Profile(
+    profile = Profile(
         rows=len(table),
         names=tuple(table.columns),
         preview=tuple(tuple(map(_cell, row)) for row in head.itertuples(index=False)),
         roles=roles,
         others=tuple(_column(table[name], advice.get(name), limits) for name in others),
-        tasks=tasks,
-        notes=tuple(notes),
-        problem=problem,
+    )
+    try:
+        cohort = _try_roles(table, roles)
+    except MtsimError as error:
+        return replace(profile, problem=str(error))
+    return replace(
+        profile,
+        tasks=len(cohort.tasks),
+        notes=tuple(check.message for check in cohort.checks),
+        classes=_classes(cohort),
+        numeric_target=bool(roles.targets) and not cohort.schema.target.classes,
     )
 
 
-def _try_roles(table: pd.DataFrame, roles: Roles) -> tuple[int, Sequence[str], str | None]:
+def _try_roles(table: pd.DataFrame, roles: Roles) -> Cohort:
     """Split as a run would, but with a stand-in feature, so that what is found holds whatever is ticked."""
     stand_in = "_" * (1 + max(map(len, table.columns)))
     bare = table[[name for name in table if name in (roles.task, *roles.targets)]].assign(**{stand_in: 0.0})
     columns = Columns(task=roles.task, targets=roles.targets, features=(stand_in,))
+    return split_tasks(bare, columns, for_given_models=not roles.targets)
+
+
+def _classes(cohort: Cohort) -> tuple[str, ...]:
+    """What the target's classes would be if a classifier were handed in."""
+    if not cohort.schema.columns.targets:
+        return ()
     try:
-        cohort = split_tasks(bare, columns, for_given_models=not roles.targets)
-    except MtsimError as error:
-        return 0, (), str(error)
-    return len(cohort.tasks), [check.message for check in cohort.checks], None
+        return with_class(cohort, None, ["any"]).schema.target.classes
+    except MtsimError:  # too many values
+        return ()
 
 
 def _column(column: pd.Series, advice: Advice | None, limits: Limits) -> ColumnProfile:

@@ -6,33 +6,90 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
+
+import psutil
 
 from mtsim_app.disk import locked
 from mtsim_app.jobs.job import Job, Request, Status
+from mtsim_app.jobs.kinds import ANALYSIS
 from mtsim_app.jobs.slots import PAUSE, slot
+from mtsim_core.limits import MEGABYTE
 
 TRIES_FOR_THE_LOCK = 5
+MOST_BYTES_WHILE_IDLE = 600 * MEGABYTE
 
 
-def supervise(job: Job, queues: Path, slots: int) -> None:
-    """Returns when nothing is left to do, and soon if the job has a supervisor already."""
+class Worker:
+    """A fresh process, since a fork of one that has used OpenMP hangs. It leads a group, which ends as one."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._scratch = job, job.path / "scratch"
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def do(self, request: Request) -> int | None:
+        """The exit status, if the process ended. One that has answered stays, for the next request."""
+        job = self._job
+        process = self._process = self._process or self._started()
+        assert process.stdin is not None
+        with suppress(BrokenPipeError):
+            process.stdin.write(f"{request.token}\n".encode())
+        while process.poll() is None and job.request() == request and job.reported(request).active:
+            time.sleep(PAUSE)
+        if job.reported(request).active or not self.can_idle():
+            self.close()
+        return process.returncode
+
+    def can_idle(self) -> bool:
+        """An idle worker holds no slot, so it must hold little memory."""
+        if self._process is None or self._process.poll() is not None:
+            return False
+        return psutil.Process(self._process.pid).memory_info().rss < MOST_BYTES_WHILE_IDLE
+
+    def close(self) -> None:
+        if self._process is not None:
+            with self._process:
+                _end_group(self._process.pid)
+            shutil.rmtree(self._scratch, ignore_errors=True)
+        self._process = None
+
+    def _started(self) -> subprocess.Popen[bytes]:
+        self._scratch.mkdir(exist_ok=True)
+        command = [sys.executable, "-P", "-m", "mtsim_app.jobs.worker", str(self._job.folder.path), self._job.kind.name]
+        environment = os.environ | dict.fromkeys(["TMPDIR", "JOBLIB_TEMP_FOLDER"], str(self._scratch))
+        return subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, env=environment, start_new_session=True)
+
+
+def supervise(job: Job, queues: Path, slots: int, linger: float = 0) -> None:
+    """Returns when nothing is left to do, and soon if the job has a supervisor already.
+
+    Starting a worker takes seconds, so it is kept for `linger` seconds in case the user changes something.
+    """
     with suppress(FileNotFoundError):  # the study was deleted
         for _ in range(TRIES_FOR_THE_LOCK):
-            with locked(job.lock, wait=False) as had:
+            with locked(job.lock, wait=False) as had, closing(Worker(job)) as worker:
                 if had:
-                    while (request := job.request()) and _is_due(job, request):
-                        _see_through(job, request, queues / job.kind.lane, slots)
+                    while request := _next_request(job, worker, linger):
+                        _see_through(job, request, worker, queues / job.kind.lane, slots)
                     return
             time.sleep(PAUSE / 5)  # a page's probe holds the lock for a moment too
 
 
-def _is_due(job: Job, request: Request) -> bool:
-    return not request.cancelled and job.reported(request).state == "queued"
+def _next_request(job: Job, worker: Worker, linger: float) -> Request | None:
+    deadline, run = time.monotonic() + linger, Job(job.folder, ANALYSIS)
+    last_run = run.request()
+    while (request := job.request()) and not request.cancelled:
+        if job.reported(request).state == "queued":
+            return request
+        has_moved_on = run.request() != last_run
+        if has_moved_on or time.monotonic() >= deadline or not worker.can_idle():
+            break
+        time.sleep(PAUSE)
+    return None
 
 
-def _see_through(job: Job, request: Request, lane: Path, slots: int) -> None:
+def _see_through(job: Job, request: Request, worker: Worker, lane: Path, slots: int) -> None:
     def keep_waiting(ahead: int) -> bool:
         if job.reported(request).ahead != ahead:
             job.report(Status(request.token, ahead=ahead))
@@ -42,25 +99,9 @@ def _see_through(job: Job, request: Request, lane: Path, slots: int) -> None:
         if not had:
             return
         job.report(Status(request.token, "running"))
-        code = _run_worker(job, request)
+        code = worker.do(request)
     if job.request() == request and job.reported(request).active:
         job.report(Status(request.token, "failed", error=_cause(code)))
-
-
-def _run_worker(job: Job, request: Request) -> int:
-    """A fresh process, since a fork of one that has used OpenMP hangs. It leads a group, which ends as one."""
-    scratch = job.path / "scratch"
-    scratch.mkdir(exist_ok=True)
-    command = [sys.executable, "-P", "-m", "mtsim_app.jobs.worker", str(job.folder.path), job.kind.name, request.token]
-    environment = os.environ | {"TMPDIR": str(scratch), "JOBLIB_TEMP_FOLDER": str(scratch)}
-    with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, start_new_session=True) as worker:
-        try:
-            while worker.poll() is None and job.request() == request:
-                time.sleep(PAUSE)
-        finally:
-            _end_group(worker.pid)
-            shutil.rmtree(scratch, ignore_errors=True)
-    return worker.returncode
 
 
 def _end_group(group: int) -> None:
@@ -71,7 +112,7 @@ def _end_group(group: int) -> None:
         os.killpg(group, signal.SIGKILL)
 
 
-def _cause(code: int) -> str:
+def _cause(code: int | None) -> str:
     if code == -signal.SIGKILL:
         return "The work was stopped from outside, most likely because the machine ran out of memory."
     return f"The work ended unexpectedly (status {code}). The server's log may say why."

@@ -1,4 +1,4 @@
-"""The process that does one job: `python -m mtsim_app.jobs.worker FOLDER KIND TOKEN`."""
+"""The process that does a job: `python -m mtsim_app.jobs.worker FOLDER KIND`, with each request's token on stdin."""
 
 import os
 import signal
@@ -7,6 +7,7 @@ import time
 import traceback
 from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
 from threading import Thread
 
 from mtsim_app.jobs.job import Job, Status
@@ -58,13 +59,17 @@ def work(job: Job, token: str) -> None:
         job.report(status)
 
 
-def _end_with_supervisor() -> None:
-    """The supervisor holds the other end of stdin and never writes, so the read returns when it dies."""
-    os.read(sys.stdin.fileno(), 1)
+def _listen(tokens: SimpleQueue[str]) -> None:
+    """The supervisor holds the other end of stdin, so it ends when that one dies."""
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as lines:
+        for line in lines:
+            tokens.put(line.decode().strip())
     os.killpg(os.getpid(), signal.SIGKILL)
 
 
 if __name__ == "__main__":
-    Thread(target=_end_with_supervisor, daemon=True).start()
-    place, kind, token = sys.argv[1:]
-    work(Job(StudyFolder(Path(place)), KINDS[kind]), token)
+    asked: SimpleQueue[str] = SimpleQueue()
+    Thread(target=_listen, args=[asked], daemon=True).start()
+    place, kind = sys.argv[1:]
+    while True:
+        work(Job(StudyFolder(Path(place)), KINDS[kind]), asked.get())

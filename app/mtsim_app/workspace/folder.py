@@ -12,6 +12,7 @@ from mtsim_app.disk import locked, read_json, write_json
 from mtsim_app.workspace.setup import Setup, Upload
 from mtsim_core import MtsimError
 from mtsim_core.study import Record, Weights, read_record, write_record
+from mtsim_core.tables import TableFile
 
 LONGEST_TITLE = 120
 RECORDS_KEPT = 4
@@ -78,6 +79,9 @@ class StudyFolder:
 
     def place_of(self, upload: Upload) -> Path:
         return self.inputs / upload.stored
+
+    def table_file(self, upload: Upload) -> TableFile:
+        return TableFile(upload.name, self.place_of(upload))
 
     def size(self) -> Size | None:
         return read_json(self.path / "size.json", Size)

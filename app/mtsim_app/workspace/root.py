@@ -76,4 +76,4 @@ class Workspace:
 
 
 def _is_empty(folder: StudyFolder) -> bool:
-    return not (folder.has_result() or (setup := folder.setup()).table or setup.models)
+    return not (folder.has_result() or (setup := folder.setup()).table or setup.uploads)

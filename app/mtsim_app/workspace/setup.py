@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from mtsim_core import Settings
+from mtsim_core.tables import Reading
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class TableSource:
 
     files: tuple[Upload, ...] = ()
     sample: str | None = None
+    reading: Reading = field(default_factory=Reading)
 
     def __bool__(self) -> bool:
         return bool(self.files or self.sample)
@@ -43,8 +45,11 @@ class Setup:
     models: tuple[Upload, ...] = ()
     matches: dict[str, str | None] = field(default_factory=dict)
     """Corrections by hand, from a task to a model's label, or to None to have it fitted."""
+    model_columns: tuple[str, ...] = ()
+    importances: Upload | None = None
+    losses: Upload | None = None
     settings: Settings = field(default_factory=Settings)
 
     @property
     def uploads(self) -> tuple[Upload, ...]:
-        return self.table.files + self.models
+        return (*self.table.files, *self.models, *filter(None, [self.importances, self.losses]))

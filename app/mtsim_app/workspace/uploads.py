@@ -34,23 +34,32 @@ def receive(stream: IO[bytes], announced: int | None, name: str, directory: Path
     return Upload(name, stored, size)
 
 
-def add_upload(folder: StudyFolder, upload: Upload, *, is_table: bool, first: bool) -> None:
-    """A file takes the place of an earlier one of its name."""
+def add_upload(folder: StudyFolder, upload: Upload, role: str, *, first: bool) -> None:
+    """A file takes the place of an earlier one of its name. A `first` table also ends the old set's reading options."""
 
     def beside(others: tuple[Upload, ...]) -> tuple[Upload, ...]:
         return (*(other for other in others if other.name != upload.name), upload)
 
     def with_upload(setup: Setup) -> Setup:
-        if is_table:
-            return replace(setup, table=TableSource(beside(() if first else setup.table.files)))
+        match role:
+            case "table":
+                table = TableSource() if first or setup.table.sample else setup.table
+                return replace(setup, table=replace(table, files=beside(table.files)))
+            case "importances":
+                return replace(setup, importances=upload)
+            case "losses":
+                return replace(setup, losses=upload)
         return replace(setup, own_models=True, models=beside(setup.models))
 
     folder.change_setup(with_upload)
-    if is_table and folder.about().title == About.title:
-        folder.update(title=Path(upload.name).stem)
+    if role == "table" and folder.about().title == About.title:
+        folder.update(title=Path(upload.name.removesuffix(".gz")).stem)
 
 
 def remove_uploads(folder: StudyFolder, stored: set[str]) -> None:
+    def kept(upload: Upload | None) -> Upload | None:
+        return None if upload is None or upload.stored in stored else upload
+
     def without(setup: Setup) -> Setup:
         gone = tuple(upload.name for upload in setup.models if upload.stored in stored)
         models = tuple(upload for upload in setup.models if upload.stored not in stored)
@@ -58,6 +67,8 @@ def remove_uploads(folder: StudyFolder, stored: set[str]) -> None:
             setup,
             table=replace(setup.table, files=tuple(file for file in setup.table.files if file.stored not in stored)),
             models=models,
+            importances=kept(setup.importances),
+            losses=kept(setup.losses),
             # A label is a file's name, followed by a key where the file holds several models.
             matches={
                 task: label for task, label in setup.matches.items() if models and not (label or "").startswith(gone)

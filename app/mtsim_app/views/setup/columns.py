@@ -10,34 +10,37 @@ from dash import dcc, html
 from mtsim_app.components.shell import waiting
 from mtsim_app.jobs import ColumnProfile
 from mtsim_app.views.setup.draft import Draft
-from mtsim_app.views.setup.parts import field_id, labelled, problem, step
+from mtsim_app.views.setup.parts import field_id, labelled, problem, selected, step
 from mtsim_app.workspace import Roles, Setup
 from mtsim_core.wording import counted, listing
 
 LONGEST_NOUN = 30
+NO_COLUMN = 0
+"""Stands among the names of columns, which are all text."""
 
 
 def layout() -> html.Section:
-    return step(2, "Columns", html.Div(id="setup-roles"), html.Div(id="setup-features"))
+    fields = html.Div([html.Div(id="setup-roles"), html.Div(id="setup-class")], className="fields roles")
+    return step(2, "Columns", fields, html.Div(id="setup-features"))
 
 
 def roles_part(draft: Draft) -> Any:
     if draft.profile is None:
         return html.P("The columns appear here once a table has been read.", className="muted m-0")
     names, chosen = list(draft.profile.names), draft.order.columns
-    task = dcc.Dropdown(names, chosen.task, id=field_id("task"), placeholder="None: each target is a task")
+    tasks = [{"label": "None: each target is a task", "value": NO_COLUMN}, *({"label": n, "value": n} for n in names)]
+    task = dcc.Dropdown(tasks, chosen.task or NO_COLUMN, id=field_id("task"), clearable=False)
     noun = dbc.Input(id=field_id("noun"), value=draft.noun, debounce=True, maxlength=LONGEST_NOUN)
-    targets = dcc.Dropdown(names, list(chosen.targets), id=field_id("targets"), multi=True, placeholder="None")
-    block = dcc.Dropdown(names, chosen.block, id=field_id("block"), placeholder="None")
-    return html.Div(
-        [
-            labelled("Task column", task, "Says whose each row is. Its values are what is compared."),
-            labelled("One task is called a", noun, "Such as patient or station. The pages use this word."),
-            labelled("Target", targets, "The outcome that the models predict."),
-            labelled("Visit or time column", block, "Optional. Keeps a visit's rows together when models are tested."),
-        ],
-        className="fields",
+    targets = dcc.Dropdown(
+        names, list(chosen.targets), id=field_id("targets"), multi=True, debounce=True, placeholder="None"
     )
+    block = dcc.Dropdown(names, chosen.block, id=field_id("block"), placeholder="None")
+    return [
+        labelled("Task column", task, "Says whose each row is. Its values are what is compared."),
+        labelled("One task is called a", noun, "Such as patient or station. The pages use this word."),
+        labelled("Target", targets, "The outcome to predict. Several, with no task column, are each a task."),
+        labelled("Visit or time column", block, "Optional. Keeps a visit's rows together when models are tested."),
+    ]
 
 
 def features_part(draft: Draft) -> list[Any]:
@@ -78,11 +81,13 @@ def summary(draft: Draft) -> str:
 def with_columns(setup: Setup, draft: Draft, form: Mapping[str, Any], edited: set[str]) -> Setup:
     """Only what the user has just edited counts: the other controls may still show an earlier table."""
     if edited & {"task", "targets"}:
-        roles = Roles(form["task"], tuple(form["targets"] or ()))
+        roles = Roles(form["task"] or None, tuple(form["targets"] or ()))
         if roles != (draft.profile.roles if draft.profile else setup.roles):
             setup = replace(setup, roles=roles)
     if "block" in edited and (draft.profile is None or form["block"] != draft.order.columns.block):
         setup = replace(setup, block=form["block"])
+    if "target_class" in edited:
+        setup = replace(setup, settings=replace(setup.settings, target_class=selected(form["target_class"])))
     if "features" in edited and draft.profile is not None:
         ticks = {
             column.name: not draft.ticked(column)

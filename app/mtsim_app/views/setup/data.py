@@ -7,6 +7,7 @@ from dash import html
 from mtsim_app.addresses import study_address
 from mtsim_app.components.drop_zone import drop_zone
 from mtsim_app.jobs import PROFILE
+from mtsim_app.views.setup import reading
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.views.setup.parts import file_list, scrolling_table, step, unfinished
 from mtsim_app.workspace import StudyFolder
@@ -15,13 +16,20 @@ from mtsim_core.wording import counted
 
 
 def layout(folder: StudyFolder) -> html.Section:
-    zone = drop_zone(
-        "table-upload",
-        study_address(folder.id, "files/table"),
-        button="Choose a table",
-        hint="or drop it here: a CSV file with a row for each observation, and a column that says whose it is",
+    address = study_address(folder.id, "files/table")
+    hint = (
+        "or drop it here: CSV, Excel or Parquet, with a row for each observation. "
+        "One table for all tasks, or a file for each, loose or in a zip."
     )
-    return step(1, "Data", zone, html.Div(id="setup-table"))
+    zones = [
+        drop_zone("table-upload", address, button="Choose a table", hint=hint),
+        html.Div(
+            drop_zone("table-addition", address, button="Add files", hint="beside those below", adds=True),
+            id="table-more",
+            hidden=True,
+        ),
+    ]
+    return step(1, "Data", html.Div(zones, className="table-zones"), html.Div(id="setup-table"), reading.layout())
 
 
 def table_part(draft: Draft) -> list[Any]:

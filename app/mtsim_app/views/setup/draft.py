@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 from mtsim_app.jobs import MODEL_CHECK, PROFILE, ColumnProfile, Job, Order, Profile, Status
 from mtsim_app.workspace import Roles, Setup, StudyFolder
-from mtsim_core import Settings
+from mtsim_core import MtsimError, Settings
+from mtsim_core.limits import Limits
 from mtsim_core.pipeline import ModelCheck
 from mtsim_core.tables import Columns
 
@@ -17,6 +18,25 @@ class Draft:
     profile: Profile | None = None
     checking: Status | None = None
     check: ModelCheck | None = None
+    sheets: tuple[str, ...] = ()
+
+    @property
+    def unreadable(self) -> bool:
+        return self.profiling is not None and self.profiling.state == "failed"
+
+    @property
+    def settings(self) -> Settings:
+        """Without a class that was chosen for another target."""
+        settings, profile = self.setup.settings, self.profile
+        if profile and profile.roles.targets and settings.target_class not in profile.classes:
+            return replace(settings, target_class=None)
+        return settings
+
+    @property
+    def model_columns(self) -> tuple[str, ...] | None:
+        """None too if they were chosen for another table."""
+        names = self.setup.model_columns
+        return names if names and self.profile and set(names) <= set(self.profile.names) else None
 
     def ticked(self, column: ColumnProfile) -> bool:
         return not column.is_attribute and self.setup.ticks.get(column.name, column.objection is None)
@@ -30,8 +50,15 @@ class Draft:
             targets=profile.roles.targets,
             features=tuple(column.name for column in profile.others if self.ticked(column)),
             block=setup.block if setup.block in profile.names else None,
+            model_columns=self.model_columns if setup.own_models else None,
         )
-        order = Order(table=setup.table, columns=columns, settings=setup.settings)
+        order = Order(
+            table=setup.table,
+            columns=columns,
+            settings=self.settings,
+            importances=setup.importances,
+            losses=setup.losses,
+        )
         return replace(order, models=setup.models, matches=setup.matches) if setup.own_models else order
 
     @property
@@ -45,12 +72,22 @@ class Draft:
             return "The columns need a change: see step 2."
         if not self.order.columns.features:
             return "Tick at least one feature in step 2."
+        if refusal := self._past_a_limit():
+            return refusal
         if not self.setup.own_models and not self.profile.roles.targets:
             return "There is no target to fit models to. Choose one in step 2, or upload your own models."
         if self.setup.own_models and not self.setup.models:
             return "Upload the models in step 3, or have them fitted."
         if self.check and (self.check.problems or any(row.blocking for row in self.check.rows)):
             return "Some model files need attention: see step 3."
+        return None
+
+    def _past_a_limit(self) -> str | None:
+        count = len(self.order.columns.features or ())
+        try:
+            Limits.read().enforce("max_features", count, f"{count:,} features are ticked")
+        except MtsimError as error:
+            return str(error)
         return None
 
 
@@ -61,12 +98,17 @@ def examined(folder: StudyFolder) -> Draft:
     if setup.table:
         roles = setup.roles or Roles()
         profiling = profiler.ensure(Order(table=setup.table, columns=Columns(task=roles.task, targets=roles.targets)))
-        draft = replace(draft, profiling=profiling, profile=profiler.result(profiling))
+        draft = replace(draft, profiling=profiling)
+        if look := profiler.result(profiling):
+            draft = replace(draft, profile=look.profile, sheets=look.sheets)
+            if look.error:
+                draft = replace(draft, profiling=replace(profiling, state="failed", error=look.error))
     else:
         profiler.forget()
     if setup.own_models and draft.obstacle is None:
         # The other settings make no difference to a test prediction, so changing them starts no new check.
-        checking = checker.ensure(replace(draft.order, settings=Settings(target_class=setup.settings.target_class)))
+        settings = Settings(target_class=draft.settings.target_class)
+        checking = checker.ensure(replace(draft.order, settings=settings, importances=None, losses=None))
         return replace(draft, checking=checking, check=checker.result(checking))
     checker.forget()
     return draft

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote
 
 from dash import ALL, Dash, Input, State, ctx, set_props
 
@@ -14,12 +15,13 @@ from mtsim_app.views.setup.columns import LONGEST_NOUN, with_columns
 from mtsim_app.views.setup.draft import examined
 from mtsim_app.views.setup.models import FIT
 from mtsim_app.views.setup.parts import field_id
+from mtsim_app.views.setup.reading import OPTIONS, with_reading
 from mtsim_app.views.setup.settings import WORDS, settings_in
 from mtsim_app.workspace import LONGEST_TITLE, About, StudyFolder, Workspace
 from mtsim_app.workspace.uploads import remove_uploads
 from mtsim_core import MtsimError
 
-SIGNALS = ("setup-changed", "table-upload", "models-upload")
+SIGNALS = ("setup-changed", "table-upload", "table-addition", "models-upload", "importances-upload", "losses-upload")
 """The stores that say that the set-up on disk has changed."""
 
 
@@ -31,8 +33,12 @@ def save(folder: StudyFolder, form: dict[str, Any], edited: set[str]) -> None:
     folder.change_setup(lambda setup: with_columns(setup, draft, form, edited))
     if "source" in edited:
         folder.change_setup(lambda setup: replace(setup, own_models=form["source"] == "upload"))
+    if edited & set(OPTIONS):
+        folder.change_setup(lambda setup: with_reading(setup, form, edited))
+    if "model_columns" in edited:
+        folder.change_setup(lambda setup: replace(setup, model_columns=tuple(form["model_columns"] or ())))
     if edited & set(WORDS):
-        folder.change_setup(lambda setup: replace(setup, settings=settings_in(form)))
+        folder.change_setup(lambda setup: replace(setup, settings=settings_in(form, setup.settings.target_class)))
 
 
 def run(folder: StudyFolder) -> None:
@@ -46,6 +52,11 @@ def run(folder: StudyFolder) -> None:
 
 def _changed() -> None:
     set_props("setup-changed", {"data": time.time()})
+
+
+def _correct(folder: StudyFolder, correction: dict[str, str | None]) -> None:
+    folder.change_setup(lambda setup: replace(setup, matches=setup.matches | correction))
+    _changed()
 
 
 def register(app: Dash, workspace: Workspace) -> None:
@@ -99,6 +110,8 @@ def register(app: Dash, workspace: Workspace) -> None:
         clicked()
         if task is None or label is None:
             raise MtsimError("Choose both whose model it is, and the model.")
-        correction = {task: None if label == FIT else label}
-        workspace.open(study_id).change_setup(lambda setup: replace(setup, matches=setup.matches | correction))
-        _changed()
+        _correct(workspace.open(study_id), {task: None if label == FIT else label})
+
+    @app.callback(Input({"fit": ALL}, "n_clicks"), study, prevent_initial_call=True)
+    def fit_instead(_: object, study_id: str) -> None:
+        _correct(workspace.open(study_id), {unquote(clicked()["fit"]): None})

@@ -1,6 +1,7 @@
 """Step 3: the models, and the check of those that were uploaded."""
 
 from typing import Any
+from urllib.parse import quote
 
 import dash_bootstrap_components as dbc
 from dash import dcc, html
@@ -8,7 +9,9 @@ from dash import dcc, html
 from mtsim_app.addresses import study_address
 from mtsim_app.components.buttons import row_button
 from mtsim_app.components.drop_zone import drop_zone
+from mtsim_app.config import confinement_notice
 from mtsim_app.jobs import MODEL_CHECK
+from mtsim_app.views.setup import given
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.views.setup.parts import field_id, file_list, labelled, problem, scrolling_table, step, unfinished
 from mtsim_app.workspace import StudyFolder
@@ -28,14 +31,20 @@ def layout(folder: StudyFolder) -> html.Section:
         "models-upload",
         study_address(folder.id, "files/models"),
         button="Choose model files",
-        hint="or drop them here: pickle or joblib files named after their tasks, such as patient_14.pkl",
+        hint="or drop them here, loose or in a zip, named after their tasks, such as patient_14.pkl. "
+        "Pickle, joblib, skops, XGBoost, LightGBM or ONNX. A task without one gets a fitted model.",
     )
     files = html.Details([html.Summary("Uploaded files"), html.Div(id="setup-files")], className="uploaded")
+    notice = confinement_notice()
+    warning = notice and html.Div(notice, id="confinement", className="alert alert-warning")
     return step(
         3,
         "Models",
         html.Fieldset([html.Legend("Each task needs a model that predicts its target"), source]),
-        html.Div([zone, files, html.Div(id="setup-check")], id="own-models", hidden=not own),
+        html.Div(
+            [warning, zone, files, html.Div(id="setup-check"), given.order_layout()], id="own-models", hidden=not own
+        ),
+        given.small_tables(folder),
     )
 
 
@@ -56,19 +65,13 @@ def check_part(draft: Draft) -> list[Any]:
         return [unfinished(MODEL_CHECK, draft.checking)]
     rows = sorted(check.rows, key=lambda row: (not row.blocking, row.problem is None))
     stored = {upload.name: upload.stored for upload in draft.setup.models}
-    # A button's id must be its own, and a file may serve several tasks.
-    removals = {
-        row.task: row_button("Remove", row.label, {"remove": f"{stored[row.label]}/{index}"})
-        for index, row in enumerate(rows[:MOST_ROWS])
-        if row.problem and row.label in stored
-    }
+    can_fit = bool(draft.order.columns.targets)
+    shown = [_row(row, _way_out(row, stored, can_fit)) for row in rows[:MOST_ROWS]]
     names = [capital(draft.noun), "File", "Kind", "Test prediction"]
     return [
         *map(problem, check.problems),
         html.P(_tally(check, draft.noun), id="models-tally", className="fw-semibold mb-2"),
-        scrolling_table(
-            "The model of each task", names, [_row(row, removals.get(row.task)) for row in rows[:MOST_ROWS]]
-        ),
+        scrolling_table("The model of each task", names, shown),
         dbc.FormText(f"The first {MOST_ROWS} are shown, problems first.") if len(rows) > MOST_ROWS else None,
         _correction(check, draft.noun),
     ]
@@ -84,13 +87,21 @@ def _tally(check: ModelCheck, noun: str) -> str:
     return "; ".join(parts) + "."
 
 
-def _row(row: TaskModel, removal: html.Button | None) -> html.Tr:
+def _way_out(row: TaskModel, stored: dict[str, str], can_fit: bool) -> html.Button | None:
+    """A file in a zip cannot be removed alone. A button's id must be its own, and a file may serve several tasks."""
+    task = quote(row.task, safe="")
+    if row.problem and row.label in stored:
+        return row_button("Remove", row.label, {"remove": f"{stored[row.label]}/{task}"})
+    return row_button("Fit one instead", f"for {row.task}", {"fit": task}) if row.problem and can_fit else None
+
+
+def _row(row: TaskModel, way_out: html.Button | None) -> html.Tr:
     if row.problem:
         outcome = row.problem + ("" if row.blocking else " It will be set aside.")
-        cells = [html.Td([outcome, removal], colSpan=2, className="failed")]
+        cells = [html.Td([outcome, way_out], colSpan=2, className="failed")]
     elif row.test:
         actual = "" if row.test.actual is None else f" (observed: {rounded(row.test.actual)})"
-        notes = [html.Div(str(note), className="objection") for note in row.test.notes]
+        notes = [html.Div(str(note), className="objection") for note in row.test.notes if note.code != given.ORDER_NOTE]
         prediction = [rounded(row.test.predicted), html.Span(actual, className="muted"), *notes]
         cells = [html.Td(row.test.kind), html.Td(prediction)]
     else:

@@ -10,17 +10,23 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 from mtsim_app.components.progress import POLL_MILLISECONDS
 from mtsim_app.jobs import MODEL_CHECK, PROFILE, Job
 from mtsim_app.jobs.background import keep_going
-from mtsim_app.views.setup import columns, data, editing, models, settings
+from mtsim_app.views.setup import classes, columns, data, editing, given, models, reading, settings
 from mtsim_app.views.setup.draft import Draft, examined
 from mtsim_app.views.setup.parts import field_id, labelled
 from mtsim_app.workspace import LONGEST_TITLE, StudyFolder, Workspace
 
 PARTS: dict[str, Callable[[Draft], Any]] = {
     "setup-table": data.table_part,
+    "setup-reading": reading.reading_part,
     "setup-roles": columns.roles_part,
+    "setup-class": classes.class_part,
     "setup-features": columns.features_part,
     "setup-files": models.files_part,
     "setup-check": models.check_part,
+    "order-used": given.order_used_part,
+    "order-choice": given.order_choice_part,
+    "setup-importances": given.importances_part,
+    "setup-losses": given.losses_part,
 }
 
 
@@ -53,19 +59,31 @@ def layout(folder: StudyFolder) -> html.Div:
 def fingerprints(draft: Draft, drawn: dict[str, str]) -> dict[str, str]:
     """For each part, a digest of what it must be drawn afresh for."""
     setup, profile = draft.setup, draft.profile
-    reading = draft.profiling is not None and draft.profiling.active
+    busy = draft.profiling is not None and draft.profiling.active
     causes = {
         "setup-table": (setup.table, draft.profiling),
+        "files": setup.table.files,
+        "setup-reading": (setup.table.files, draft.sheets),
         "setup-roles": (setup.table, profile is not None),
-        "setup-features": (profile, reading),
+        "setup-class": classes.choices(draft),
+        "setup-features": (profile, busy),
         "setup-files": setup.models,
         "setup-check": (draft.checking, bool(setup.models), draft.noun),
+        "order-used": (draft.model_columns, given.orders_assumed(draft)),
+        "order-choice": profile and profile.names,
+        "setup-importances": setup.importances,
+        "setup-losses": setup.losses,
     }
     prints = {part: _digest(cause) for part, cause in causes.items()}
     # Another task or target has the same table looked at again. Meanwhile its preview and pickers stay.
-    if reading and drawn.get("setup-roles") == _digest((setup.table, True)):
-        return prints | {part: drawn[part] for part in ("setup-table", "setup-roles")}
-    return prints
+    held = ["setup-table", "setup-roles"] if busy and drawn.get("setup-roles") == _digest((setup.table, True)) else []
+    held += ["setup-reading"] if busy and drawn.get("files") == prints["files"] else []
+    held += (
+        ["setup-class"]
+        if drawn and draft.checking and draft.checking.active and not draft.order.columns.targets
+        else []
+    )
+    return prints | {part: drawn[part] for part in held}
 
 
 def _digest(cause: object) -> str:
@@ -81,6 +99,10 @@ def register(app: Dash, workspace: Workspace) -> None:
             "drawn": Output("setup-drawn", "data"),
             "idle": Output("setup-poll", "disabled"),
             "fitted": Output("own-models", "hidden"),
+            "no_files": [Output(name, "hidden") for name in ("reading", "table-more")],
+            "reading": Output("reading", "open"),
+            "unchecked": Output("column-order", "hidden"),
+            "order": Output("column-order", "open"),
             "verdict": Output("setup-verdict", "children"),
             "blocked": Output("run", "disabled"),
         },
@@ -103,6 +125,10 @@ def register(app: Dash, workspace: Workspace) -> None:
             "drawn": prints,
             "idle": not any(status and status.active for status in (draft.profiling, draft.checking)),
             "fitted": not draft.setup.own_models,
+            "no_files": [not draft.setup.table.files] * 2,
+            "reading": reading.is_called_for(draft),
+            "unchecked": draft.checking is None,
+            "order": given.order_needs_a_look(draft),
             "verdict": draft.obstacle or columns.summary(draft),
             "blocked": draft.obstacle is not None,
         }

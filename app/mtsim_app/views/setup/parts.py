@@ -1,10 +1,10 @@
 """What the steps share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import dash_bootstrap_components as dbc
-from dash import dcc, html, stringify_id
+from dash import html, stringify_id
 
 from mtsim_app.components.buttons import row_button
 from mtsim_app.components.progress import stage_text
@@ -12,17 +12,28 @@ from mtsim_app.components.shell import waiting
 from mtsim_app.jobs import Kind, Status
 from mtsim_app.workspace import Upload
 
+UNSET = " "
+"""A select cannot show an option whose value is empty."""
+
 
 def field_id(name: str) -> dict[str, str]:
     """One callback saves every control with such an id."""
     return {"field": name}
 
 
+def optional_select(name: str, choices: Mapping[str, str], value: str | None) -> dbc.Select:
+    """`choices` leads from a value to its words, and from "" to those for leaving it unset."""
+    options = [{"label": words, "value": choice or UNSET} for choice, words in choices.items()]
+    return dbc.Select(options, value or UNSET, id=field_id(name))
+
+
+def selected(value: str | None) -> str | None:
+    return None if value == UNSET else value or None
+
+
 def labelled(label: str, control: Any, hint: str = "") -> html.Div:
-    # A dropdown names itself after its value and ignores its label, so a group carries the name.
-    group = {"role": "group", "aria-label": label} if isinstance(control, dcc.Dropdown) else {}
     name = dbc.Label(label, html_for=stringify_id(control.id))
-    return html.Div([name, control, dbc.FormText(hint) if hint else None], className="field", **group)
+    return html.Div([name, control, dbc.FormText(hint) if hint else None], className="field")
 
 
 def step(number: int, title: str, *content: Any) -> html.Section:

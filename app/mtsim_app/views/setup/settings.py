@@ -1,7 +1,6 @@
-"""Every field of `Settings`, folded away."""
+"""The fields of `Settings`, folded away. The class to explain is in step 2."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 import dash_bootstrap_components as dbc
@@ -23,7 +22,6 @@ WORDS = {
     "pair_weight": ("Pair weight", "How the shares of data at two coupled points combine."),
     "aggregate": ("Aggregate", "Add up the costs along a coupling, or take the largest."),
     "seed": ("Seed", "The same seed gives the same study."),
-    "target_class": ("Class to explain", "For a target of classes. Blank takes the last."),
     "loss_threshold": ("Loss threshold", "Optional. The largest error that you accept of a model."),
 }
 NUMBERS = {"bins": int, "seed": int, "loss_threshold": float}
@@ -45,18 +43,18 @@ def _control(name: str, value: object) -> Any:
     return dbc.Input(id=field_id(name), value="" if value is None else str(value), debounce=True)
 
 
-def settings_in(form: Mapping[str, Any]) -> Settings:
+def settings_in(form: Mapping[str, Any], target_class: str | None = None) -> Settings:
     """A blank stands for the default."""
     given = {}
-    for field in fields(Settings):
-        text = (form[field.name] or "").strip()
+    for name in WORDS:
+        text = (form[name] or "").strip()
         if text not in ("", FROM_PRESET):
-            kind = NUMBERS.get(field.name, str)
+            kind = NUMBERS.get(name, str)
             try:
-                given[field.name] = kind(text)
+                given[name] = kind(text)
             except ValueError:
                 wanted = "a whole number" if kind is int else "a number"
-                raise MtsimError(f"{WORDS[field.name][0]} is '{text}'; it must be {wanted}.") from None
-    settings = Settings(**given)
+                raise MtsimError(f"{WORDS[name][0]} is '{text}'; it must be {wanted}.") from None
+    settings = Settings(**given, target_class=target_class)
     Limits.read().enforce("max_bins", settings.bins, f"Bins is {settings.bins:,}")
     return settings
