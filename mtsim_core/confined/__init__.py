@@ -3,6 +3,17 @@
 from mtsim_core.confined.files import ModelFile, ModelFiles, listed
 from mtsim_core.confined.messages import Contents, Entry, Run
 from mtsim_core.confined.pool import Children
-from mtsim_core.confined.self_test import Confinement, self_test
+from mtsim_core.confined.self_test import Confinement, UnconfinedError, self_test
 
-__all__ = ["Children", "Confinement", "Contents", "Entry", "ModelFile", "ModelFiles", "Run", "listed", "self_test"]
+__all__ = [
+    "Children",
+    "Confinement",
+    "Contents",
+    "Entry",
+    "ModelFile",
+    "ModelFiles",
+    "Run",
+    "UnconfinedError",
+    "listed",
+    "self_test",
+]

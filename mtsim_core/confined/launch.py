@@ -42,7 +42,9 @@ def environment(scratch: str) -> dict[str, str]:
     """One thread for each child, since there is one child for each core."""
     single = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT", "MALLOC_ARENA_MAX"]
     folders = ["HOME", "TMPDIR", "NUMBA_CACHE_DIR"]
-    return dict.fromkeys(single, "1") | dict.fromkeys(folders, scratch) | {"JOBLIB_MULTIPROCESSING": "0"}
+    # Arrow's own allocator reserves a gigabyte of addresses, which would come out of the model's memory.
+    frugal = {"JOBLIB_MULTIPROCESSING": "0", "ARROW_DEFAULT_MEMORY_POOL": "system"}
+    return dict.fromkeys(single, "1") | dict.fromkeys(folders, scratch) | frugal
 
 
 def _origins(names: list[str]) -> dict[str, str]:

@@ -1,27 +1,29 @@
 """The confined children of one job. Jobs never share a child, since a model can leave anything behind in it."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mtsim_core.confined.process import Child
 from mtsim_core.errors import MtsimError
 
+SECONDS_TO_SHARE = 1
+
 
 class Children:
     """Starts a child for each thread that wants one at the same time, and replaces those that die."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
         self._idle: list[Child] = []
         self._busy: set[Child] = set()
         self._closed = False
+        self._shared_until: float | None = None
 
     @contextmanager
     def borrow(self) -> Iterator[Child]:
-        with self._lock:
-            child = self._idle.pop() if self._idle else None
-        child = child or Child()
+        child = self._spare() or Child()
         try:
             with self._lock:
                 if self._closed:
@@ -35,6 +37,15 @@ class Children:
                     self._idle.append(child)
                 else:
                     child.close()
+                self._lock.notify_all()
+
+    def _spare(self) -> Child | None:
+        """Starting a child takes seconds, so threads first take turns: a small job is over by then."""
+        with self._lock:
+            if self._busy and not self._idle:
+                self._shared_until = self._shared_until or time.monotonic() + SECONDS_TO_SHARE
+                self._lock.wait_for(lambda: self._idle or not self._busy, self._shared_until - time.monotonic())
+            return self._idle.pop() if self._idle else None
 
     def close(self) -> None:
         with self._lock:

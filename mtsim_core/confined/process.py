@@ -16,7 +16,7 @@ from mtsim_core.confined import launch
 from mtsim_core.confined.files import ModelFile
 from mtsim_core.confined.messages import Contents, Open, Ready, Run
 from mtsim_core.confined.policy import Policy
-from mtsim_core.confined.self_test import Confinement
+from mtsim_core.confined.self_test import Confinement, UnconfinedError
 from mtsim_core.errors import ModelError, MtsimError, NotAModelError
 from mtsim_core.limits import MEGABYTE
 
@@ -76,7 +76,12 @@ class Child:
             seconds = min(SECONDS_TO_LOAD, self._policy.model_seconds)
             refusal = None if self._confinement.may_unpickle else self._confinement.notice
             request = Open(file.name, file.content(), self._policy.trusted, refusal)
-            self._open = file.sha256, self._exchange(request, Contents, seconds)
+            try:
+                self._open = file.sha256, self._exchange(request, Contents, seconds)
+            except NotAModelError as error:
+                if str(error) == refusal:
+                    raise UnconfinedError(refusal) from None
+                raise
         return self._open[1]
 
     def run(self, request: Run) -> object:

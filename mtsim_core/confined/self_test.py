@@ -6,7 +6,12 @@ from dataclasses import dataclass
 
 from mtsim_core.confined import launch
 from mtsim_core.confined.policy import Policy
+from mtsim_core.errors import NotAModelError
 from mtsim_core.wording import listing
+
+
+class UnconfinedError(NotAModelError):
+    """A file was not opened, for a cause that lies with this machine and not with the file."""
 
 
 @dataclass(frozen=True)

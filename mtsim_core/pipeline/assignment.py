@@ -47,7 +47,7 @@ def assign(catalogue: Catalogue, tasks: Sequence[str], *, can_fit: bool) -> Assi
 
     unused = [label for label in offers if label not in uses and not named[label]]
     strays = [source for label in unused if isinstance(source := offers[label].source, Unusable)]
-    problems = [source.reason for source in strays if source.blocking or not uses]
+    problems = list(dict.fromkeys(source.reason for source in strays if source.blocking or not uses))
     if not (uses or doubts or problems or catalogue.chosen):
         problems = [f"No model's name fits a task: the models are {listing(offers)}, and the tasks {listing(tasks)}."]
     classes = dict.fromkeys(name for label in uses for name in offers[label].classes)

@@ -9,7 +9,7 @@ from typing import Any
 
 from joblib import cpu_count
 
-from mtsim_core.confined import Children, ModelFile, ModelFiles, listed
+from mtsim_core.confined import Children, ModelFile, ModelFiles, UnconfinedError, listed
 from mtsim_core.errors import ModelError, MtsimError, NotAModelError
 from mtsim_core.models import classes_of, is_model, native
 from mtsim_core.pipeline.sources import InFile, InMemory, Source, Unusable
@@ -17,6 +17,7 @@ from mtsim_core.progress import Progress
 from mtsim_core.wording import label
 
 EXTENSIONS = re.compile(r"(\.(?:[a-z]+|bz2|lz4|h5))+$", re.IGNORECASE)
+FILES_WORTH_A_CHILD = 5
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def _from_files(given: ModelFiles, children: Children, progress: Progress) -> Ca
     files = listed(given)
     offers: dict[str, Offer] = {}
     progress("Opening model files", 0, len(files))
-    threads = ThreadPoolExecutor(cpu_count())
+    threads = ThreadPoolExecutor(min(cpu_count(), 1 + len(files) // FILES_WORTH_A_CHILD))
     try:
         for done, found in enumerate(threads.map(lambda file: _offers_in(file, children), files), 1):
             offers |= found
@@ -83,6 +84,8 @@ def _offers_in(file: ModelFile, children: Children) -> dict[str, Offer]:
     try:
         with children.borrow() as child:
             entries = child.open(file).entries
+    except UnconfinedError as error:  # the same words for every file, so that they are said once
+        return {file.name: Offer(Unusable(str(error), file.name, blocking=True), stem)}
     except ModelError as error:
         unusable = Unusable(f"'{file.name}': {error}", file.name, blocking=isinstance(error, NotAModelError))
         return {file.name: Offer(unusable, stem)}

@@ -5,6 +5,8 @@ import pickle
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -12,7 +14,7 @@ from sklearn.linear_model import LinearRegression
 
 import mtsim_core as mt
 from core.builders import plane_table
-from mtsim_core.confined import self_test
+from mtsim_core.confined import pool, self_test
 from uploads.stand_ins import Call, function_pickle
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux confines")
@@ -79,9 +81,26 @@ def test_a_model_that_misbehaves_fails_only_its_own_task(tmp_path, monkeypatch):
         "memory": ("bytearray(3 * 2**30)", "more than its 500 MB of memory"),
         "nan": ("X = X * float('nan')", "returned NaN"),
     }
-    failed = failures(tmp_path, {task: function_pickle(action) for task, (action, _) in causes.items()})
+    pickles = {task: function_pickle(action) for task, (action, _) in causes.items()}
+    failed = failures(tmp_path, pickles | {"within": function_pickle("import numpy; numpy.empty(480 * 2**20, 'B')")})
     assert set(failed) == set(causes)
     assert all(cause in failed[task] for task, (_, cause) in causes.items())
+
+
+def test_threads_share_a_child_for_a_while_and_then_get_their_own(monkeypatch):
+    def borrowed():
+        with children.borrow() as child:
+            return child
+
+    monkeypatch.setattr(pool, "SECONDS_TO_SHARE", 600)
+    with closing(pool.Children()) as children, ThreadPoolExecutor(1) as other:
+        with children.borrow() as first:
+            waiting = other.submit(borrowed)
+            assert not wait([waiting], 0.2).done
+        assert waiting.result() is first
+    monkeypatch.setattr(pool, "SECONDS_TO_SHARE", 0.01)
+    with closing(pool.Children()) as children, children.borrow() as first:
+        assert borrowed() is not first
 
 
 def test_the_allow_list_refuses_what_no_model_needs(tmp_path):
@@ -115,7 +134,7 @@ from mtsim_core.confined import self_test
 print(self_test().missing)
 for _ in range(2):
     try:
-        print(mt.analyze("table.csv", task="task", target="y", models="all.pkl").tasks)
+        print(mt.analyze("table.csv", task="task", target="y", models=["a.pkl", "b.pkl", "c.pkl"]).tasks)
     except mt.MtsimError as error:
         print(error)
     os.environ["MTSIM_ALLOW_UNCONFINED"] = "1"
@@ -125,9 +144,10 @@ for _ in range(2):
 def test_where_the_kernel_has_no_landlock_pickles_need_the_opt_in(tmp_path):
     assert self_test().notice is None
     plane_table().to_csv(tmp_path / "table.csv", index=False)
-    (tmp_path / "all.pkl").write_bytes(HONEST)
+    for task in "abc":
+        (tmp_path / f"{task}.pkl").write_bytes(HONEST)
     run = subprocess.run([sys.executable, "-c", WITHOUT_LANDLOCK], cwd=tmp_path, capture_output=True, text=True)
     missing, refusal, tasks = run.stdout.splitlines()
     assert missing == "('Landlock',)"
-    assert "type `export MTSIM_ALLOW_UNCONFINED=1`" in refusal
+    assert refusal.count("type `export MTSIM_ALLOW_UNCONFINED=1`") == 1
     assert tasks == "('a', 'b', 'c')"
