@@ -70,15 +70,16 @@ def supervise(job: Job, queues: Path, slots: int, linger: float = 0) -> None:
         for _ in range(TRIES_FOR_THE_LOCK):
             with locked(job.lock, wait=False) as had, closing(Worker(job)) as worker:
                 if had:
-                    while request := _next_request(job, worker, linger):
+                    run, last_run = Job(job.folder, ANALYSIS), None
+                    while request := _next_request(job, worker, linger, last_run):
+                        last_run = run.request()  # now, since the user may start a run as soon as the answer shows
                         _see_through(job, request, worker, queues / job.kind.lane, slots)
                     return
             time.sleep(PAUSE / 5)  # a page's probe holds the lock for a moment too
 
 
-def _next_request(job: Job, worker: Worker, linger: float) -> Request | None:
+def _next_request(job: Job, worker: Worker, linger: float, last_run: Request | None) -> Request | None:
     deadline, run = time.monotonic() + linger, Job(job.folder, ANALYSIS)
-    last_run = run.request()
     while (request := job.request()) and not request.cancelled:
         if job.reported(request).state == "queued":
             return request
