@@ -46,7 +46,10 @@ def _read(part: Part, budget: Budget) -> Grid:
     with io.TextIOWrapper(part.open(), "utf-8-sig", newline="") as text:
         head = text.read(HEAD_BYTES)
     if "\0" in head:
-        raise UnicodeError
+        if head.count("\0") >= head.count("\n"):  # as in UTF-16
+            raise UnicodeError
+        line = head.count("\n", 0, head.index("\0")) + 1
+        raise MtsimError(f"Line {line} of '{part.name}' holds a NUL character. Remove it, or export the file again.")
     lines = list(islice(io.StringIO(head, newline=""), HEAD_ROWS))
     delimiter = _delimiter(lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

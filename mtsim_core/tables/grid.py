@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from mtsim_core.arrays import Bools, Ints
 from mtsim_core.errors import MtsimError
+from mtsim_core.tables.cells import BLANKS, NO_NUMBER
 from mtsim_core.wording import listing
 
 HEAD_ROWS = 200
@@ -79,9 +80,9 @@ def grid_of(name: str, header: Sequence[str], cells: list[pa.ChunkedArray], rows
 
 
 def _data_rows(titles: Sequence[str], cells: Sequence[pa.ChunkedArray]) -> Bools:
-    """Not blank rows, the header again (as in files joined end to end), or notes and a total at the foot."""
+    """Not blank rows, units, the header again (as in files joined end to end), or notes and a total at the foot."""
     data = ~(_rows_equal(cells, [""] * len(cells)) | _rows_equal(cells, titles))
-    if len(data) and all(column[0].as_py() in ("", "-") for column in cells):  # a row of units, with none in it
+    if len(data) and all(map(_begins_with_unit, cells)):
         data[0] = False
     if len(cells) > 1 and data.any():
         first_only = _rows_equal(cells[1:], [""] * (len(cells) - 1))
@@ -93,6 +94,17 @@ def _data_rows(titles: Sequence[str], cells: Sequence[pa.ChunkedArray]) -> Bools
                 break
             data[last] = False
     return data
+
+
+def _begins_with_unit(column: pa.ChunkedArray) -> bool:
+    """With nothing, or with something like mg/dL above numbers. <5 and NA are values."""
+    top, *below = column[:HEAD_ROWS].to_pylist()
+    if top in ("", "-"):
+        return True
+    if top in BLANKS + NO_NUMBER or not re.search(r"[^\W\d]|^[\W]+$", top) or _is_number(top):
+        return False
+    known = [cell for cell in below if cell not in BLANKS + NO_NUMBER]
+    return bool(known) and all(map(_is_number, known))
 
 
 def _rows_equal(cells: Sequence[pa.ChunkedArray], texts: Sequence[str]) -> Bools:

@@ -13,6 +13,7 @@ SAMPLE = 2000
 UNIT = r"[%\p{Sc}]"
 GAP = "[ '\u2019\xa0\u202f\u2009]"
 EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+FULL_WIDTH = r"^[\x{FF0B}-\x{FF19}]+$"  # digits and signs, as East Asian keyboards type them
 OTHER = {".": ",", ",": "."}
 
 
@@ -64,6 +65,9 @@ def as_numbers(
     if (whole := cast(text, pa.int64())) is not None and not count(pc.starts_with(text, "0x")):
         return whole
     plain = cast(text, pa.float64())
+    if plain is None and count(matching(text[:SAMPLE], FULL_WIDTH)):
+        narrow = pc.if_else(matching(text, FULL_WIDTH), pc.utf8_normalize(text, "NFKC"), text)
+        return as_numbers(narrow, grid, title, decimal, of_the_file)
     if plain is not None and decimal != "," and decimal_shown(text[:SAMPLE]) == ".":
         return plain
     if plain is None and not count(matching(pc.drop_null(text)[:SAMPLE], r"^[^\pL]*\d[\d\PL]*([eE][+-]?\d+)?$")):

@@ -47,6 +47,8 @@ SAME = {
     "padding": CLEAN.replace(",", " , "),
     "padded quotes": "\n".join(", ".join(f'"{cell}"' for cell in row.split(",")) for row in CLEAN.splitlines()),
     "dashes under the header": f"{HEADER}\n,,-,-,,\n{FIRST}\n{SECOND}\n",
+    "units under the header": f"{HEADER}\n,,mg/m2,%,,\n{FIRST}\n{SECOND}\n",
+    "full-width digits": CLEAN.replace("1.5", "\uff11\uff0e\uff15").replace("1200", "\uff11\uff12\uff10\uff10"),
     "NA": CLEAN.replace(",,", ",NA,"),
     "a dash for a blank": CLEAN.replace(",,", ",-,"),
     "rows end in a comma": f"{HEADER}\n{FIRST},\n{SECOND},\n",
@@ -64,6 +66,7 @@ REFUSED = {
     "twins": ("a,b,a\n1,2,3\n", "'t.csv' has more than one column named 'a'"),
     "padded twins": ("a,b, a\n1,2,3\n", "more than one column named 'a'"),
     "no header": ("a,1.5,3\nb,2.5,4\n", "has no header"),
+    "NUL": ("a,b\n1,x\n2,y\0\n", "Line 3 of 't.csv' holds a NUL character"),
     "no rows": ("a,b\n", "a header but no rows"),
     "long row": ("Title\na,b,c\n1,2,3\n\n1,2,3,4\n1,2,3\n", "Row 5 of 't.csv' has 4 cells, and the header has 3"),
     "cut off": ("a,b,c\n1,2,3\n1,2,3\n1,2", "Row 4 of 't.csv' has 2 cells"),
@@ -131,6 +134,11 @@ def test_floats_are_exact(read, decimal):
 
 def test_negatives_as_accounts_and_typesetters_write_them(read):
     assert read('a,b\n(1.5),x\n"1,200.5-",x\n\u22123,x\n4,x\n')["a"].tolist() == [-1.5, -1200.5, -3, 4]
+
+
+@pytest.mark.parametrize("first", ["<5,<5", "NA,NA", "high,3", "$5,$6", "1e3,"])
+def test_a_first_row_of_odd_values_is_not_taken_for_units(read, first):
+    assert len(read(f"a,b\n{first}\n1,2\n3,4\n")) == 3
 
 
 def test_words_that_look_like_something_else_stay_words(read):
