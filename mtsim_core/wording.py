@@ -40,6 +40,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else plural(noun)}"
 
 
+def in_words(count: int) -> str:
+    small = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+    return small[count] if count < len(small) else f"{count:,}"
+
+
 def capital(text: str) -> str:
     """Unlike str.capitalize, leaves 'ICU ward' as it is."""
     return text[:1].upper() + text[1:]

@@ -1,7 +1,16 @@
 """The measure itself: numpy in, numpy out. docs/method.md defines it."""
 
 from mtsim_core.measure.ale import Bins, accumulate, bin_features, differences_by_prediction
-from mtsim_core.measure.clustering import LINKAGES, cut, leaf_order, silhouettes, symmetrised, tree
+from mtsim_core.measure.clustering import (
+    LINKAGES,
+    cut,
+    leaf_order,
+    plane_coordinates,
+    separations,
+    silhouettes,
+    symmetrised,
+    tree,
+)
 from mtsim_core.measure.curves import Curve, Curves
 from mtsim_core.measure.distances import comparable_points, curve_distances
 from mtsim_core.measure.frechet import Polylines, all_pairs, coupling, frechet
@@ -31,7 +40,9 @@ __all__ = [
     "normalised",
     "order_levels",
     "overlaps",
+    "plane_coordinates",
     "pooled_axis",
+    "separations",
     "silhouettes",
     "symmetrised",
     "tree",

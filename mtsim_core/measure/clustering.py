@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.cluster import hierarchy
+from scipy.linalg import eigh
 from scipy.spatial.distance import squareform
 
 from mtsim_core.arrays import Floats, Ints
@@ -47,3 +48,30 @@ def silhouettes(symmetric: Floats, groups: Ints) -> Floats:
     larger = np.maximum(own, nearest_other)
     defined = (company > 0) & (larger > 0) & np.isfinite(larger)
     return np.divide(nearest_other - own, larger, out=np.zeros(len(groups)), where=defined)
+
+
+def separations(symmetric: Floats, groups: Ints) -> Floats:
+    """(groups, groups): the gap between two groups' centres along the line through them, in pooled deviations.
+
+    An even spread that is cut in half gives 3.46, and a bell curve 2.65. Two lone tasks are infinitely far apart.
+    """
+    members = (groups[:, None] == np.unique(groups)).astype(float)
+    sizes = members.sum(axis=0)
+    # A task's mean squared distance to one group, less that to another, is linear in its place along that line.
+    reach = symmetric**2 @ members / sizes
+    along = reach - (reach * members).sum(axis=1, keepdims=True)
+    means = members.T @ along / sizes[:, None]
+    squares = members.T @ (along - members @ means) ** 2
+    deviation = np.sqrt((squares + squares.T) / np.maximum(np.add.outer(sizes, sizes) - 2, 1))
+    result = np.divide(means + means.T, deviation, out=np.full(means.shape, np.inf), where=deviation > 0)
+    return np.where(means + means.T > 0, result, 0.0)
+
+
+def plane_coordinates(symmetric: Floats) -> tuple[Floats, float]:
+    """Classical scaling: (tasks, 2) places, and the share of the spread between tasks that the plane shows."""
+    squared = symmetric**2
+    gram = (squared.mean(axis=0) + squared.mean(axis=1, keepdims=True) - squared - squared.mean()) / 2
+    values, vectors = eigh(gram, subset_by_index=[len(gram) - 2, len(gram) - 1])
+    places = (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1]
+    places *= np.where(places[0] > 0, -1, 1)  # an eigenvector's sign is arbitrary
+    return places, min(float((places**2).sum() / (np.trace(gram) or 1)), 1.0)

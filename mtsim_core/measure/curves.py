@@ -14,13 +14,15 @@ class Curve:
     """The effect of one feature on one task's predictions.
 
     `effect` has one value for each of the `edges`, and `share` one for each bin between them. A categorical
-    curve names its `levels` and has one share for each. A curve that is not `estimable` is empty.
+    curve names its `levels` and has one share for each. A curve that is not `estimable` is empty. Once a study has
+    resamples, the effect give or take `margin` is a 90% band.
     """
 
     edges: Floats
     effect: Floats
     share: Floats
     levels: tuple[str, ...] | None = None
+    margin: Floats | None = None
 
     def __post_init__(self) -> None:
         freeze_arrays(self)

@@ -50,7 +50,12 @@ def _knots(values: Floats, bins: int) -> tuple[Floats, Floats]:
 def on_knots(curves: Curves, axis: Axis) -> Floats:
     """Estimable curves (n, points) interpolated onto the knots, flat beyond their range, and centred again."""
     knots = np.array(axis.knots)
-    effects = np.empty((len(curves.edges), len(knots)))
-    for row, length in enumerate(curves.lengths):
-        effects[row] = np.interp(knots, curves.edges[row, :length], curves.effect[row, :length])
+    lower = np.zeros((len(curves.edges), len(knots)), np.intp)
+    for edge in curves.edges.T[1:]:
+        lower += edge[:, None] < knots
+    lower = np.minimum(lower, curves.lengths[:, None] - 2)
+    rows = np.arange(len(lower))[:, None]
+    left, right = curves.edges[rows, lower], curves.edges[rows, lower + 1]
+    along = np.clip((knots - left) / (right - left), 0, 1)
+    effects = (1 - along) * curves.effect[rows, lower] + along * curves.effect[rows, lower + 1]
     return effects - (effects * axis.shares).sum(axis=1, keepdims=True)

@@ -8,6 +8,7 @@ from mtsim_core.models.given import GivenModel
 from mtsim_core.models.inspection import classes_of, is_model
 from mtsim_core.models.onnx_model import OnnxModel
 from mtsim_core.models.ordering import in_content_order
+from mtsim_core.models.resampling import Resampled, resample_model
 from mtsim_core.models.single import ale
 from mtsim_core.models.step import Step
 from mtsim_core.models.trial import TestPrediction, try_model
@@ -21,6 +22,7 @@ __all__ = [
     "Loss",
     "OnnxModel",
     "Predictor",
+    "Resampled",
     "Step",
     "Summary",
     "TestPrediction",
@@ -32,5 +34,6 @@ __all__ = [
     "is_model",
     "labelled_rows",
     "native",
+    "resample_model",
     "try_model",
 ]

@@ -1,6 +1,6 @@
 """The steps of a study, in order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from mtsim_core.pipeline.assembly import assemble
 from mtsim_core.pipeline.job import Job, Plan, prepared
 from mtsim_core.pipeline.provenance import provenance_of
 from mtsim_core.pipeline.sources import Unusable
+from mtsim_core.pipeline.stability import check_resamples, with_resamples
 from mtsim_core.pipeline.supplied import supplied_in
 from mtsim_core.progress import Progress, silent
 from mtsim_core.settings import Settings
@@ -31,6 +32,8 @@ def analyze(
     model_columns: Iterable[str] | None = None,
     importances: Any = None,
     losses: Any = None,
+    within: Mapping[str, tuple[float, float]] | None = None,
+    resamples: int = 0,
     settings: Settings | None = None,
     progress: Progress | None = None,
 ) -> Study:
@@ -47,6 +50,8 @@ def analyze(
     importances: your own, as a table, Series, dict or file: task by feature, (task, feature, importance), or one
         value a feature for all tasks.
     losses: your own, likewise: one for each task.
+    within: from a column to its (lowest, highest) value; rows outside are left out.
+    resamples: how often to refit each model to resampled rows, which gives bands, intervals and support. 30 is usual.
     progress: called with (stage, done, total).
     """
     if settings is not None and not isinstance(settings, Settings):
@@ -58,8 +63,16 @@ def analyze(
         exclude=_names(exclude) or (),
         block=None if block is None else str(block),
         model_columns=_names(model_columns),
+        within=_ranges(within or {}),
     )
-    plan = Plan(columns=columns, settings=settings or Settings(), models=models, importances=importances, losses=losses)
+    plan = Plan(
+        columns=columns,
+        settings=settings or Settings(),
+        models=models,
+        importances=importances,
+        losses=losses,
+        resamples=resamples,
+    )
     return Study(Comparison(compute(as_table(table, task=columns.task), plan, progress or silent)))
 
 
@@ -69,7 +82,15 @@ def _names(given: object) -> tuple[str, ...] | None:
     return tuple(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else (str(given),)
 
 
+def _ranges(within: Mapping[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
+    try:
+        return {str(name): (float(low), float(high)) for name, (low, high) in within.items()}
+    except (AttributeError, TypeError, ValueError):
+        raise MtsimError("within must lead from each column to two numbers, such as {'day': (0, 30)}.") from None
+
+
 def compute(table: pd.DataFrame, plan: Plan, progress: Progress = silent) -> Record:
+    check_resamples(plan.resamples)
     supplied = supplied_in(plan, table)
     with prepared(table, plan, progress) as job:
         _refuse_unsettled(job)
@@ -79,6 +100,8 @@ def compute(table: pd.DataFrame, plan: Plan, progress: Progress = silent) -> Rec
         outcomes = replace(job, settings=settings).take(Step(explain, Explanation), stage)
         outcomes = {task: supplied.into(task, outcome) for task, outcome in outcomes.items()}
         record = assemble(job, outcomes, provenance_of(table, job.catalogue.hashes))
+        if plan.resamples:
+            record = with_resamples(job, record, plan.resamples)
     return replace(record, checks=(*record.checks, *supplied.checks))
 
 

@@ -11,9 +11,9 @@ from mtsim_core.errors import ModelError, MtsimError
 from mtsim_core.measure import Curves, curve_distances, overlaps, pooled_axis
 from mtsim_core.models import Explanation
 from mtsim_core.pipeline.job import Job
+from mtsim_core.pipeline.row_checks import row_checks
 from mtsim_core.study import Provenance, Record
-from mtsim_core.tables import Feature, Task
-from mtsim_core.wording import counted, listing
+from mtsim_core.wording import listing
 
 
 def assemble(job: Job, outcomes: Mapping[str, Explanation | ModelError], provenance: Provenance) -> Record:
@@ -54,21 +54,9 @@ def assemble(job: Job, outcomes: Mapping[str, Explanation | ModelError], provena
         importances=np.stack([explanation.importances for explanation in explained.values()]),
         distances=distances,
         overlap=overlap,
-        checks=(*cohort.checks, *job.assignment.checks, *failures, *_notes(explained), *_blanks(tasks, features)),
+        checks=(*cohort.checks, *job.assignment.checks, *failures, *_notes(explained), *row_checks(tasks, features)),
         provenance=provenance,
     )
-
-
-def _blanks(tasks: Sequence[Task], features: Sequence[Feature]) -> list[Check]:
-    """A task that lacks a feature altogether has no curve for rows to leave, and is not counted."""
-    blanks = np.array([np.isnan(task.values).sum(axis=0) % len(task.values) for task in tasks])
-    counts = {feature.name: int(count) for feature, count in zip(features, blanks.sum(axis=0), strict=True) if count}
-    if not counts:
-        return []
-    each = listing((f"{counted(count, 'row')} for '{name}'" for name, count in counts.items()), 30, quote=False)
-    message = f"Rows where a feature is blank are left out of that feature's curves only: {each}."
-    names = tuple(task.name for task, row in zip(tasks, blanks, strict=True) if row.any())
-    return [Check("blanks", message, "Fill those cells in if the rows should count.", "note", names, tuple(counts))]
 
 
 def _failures(outcomes: Mapping[str, Explanation | ModelError]) -> list[Check]:

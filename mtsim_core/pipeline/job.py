@@ -34,6 +34,7 @@ class Plan:
     importances: Any = None
     """The user's own, like `losses`: a DataFrame, a Series, a dict, a path or a `TableFile`."""
     losses: Any = None
+    resamples: int = 0
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,21 @@
 """The saved result, its queries and its file format."""
 
+from mtsim_core.study.checks import Narrowing, checks_of, narrowing_of, no_signal, validated
 from mtsim_core.study.comparison import ENOUGH_COVERAGE, Breakdown, Comparison
 from mtsim_core.study.grouping import Grouping
+from mtsim_core.study.outliers import Outliers, outliers_of
+from mtsim_core.study.profiles import Profile, profiles_of
 from mtsim_core.study.record import Provenance, Record
-from mtsim_core.study.sentences import overview_sentence, pair_sentence, task_sentence
+from mtsim_core.study.resamples import Resamples
+from mtsim_core.study.sentences import (
+    groups_sentence,
+    overview_sentence,
+    pair_sentence,
+    support_sentence,
+    task_sentence,
+    trust_sentence,
+)
+from mtsim_core.study.stability import Standing, group_support, noise_floors, standing_of
 from mtsim_core.study.storage import read_record, write_record
 from mtsim_core.study.study import Study, comparison_of, load
 from mtsim_core.study.weights import Weights
@@ -13,15 +25,32 @@ __all__ = [
     "Breakdown",
     "Comparison",
     "Grouping",
+    "Narrowing",
+    "Outliers",
+    "Profile",
     "Provenance",
     "Record",
+    "Resamples",
+    "Standing",
     "Study",
     "Weights",
+    "checks_of",
     "comparison_of",
+    "group_support",
+    "groups_sentence",
     "load",
+    "narrowing_of",
+    "no_signal",
+    "noise_floors",
+    "outliers_of",
     "overview_sentence",
     "pair_sentence",
+    "profiles_of",
     "read_record",
+    "standing_of",
+    "support_sentence",
     "task_sentence",
+    "trust_sentence",
+    "validated",
     "write_record",
 ]

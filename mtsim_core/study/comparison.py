@@ -9,6 +9,7 @@ from mtsim_core.arrays import Bools, Floats, Ints, read_only
 from mtsim_core.errors import MtsimError
 from mtsim_core.measure import loss_ratios, normalised, symmetrised, weighted_mean
 from mtsim_core.study.grouping import Grouping
+from mtsim_core.study.memo import remembered
 from mtsim_core.study.record import Record
 from mtsim_core.study.weights import Weights
 from mtsim_core.wording import listing
@@ -129,11 +130,6 @@ class Comparison:
             contribution *= self.adjustment[task, :, None]
         return Breakdown(distance, weight, contribution, self.record.overlap[:, task].T)
 
-    @cached_property
-    def _groupings(self) -> dict[str, Grouping]:
-        return {}
-
-    def grouping(self, linkage: str = "ward") -> Grouping:
-        if linkage not in self._groupings:
-            self._groupings[linkage] = Grouping(self.symmetric, linkage)
-        return self._groupings[linkage]
+    @remembered
+    def grouping(self, linkage: str) -> Grouping:
+        return Grouping(self.symmetric, linkage)

@@ -3,12 +3,17 @@
 from functools import cached_property
 from numbers import Integral
 
+import numpy as np
+
 from mtsim_core.arrays import Floats, Ints
 from mtsim_core.errors import MtsimError
-from mtsim_core.measure import LINKAGES, cut, leaf_order, silhouettes, tree
+from mtsim_core.measure import LINKAGES, cut, leaf_order, separations, silhouettes, tree
 from mtsim_core.wording import listing
 
 MOST_SUGGESTED = 10
+LEAST_SILHOUETTE = 0.25
+GAP, GAP_BY_CHANCE = 3.6, 8.0
+"""Two groups are apart if their separation is GAP + GAP_BY_CHANCE / √tasks; see `separations`."""
 
 
 class Grouping:
@@ -29,5 +34,17 @@ class Grouping:
 
     @cached_property
     def suggested(self) -> int:
-        counts = range(2, min(MOST_SUGGESTED, len(self.order) - 1) + 1)
-        return max(counts, key=lambda count: silhouettes(self._symmetric, cut(self.merges, count)).mean(), default=1)
+        """The clear cut with the best silhouette, or 1 where no cut is clear."""
+        cuts = {count: cut(self.merges, count) for count in range(2, min(MOST_SUGGESTED, len(self.order) - 1) + 1)}
+        quality = {count: silhouettes(self._symmetric, groups).mean() for count, groups in cuts.items()}
+        best_first = sorted((count for count in cuts if quality[count] >= LEAST_SILHOUETTE), key=lambda k: -quality[k])
+        return next((count for count in best_first if self._has_gaps(cuts[count])), 1)
+
+    def _has_gaps(self, groups: Ints) -> bool:
+        """Tasks spread evenly along one line have a fine silhouette wherever they are cut, but no gap."""
+        sizes = np.bincount(groups)[1:]
+        # A stray task or two beside one big group are outliers, not groups.
+        real = sizes >= (2 if len(groups) < 12 else 3)
+        needed = GAP + GAP_BY_CHANCE / np.sqrt(np.add.outer(sizes, sizes))
+        apart = (separations(self._symmetric, groups) >= needed) | np.eye(len(sizes), dtype=bool)
+        return bool(real.sum() >= 2 and apart[np.ix_(real, real)].all())

@@ -1,6 +1,6 @@
 """Everything that a study file holds. A new field needs a default, so that older files still open."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from mtsim_core.errors import MtsimError
 from mtsim_core.measure import Axis, Curve, Curves
 from mtsim_core.models import Summary
 from mtsim_core.settings import Settings
+from mtsim_core.study.resamples import Resamples
 from mtsim_core.study.weights import Weights
 from mtsim_core.tables import Attribute, Columns, Feature, Target
 from mtsim_core.wording import label, listing
@@ -48,6 +49,7 @@ class Record:
     """(features, tasks, tasks)"""
     overlap: Floats
     """(features, tasks, tasks)"""
+    resamples: Resamples | None = None
     checks: tuple[Check, ...]
     """What came up while the study ran; the other checks are computed from it."""
     provenance: Provenance
@@ -72,13 +74,20 @@ class Record:
         rises = np.fmax.reduce(self.curves.effect, axis=-1) - np.fmin.reduce(self.curves.effect, axis=-1)
         return np.ma.median(np.ma.masked_invalid(rises), axis=0).filled(np.nan)
 
+    @cached_property
+    def spreads(self) -> Floats:
+        """(tasks, features)"""
+        return self.curves.spread
+
     def called(self, task: int) -> str:
         """'patient 14'; a name that already says what it is stands alone."""
         name = self.tasks[task]
         return name if name.lower().startswith(self.noun.lower()) else f"{self.noun} {name}"
 
     def curve(self, task: int, feature: int) -> Curve:
-        return self.curves[task, feature].single(self.features[feature].levels)
+        curve = self.curves[task, feature].single(self.features[feature].levels)
+        margin = None if self.resamples is None else self.resamples.margin(task, feature)
+        return curve if margin is None else replace(curve, margin=margin[: len(curve.effect)])
 
     def task_index(self, task: object) -> int:
         return _index(self.tasks, task, self.noun)
@@ -105,6 +114,8 @@ class Record:
             (layer < 0).any() or np.isinf(layer).any() for layer in self.distances
         ):
             raise ValueError("it holds impossible numbers")
+        if self.resamples is not None:
+            self.resamples.validate(self.curves)
 
 
 def _index(names: tuple[str, ...], wanted: object, noun: str) -> int:

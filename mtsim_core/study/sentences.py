@@ -2,16 +2,49 @@
 
 import numpy as np
 
+from mtsim_core.study.checks import no_signal
 from mtsim_core.study.comparison import Comparison
-from mtsim_core.wording import capital, percent, plural, rounded, standing
+from mtsim_core.study.outliers import outliers_of
+from mtsim_core.study.shapes import contrast
+from mtsim_core.study.stability import group_support, standing_of
+from mtsim_core.wording import capital, in_words, listing, percent, plural, rounded, standing
+
+STABLE = 0.75
 
 
-def overview_sentence(comparison: Comparison) -> str:
+def overview_sentence(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> str:
     record, pairs = comparison.record, comparison.closest_pairs(1)
+    if silence := no_signal(comparison):
+        return silence.message
     if not pairs:
         return f"No two {plural(record.noun)} share enough data to be compared."
-    one, other = pairs[0]
-    return f"{capital(record.called(one))} and {record.called(other)} are most alike."
+    (one, other), outliers = pairs[0], outliers_of(comparison)
+    alike = f"{capital(record.called(one))} and {record.called(other)} are most alike"
+    strange = outliers.ranked[0]
+    verdict = "is like no other" if len(outliers.clear) else "is least like the rest"
+    unlike = "" if strange in (one, other) else f"; {record.called(strange)} {verdict}"
+    return f"{groups_sentence(comparison, count, linkage)} {alike}{unlike}."
+
+
+def groups_sentence(comparison: Comparison, count: int | None, linkage: str) -> str:
+    suggested = comparison.grouping(linkage).suggested
+    found = "No clear groups" if suggested == 1 else f"{capital(in_words(suggested))} groups"
+    if count in (None, suggested):
+        return f"{found}."
+    return f"{found}{' are suggested' * (suggested > 1)}; you have cut the tree into {in_words(count)}."
+
+
+def support_sentence(comparison: Comparison, count: int | None, linkage: str) -> str:
+    """Empty where there is nothing to say."""
+    support = group_support(comparison, count or comparison.grouping(linkage).suggested, linkage)
+    if np.isnan(support).any() or no_signal(comparison):
+        return ""
+    if support.min() >= STABLE:
+        often = "every resample" if support.min() == 1 else f"at least {percent(support.min())} of resamples"
+        return f"Each group is found again in {often}."
+    weak = np.flatnonzero(support < STABLE)
+    who = f"Group {weak[0] + 1} is" if len(weak) == 1 else f"Groups {listing(weak + 1, quote=False)} are"
+    return f"{who} found again in only {percent(support[weak].max())} of resamples{' or fewer' * (len(weak) > 1)}."
 
 
 def task_sentence(comparison: Comparison, task: int) -> str:
@@ -19,7 +52,8 @@ def task_sentence(comparison: Comparison, task: int) -> str:
     if nearest < 0:
         return f"{capital(record.called(task))} shares too little data with any other {record.noun} to be compared."
     yardstick = _yardstick(comparison, task, nearest)
-    return f"{capital(record.called(task))} responds most like {record.called(nearest)}: {yardstick}."
+    words = _in_target_units(comparison, task, nearest, int(comparison.importances[task].argmax()))
+    return f"{capital(record.called(task))} responds most like {record.called(nearest)}: {yardstick}. {words}".strip()
 
 
 def pair_sentence(comparison: Comparison, task: int, other: int) -> str:
@@ -31,9 +65,50 @@ def pair_sentence(comparison: Comparison, task: int, other: int) -> str:
             else f"too little data (coverage {percent(comparison.coverage[task, other])})"
         )
         return f"{capital(record.called(task))} and {record.called(other)} share {shared}, so they cannot be compared."
-    return f"From {record.called(task)} to {record.called(other)}: {_yardstick(comparison, task, other)}."
+    sentence = f"From {record.called(task)} to {record.called(other)}: {_yardstick(comparison, task, other)}."
+    parts = comparison.breakdown(task).contribution[other]
+    if not parts.any() or not (words := _in_target_units(comparison, task, other, int(parts.argmax()))):
+        return sentence
+    return f"{sentence} {words} This accounts for {percent(parts.max() / parts.sum())} of their distance."
+
+
+def trust_sentence(comparison: Comparison, task: int, other: int) -> str:
+    """How a pair's distance holds up under resampling; empty where there is nothing to say."""
+    record = comparison.record
+    if not comparison.comparable[task, other]:
+        return ""
+    if silence := no_signal(comparison):
+        return silence.message
+    if record.resamples is None:
+        return ""
+    found = standing_of(comparison, task)
+    if found is None or np.isnan(found.low[other]):
+        lacking = [record.called(place) for place in (task, other) if not record.resamples.validated[place]]
+        return f"Not validated: no model could be fitted again for {listing(lacking, quote=False)}."
+    rank = "the nearest" if found.nearest == 1 else f"among the {in_words(found.nearest)} nearest"
+    verdict = (
+        "The two are not distinguishable: resampling alone puts them up to"
+        if comparison.distances[task, other] <= found.noise[other]
+        else "They differ by more than noise, which puts them up to"
+    )
+    return (
+        f"{capital(record.called(other))} is {rank} in {percent(found.among_nearest[other])} of resamples, and the "
+        f"distance's 90% interval is {rounded(found.low[other], 2)} to {rounded(found.high[other], 2)}. "
+        f"{verdict} {rounded(found.noise[other], 2)} apart."
+    )
 
 
 def _yardstick(comparison: Comparison, task: int, other: int) -> str:
     distance = comparison.distances[task, other]
     return f"distance {rounded(distance)}, {standing(float(comparison.closer_than(distance)))}"
+
+
+def _in_target_units(comparison: Comparison, task: int, other: int, feature: int) -> str:
+    record = comparison.record
+    words = contrast(record.features[feature], record.curve(task, feature), record.curve(other, feature))
+    if words is None:
+        return ""
+    where, own, theirs = words
+    predicted = f"predicted {record.target.label}" if record.columns.targets else record.target.label
+    joint = "and" if own.split()[0] == theirs.split()[0] else "while"
+    return f"{where}, {record.called(task)}'s {predicted} {own}, {joint} {record.called(other)}'s {theirs}."

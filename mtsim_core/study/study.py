@@ -9,9 +9,13 @@ import numpy as np
 import pandas as pd
 
 from mtsim_core.check import Check
+from mtsim_core.errors import MtsimError
 from mtsim_core.measure import Curve
 from mtsim_core.settings import Settings
+from mtsim_core.study.checks import checks_of
 from mtsim_core.study.comparison import Comparison
+from mtsim_core.study.outliers import outliers_of
+from mtsim_core.study.stability import group_support, noise_floors, standing_of
 from mtsim_core.study.storage import read_record, write_record
 from mtsim_core.study.weights import Mode, Weights
 from mtsim_core.wording import counted
@@ -54,7 +58,7 @@ class Study:
     @property
     def checks(self) -> tuple[Check, ...]:
         """What may make this study mislead, each with a stable `code`, a `message` and a `remedy`."""
-        return self._record.checks
+        return checks_of(self._comparison)
 
     def weighted(
         self, weights: Mapping[str, float] | None = None, *, mode: Mode = "replace", adjust_for_loss: bool = False
@@ -93,6 +97,35 @@ class Study:
     def clusters(self, k: int | None = None, *, linkage: str = "ward") -> pd.Series:
         """Each task's group, from 1 to `k`. With no `k`, the suggested number: 1 where there are no clear groups."""
         return pd.Series(self._comparison.grouping(linkage).groups(k), self._tasks(), name="group")
+
+    def stability(self, task: str) -> pd.DataFrame:
+        """The other tasks, nearest first, with what resampling says; NaN where a model is not validated.
+
+        `low` and `high` are a 90% interval on `distance`. `among_nearest` is the share of resamples in which the task
+        is one of the five nearest. Two tasks whose distance is at most `noise` are not distinguishable.
+        """
+        if self._record.resamples is None:
+            raise MtsimError("This study has no resamples. Run it with resamples=30.")
+        reference = self._record.task_index(task)
+        standing = standing_of(self._comparison, reference)
+        columns = {name: getattr(standing, name, np.nan) for name in ("low", "high", "among_nearest", "noise")}
+        table = pd.DataFrame({"distance": self._comparison.distances[reference], **columns}, self._tasks())
+        return table.take(self._comparison.ranked(reference))
+
+    def support(self, k: int | None = None, *, linkage: str = "ward") -> pd.Series:
+        """For each group of `clusters`, the share of resamples that find it again; NaN where that is not known."""
+        count = int(self.clusters(k, linkage=linkage).max())
+        groups = pd.RangeIndex(1, count + 1, name="group")
+        return pd.Series(group_support(self._comparison, count, linkage), groups, name="support")
+
+    def outliers(self) -> pd.DataFrame:
+        """By task, the least like any other first: `distance` to its nearest few, its `noise` floor, and `score`.
+
+        The score is distance over noise, as a multiple of the median task's.
+        """
+        found = outliers_of(self._comparison)
+        columns = {"distance": found.distance, "noise": noise_floors(self._comparison), "score": found.score}
+        return pd.DataFrame(columns, self._tasks()).take(found.ranked)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a study file, with the weights in force."""

@@ -7,6 +7,7 @@ import pandas as pd
 
 from mtsim_core.arrays import Floats, Ints
 from mtsim_core.check import Check
+from mtsim_core.wording import rounded
 
 Attribute = tuple[float | str | None, ...]
 
@@ -35,6 +36,12 @@ class Feature:
     @property
     def categorical(self) -> bool:
         return self.kind == "category"
+
+    def reading(self, value: float) -> str:
+        """An encoded value as people know it."""
+        if self.levels is not None:
+            return self.levels[int(value)]
+        return str(pd.to_datetime(round(value), unit="D").date()) if self.kind == "date" else rounded(value)
 
 
 @dataclass(frozen=True)

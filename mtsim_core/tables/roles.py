@@ -67,18 +67,13 @@ def choose_features(table: pd.DataFrame, columns: Columns, tasks: Ints) -> tuple
         name for name in (table.columns if columns.features is None else columns.features) if name not in spoken_for
     ]
     advice = advise(table, names, tasks, columns.targets)
-    checks = []
     if columns.features is None:
         names = [name for name in names if name not in advice or advice[name].code != "attribute"]
         if columns.block in names and _is_label(table[columns.block]):
             names.remove(columns.block)
-            message = f"'{columns.block}' marks the blocks, and is not used as a feature."
-            checks.append(Check("block_not_a_feature", message, "List it among the features to use it.", "note"))
     if not names:
         raise MtsimError("No feature is left: every other column is excluded, or constant within each task.")
-    return names, checks + [
-        _warning(name, advice[name]) for name in names if name in advice and advice[name].code in REMEDIES
-    ]
+    return names, [_warning(name, advice[name]) for name in names if name in advice and advice[name].code in REMEDIES]
 
 
 def _warning(name: str, advice: Advice) -> Check:

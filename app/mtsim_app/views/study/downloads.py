@@ -2,13 +2,36 @@
 
 import io
 
+import dash_bootstrap_components as dbc
+from dash import html
 from flask import Blueprint, Response, abort, request, send_file
 
+from mtsim_app.addresses import study_address
 from mtsim_app.views.study.drawing import scene_of
 from mtsim_app.views.study.scene import Scene
 from mtsim_app.views.study.tabs import VIEWS
-from mtsim_app.workspace import Workspace
+from mtsim_app.workspace import StudyFolder, Workspace
 from mtsim_core.exports import TABLES, clusters_table, csv_text
+
+EXPORTS = {
+    "distances": "Distances",
+    "features": "Distances by feature",
+    "curves": "Curves",
+    "clusters": "Groups",
+    "checks": "Checks",
+}
+
+
+def export_menu(folder: StudyFolder) -> dbc.DropdownMenu:
+    exports = [
+        *(
+            html.Button(f"{words} (CSV)", className="dropdown-item", **{"data-export": f"{name}.csv"})
+            for name, words in EXPORTS.items()
+        ),
+        dbc.DropdownMenuItem(divider=True),
+        dbc.DropdownMenuItem("Study file", href=study_address(folder.id, "download"), external_link=True),
+    ]
+    return dbc.DropdownMenu(exports, label="Export", size="sm", align_end=True, id="export-menu")
 
 
 def register(routes: Blueprint, workspace: Workspace) -> None:

@@ -1,10 +1,10 @@
 """The page of a finished study. Every view's frame is there from the start, and `drawing` fills the one in sight."""
 
-import dash_bootstrap_components as dbc
 from dash import dcc, html
 
 from mtsim_app.addresses import study_address
 from mtsim_app.views.study.address import weights_query
+from mtsim_app.views.study.downloads import export_menu
 from mtsim_app.views.study.sidebar import sidebar
 from mtsim_app.views.study.tabs import VIEWS
 from mtsim_app.views.study.widgets import link
@@ -13,13 +13,6 @@ from mtsim_core.study import Record
 from mtsim_core.wording import counted
 
 MOST_TASKS_LIVE = 300
-EXPORTS = {
-    "distances": "Distances",
-    "features": "Distances by feature",
-    "curves": "Curves",
-    "clusters": "Groups",
-    "checks": "Checks",
-}
 
 
 def layout(folder: StudyFolder) -> html.Div:
@@ -35,6 +28,7 @@ def layout(folder: StudyFolder) -> html.Div:
     body = [
         html.Nav(tabs, className="view-tabs", **{"aria-label": "Views"}),
         html.Div(id="study-problem", className="alert alert-warning", role="alert"),
+        html.Div(id="study-silence"),
         *views,
     ]
     stores = [dcc.Store("study-start", data=start), dcc.Store("weights-naming")]
@@ -45,21 +39,14 @@ def layout(folder: StudyFolder) -> html.Div:
 
 def _header(folder: StudyFolder, record: Record) -> html.Div:
     size = f"{counted(len(record.tasks), record.noun)}, {counted(len(record.features), 'feature')}"
-    exports = [
-        *(
-            html.Button(f"{words} (CSV)", className="dropdown-item", **{"data-export": f"{name}.csv"})
-            for name, words in EXPORTS.items()
-        ),
-        dbc.DropdownMenuItem(divider=True),
-        dbc.DropdownMenuItem("Study file", href=study_address(folder.id, "download"), external_link=True),
-    ]
     setup = dcc.Link("Set-up", href=study_address(folder.id, "setup"), className="btn btn-outline-secondary btn-sm")
     return html.Div(
         [
             html.H1(record.title, title=record.title),
             html.Span(f"{size}; explains {record.target.label}", className="muted size"),
+            html.Span(id="checks-badge"),
             *([setup] if folder.setup().table else []),
-            dbc.DropdownMenu(exports, label="Export", size="sm", align_end=True, id="export-menu"),
+            export_menu(folder),
         ],
         className="study-head",
     )

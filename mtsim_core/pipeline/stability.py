@@ -1,0 +1,105 @@
+"""The follow-up to a study: refit each task's model to resamples of its rows."""
+
+from dataclasses import replace
+from functools import partial
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+from joblib import cpu_count
+
+from mtsim_core.errors import ModelError, MtsimError
+from mtsim_core.limits import MEGABYTE, Limits
+from mtsim_core.measure import Curves, curve_distances
+from mtsim_core.models import Resampled, Step, resample_model
+from mtsim_core.pipeline.job import Job, Plan, prepared
+from mtsim_core.pipeline.provenance import provenance_of
+from mtsim_core.progress import Progress, silent
+from mtsim_core.study import Record, Resamples
+from mtsim_core.tables import Task
+
+RESAMPLES = 30
+FEWEST_RESAMPLES, MOST_RESAMPLES = 10, 1000
+
+
+def check_resamples(count: object) -> None:
+    if not (isinstance(count, Integral) and (count == 0 or FEWEST_RESAMPLES <= int(count) <= MOST_RESAMPLES)):
+        raise MtsimError(f"resamples is {count!r}; it must be 0, or from {FEWEST_RESAMPLES} to {MOST_RESAMPLES:,}.")
+
+
+def resample(
+    table: pd.DataFrame,
+    plan: Plan,
+    record: Record,
+    progress: Progress = silent,
+    *,
+    count: int = RESAMPLES,
+    within_seconds: float | None = None,
+) -> Record | float:
+    """`record` with its resamples; or, if they would take longer than `within_seconds`, the seconds that they need."""
+    with prepared(table, plan, progress) as job:
+        if provenance_of(table, job.catalogue.hashes).inputs != record.provenance.inputs:
+            raise MtsimError("The table or the models have changed since this study ran. Run it again first.")
+        if within_seconds is not None and (seconds := _seconds(job, record, count)) > within_seconds:
+            return seconds
+        return with_resamples(job, record, count)
+
+
+def with_resamples(job: Job, record: Record, count: int) -> Record:
+    needed = 3 * count * record.curves.effect.nbytes // MEGABYTE
+    Limits.read().enforce("max_memory_mb", needed, f"{count:,} resamples would need about {needed:,} MB of memory")
+    outcomes = job.take(_step(count), "Resampling", _tasks(job, record))
+    effect = np.repeat(record.curves.effect[None], count, axis=0)
+    importances = np.repeat(record.importances[None], count, axis=0)
+    summaries, validated = list(record.summaries), []
+    for task, outcome in enumerate(outcomes.values()):
+        validated.append(_fits(outcome, record.curves[task], count))
+        if not validated[-1]:
+            continue
+        summary = summaries[task]
+        effect[:, task, :, : outcome.effect.shape[-1]] = outcome.effect
+        if summary.importance_basis == "model" and outcome.importances is not None:
+            importances[:, task] = outcome.importances
+        if summary.loss is not None and summary.loss.basis == "on the given rows" and outcome.loss is not None:
+            summaries[task] = replace(summary, loss=outcome.loss)
+    resamples = Resamples(tuple(validated), effect, importances, _noise(record, effect))
+    return replace(record, summaries=tuple(summaries), resamples=resamples)
+
+
+def _step(count: int) -> Step:
+    return Step(partial(resample_model, count=count), Resampled, effort=count)
+
+
+def _tasks(job: Job, record: Record) -> list[Task]:
+    by_name = {task.name: task for task in job.cohort.tasks}
+    return [by_name[name] for name in record.tasks]
+
+
+def _fits(outcome: Resampled | ModelError, curves: Curves, count: int) -> bool:
+    if isinstance(outcome, ModelError) or outcome.effect is None:
+        return False
+    present = np.isfinite(curves.effect[:, : max(curves.lengths.max(), 2)])
+    return (
+        outcome.effect.shape == (count, *present.shape)
+        and bool((np.isfinite(outcome.effect) == present).all())
+        and (outcome.importances is None or outcome.importances.shape == (count, len(present)))
+    )
+
+
+def _noise(record: Record, effect: np.ndarray) -> np.ndarray:
+    noise = np.empty(effect.shape[:-1])
+    for task, feature in np.ndindex(noise.shape[1:]):
+        own = record.curves[task, feature]
+        curves = Curves(*np.broadcast_arrays(own.edges, np.vstack([own.effect, effect[:, task, feature]]), own.share))
+        distances = curve_distances(curves, record.axes[feature], record.scale, record.settings, np.array([0]))
+        noise[:, task, feature] = distances[0, 1:]
+    return noise
+
+
+def _seconds(job: Job, record: Record, count: int) -> float:
+    """From two resamples each of a small, a middling and a large task."""
+    tasks = sorted(_tasks(job, record), key=lambda task: len(task.values))
+    pilots = [tasks[place] for place in sorted({len(tasks) * sixth // 6 for sixth in (1, 3, 5)})]
+    outcomes = job.take(_step(2), "Estimating the time", pilots).values()
+    each = np.mean([outcome.seconds if isinstance(outcome, Resampled) else 0 for outcome in outcomes])
+    return float(each * count * len(tasks) / min(cpu_count(), len(tasks)))

@@ -1,0 +1,22 @@
+"""Results that are worked out once for a value, and freed with it."""
+
+from collections.abc import Callable, Hashable
+from functools import wraps
+from threading import RLock
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def remembered(function: Function) -> Function:
+    """Keeps each result on the first argument. A second thread that asks for the same one waits for the first."""
+
+    @wraps(function)
+    def once(owner: object, *arguments: Hashable) -> Any:
+        lock, results = vars(owner).setdefault(f"_{function.__qualname__}", (RLock(), {}))
+        with lock:
+            if arguments not in results:
+                results[arguments] = function(owner, *arguments)
+            return results[arguments]
+
+    return once  # type: ignore[return-value]

@@ -1,0 +1,48 @@
+"""What a study keeps of its resamples: curves, and never the distances between tasks, which grow with their square."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from mtsim_core.arrays import Floats, freeze_arrays
+from mtsim_core.measure import Curves
+
+LEVEL = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Resamples:
+    """A task that is not `validated` could not be refitted, and holds its own curves in every resample."""
+
+    validated: tuple[bool, ...]
+    effect: Floats
+    """(resamples, tasks, features, points), on the edges of the study's curves"""
+    importances: Floats
+    """(resamples, tasks, features)"""
+    noise: Floats
+    """(resamples, tasks, features): the distance from a task's curve to its resample's"""
+
+    def __post_init__(self) -> None:
+        freeze_arrays(self)
+
+    def __len__(self) -> int:
+        return len(self.effect)
+
+    def margin(self, task: int, feature: int) -> Floats | None:
+        """Half the width of the band around a curve."""
+        if not self.validated[task]:
+            return None
+        return stats.t.ppf((1 + LEVEL) / 2, len(self) - 1) * self.effect[:, task, feature].std(axis=0, ddof=1)
+
+    def validate(self, curves: Curves) -> None:
+        """Raise ValueError unless these can be resamples of `curves`."""
+        if not (
+            self.effect.shape[1:] == curves.effect.shape
+            and len(self) >= 2
+            and self.importances.shape == self.noise.shape == self.effect.shape[:-1]
+            and len(self.validated) == len(curves.effect)
+            and (np.isfinite(self.effect) == np.isfinite(curves.effect)).all()
+            and (self.importances >= 0).all()
+        ):
+            raise ValueError("its resamples do not fit its curves")

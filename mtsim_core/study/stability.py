@@ -1,0 +1,135 @@
+"""How far a comparison holds when rows are resampled. Nothing is claimed of a task that is not validated."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mtsim_core.arrays import Floats, Ints
+from mtsim_core.measure import Curves, curve_distances, cut, symmetrised, tree, weighted_mean
+from mtsim_core.study.comparison import Comparison
+from mtsim_core.study.memo import remembered
+from mtsim_core.study.record import Record
+from mtsim_core.study.resamples import LEVEL, Resamples
+
+NEAREST = 5
+SAME_GROUP = 0.75
+"""The Jaccard index from which a resample's group counts as the same one."""
+MOST_CELLS_KEPT = 24_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """One reference task against all. Each array is NaN where no claim can be made."""
+
+    low: Floats
+    high: Floats
+    among_nearest: Floats
+    """The share of resamples in which the other task is one of the `nearest`."""
+    noise: Floats
+    """The distance that resampling alone puts between the two. At or under it, they are not distinguishable."""
+    nearest: int
+
+
+@remembered
+def standing_of(comparison: Comparison, task: int) -> Standing | None:
+    resamples, count = comparison.record.resamples, len(comparison.record.tasks)
+    if resamples is None or not resamples.validated[task]:
+        return None
+    layers = _from_one(comparison.record, task)
+    distances = weighted_mean(layers.transpose(1, 0, 2), _weights(comparison, resamples)[:, task])
+    floors = _floors(resamples, np.broadcast_to(comparison.importances[task], comparison.importances.shape))
+    noise = np.hypot(floors[task], floors)
+    if comparison.adjustment is not None:
+        distances, noise = distances * comparison.adjustment[task], noise * comparison.adjustment[task]
+    comparable = comparison.comparable[task]
+    # Among a handful of tasks everyone is always one of the five nearest.
+    nearest = int(np.clip(comparable.sum() // 3, 1, NEAREST))
+    ranked = np.where(comparable, distances, np.inf)
+    among = (ranked <= np.partition(ranked, nearest - 1, axis=1)[:, nearest - 1, None]).mean(axis=0)
+    # Resampled curves carry their noise twice, which lengthens their distances, so only their scatter is used.
+    low, middle, high = np.quantile(distances, [(1 - LEVEL) / 2, 0.5, (1 + LEVEL) / 2], axis=0)
+    estimate, claim = comparison.distances[task], np.where(comparable & resamples.validated, np.ones(count), np.nan)
+    low, high = np.maximum(estimate + low - middle, 0), estimate + high - middle
+    return Standing(low * claim, high * claim, among * claim, noise * claim, nearest)
+
+
+@remembered
+def noise_floors(comparison: Comparison) -> Floats:
+    """For each task, the distance that nine in ten of its own resamples stay within; NaN where it has none."""
+    resamples = comparison.record.resamples
+    if resamples is None:
+        return np.full(len(comparison.record.tasks), np.nan)
+    return _floors(resamples, comparison.importances)
+
+
+def _floors(resamples: Resamples, weights: Floats) -> Floats:
+    own = weighted_mean(resamples.noise.transpose(2, 1, 0), weights)
+    return np.where(resamples.validated, np.quantile(own, LEVEL, axis=1), np.nan)
+
+
+@remembered
+def group_support(comparison: Comparison, count: int, linkage: str) -> Floats:
+    """For each group, the share of resamples that find it again; NaN if a member is not validated."""
+    resamples = comparison.record.resamples
+    if resamples is None or count < 2:
+        return np.full(count, np.nan)
+    all_groups = comparison.grouping(linkage).groups(count)
+    panel = _panel(comparison.record)[0]
+    members = all_groups[panel, None] == np.arange(1, count + 1)
+    present = members.any(axis=0)
+    found = np.zeros(count)
+    for merges in _trees(comparison, linkage):
+        again = cut(merges, present.sum())[:, None] == np.arange(1, present.sum() + 1)
+        common = members.T.astype(float) @ again
+        found += (common / (members.sum(axis=0)[:, None] + again.sum(axis=0) - common)).max(axis=1) >= SAME_GROUP
+    doubtful = np.isin(np.arange(1, count + 1), all_groups[~np.array(resamples.validated)])
+    return np.where(present & ~doubtful, found / len(resamples), np.nan)
+
+
+@remembered
+def _trees(comparison: Comparison, linkage: str) -> list[Floats]:
+    assert comparison.record.resamples is not None
+    panel, layers = _panel(comparison.record)
+    weights = _weights(comparison, comparison.record.resamples)[:, panel]
+    ratios = 1 if comparison.adjustment is None else comparison.adjustment[np.ix_(panel, panel)]
+    return [
+        tree(symmetrised(ratios * weighted_mean(each, weight)), linkage)
+        for each, weight in zip(layers, weights, strict=True)
+    ]
+
+
+def _weights(comparison: Comparison, resamples: Resamples) -> Floats:
+    weights = comparison.weights.applied(resamples.importances, comparison.record.feature_names)
+    return np.where(weights.any(axis=-1, keepdims=True), weights, comparison.importances)
+
+
+def _panel_size(resamples: Resamples) -> int:
+    count, tasks, features = resamples.importances.shape
+    return min(tasks, max(int(np.sqrt(MOST_CELLS_KEPT / (count * features))), 2))
+
+
+@remembered
+def _panel(record: Record) -> tuple[Ints, Floats]:
+    """All tasks, or a sample where they are many, with their distances (resamples, features, tasks, tasks)."""
+    assert record.resamples is not None
+    panel = np.sort(np.random.default_rng(0).permutation(len(record.tasks))[: _panel_size(record.resamples)])
+    return panel, _layers(record, record.resamples, panel, None)
+
+
+def _from_one(record: Record, task: int) -> Floats:
+    """(resamples, features, tasks)"""
+    assert record.resamples is not None
+    if _panel_size(record.resamples) == len(record.tasks):
+        return _panel(record)[1][:, :, task]
+    return _layers(record, record.resamples, np.arange(len(record.tasks)), np.array([task]))[:, :, 0]
+
+
+def _layers(record: Record, resamples: Resamples, tasks: Ints, rows: Ints | None) -> Floats:
+    shape = (len(resamples), len(record.features), len(tasks if rows is None else rows), len(tasks))
+    layers = np.empty(shape, np.float32)
+    for feature, axis in enumerate(record.axes):
+        own = record.curves[tasks, feature]
+        for number, effect in enumerate(resamples.effect[:, tasks, feature]):
+            curves = Curves(own.edges, effect, own.share)
+            layers[number, feature] = curve_distances(curves, axis, record.scale, record.settings, rows)
+    return layers  # type: ignore[return-value]
