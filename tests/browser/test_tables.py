@@ -20,7 +20,7 @@ def test_heart_disease_with_text_blanks_and_a_chosen_class(page, shared):
     expect(driving.dropdown(page, "Task column")).to_have_text("dataset")
     expect(page.get_by_label("looks like an identifier")).not_to_be_checked()
     classes = page.get_by_label("Class to explain")
-    expect(classes.locator("option:enabled")).to_have_text(["None: the number itself", "0", "1", "2", "3", "4"])
+    expect(classes.locator("option:enabled")).to_have_text(["None: the number", "0", "1", "2", "3", "4"])
     classes.select_option("0")
     driving.run_linear(page)
     settings = mt.Settings(model="linear", target_class="0")

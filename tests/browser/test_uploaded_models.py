@@ -1,4 +1,5 @@
 import pickle
+import re
 import zipfile
 
 import pandas as pd
@@ -30,11 +31,11 @@ def test_a_zip_with_a_doubtful_match_a_broken_file_and_unnamed_columns(page, ser
     tally, rows = page.locator("#models-tally"), page.locator("#setup-check tbody tr")
     expect(rows.nth(0)).to_contain_text("damaged")
     expect(rows.nth(1)).to_contain_text("all seem to be for '10'")
-    expect(page.locator("#order-used")).to_contain_text("in this order: 'dose' and 'sleep'")
+    expect(page.locator("#order-used")).to_contain_text(re.compile("Task '2': .* in this order: 'dose' and 'sleep'"))
     expect(page.locator("#run")).to_be_disabled()
 
     driving.pick(page, "Task", "10")
-    driving.pick(page, "Its model", "patient_10_new.pkl")
+    driving.pick(page, "Its model", "models.zip/patient_10_new.pkl")
     page.get_by_role("button", name="Use this model").click()
     expect(tally).to_have_text("A working model for 2 of 3 tasks; 1 with a problem.")
     page.get_by_role("button", name="Fit one instead for 1").click()

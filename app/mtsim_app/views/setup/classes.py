@@ -20,9 +20,9 @@ def choices(draft: Draft) -> dict[str, str]:
     if not profile.numeric_target:
         default = "The last class"
     elif draft.setup.own_models:
-        default = "Not chosen: follow the models"
+        default = "Follow the models"
     else:
-        default = "None: the number itself"
+        default = "None: the number"
     return {"": default} | {name: name for name in classes}
 
 

@@ -69,7 +69,7 @@ def features_part(draft: Draft) -> list[Any]:
 
 def _option(column: ColumnProfile) -> dict[str, Any]:
     reason = html.Span(column.objection, className="objection") if column.objection else None
-    return {"label": html.Span([column.name, reason]), "value": column.name}
+    return {"label": html.Span([column.name, " ", reason] if reason else column.name), "value": column.name}
 
 
 def summary(draft: Draft) -> str:

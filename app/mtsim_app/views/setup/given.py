@@ -1,5 +1,6 @@
 """Step 3, folded away: what the user knows about the models and mtsim cannot see."""
 
+from collections import defaultdict
 from typing import Any
 
 from dash import dcc, html
@@ -9,7 +10,7 @@ from mtsim_app.components.drop_zone import drop_zone
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.views.setup.parts import field_id, file_list, labelled
 from mtsim_app.workspace import StudyFolder
-from mtsim_core.wording import listing
+from mtsim_core.wording import capital, listing
 
 ORDER_NOTE = "column_order"
 SMALL_TABLES = {
@@ -63,8 +64,12 @@ def order_layout() -> html.Details:
 
 
 def orders_assumed(draft: Draft) -> list[str]:
-    tests = [row.test for row in draft.check.rows if row.test] if draft.check else []
-    return list(dict.fromkeys(note.message for test in tests for note in test.notes if note.code == ORDER_NOTE))
+    tasks = defaultdict(list)
+    for row in draft.check.rows if draft.check else ():
+        for note in row.test.notes if row.test else ():
+            if note.code == ORDER_NOTE:
+                tasks[note.message].append(row.task)
+    return [f"{capital(draft.noun)} {listing(names)}: {message}" for message, names in tasks.items()]
 
 
 def order_needs_a_look(draft: Draft) -> bool:

@@ -97,7 +97,7 @@ def _way_out(row: TaskModel, stored: dict[str, str], can_fit: bool) -> html.Butt
 
 def _row(row: TaskModel, way_out: html.Button | None) -> html.Tr:
     if row.problem:
-        outcome = row.problem + ("" if row.blocking else " It will be set aside.")
+        outcome = row.problem.removeprefix(f"'{row.label}': ") + ("" if row.blocking else " It will be set aside.")
         cells = [html.Td([outcome, way_out], colSpan=2, className="failed")]
     elif row.test:
         actual = "" if row.test.actual is None else f" (observed: {rounded(row.test.actual)})"
@@ -113,8 +113,8 @@ def _correction(check: ModelCheck, noun: str) -> html.Details:
     models = [{"label": "Fit one for me", "value": FIT}, *({"label": name, "value": name} for name in check.labels)]
     tasks = [row.task for row in check.rows]
     controls = [
-        labelled(capital(noun), dcc.Dropdown(tasks, id="match-task")),
-        labelled("Its model", dcc.Dropdown(models, id="match-model")),
+        labelled(capital(noun), dcc.Dropdown(tasks, id="match-task", placeholder="Choose")),
+        labelled("Its model", dcc.Dropdown(models, id="match-model", placeholder="Choose")),
         html.Div(dbc.Button("Use this model", id="match-apply", color="primary", outline=True)),
     ]
     return html.Details(
