@@ -6,6 +6,21 @@ document.addEventListener("DOMContentLoaded", () => {
   let picked = {};
   let shown = {};
 
+  function show(updates = {}) {
+    for (const [id, properties] of Object.entries(updates)) {
+      const text = JSON.stringify(properties);
+      if (shown[id] !== text) setProps(id, properties); // drawing is what takes the time
+      shown[id] = text;
+    }
+  }
+
+  async function showLate() {
+    const [study, query] = [address.start, `${address.query}`];
+    const body = new URLSearchParams({ query, late: 1 });
+    const answer = await fetch(`${study.address}/view`, { method: "POST", body }).then((reply) => reply.json()).catch(() => ({}));
+    if (study === address.start && query === `${address.query}` && all(".view").length) show(answer.updates);
+  }
+
   address.listen((query, answer) => {
     const view = document.getElementById(`view-${query.get("view")}`) ?? all(".view")[0];
     if (!view.classList.contains("shown")) {
@@ -22,11 +37,8 @@ document.addEventListener("DOMContentLoaded", () => {
       if (query.has(key) && picked[id] !== query.get(key)) setProps(id, { value: (picked[id] = query.get(key)) });
     }
     if (answer) {
-      for (const [id, properties] of Object.entries(answer.updates ?? {})) {
-        const text = JSON.stringify(properties);
-        if (shown[id] !== text) setProps(id, properties); // drawing is what takes the time
-        shown[id] = text;
-      }
+      show(answer.updates);
+      if (answer.late) showLate();
       document.getElementById("study-problem").textContent = answer.problem ?? "";
       if (!answer.problem) view.classList.remove("outdated");
     }
@@ -77,6 +89,7 @@ document.addEventListener("DOMContentLoaded", () => {
     ".switch[data-key]": ({ dataset: { key } }) => address.go({ [key]: address.query.has(key) ? "" : 1 }),
     "[data-mode]": (button) => weights.chooseMode(button.dataset.mode),
     "[data-weights]": (button) => useWeights(button.dataset.weights),
+    "[data-off]": (button) => address.weigh((query) => query.append("off", button.dataset.off)),
     "[data-forget]": (button) => nameWeights({ name: button.dataset.forget }),
     "#weights-save": () => {
       nameWeights({ name: document.getElementById("weights-name").value, query: `${address.query}` });

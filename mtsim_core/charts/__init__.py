@@ -2,10 +2,13 @@
 
 from mtsim_core.charts.chart import CONFIG, Chart
 from mtsim_core.charts.contributions import contributions
+from mtsim_core.charts.group_curves import group_curves
 from mtsim_core.charts.matrix import matrix, orders_of
+from mtsim_core.charts.model_errors import model_errors
 from mtsim_core.charts.overlay import FEATURES_A_PAGE, neighbourhood, pair_curves
 from mtsim_core.charts.ranking import ends_of, ranking
 from mtsim_core.charts.style import feature_colours
+from mtsim_core.charts.task_map import task_map
 
 __all__ = [
     "CONFIG",
@@ -14,9 +17,12 @@ __all__ = [
     "contributions",
     "ends_of",
     "feature_colours",
+    "group_curves",
     "matrix",
+    "model_errors",
     "neighbourhood",
     "orders_of",
     "pair_curves",
     "ranking",
+    "task_map",
 ]

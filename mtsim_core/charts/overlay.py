@@ -87,10 +87,10 @@ def _chart(
     record: Record, question: str, lines: Sequence[Line], notes: Mapping[int, str], own_scales: bool, *, coupled: bool
 ) -> Chart:
     tasks = [line.task for line in lines]
-    effects = record.curves.effect[tasks]
+    effects = _reach(record, tasks, list(notes))
     panels = []
-    for feature, note in notes.items():
-        span = span_of(effects[:, feature] if own_scales else effects[:, list(notes)])
+    for place, (feature, note) in enumerate(notes.items()):
+        span = span_of(effects[place] if own_scales else np.concatenate([[], *effects]))
         traces = _coupling(record, tasks, feature) if coupled else []
         drawn = _levels if record.features[feature].categorical else _numbers
         panels.append(Panel(feature, note, traces + drawn(record, lines, feature, span), span))
@@ -103,6 +103,7 @@ def _chart(
             if own_scales
             else "All plots share one scale."
         )
+        + (" A band or whisker is a 90% interval, from refitting to resampled rows." if record.resamples else "")
         + (" Grey threads join the points that the distance compares." if coupled else "")
     )
 
@@ -112,6 +113,16 @@ def _chart(
         return points[shown & points["feature"].isin([record.feature_names[feature] for feature in notes])]
 
     return Chart(question, guide, grid(record, panels, legend), table)
+
+
+def _reach(record: Record, tasks: list[int], features: list[int]) -> list[Floats]:
+    """For each feature, the effects that its plot must have room for."""
+    reach = []
+    for feature in features:
+        curves = [record.curve(task, feature) for task in tasks]
+        sides = [c.effect + side * (0 if c.margin is None else c.margin) for c in curves for side in (-1, 1)]
+        reach.append(np.concatenate(sides))
+    return reach
 
 
 def _estimable(record: Record, lines: Sequence[Line], feature: int) -> list[tuple[Line, Curve]]:
@@ -137,6 +148,9 @@ def _numbers(record: Record, lines: Sequence[Line], feature: int, span: tuple[fl
             "y": curve.effect[[0, 0, 0, -1, -1]],
         }
         hover = f"{style.named(record, line.task)}<br>at %{{x}}: %{{y:+.3~g}}<extra></extra>"
+        if curve.margin is not None:
+            low_side, high_side = curve.effect - curve.margin, curve.effect + curve.margin
+            traces.append(style.band(along(described, curve.edges), low_side, high_side, style.faint(shade, 0.18)))
         traces += [
             {**outline, "mode": "none", "fill": "toself", "fillcolor": style.faint(shade, 0.16), "hoverinfo": "skip"},
             {**beyond, "mode": "lines", "line": {"color": shade, "width": 1.4, "dash": "dot"}, "hoverinfo": "skip"},
@@ -157,6 +171,7 @@ def _levels(record: Record, lines: Sequence[Line], feature: int, span: tuple[flo
     width = 0.6 / len(lines)
     for line, curve in _estimable(record, lines, feature):
         x, look = curve.edges + width * (lines.index(line) - (len(lines) - 1) / 2), line.look()
+        margin = curve.margin
         shares = {"type": "bar", "x": x, "y": _beneath(span, curve.share) - span[0], "base": span[0], "width": width}
         hover = f"{style.named(record, line.task)}<br>%{{text}}: %{{y:+.3~g}}<extra></extra>"
         traces += [
@@ -166,6 +181,7 @@ def _levels(record: Record, lines: Sequence[Line], feature: int, span: tuple[flo
                 "y": curve.effect,
                 "mode": "markers",
                 "marker": look["marker"] | {"size": 10, "line": {"width": 2 * (line.role == 1)}},
+                "error_y": {} if margin is None else style.whiskers(margin, margin, style.colour(line.task)),
                 "text": [style.text(level) for level in curve.levels or ()],
                 "name": style.named(record, line.task),
                 "hovertemplate": hover,

@@ -3,14 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from mtsim_core.arrays import Ints
+from mtsim_core.arrays import Floats, Ints
 from mtsim_core.charts import style
 from mtsim_core.charts.chart import Chart, Spec
-from mtsim_core.study import Comparison
-from mtsim_core.wording import rounded, standing
+from mtsim_core.study import Comparison, Standing, standing_of
+from mtsim_core.wording import percent, rounded, standing
 
 AT_EACH_END = 5
 NAMED_FEATURES = 5
+WORDY_ROOM = 2.4
 
 
 def ends_of(comparison: Comparison, task: int, count: int = AT_EACH_END) -> tuple[Ints, Ints]:
@@ -20,7 +21,8 @@ def ends_of(comparison: Comparison, task: int, count: int = AT_EACH_END) -> tupl
     return ranked[:near], ranked[max(near, len(ranked) - count) :]
 
 
-def ranking(comparison: Comparison, task: int) -> Chart:
+def ranking(comparison: Comparison, task: int, *, quick: bool = False) -> Chart:
+    """A `quick` one leaves out what resampling says, to keep up with a slider."""
     record = comparison.record
     near, far = ends_of(comparison, task)
     others = np.append(near, far)
@@ -51,11 +53,23 @@ def ranking(comparison: Comparison, task: int) -> Chart:
     ]
     closer = comparison.closer_than(totals)
     readings = [f" <b>{rounded(total)}</b>  {standing(share)}" for total, share in zip(totals, closer, strict=True)]
+    ends, found = totals, None if quick else standing_of(comparison, task)
+    if found is not None:
+        ends = np.fmax(totals, found.high[others])
+        interval = style.whiskers(totals - found.low[others], found.high[others] - totals, style.INK)
+        traces.append(
+            {"type": "scatter", "mode": "none", "x": totals, "y": rows, "error_x": interval}
+            | {"hoverinfo": "skip", "showlegend": False, "cliponaxis": False}
+        )
+        readings[: len(near)] = [
+            reading + _resampled(found, other, total)
+            for reading, other, total in zip(readings, near, totals, strict=False)
+        ]
     traces.append(
         {
             "type": "scatter",
             "mode": "text",
-            "x": totals,
+            "x": ends,
             "y": rows,
             "text": readings,
             "textposition": "middle right",
@@ -75,7 +89,7 @@ def ranking(comparison: Comparison, task: int) -> Chart:
     layout = style.layout(
         90 + 23 * (len(others) + 2),
         (44, 210, 44, style.margin_for(names)),
-        xaxis=style.axis(title=style.title("distance"), range=[0, float(totals.max(initial=0)) or 1]),
+        xaxis=style.axis(title=style.title("distance"), range=[0, _widest(ends, len(near), found is not None)]),
         yaxis=style.axis(
             range=[len(others) + 0.6, -1.4], tickvals=rows.tolist(), ticktext=names, showgrid=False, ticklabelstandoff=4
         ),
@@ -92,13 +106,30 @@ def ranking(comparison: Comparison, task: int) -> Chart:
     guide = (
         f"A shorter bar means a more alike response, and its colours show which features make up the distance. Beside "
         f"each name is its mean {record.target.label}: alike means changing alike, not being at the same level."
-    )
+    ) + (
+        " A whisker is a 90% interval from resampling. Not distinguishable means that resampling alone moves the two "
+        "this far apart."
+    ) * (record.resamples is not None)
     question = f"Who is most and least like {record.called(task)}?"
     return Chart(question, guide, {"data": traces, "layout": layout}, lambda: _table(comparison, task))
+
+
+def _resampled(found: Standing, other: int, distance: float) -> str:
+    if np.isnan(found.among_nearest[other]):
+        return " · not validated"
+    words = f" · {found.rank} in {percent(found.among_nearest[other])} of resamples"
+    return style.text(words + " · not distinguishable" * bool(distance <= found.noise[other]))
+
+
+def _widest(ends: Floats, near: int, wordy: bool) -> float:
+    """Where the near bars are almost as long as the far ones, their longer readings need room."""
+    return float(max(ends.max(initial=0), WORDY_ROOM * wordy * ends[:near].max(initial=0))) or 1
 
 
 def _table(comparison: Comparison, task: int) -> pd.DataFrame:
     record, ranked = comparison.record, comparison.ranked(task)
     totals = {"task": record.tasks, "distance": comparison.distances[task], "coverage": comparison.coverage[task]}
+    if (found := standing_of(comparison, task)) is not None:
+        totals |= {name: getattr(found, name) for name in ("low", "high", "among_nearest", "noise")}
     parts = pd.DataFrame(comparison.breakdown(task).contribution, columns=record.feature_names).add_prefix("from ")
     return pd.concat([pd.DataFrame(totals), parts], axis=1).take(ranked)

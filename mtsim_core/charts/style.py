@@ -4,6 +4,7 @@ import html
 
 import numpy as np
 
+from mtsim_core.arrays import Floats
 from mtsim_core.charts.chart import Spec
 from mtsim_core.study import Record
 from mtsim_core.wording import capital, shortened
@@ -97,3 +98,14 @@ def layout(height: int, margin: tuple[int, int, int, int], **settings: object) -
 def legend_on_top() -> Spec:
     legend = {"orientation": "h", "x": 0, "y": 1, "yref": "container", "yanchor": "top", "traceorder": "normal"}
     return {"showlegend": True, "legend": {**legend, "itemclick": False, "itemdoubleclick": False}}
+
+
+def band(x: Floats, low: Floats, high: Floats, shade: str) -> Spec:
+    outline = {"x": np.append(x, x[::-1]), "y": np.append(low, high[::-1])}
+    return {**outline, "mode": "none", "fill": "toself", "fillcolor": shade, "hoverinfo": "skip"}
+
+
+def whiskers(below: Floats, above: Floats, shade: str) -> Spec:
+    """None where a length is NaN."""
+    minus, plus = ([None if np.isnan(length) else length for length in side.tolist()] for side in (below, above))
+    return {"array": plus, "arrayminus": minus, "color": shade, "thickness": 1.2, "width": 3}

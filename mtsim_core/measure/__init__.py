@@ -14,7 +14,7 @@ from mtsim_core.measure.clustering import (
 from mtsim_core.measure.curves import Curve, Curves
 from mtsim_core.measure.distances import comparable_points, curve_distances
 from mtsim_core.measure.frechet import Polylines, all_pairs, coupling, frechet
-from mtsim_core.measure.grid import Axis, pooled_axis
+from mtsim_core.measure.grid import Axis, on_knots, on_levels, pooled_axis
 from mtsim_core.measure.levels import order_levels
 from mtsim_core.measure.overlap import overlaps
 from mtsim_core.measure.weighting import loss_ratios, normalised, weighted_mean
@@ -38,6 +38,8 @@ __all__ = [
     "leaf_order",
     "loss_ratios",
     "normalised",
+    "on_knots",
+    "on_levels",
     "order_levels",
     "overlaps",
     "plane_coordinates",

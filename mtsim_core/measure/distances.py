@@ -5,7 +5,7 @@ import numpy as np
 from mtsim_core.arrays import Floats, Ints
 from mtsim_core.measure.curves import Curves
 from mtsim_core.measure.frechet import Polylines, all_pairs
-from mtsim_core.measure.grid import Axis, on_knots
+from mtsim_core.measure.grid import Axis, on_knots, on_levels
 from mtsim_core.settings import Settings
 
 
@@ -30,9 +30,7 @@ def _among_estimable(curves: Curves, axis: Axis, scale: float, settings: Setting
     references = np.arange(len(curves.edges)) if rows is None else rows
     effect_unit = scale if settings.axes == "standardised" else 1.0
     if axis.categorical:
-        effects = np.full((len(curves.edges), len(axis.knots)), np.nan)
-        curve, point = np.nonzero(~np.isnan(curves.edges))
-        effects[curve, np.searchsorted(axis.knots, curves.edges[curve, point])] = curves.effect[curve, point]
+        effects = on_levels(curves, axis)
         return _between_levels(effects[references], effects, np.array(axis.shares)) / effect_unit
     lines = comparable_points(curves, axis, scale, settings)
     result = all_pairs(lines, settings) if rows is None else all_pairs(lines[rows], settings, lines)

@@ -59,3 +59,11 @@ def on_knots(curves: Curves, axis: Axis) -> Floats:
     along = np.clip((knots - left) / (right - left), 0, 1)
     effects = (1 - along) * curves.effect[rows, lower] + along * curves.effect[rows, lower + 1]
     return effects - (effects * axis.shares).sum(axis=1, keepdims=True)
+
+
+def on_levels(curves: Curves, axis: Axis) -> Floats:
+    """Categorical curves (n, points) as (n, levels), NaN for a level that a task lacks."""
+    effects = np.full((len(curves.edges), len(axis.knots)), np.nan)
+    curve, point = np.nonzero(~np.isnan(curves.edges))
+    effects[curve, np.searchsorted(axis.knots, curves.edges[curve, point])] = curves.effect[curve, point]
+    return effects

@@ -15,6 +15,7 @@ from mtsim_core.study.weights import Weights
 from mtsim_core.wording import listing
 
 ENOUGH_COVERAGE = 0.5
+LEAST_EFFECT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +131,20 @@ class Comparison:
             contribution *= self.adjustment[task, :, None]
         return Breakdown(distance, weight, contribution, self.record.overlap[:, task].T)
 
+    @cached_property
+    def weighted_effect(self) -> float:
+        """How far the weighted features move the median task's predictions, as a share of their spread.
+
+        Each counts by its weight over the largest, so that many small weights beside a real effect do not hide it.
+        """
+        felt = np.linalg.norm(self.importances * self.record.spreads, axis=1)
+        whole = self.importances.max(axis=1) * np.sqrt([summary.variance for summary in self.record.summaries])
+        return float(np.median(np.divide(felt, whole, out=np.zeros(len(felt)), where=whole > 0)))
+
+    @property
+    def has_signal(self) -> bool:
+        return not self.record.mostly_fails and self.weighted_effect >= LEAST_EFFECT
+
     @remembered
     def grouping(self, linkage: str) -> Grouping:
-        return Grouping(self.symmetric, linkage)
+        return Grouping(self.symmetric, linkage, has_signal=self.has_signal)

@@ -17,10 +17,10 @@ GAP, GAP_BY_CHANCE = 3.6, 8.0
 
 
 class Grouping:
-    def __init__(self, symmetric: Floats, linkage: str) -> None:
+    def __init__(self, symmetric: Floats, linkage: str, *, has_signal: bool) -> None:
         if linkage not in LINKAGES:
             raise MtsimError(f"linkage is {linkage!r}; the choices are {listing(LINKAGES)}.")
-        self._symmetric = symmetric
+        self._symmetric, self._has_signal = symmetric, has_signal
         self.merges = tree(symmetric, linkage)
         self.order = leaf_order(self.merges)
 
@@ -35,6 +35,8 @@ class Grouping:
     @cached_property
     def suggested(self) -> int:
         """The clear cut with the best silhouette, or 1 where no cut is clear."""
+        if not self._has_signal:
+            return 1
         cuts = {count: cut(self.merges, count) for count in range(2, min(MOST_SUGGESTED, len(self.order) - 1) + 1)}
         quality = {count: silhouettes(self._symmetric, groups).mean() for count, groups in cuts.items()}
         best_first = sorted((count for count in cuts if quality[count] >= LEAST_SILHOUETTE), key=lambda k: -quality[k])

@@ -5,6 +5,8 @@ from functools import wraps
 from threading import RLock
 from typing import Any, TypeVar
 
+MOST_KEPT = 16
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -16,6 +18,8 @@ def remembered(function: Function) -> Function:
         lock, results = vars(owner).setdefault(f"_{function.__qualname__}", (RLock(), {}))
         with lock:
             if arguments not in results:
+                if len(results) >= MOST_KEPT:
+                    del results[next(iter(results))]
                 results[arguments] = function(owner, *arguments)
             return results[arguments]
 

@@ -23,8 +23,6 @@ class Profile:
     """Each feature's share of how much farther the others are from the members than the members from each other"""
     attributes: tuple[str, ...]
     """In words, the attributes that differ from the rest by more than chance would give"""
-    typical: int
-    """The member that is nearest to the other members"""
 
 
 @remembered
@@ -44,7 +42,6 @@ def profiles_of(comparison: Comparison, count: int, linkage: str) -> list[Profil
                 places,
                 normalised(np.maximum(excess[number], 0) * comparison.importances.mean(axis=0)),
                 tuple(words for chance, words in tested if chance < threshold),
-                int(places[comparison.symmetric[np.ix_(places, places)].sum(axis=1).argmin()]),
             )
         )
     return profiles

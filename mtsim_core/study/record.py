@@ -16,6 +16,9 @@ from mtsim_core.study.weights import Weights
 from mtsim_core.tables import Attribute, Columns, Feature, Target
 from mtsim_core.wording import label, listing
 
+LEAST_R2 = 0.1
+"""Above 0, because repeats within a visit lift a model of pure noise that far when no block column is named."""
+
 
 @dataclass(frozen=True)
 class Provenance:
@@ -73,6 +76,15 @@ class Record:
         """For each feature, how far a curve rises from its lowest to its highest, at the median over tasks."""
         rises = np.fmax.reduce(self.curves.effect, axis=-1) - np.fmin.reduce(self.curves.effect, axis=-1)
         return np.ma.median(np.ma.masked_invalid(rises), axis=0).filled(np.nan)
+
+    @cached_property
+    def failing_models(self) -> int:
+        scores = (summary.loss.r2 for summary in self.summaries if summary.loss is not None)
+        return sum(score is None or score < LEAST_R2 for score in scores)
+
+    @property
+    def mostly_fails(self) -> bool:
+        return 2 * self.failing_models > len(self.tasks)
 
     @cached_property
     def spreads(self) -> Floats:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
 from mtsim_core.arrays import Floats, freeze_arrays
 from mtsim_core.measure import Curves
@@ -33,7 +33,7 @@ class Resamples:
         """Half the width of the band around a curve."""
         if not self.validated[task]:
             return None
-        return stats.t.ppf((1 + LEVEL) / 2, len(self) - 1) * self.effect[:, task, feature].std(axis=0, ddof=1)
+        return stdtrit(len(self) - 1, (1 + LEVEL) / 2) * self.effect[:, task, feature].std(axis=0, ddof=1)
 
     def validate(self, curves: Curves) -> None:
         """Raise ValueError unless these can be resamples of `curves`."""

@@ -85,15 +85,14 @@ def trust_sentence(comparison: Comparison, task: int, other: int) -> str:
     if found is None or np.isnan(found.low[other]):
         lacking = [record.called(place) for place in (task, other) if not record.resamples.validated[place]]
         return f"Not validated: no model could be fitted again for {listing(lacking, quote=False)}."
-    rank = "the nearest" if found.nearest == 1 else f"among the {in_words(found.nearest)} nearest"
     verdict = (
         "The two are not distinguishable: resampling alone puts them up to"
         if comparison.distances[task, other] <= found.noise[other]
         else "They differ by more than noise, which puts them up to"
     )
     return (
-        f"{capital(record.called(other))} is {rank} in {percent(found.among_nearest[other])} of resamples, and the "
-        f"distance's 90% interval is {rounded(found.low[other], 2)} to {rounded(found.high[other], 2)}. "
+        f"{capital(record.called(other))} is {found.rank} in {percent(found.among_nearest[other])} of resamples, and "
+        f"the distance's 90% interval is {rounded(found.low[other], 2)} to {rounded(found.high[other], 2)}. "
         f"{verdict} {rounded(found.noise[other], 2)} apart."
     )
 

@@ -10,6 +10,7 @@ from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.memo import remembered
 from mtsim_core.study.record import Record
 from mtsim_core.study.resamples import LEVEL, Resamples
+from mtsim_core.wording import in_words
 
 NEAREST = 5
 SAME_GROUP = 0.75
@@ -28,6 +29,10 @@ class Standing:
     noise: Floats
     """The distance that resampling alone puts between the two. At or under it, they are not distinguishable."""
     nearest: int
+
+    @property
+    def rank(self) -> str:
+        return "the nearest" if self.nearest == 1 else f"among the {in_words(self.nearest)} nearest"
 
 
 @remembered
@@ -103,24 +108,19 @@ def _weights(comparison: Comparison, resamples: Resamples) -> Floats:
     return np.where(weights.any(axis=-1, keepdims=True), weights, comparison.importances)
 
 
-def _panel_size(resamples: Resamples) -> int:
-    count, tasks, features = resamples.importances.shape
-    return min(tasks, max(int(np.sqrt(MOST_CELLS_KEPT / (count * features))), 2))
-
-
 @remembered
 def _panel(record: Record) -> tuple[Ints, Floats]:
     """All tasks, or a sample where they are many, with their distances (resamples, features, tasks, tasks)."""
     assert record.resamples is not None
-    panel = np.sort(np.random.default_rng(0).permutation(len(record.tasks))[: _panel_size(record.resamples)])
+    size = max(int(np.sqrt(MOST_CELLS_KEPT / (len(record.resamples) * len(record.features)))), 2)
+    panel = np.sort(np.random.default_rng(0).permutation(len(record.tasks))[:size])
     return panel, _layers(record, record.resamples, panel, None)
 
 
+@remembered
 def _from_one(record: Record, task: int) -> Floats:
     """(resamples, features, tasks)"""
     assert record.resamples is not None
-    if _panel_size(record.resamples) == len(record.tasks):
-        return _panel(record)[1][:, :, task]
     return _layers(record, record.resamples, np.arange(len(record.tasks)), np.array([task]))[:, :, 0]
 
 

@@ -14,6 +14,7 @@ from mtsim_core.measure import Curve
 from mtsim_core.settings import Settings
 from mtsim_core.study.checks import checks_of
 from mtsim_core.study.comparison import Comparison
+from mtsim_core.study.notebook import summary_html
 from mtsim_core.study.outliers import outliers_of
 from mtsim_core.study.stability import group_support, noise_floors, standing_of
 from mtsim_core.study.storage import read_record, write_record
@@ -29,6 +30,9 @@ class Study:
 
     def __repr__(self) -> str:
         return f"<Study of {counted(len(self.tasks), self._record.noun)}, {counted(len(self.features), 'feature')}>"
+
+    def _repr_html_(self) -> str:
+        return summary_html(self._comparison)
 
     @property
     def tasks(self) -> tuple[str, ...]:

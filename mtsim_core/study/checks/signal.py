@@ -4,40 +4,31 @@ import numpy as np
 
 from mtsim_core.check import Check
 from mtsim_core.study.comparison import Comparison
-from mtsim_core.study.memo import remembered
+from mtsim_core.study.record import LEAST_R2
 from mtsim_core.wording import percent
 
-LEAST_R2 = 0.1
-"""Above 0, because repeats within a visit lift a model of pure noise that far when no block column is named."""
-LEAST_EFFECT = 0.1
 DOMINANT = 0.9
 
 
-@remembered
 def no_signal(comparison: Comparison) -> Check | None:
     record = comparison.record
-    scores = [summary.loss.r2 for summary in record.summaries if summary.loss is not None]
-    failing = sum(score is None or score < LEAST_R2 for score in scores)
-    if 2 * failing > len(record.tasks):
+    if comparison.has_signal:
+        return None
+    if record.mostly_fails:
         return Check(
             "no_signal",
-            f"No reliable signal is left: {failing:,} of the {len(record.tasks):,} models predict {record.target.name} "
-            f"no better than its mean, or barely (R² under {LEAST_R2}). Any pattern among them may be noise.",
+            f"No reliable signal is left: {record.failing_models:,} of the {len(record.tasks):,} models predict "
+            f"{record.target.name} no better than its mean, or barely (R² under {LEAST_R2}). Any pattern among them "
+            "may be noise.",
             "Add features that bear on the target, or more rows.",
         )
-    # Against the largest weight, so that many small weights beside a real effect do not hide it.
-    weights = comparison.importances
-    felt = np.linalg.norm(weights * record.spreads, axis=1)
-    whole = weights.max(axis=1) * np.sqrt([summary.variance for summary in record.summaries])
-    effect = float(np.median(np.divide(felt, whole, out=np.zeros(len(felt)), where=whole > 0)))
-    if effect >= LEAST_EFFECT:
-        return None
     return Check(
         "no_effect",
-        f"No reliable signal is left: the weighted features barely move the predictions ({percent(effect)} of their "
-        f"spread, in the median {record.noun}). Any pattern in these distances may be noise.",
+        "No reliable signal is left: the weighted features barely move the predictions "
+        f"({percent(comparison.weighted_effect)} of their spread, in the median {record.noun}). Any pattern in these "
+        "distances may be noise.",
         "Give weight to features with a larger effect, or refit with the weighted features alone.",
-        features=tuple(record.feature_names[feature] for feature in np.flatnonzero(weights.any(axis=0))),
+        features=tuple(record.feature_names[feature] for feature in np.flatnonzero(comparison.mean_weights)),
     )
 
 

@@ -5,10 +5,12 @@ from typing import Any
 from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
+from mtsim_app.views.study.checks import offer
+from mtsim_app.views.study.groups import stepper
 from mtsim_app.views.study.scene import Scene, View
-from mtsim_app.views.study.widgets import card, link, pair_link, select, table
+from mtsim_app.views.study.widgets import card, pair_link, select, table
 from mtsim_core import charts
-from mtsim_core.study import Record, overview_sentence
+from mtsim_core.study import Record, no_signal, overview_sentence, support_sentence
 from mtsim_core.wording import rounded
 
 LISTED = 5
@@ -17,7 +19,7 @@ LISTED = 5
 def layout(record: Record) -> list[Any]:
     controls = [select("Order", "order", charts.orders_of(record)), html.Div(id="overview-groups", className="stepper")]
     return [
-        html.P(id="overview-headline", className="headline"),
+        html.P([html.Span(id="overview-headline"), " ", html.Span(id="overview-support")], className="headline"),
         html.Div(
             [figure_panel("heatmap", controls=controls), html.Div(id="overview-lists", className="aside")],
             className="with-aside",
@@ -32,24 +34,10 @@ def heatmap(scene: Scene) -> charts.Chart:
     )
 
 
-def group_stepper(scene: Scene) -> list[Any]:
-    suggested = scene.comparison.grouping(scene.address.linkage).suggested
-    count = scene.address.count or suggested
-
-    def step(sign: str, words: str, to: int) -> html.Button:
-        goal = {"aria-label": words, "data-go": f"groups={to}"}
-        return html.Button(sign, disabled=not 1 <= to <= len(scene.record.tasks), **goal)
-
-    advice = (
-        html.Span("suggested", className="muted") if count == suggested else link(f"suggested: {suggested}", groups="")
-    )
-    return [
-        "Groups",
-        step("−", "Fewer groups", count - 1),
-        html.Output(count),
-        step("+", "More groups", count + 1),
-        advice,
-    ]
+def headline(scene: Scene) -> Any:
+    if silence := no_signal(scene.comparison):
+        return html.Span([silence.message, *offer(scene, silence)], className="silence")
+    return overview_sentence(scene.comparison, scene.address.count, scene.address.linkage)
 
 
 def lists(scene: Scene) -> list[Any]:
@@ -70,9 +58,10 @@ VIEW = View(
     layout,
     charts={"heatmap": heatmap},
     parts={
-        "overview-headline": lambda scene: overview_sentence(scene.comparison),
-        "overview-groups": group_stepper,
+        "overview-headline": headline,
+        "overview-groups": stepper,
         "overview-lists": lists,
     },
+    late={"overview-support": lambda scene: support_sentence(scene.comparison, scene.count, scene.address.linkage)},
     live=("heatmap",),
 )

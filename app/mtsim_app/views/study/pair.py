@@ -9,7 +9,7 @@ from mtsim_app.views.study.scene import Scene, View
 from mtsim_app.views.study.widgets import card, link, pair_link, picker, switch, table
 from mtsim_core import charts
 from mtsim_core.charts import FEATURES_A_PAGE
-from mtsim_core.study import Record, pair_sentence
+from mtsim_core.study import Record, pair_sentence, trust_sentence
 from mtsim_core.wording import beside, counted, percent, rounded
 
 MOST_ROWS = 10
@@ -28,6 +28,7 @@ def layout(record: Record) -> list[Any]:
     return [
         html.Div([*pickers, html.Div(id="pair-swap")], className="choosing"),
         html.P(id="pair-headline", className="headline"),
+        html.P(id="pair-trust", className="trust"),
         html.Div(
             [figure_panel("contributions"), card("How does the distance add up?", html.Div(id="pair-table"))],
             className="halves",
@@ -99,6 +100,7 @@ VIEW = View(
             scene.record, scene.other, scene.task, "Swap", "btn btn-outline-secondary btn-sm"
         ),
         "pair-headline": lambda scene: pair_sentence(scene.comparison, scene.task, scene.other),
+        "pair-trust": lambda scene: trust_sentence(scene.comparison, scene.task, scene.other),
         "pair-table": sum_table,
         "pair-pages": pages,
     },

@@ -35,6 +35,11 @@ class Scene:
         return compared(self.record, self.address.weights)
 
     @property
+    def count(self) -> int:
+        """The number of groups."""
+        return self.address.count or self.comparison.grouping(self.address.linkage).suggested
+
+    @property
     def task(self) -> int:
         return self.address.task or 0
 
@@ -48,7 +53,8 @@ class Scene:
 class View:
     """One tab. `charts` fill figure panels and `parts` the children of other components, each by its id.
 
-    Those named in `live` follow a moving slider; the rest wait until it is released.
+    Those named in `live` follow a moving slider; the rest wait until it is released. `late` parts need every
+    resample, and are asked for once the rest is painted.
     """
 
     name: str
@@ -56,4 +62,5 @@ class View:
     layout: Callable[[Record], list[Any]]
     charts: Mapping[str, Callable[[Scene], Chart]] = field(default_factory=dict)
     parts: Mapping[str, Callable[[Scene], Any]] = field(default_factory=dict)
+    late: Mapping[str, Callable[[Scene], Any]] = field(default_factory=dict)
     live: tuple[str, ...] = ()

@@ -10,16 +10,17 @@ import numpy as np
 from dash import Dash, Input, Output, html
 
 from mtsim_app.views.study.address import read_address, weights_query
-from mtsim_app.views.study.scene import compared
-from mtsim_app.views.study.widgets import switch
+from mtsim_app.views.study.scene import Scene, compared
+from mtsim_app.views.study.widgets import switch, task_link
 from mtsim_app.workspace import Workspace
 from mtsim_core import MtsimError
 from mtsim_core.charts import feature_colours
-from mtsim_core.study import Record
-from mtsim_core.wording import rounded
+from mtsim_core.study import Record, Weights
+from mtsim_core.wording import counted, rounded
 
 MODES = {"model": "Model", "equal": "Equal", "custom": "Custom"}
 LONGEST_NAME = 60
+MOST_MOVES_LISTED = 30
 
 
 def sidebar(record: Record) -> html.Aside:
@@ -92,6 +93,21 @@ def families_of(names: tuple[str, ...]) -> list[str | None]:
     words = [match[0] if (match := re.match(r"[^\W\d_]{3,}", name)) else None for name in names]
     counts = Counter(words)
     return [word if 1 < counts[word] < len(names) else None for word in words]
+
+
+def moved_neighbours(scene: Scene) -> html.Details | str:
+    """Against the models' own importances."""
+    record, before, now = scene.record, compared(scene.record, Weights()).neighbours, scene.comparison.neighbours
+    moved = np.flatnonzero(before != now)
+    if not len(moved):
+        return "" if scene.address.weights == Weights() else f"No {record.noun} changed nearest neighbour."
+    names = [*record.tasks, "none"]
+    changes = [
+        html.Li([task_link(record, task), f": from {names[before[task]]} to {names[now[task]]}"])
+        for task in moved[:MOST_MOVES_LISTED]
+    ]
+    changes += [html.Li(f"and {len(moved) - len(changes):,} more")] * (len(moved) > len(changes))
+    return html.Details([html.Summary(f"{counted(len(moved), record.noun)} changed neighbour"), html.Ul(changes)])
 
 
 def saved_sets(record: Record) -> list[html.Span]:

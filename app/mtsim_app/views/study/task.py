@@ -8,7 +8,7 @@ from mtsim_app.components.figure_panel import figure_panel
 from mtsim_app.views.study.scene import Scene, View
 from mtsim_app.views.study.widgets import card, pair_link, picker, switch, table
 from mtsim_core import charts
-from mtsim_core.study import Record, task_sentence
+from mtsim_core.study import Record, noise_floors, task_sentence, trust_sentence
 from mtsim_core.wording import capital, counted, label, percent, rounded
 
 MOST_LISTED_APART = 30
@@ -21,6 +21,7 @@ def layout(record: Record) -> list[Any]:
             className="choosing",
         ),
         html.P(id="task-headline", className="headline"),
+        html.P(id="task-trust", className="trust"),
         figure_panel("ranking"),
         figure_panel("neighbourhood", controls=[switch("Own scale for each plot", "own_scales")]),
         html.Div(id="task-apart"),
@@ -34,9 +35,9 @@ def facts(scene: Scene) -> str:
     attributes = [
         f"{name} {rounded(value, 4) if isinstance(value, float) else label(value)}" for name, value in known.items()
     ]
-    return " · ".join(
-        [counted(summary.rows, "row"), f"mean {record.target.label} {rounded(summary.mean)}", *attributes[:8]]
-    )
+    floor = noise_floors(scene.comparison)[task]
+    about = [counted(summary.rows, "row"), f"mean {record.target.label} {rounded(summary.mean)}", *attributes[:8]]
+    return " · ".join(about + [f"noise floor {rounded(floor, 2)}"] * bool(floor >= 0))
 
 
 def listed_apart(scene: Scene) -> Any:
@@ -63,7 +64,7 @@ VIEW = View(
     lambda record: capital(record.noun),
     layout,
     charts={
-        "ranking": lambda scene: charts.ranking(scene.comparison, scene.task),
+        "ranking": lambda scene: charts.ranking(scene.comparison, scene.task, quick=scene.held is not None),
         "neighbourhood": lambda scene: charts.neighbourhood(
             scene.comparison, scene.task, own_scales=scene.address.own_scales, arranged_by=scene.held
         ),
@@ -71,6 +72,9 @@ VIEW = View(
     parts={
         "task-facts": facts,
         "task-headline": lambda scene: task_sentence(scene.comparison, scene.task),
+        "task-trust": lambda scene: trust_sentence(
+            scene.comparison, scene.task, int(scene.comparison.ranked(scene.task)[0])
+        ),
         "task-apart": listed_apart,
     },
     live=("ranking", "neighbourhood", "task-headline"),

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from dash import dcc, html
 
 from mtsim_core.study import Record
+from mtsim_core.study.readings import Reading
 from mtsim_core.wording import rounded
 
 
@@ -57,3 +58,8 @@ def table(
     head = html.Thead(html.Tr([html.Th(heading, scope="col") for heading in headings]))
     body = [head, html.Tbody([row(cells) for cells in rows]), *([html.Tfoot(row(foot))] if foot else [])]
     return html.Div(html.Table(body), className=f"figures {className}".strip(), tabIndex=0)
+
+
+def reading_table(record: Record, reading: Reading, most: int | None = None, className: str = "") -> html.Div:
+    rows = [[task_link(record, task), *row[1:]] for task, row in zip(reading.tasks[:most], reading.rows, strict=False)]
+    return table(reading.headings, rows, className=className)

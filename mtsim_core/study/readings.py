@@ -1,0 +1,83 @@
+"""Tables in words, which the dashboard and the report both show."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mtsim_core.study.checks import validated
+from mtsim_core.study.comparison import Comparison
+from mtsim_core.study.outliers import outliers_of
+from mtsim_core.study.profiles import Profile, profiles_of
+from mtsim_core.study.stability import group_support, noise_floors
+from mtsim_core.wording import capital, listing, percent, rounded
+
+OUTLIERS_LISTED = 8
+LEAST_SHARE_NAMED = 0.1
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Where each row is about one task, `tasks` says which."""
+
+    headings: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+    tasks: tuple[int, ...] = ()
+
+
+def group_rows(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> Reading:
+    record, count = comparison.record, count or comparison.grouping(linkage).suggested
+    support = group_support(comparison, count, linkage)
+    unknown = "not resampled" if record.resamples is None else "not validated"
+    rows: list[tuple[str, ...]] = [
+        (
+            str(profile.number),
+            ", ".join(record.tasks[task] for task in profile.members),
+            _features_apart(comparison, profile),
+            "; ".join(profile.attributes) or "none beyond chance",
+            unknown if np.isnan(share) else f"{percent(share)} of resamples",
+        )
+        for profile, share in zip(profiles_of(comparison, count, linkage), support, strict=True)
+    ]
+    headings = ("Group", "Members", "Features that set it apart", "Attributes that differ", "Found again in")
+    return Reading(headings, rows if count > 1 else [])
+
+
+def _features_apart(comparison: Comparison, profile: Profile) -> str:
+    largest = np.argsort(-profile.features, kind="stable")[:3]
+    named = [
+        f for f in largest if profile.features[f] >= LEAST_SHARE_NAMED or (f == largest[0] and profile.features[f])
+    ]
+    parts = (f"{comparison.record.feature_names[f]} ({percent(profile.features[f])})" for f in named)
+    return listing(parts, quote=False) or "none"
+
+
+def outlier_rows(comparison: Comparison) -> Reading:
+    record, found = comparison.record, outliers_of(comparison)
+    tasks = tuple(map(int, found.ranked[:OUTLIERS_LISTED]))
+    rows: list[tuple[str, ...]] = [
+        (
+            record.tasks[task],
+            f"{record.summaries[task].rows:,}",
+            rounded(found.distance[task], 2),
+            f"{found.score[task]:.1f}×",
+            "yes" if task in found.clear else "no",
+        )
+        for task in tasks
+    ]
+    return Reading((capital(record.noun), "Rows", "Distance", "Over noise", "Stands out"), rows, tasks)
+
+
+def model_rows(comparison: Comparison) -> Reading:
+    """The worst first. A model that is not validated gets no R², which would read as a pass."""
+    record, floors = comparison.record, noise_floors(comparison)
+    scores = [summary.loss.r2 if summary.loss and validated(summary) else None for summary in record.summaries]
+    tasks = tuple(sorted(range(len(scores)), key=lambda task: (scores[task] is not None, scores[task] or 0)))
+    rows: list[tuple[str, ...]] = []
+    for task in tasks:
+        summary, score = record.summaries[task], scores[task]
+        loss, unscored = summary.loss, "–" if validated(summary) else "not validated"
+        error = ("–", "no target") if loss is None else (rounded(loss.value), loss.basis)
+        fit = unscored if score is None else f"{score:.3f}"
+        rows.append((record.tasks[task], f"{summary.rows:,}", summary.model, *error, fit, rounded(floors[task], 2)))
+    measure = "RMSE" if record.target.chosen is None else "Brier score"
+    return Reading((capital(record.noun), "Rows", "Model", measure, "Measured", "R²", "Noise floor"), rows, tasks)
