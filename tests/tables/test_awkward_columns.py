@@ -7,7 +7,9 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression
 
 import mtsim_core as mt
+from app.test_cli import mtsim
 from core.builders import plane_table, planes, study_of, tasks_over
+from mtsim_core import plots
 
 TABLE = plane_table(rows=20)
 OPPOSITE = {"a": lambda X: X["x"], "b": lambda X: -X["x"]}
@@ -74,6 +76,10 @@ def test_odd_names_work(path):
     table.assign(task=["a", "b"] * 20, y=table @ np.arange(6)).to_csv(path, index=False)
     study = mt.analyze(path, task="task", target="y", models=lambda X: X[names] @ np.arange(6))
     assert_allclose([slopes(study.curve("a", name)).mean() for name in names], np.arange(6), atol=1e-9)
+    for figure in (plots.breakdown(study, "a", "b"), plots.curves(study, "a", "b")):
+        shown = figure.to_dict()
+        shown["layout"].pop("meta", None)  # never drawn
+        assert "&lt;b&gt;x&lt;/b&gt;" in str(shown) and "<b>x</b>" not in str(shown)
 
 
 def test_twin_columns_in_a_dataframe():
@@ -93,6 +99,13 @@ def test_an_identifier_and_a_copy_of_the_target_are_kept_with_a_warning():
     study = study_of(TABLE.assign(id=range(60), again=TABLE["y"] + TABLE["idle"] / 9), planes())
     assert (check(study, "identifier").features, check(study, "target_copy").features) == (("id",), ("again",))
     assert {"id", "again"} < set(study.features)
+
+
+def test_the_command_line_keeps_a_copy_of_the_target_and_warns(path, tmp_path):
+    TABLE.assign(again=2 * TABLE["y"]).to_csv(path, index=False)
+    result = mtsim(f"run {path} --task task --target y --model linear --out {tmp_path / 'a.mtsim'}")
+    assert "nearly copies the target 'y' (r = 1.00)" in result.stderr
+    assert "again" in mt.load(tmp_path / "a.mtsim").features
 
 
 @pytest.mark.parametrize("kind", ["file", "text", "objects"])

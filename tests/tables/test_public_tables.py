@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 import mtsim_core as mt
 from mtsim_app.cli import main
-from mtsim_core.tables import guess_targets, guess_task
+from mtsim_core.tables import Advice, advise, guess_targets, guess_task
 
 TORQUES = tuple(f"torque{n}" for n in range(1, 8))
 TABLES = {
@@ -48,5 +48,7 @@ def test_no_table_is_left_out(shared):
 def test_the_parkinson_table(shared, parkinson):
     table = mt.read_table(shared / "parkinson" / "parkinsons_updrs.data")
     assert (guess_task(table), guess_targets(table, "subject#")) == ("subject#", ("total_UPDRS",))
+    advice = advise(table, ["motor_UPDRS", "HNR"], table["subject#"].to_numpy(), ["total_UPDRS"])
+    assert advice == {"motor_UPDRS": Advice("target_copy", "nearly copies the target 'total_UPDRS' (r = 0.95)")}
     assert table.dtypes.equals(parkinson.dtypes)
     np.testing.assert_allclose(table, parkinson, rtol=1e-12)
