@@ -82,6 +82,11 @@ window.mtsim.address = (() => {
       read();
     },
 
+    // The study itself has changed on the server.
+    refresh() {
+      if (isOpen()) request();
+    },
+
     // An empty value takes its key out. A change of view or selection can be undone with the browser's Back.
     go(changes) {
       write();

@@ -18,6 +18,8 @@ class Config(Environment):
     workers: PositiveInt = 1
     threads: PositiveInt = 8
     max_jobs: PositiveInt = 2
+    resample_seconds: float = Field(120, ge=0, allow_inf_nan=False)
+    """Resampling starts unasked if it is estimated to take no longer. With 0 it never does."""
 
 
 @cache

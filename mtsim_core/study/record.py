@@ -11,6 +11,7 @@ from mtsim_core.errors import MtsimError
 from mtsim_core.measure import Axis, Curve, Curves
 from mtsim_core.models import Summary
 from mtsim_core.settings import Settings
+from mtsim_core.study.changes import Changes
 from mtsim_core.study.resamples import Resamples
 from mtsim_core.study.weights import Weights
 from mtsim_core.tables import Attribute, Columns, Feature, Target
@@ -59,6 +60,8 @@ class Record:
     weights: Weights = field(default_factory=Weights)
     """The weights that the study opens with."""
     weight_sets: dict[str, Weights] = field(default_factory=dict)
+    changes: Changes | None = None
+    """Since the study that this one updates."""
 
     def __post_init__(self) -> None:
         freeze_arrays(self)

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import math
 from contextlib import closing
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,31 @@ def _names(_context: click.Context, _option: click.Parameter, lists: tuple[str, 
     return tuple(name for row in rows for name in row if name)
 
 
+def _ranges(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any] | None:
+    """None if the flag is absent. An empty one gives no ranges, which lifts those of --like."""
+    ranges = {}
+    for text in filter(None, texts):
+        name, _, span = text.rpartition("=")
+        try:
+            low, high = _span(*span.split(":"))
+        except (TypeError, ValueError):
+            low = high = math.nan
+        if not (name and -math.inf < low <= high < math.inf):
+            examples = "day=0:30 or date=2024-01-01:2024-06-30"
+            raise click.BadParameter(f"{text!r} is not COLUMN=LOW:HIGH with the lower end first, such as {examples}.")
+        ranges[name] = (low, high)
+    return ranges if texts else None
+
+
+def _span(low: str, high: str) -> tuple[float, float]:
+    """A date counts in days since 1970, and the last one up to its last second."""
+    try:
+        return float(low), float(high)
+    except ValueError:
+        first, last = ((date.fromisoformat(day) - date(1970, 1, 1)).days for day in (low, high))
+        return float(first), last + 1 - 1 / 86_400
+
+
 def _columns(flag: str, text: str) -> Any:
     return click.option(flag, multiple=True, callback=_names, metavar="A,B", help=text)
 
@@ -40,6 +67,9 @@ def _columns(flag: str, text: str) -> Any:
 @click.command(cls=TakesSeveralModels)
 @click.argument("tables", metavar="TABLE...", nargs=-1, required=True)
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="STUDY", help="The study file to write.")
+@click.option(
+    "--like", type=click.Path(path_type=Path), metavar="STUDY", help="An earlier study to repeat and compare with."
+)
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
 @click.option("--encoding", metavar="NAME", help="Of a text file, such as cp1252.  [default: UTF-8]")
 @click.option("--decimal", metavar=".|,", help="The decimal mark, where the file leaves it open.")
@@ -49,12 +79,14 @@ def _columns(flag: str, text: str) -> Any:
 @_columns("--features", "The features.  [default: every other column that varies within a task]")
 @_columns("--exclude", "Columns to leave out.")
 @click.option("--block", metavar="COLUMN", help="A visit or time column, whose rows are held out together.")
+@click.option("--within", multiple=True, callback=_ranges, metavar="COLUMN=LOW:HIGH", help="Use only these rows.")
 @click.option("--models", multiple=True, metavar="PATH...", help="Model files, folders or zips.  [default: fit models]")
 @_columns("--model-columns", "The columns, in order, of models that were fitted without names.")
 @click.option("--importances", metavar="TABLE", help="Your own importances: a row for each task.")
 @click.option("--losses", metavar="TABLE", help="Your own losses: a row for each task.")
 @click.option("--title", help="The study's name in the dashboard.  [default: that of --out]")
-@click.option("--noun", default="task", show_default=True, help="What one task is called, such as patient.")
+@click.option("--noun", help="What one task is called, such as patient.  [default: task]")
+@click.option("--resamples", type=int, metavar="N", help="Refits that measure stability; 30 is usual.  [default: 0]")
 @click.option("--preset", metavar="response|published", help="How curves are compared.  [default: response]")
 @click.option("--bins", type=int, metavar="N", help="The steps of each curve.  [default: 20]")
 @click.option("--seed", type=int, metavar="N", help="The same seed gives the same study.  [default: 0]")
@@ -70,6 +102,7 @@ def _columns(flag: str, text: str) -> Any:
 def run(
     tables: tuple[str, ...],
     out: Path,
+    like: Path | None,
     sheet: str | None,
     encoding: str | None,
     decimal: Any,
@@ -79,41 +112,60 @@ def run(
     features: tuple[str, ...],
     exclude: tuple[str, ...],
     block: str | None,
+    within: dict[str, tuple[float, float]] | None,
     models: tuple[str, ...],
     model_columns: tuple[str, ...],
     importances: str | None,
     losses: str | None,
     title: str | None,
-    noun: str,
+    noun: str | None,
+    resamples: int | None,
     **settings: Any,
 ) -> None:
     """Compare the tasks in a table, and write a study file."""
+    from mtsim_app.cli import like as earlier
     from mtsim_core import Settings
     from mtsim_core.pipeline import Plan, compute
-    from mtsim_core.study import Comparison, Study, write_record
+    from mtsim_core.study import Comparison, Study, read_record, write_record
+    from mtsim_core.study.updating import settings_of
     from mtsim_core.tables import Columns, Reading, as_table
     from mtsim_core.wording import counted
 
-    chosen = Settings(**{name: value for name, value in settings.items() if value is not None})
-    reading = Reading(sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order)
-    columns = Columns(
-        task=task,
-        targets=target,
-        features=features or None,
-        exclude=exclude,
-        block=block,
-        model_columns=model_columns or None,
+    old = read_record(like) if like else None
+    roles = _given(task=task, targets=target, features=features, exclude=exclude, block=block, within=within)
+    roles |= _given(model_columns=model_columns) | {name: None for name in ("task", "block") if roles.get(name) == ""}
+    if old and like and not models and not settings["model"]:
+        earlier.require_models(old, like)
+    plan = Plan(
+        columns=earlier.columns_like(old, roles, models=bool(models)) if old else Columns(**roles),
+        settings=replace(settings_of(old) if old else Settings(), **_given(**settings)),
+        models=list(models) or None,
+        importances=importances,
+        losses=losses,
+        resamples=len(old.resamples or ()) if old and resamples is None else resamples or 0,
     )
-    plan = Plan(columns=columns, settings=chosen, models=list(models) or None, importances=importances, losses=losses)
-    _check_destination(out, (*tables, *models, *filter(None, [importances, losses])))
+    reading = Reading(sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order)
+    _check_destination(out, (*tables, *models, *filter(None, [importances, losses, str(like or "")])))
+    table = as_table(list(tables), task=plan.columns.task, reading=reading)
+    if old and like:
+        earlier.require_columns(old, like, plan.columns, table)
+        for flag in earlier.not_carried(old, importances, losses):
+            say(f"Warning: '{like.name}' was made with {flag}, and this study is not. Give the flag again to keep it.")
     with closing(ProgressLines()) as progress:
-        record = compute(as_table(list(tables), task=task, reading=reading), plan, progress)
-    study = Study(Comparison(record))
-    noun = noun.strip() or "task"
-    write_record(replace(record, title=title or out.stem, noun=noun), out)
+        record = compute(table, plan, progress)
+    noun = (noun or "").strip() or (old.noun if old else "task")
+    record = replace(earlier.following(old, record) if old else record, title=title or out.stem, noun=noun)
+    study = Study(Comparison(record, record.weights))
+    write_record(record, out)
     for check in study.checks:
         say(f"{check.level.capitalize()}: {check}")
+    for line in [record.changes.summary(noun), *record.changes.details()] if record.changes else []:
+        say(line)
     say(f"Wrote {out}: {counted(len(study.tasks), noun)}, {counted(len(study.features), 'feature')}.")
+
+
+def _given(**flags: Any) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value not in (None, ())}
 
 
 def _check_destination(out: Path, inputs: tuple[str, ...]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Generic, Literal
 
 from mtsim_app.disk import locked, parsed, read_json, write_json
-from mtsim_app.jobs.kinds import Kind, Result
+from mtsim_app.jobs.kinds import ANALYSIS, RESAMPLING, Kind, Result
 from mtsim_app.jobs.order import Order
 from mtsim_app.workspace import StudyFolder
 
@@ -62,6 +62,9 @@ class Job(Generic[Result]):
     def submit(self, order: Order) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
         write_json(self.path / "request.json", Request(secrets.token_hex(8), order))
+        follow_up = Job(self.folder, RESAMPLING)
+        if self.kind is ANALYSIS and (status := follow_up.status()) and status.active:
+            follow_up.forget()  # its result is about to be replaced
 
     def ensure(self, order: Order) -> Status:
         """Submit unless this very order has been asked for."""

@@ -6,10 +6,13 @@ from typing import Generic, Literal, TypeVar
 
 from mtsim_app.jobs.order import Order
 from mtsim_app.jobs.profile import Look, profile_of
+from mtsim_app.jobs.results import amend_result, save_result
 from mtsim_app.workspace import Roles, StudyFolder
 from mtsim_core import MtsimError
-from mtsim_core.pipeline import ModelCheck, check_models, compute
+from mtsim_core.pipeline import ModelCheck, check_models, compute, resample
 from mtsim_core.progress import Progress
+from mtsim_core.study import Record, read_record
+from mtsim_core.study.updating import changes_between, snapshot_of, with_weights
 from mtsim_core.tables import sheets_of
 
 Result = TypeVar("Result")
@@ -19,13 +22,21 @@ Result = TypeVar("Result")
 class Kind(Generic[Result]):
     """`work` runs in the worker process, and what it returns comes back as JSON.
 
-    Each lane has its own slots, so that nobody's set-up waits for someone else's long run.
+    Each lane has its own slots, so that nobody's set-up waits for someone else's long run, and no run for a
+    follow-up.
     """
 
     name: str
-    lane: Literal["quick", "long"]
+    lane: Literal["quick", "long", "follow-up"]
     work: Callable[[StudyFolder, Order, Progress], Result]
     result: type[Result]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The `seconds` that a follow-up would need; None once it is done."""
+
+    seconds: float | None = None
 
 
 def _profile(folder: StudyFolder, order: Order, progress: Progress) -> Look:
@@ -48,10 +59,25 @@ def _check_models(folder: StudyFolder, order: Order, progress: Progress) -> Mode
 
 
 def _analyse(folder: StudyFolder, order: Order, progress: Progress) -> None:
-    folder.save_result(compute(order.read_table(folder, progress), order.plan(folder), progress))
+    record = compute(order.read_table(folder, progress), order.plan(folder), progress)
+    if earlier := folder.setup().earlier:
+        opened = with_weights(record, folder.about().weights or record.weights, {})
+        record = replace(record, changes=changes_between(earlier, snapshot_of(opened)))
+    save_result(folder, record, order)
+
+
+def _resample(folder: StudyFolder, order: Order, progress: Progress) -> Estimate:
+    table, plan = order.read_table(folder, progress), order.plan(folder)
+    outcome = resample(table, plan, read_record(folder.result), progress, within_seconds=order.within_seconds)
+    if not isinstance(outcome, Record):
+        return Estimate(outcome)
+    amend_result(folder, outcome, order)
+    return Estimate()
 
 
 PROFILE = Kind("profile", "quick", _profile, Look)
 MODEL_CHECK = Kind("model-check", "quick", _check_models, ModelCheck)
 ANALYSIS = Kind("analysis", "long", _analyse, type(None))
-KINDS: dict[str, Kind] = {PROFILE.name: PROFILE, MODEL_CHECK.name: MODEL_CHECK, ANALYSIS.name: ANALYSIS}
+RESAMPLING = Kind("resampling", "follow-up", _resample, Estimate)
+_ALL: tuple[Kind, ...] = (PROFILE, MODEL_CHECK, ANALYSIS, RESAMPLING)
+KINDS = {kind.name: kind for kind in _ALL}

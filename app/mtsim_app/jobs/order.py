@@ -24,6 +24,14 @@ class Order:
     matches: dict[str, str | None] = field(default_factory=dict)
     importances: Upload | None = None
     losses: Upload | None = None
+    result: str | None = None
+    """For a follow-up: which of the study's results it belongs to."""
+    within_seconds: float | None = None
+    """For a follow-up: give only an estimate if it would take longer."""
+
+    @property
+    def uploads(self) -> tuple[Upload, ...]:
+        return (*self.table.files, *self.models, *filter(None, [self.importances, self.losses]))
 
     def read_table(self, folder: StudyFolder, progress: Progress) -> pd.DataFrame:
         progress("Reading the table", 0, 1)

@@ -2,11 +2,12 @@
 
 from mtsim_app.workspace.folder import LONGEST_TITLE, About, StudyFolder
 from mtsim_app.workspace.root import UnknownStudyError, Workspace
-from mtsim_app.workspace.setup import Roles, Setup, TableSource, Upload
+from mtsim_app.workspace.setup import Range, Roles, Setup, TableSource, Upload
 
 __all__ = [
     "LONGEST_TITLE",
     "About",
+    "Range",
     "Roles",
     "Setup",
     "StudyFolder",

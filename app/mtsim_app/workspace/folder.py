@@ -1,7 +1,7 @@
 """One study's folder."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +12,7 @@ from mtsim_app.disk import locked, read_json, write_json
 from mtsim_app.workspace.setup import Setup, Upload
 from mtsim_core import MtsimError
 from mtsim_core.study import Record, Weights, read_record, write_record
+from mtsim_core.study.updating import with_weights
 from mtsim_core.tables import TableFile
 
 LONGEST_TITLE = 120
@@ -25,6 +26,8 @@ class About:
 
     title: str = Record.title
     noun: str = Record.noun
+    weights: Weights | None = None
+    """Those that the study opens with, where it took them over from another."""
     weight_sets: dict[str, Weights] = field(default_factory=dict)
     created: float = 0
 
@@ -80,6 +83,14 @@ class StudyFolder:
     def place_of(self, upload: Upload) -> Path:
         return self.inputs / upload.stored
 
+    def take_over(self, uploads: Iterable[Upload], other: "StudyFolder") -> None:
+        """An upload is never written to again, so two studies can share its bytes."""
+        for upload in uploads:
+            try:
+                self.place_of(upload).hardlink_to(other.place_of(upload))
+            except OSError:  # a file system without hard links
+                shutil.copyfile(other.place_of(upload), self.place_of(upload))
+
     def table_file(self, upload: Upload) -> TableFile:
         return TableFile(upload.name, self.place_of(upload))
 
@@ -119,9 +130,5 @@ def _stored(path: Path, stamp: object) -> Record:
 @lru_cache(RECORDS_KEPT)
 def _merged(folder: StudyFolder, result_stamp: object, about_stamp: object) -> Record:
     record, about = _stored(folder.result, result_stamp), folder.about()
-    # A set that was saved before a new run may name features that are gone.
-    weight_sets = {
-        name: replace(weights, values={k: v for k, v in weights.values.items() if k in record.feature_names})
-        for name, weights in about.weight_sets.items()
-    }
-    return replace(record, title=about.title, noun=about.noun, weight_sets=weight_sets)
+    record = with_weights(record, about.weights or record.weights, about.weight_sets)
+    return replace(record, title=about.title, noun=about.noun)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from mtsim_core import Settings
-from mtsim_core.tables import Reading
+from mtsim_core.study.updating import Snapshot
+from mtsim_core.tables import Feature, Reading
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,21 @@ class Roles:
     targets: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Range:
+    """Rows outside it are left out."""
+
+    column: str
+    low: float
+    high: float
+    dated: bool = False
+
+    @property
+    def words(self) -> str:
+        feature = Feature(self.column, "date" if self.dated else "number")
+        return f"{feature.reading(self.low)} to {feature.reading(self.high)}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Setup:
     table: TableSource = field(default_factory=TableSource)
@@ -41,6 +57,13 @@ class Setup:
     block: str | None = None
     ticks: dict[str, bool] = field(default_factory=dict)
     """Columns that the user ticked or unticked as features, against the advice."""
+    features: tuple[str, ...] | None = None
+    """Those of the study that this one started from, which take the place of the advice."""
+    within: tuple[Range, ...] = ()
+    earlier: Snapshot | None = None
+    """The study that this one updates."""
+    excused: tuple[str, ...] = ()
+    """Columns of the earlier study that the user has agreed to do without."""
     own_models: bool = False
     models: tuple[Upload, ...] = ()
     matches: dict[str, str | None] = field(default_factory=dict)

@@ -43,7 +43,8 @@ def add_upload(folder: StudyFolder, upload: Upload, role: str, *, first: bool) -
     def with_upload(setup: Setup) -> Setup:
         match role:
             case "table":
-                table = TableSource() if first or setup.table.sample else setup.table
+                inherits = setup.earlier is not None and not setup.table
+                table = TableSource() if (first and not inherits) or setup.table.sample else setup.table
                 return replace(setup, table=replace(table, files=beside(table.files)))
             case "importances":
                 return replace(setup, importances=upload)

@@ -8,6 +8,7 @@ from mtsim_core import MtsimError, Settings
 from mtsim_core.limits import Limits
 from mtsim_core.pipeline import ModelCheck
 from mtsim_core.tables import Columns
+from mtsim_core.wording import listing
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,18 @@ class Draft:
         return names if names and self.profile and set(names) <= set(self.profile.names) else None
 
     def ticked(self, column: ColumnProfile) -> bool:
-        return not column.is_attribute and self.setup.ticks.get(column.name, column.objection is None)
+        inherited = self.setup.features
+        advised = column.objection is None if inherited is None else column.name in inherited
+        return not column.is_attribute and self.setup.ticks.get(column.name, advised)
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        """The columns that the earlier study used and the new table lacks."""
+        if self.setup.earlier is None or self.profile is None:
+            return ()
+        old, known = self.setup.earlier.columns, {*self.profile.names, *self.setup.excused}
+        used = [old.task, *old.targets, *(old.features or ()), old.block, *old.within]
+        return tuple(dict.fromkeys(name for name in used if name is not None and name not in known))
 
     @property
     def order(self) -> Order:
@@ -51,6 +63,7 @@ class Draft:
             features=tuple(column.name for column in profile.others if self.ticked(column)),
             block=setup.block if setup.block in profile.names else None,
             model_columns=self.model_columns if setup.own_models else None,
+            within={span.column: (span.low, span.high) for span in setup.within if span.column in profile.names},
         )
         order = Order(
             table=setup.table,
@@ -68,6 +81,8 @@ class Draft:
             return "Upload a table to begin."
         if self.profile is None:
             return "The table is being read." if self.profiling.active else "The table cannot be read: see step 1."
+        if self.missing:
+            return f"The new table lacks {listing(self.missing, 3)}: see the top of the page."
         if self.profile.problem:
             return "The columns need a change: see step 2."
         if not self.order.columns.features:

@@ -10,12 +10,13 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 from mtsim_app.components.progress import POLL_MILLISECONDS
 from mtsim_app.jobs import MODEL_CHECK, PROFILE, Job
 from mtsim_app.jobs.background import keep_going
-from mtsim_app.views.setup import classes, columns, data, editing, given, models, reading, settings
+from mtsim_app.views.setup import carried, classes, columns, data, editing, given, models, reading, settings
 from mtsim_app.views.setup.draft import Draft, examined
 from mtsim_app.views.setup.parts import field_id, labelled
 from mtsim_app.workspace import LONGEST_TITLE, StudyFolder, Workspace
 
 PARTS: dict[str, Callable[[Draft], Any]] = {
+    "setup-carried": carried.carried_part,
     "setup-table": data.table_part,
     "setup-reading": reading.reading_part,
     "setup-roles": columns.roles_part,
@@ -33,6 +34,7 @@ PARTS: dict[str, Callable[[Draft], Any]] = {
 def layout(folder: StudyFolder) -> html.Div:
     title = dbc.Input(id=field_id("title"), value=folder.about().title, debounce=True, maxlength=LONGEST_TITLE)
     again = "Running it again replaces the present result." if folder.has_result() else ""
+    heading = "Update with new data" if folder.setup().earlier else "New study"
     return html.Div(
         [
             dcc.Store(id="setup-study", data=folder.id),
@@ -40,9 +42,10 @@ def layout(folder: StudyFolder) -> html.Div:
             dcc.Store(id="setup-drawn", data={}),
             dcc.Interval(id="setup-poll", interval=POLL_MILLISECONDS, disabled=True),
             html.Div(
-                [html.H1("Edit the set-up" if again else "New study"), labelled("Name", title, again)],
+                [html.H1("Edit the set-up" if again else heading), labelled("Name", title, again)],
                 className="setup-heading",
             ),
+            html.Div(id="setup-carried"),
             data.layout(folder),
             columns.layout(),
             models.layout(folder),
@@ -61,6 +64,7 @@ def fingerprints(draft: Draft, drawn: dict[str, str]) -> dict[str, str]:
     setup, profile = draft.setup, draft.profile
     busy = draft.profiling is not None and draft.profiling.active
     causes = {
+        "setup-carried": (setup.within, draft.missing, profile and profile.names, setup.own_models, bool(setup.models)),
         "setup-table": (setup.table, draft.profiling),
         "files": setup.table.files,
         "setup-reading": (setup.table.files, draft.sheets),
@@ -92,6 +96,7 @@ def _digest(cause: object) -> str:
 
 def register(app: Dash, workspace: Workspace) -> None:
     editing.register(app, workspace)
+    carried.register(app, workspace)
 
     @app.callback(
         output={

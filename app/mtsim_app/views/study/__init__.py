@@ -4,7 +4,7 @@ from dash import Dash
 from flask import Blueprint
 
 from mtsim_app.routes import refuse
-from mtsim_app.views.study import downloads, drawing, sidebar
+from mtsim_app.views.study import downloads, drawing, resampling, sidebar, successors
 from mtsim_app.views.study.page import layout
 from mtsim_app.workspace import Workspace
 from mtsim_core import MtsimError
@@ -18,4 +18,6 @@ def register(app: Dash, workspace: Workspace) -> None:
     drawing.register(app, routes, workspace)
     downloads.register(routes, workspace)
     sidebar.register(app, workspace)
+    resampling.register(app, workspace)
+    successors.register(app, workspace)
     app.server.register_blueprint(routes, url_prefix=app.config.routes_pathname_prefix)

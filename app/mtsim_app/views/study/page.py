@@ -5,7 +5,9 @@ from dash import dcc, html
 from mtsim_app.addresses import study_address
 from mtsim_app.views.study.address import weights_query
 from mtsim_app.views.study.downloads import export_menu
+from mtsim_app.views.study.resampling import status_line
 from mtsim_app.views.study.sidebar import sidebar
+from mtsim_app.views.study.successors import changes_notice, update_button
 from mtsim_app.views.study.tabs import VIEWS
 from mtsim_app.views.study.widgets import link
 from mtsim_app.workspace import StudyFolder
@@ -26,12 +28,13 @@ def layout(folder: StudyFolder) -> html.Div:
         "live": len(record.tasks) <= MOST_TASKS_LIVE,
     }
     body = [
-        html.Nav(tabs, className="view-tabs", **{"aria-label": "Views"}),
+        html.Nav([*tabs, status_line(folder)], className="view-tabs", **{"aria-label": "Views"}),
+        changes_notice(record),
         html.Div(id="study-problem", className="alert alert-warning", role="alert"),
         html.Div(id="study-silence"),
         *views,
     ]
-    stores = [dcc.Store("study-start", data=start), dcc.Store("weights-naming")]
+    stores = [dcc.Store("study-start", data=start), dcc.Store("weights-naming"), dcc.Store("study-rerun")]
     return html.Div(
         [*stores, _header(folder, record), sidebar(record), html.Div(body, className="study-body")], id="study"
     )
@@ -46,6 +49,7 @@ def _header(folder: StudyFolder, record: Record) -> html.Div:
             html.Span(f"{size}; explains {record.target.label}", className="muted size"),
             html.Span(id="checks-badge"),
             *([setup] if folder.setup().table else []),
+            update_button(),
             export_menu(folder),
         ],
         className="study-head",

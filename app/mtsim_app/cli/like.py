@@ -1,0 +1,74 @@
+"""`mtsim run --like`: an earlier study fills in what the flags leave open."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mtsim_core import MtsimError
+from mtsim_core.study import Record
+from mtsim_core.study.updating import (
+    changes_between,
+    columns_of,
+    has_given_models,
+    snapshot_of,
+    with_weights,
+)
+from mtsim_core.tables import Columns
+from mtsim_core.wording import listing
+
+
+def columns_like(old: Record, flags: dict[str, Any], *, models: bool) -> Columns:
+    """`flags` holds the fields of `Columns` that the user has set."""
+    columns = replace(columns_of(old), model_columns=old.columns.model_columns if models else None)
+    columns = replace(columns, **flags)
+    if "features" in flags:
+        return columns
+    taken = (columns.task, *columns.targets, *columns.exclude)
+    # What is excluded may be what the new table lacks.
+    return replace(columns, features=tuple(name for name in old.feature_names if name not in taken), exclude=())
+
+
+def require_models(old: Record, like: Path) -> None:
+    if has_given_models(old):
+        raise MtsimError(
+            f"'{like.name}' was made with your own models, which a study file does not hold. "
+            "Give them with --models, or have mtsim fit its own with --model forest."
+        )
+
+
+def require_columns(old: Record, like: Path, columns: Columns, table: pd.DataFrame) -> None:
+    """A name from a flag is left to the run, which suggests a spelling."""
+    inherited, present = columns_of(old), set(map(str, table.columns))
+    roles = {
+        "--task": ([inherited.task], [columns.task]),
+        "--target": (inherited.targets, columns.targets),
+        "--exclude or --features": (old.feature_names, columns.features or ()),
+        "--block": ([inherited.block], [columns.block]),
+        "--within": (inherited.within, columns.within),
+    }
+    lacking = {
+        flag: [name for name in now if name is not None and name in before and name not in present]
+        for flag, (before, now) in roles.items()
+    }
+    if names := list(dict.fromkeys(name for found in lacking.values() for name in found)):
+        flags = listing((flag for flag, found in lacking.items() if found), quote=False)
+        raise MtsimError(
+            f"The table lacks {listing(names, 20)}, which '{like.name}' used. "
+            f"Give the columns their old names, or say what to use with {flags}."
+        )
+
+
+def not_carried(old: Record, importances: str | None, losses: str | None) -> list[str]:
+    """The flags for the user's own tables, where the old study had one and the new has none."""
+    had = {
+        "--importances": not importances and any(each.importance_basis == "supplied" for each in old.summaries),
+        "--losses": not losses and any(each.loss and each.loss.basis == "supplied" for each in old.summaries),
+    }
+    return [flag for flag, missed in had.items() if missed]
+
+
+def following(old: Record, new: Record) -> Record:
+    new = with_weights(new, old.weights, old.weight_sets)
+    return replace(new, changes=changes_between(snapshot_of(old), snapshot_of(new)))

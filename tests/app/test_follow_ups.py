@@ -1,0 +1,105 @@
+"""Resampling and successors, with the jobs' work done in this process."""
+
+import io
+from dataclasses import replace
+
+import pytest
+
+import mtsim_core as mt
+from app.months import MAY, month
+from mtsim_app.jobs import ANALYSIS, RESAMPLING, Job, Order
+from mtsim_app.jobs.resampling import resampling_status
+from mtsim_app.jobs.results import order_of_result
+from mtsim_app.jobs.successors import for_new_data, narrowed, refitted
+from mtsim_app.jobs.worker import work
+from mtsim_app.views.study.resampling import line_of
+from mtsim_app.workspace import TableSource, Workspace
+from mtsim_app.workspace.uploads import receive, remove_uploads
+from mtsim_core.study import Comparison, Weights
+from mtsim_core.tables import Columns
+
+COLUMNS = Columns(task="patient", targets=("score",), features=("dose", "sleep"))
+
+
+def finish(folder, kind):
+    job = Job(folder, kind)
+    work(job, job.request().token)
+    assert job.status().state == "done", job.status().error
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace(tmp_path)
+
+
+@pytest.fixture
+def folder(workspace):
+    folder, rows = workspace.create(title="May"), month(dict(list(MAY.items())[2:5]))
+    table = TableSource((receive(io.BytesIO(rows.to_csv(index=False).encode()), None, "may.csv", folder.inputs),))
+    folder.change_setup(lambda setup: replace(setup, table=table))
+    Job(folder, ANALYSIS).submit(Order(table=table, columns=COLUMNS, settings=mt.Settings(model="linear")))
+    finish(folder, ANALYSIS)
+    return folder
+
+
+def test_resampling_follows_the_result_and_not_an_edited_setup(folder):
+    folder.change_setup(lambda setup: replace(setup, settings=mt.Settings(bins=3)))
+    assert resampling_status(folder, 0) is None
+    assert resampling_status(folder, 120).state == "queued"
+    finish(folder, RESAMPLING)
+    assert folder.record().resamples.effect.shape == (30, 3, 2, 21)
+
+
+def test_a_long_resampling_gives_its_estimate_and_waits(folder):
+    resampling_status(folder, 1e-9)
+    finish(folder, RESAMPLING)
+    line = line_of(folder)
+    assert folder.record().resamples is None
+    assert line.words.startswith("Measuring stability takes about") and line.offer == "Resample"
+
+
+def test_a_cancelled_resampling_stays_so_until_there_is_a_new_result(folder):
+    resampling_status(folder, 120)
+    Job(folder, RESAMPLING).cancel()
+    assert resampling_status(folder, 120).state == "cancelled"
+    Job(folder, ANALYSIS).submit(order_of_result(folder))
+    finish(folder, ANALYSIS)
+    assert resampling_status(folder, 120).state == "queued"
+
+
+def test_a_new_run_ends_the_resampling_which_cannot_overwrite_it(folder):
+    resampling_status(folder, 120)
+    late = Job(folder, RESAMPLING).request().order
+    Job(folder, ANALYSIS).submit(replace(late, settings=mt.Settings(model="linear", bins=5)))
+    assert resampling_status(folder, 120) is None and Job(folder, RESAMPLING).request() is None
+
+    def rerun_meanwhile(stage, done, total):
+        if stage == "Resampling" and done == total:
+            finish(folder, ANALYSIS)
+
+    RESAMPLING.work(folder, late, rerun_meanwhile)
+    assert (folder.record().settings.bins, folder.record().resamples) == (5, None)
+
+
+def test_a_study_without_its_inputs_says_why_and_can_still_be_updated(folder, workspace):
+    imported = workspace.import_study(folder.result)
+    remove_uploads(folder, {upload.stored for upload in folder.setup().uploads})
+    assert "unavailable here. Its files have been changed" in line_of(folder).words
+    assert "unavailable here. This study came from a study file" in line_of(imported).words
+    with pytest.raises(mt.MtsimError, match="holds no rows"):
+        narrowed(workspace, imported, Comparison(imported.record()))
+    setup = for_new_data(workspace, imported).setup()
+    assert (setup.roles.task, setup.features, setup.settings.model) == ("patient", ("dose", "sleep"), "linear")
+
+
+def test_a_refit_shares_the_inputs_and_outlives_the_old_study(folder, workspace):
+    with pytest.raises(mt.MtsimError, match="would change nothing"):
+        refitted(workspace, folder, Comparison(folder.record()))
+    new = refitted(workspace, folder, Comparison(folder.record(), Weights({"sleep": 0.5}, "replace")))
+    (upload,) = new.setup().uploads
+    assert new.place_of(upload).samefile(folder.place_of(upload))
+    folder.delete()
+    finish(new, ANALYSIS)
+    record = new.record()
+    assert (record.title, record.feature_names) == ("May (refitted on 1 feature)", ("sleep",))
+    assert record.weights == Weights({"sleep": 0.5}, "replace")

@@ -1,0 +1,75 @@
+import mtsim_core as mt
+from app.months import JUNE, MAY, month
+from app.small_study import write_table
+from browser import driving
+from browser.driving import expect
+from browser.serving import running_server
+from browser.studying import put, settled, slider, visit
+
+
+def test_resamples_arrive_in_the_open_view(page, tmp_path):
+    with running_server(tmp_path, MTSIM_RESAMPLE_SECONDS="120") as server:
+        page.goto(server.url)
+        page.get_by_role("button", name="New study").click()
+        driving.upload_table(page, write_table(tmp_path / "may.csv", month(MAY)))
+        driving.run_linear(page)
+        driving.wait_for_result(page)
+        folder, line = server.workspace.open(driving.study_id(page)), page.locator("#resampling")
+        line.get_by_role("button", name="Cancel").click()
+        expect(line).to_contain_text("Resampling was cancelled.")
+
+        visit(page, f"{server.url}/study/{folder.id}?view=pair&task=a1&other=b2&mode=custom&w.sleep=0.5")
+        expect(line).to_contain_text("Resampling was cancelled.")
+        assert folder.record().resamples is None
+        page.evaluate("document.getElementById('sliders').dataset.kept = 'yes'")
+        address = page.url
+        with page.expect_response("**/view", timeout=90_000) as redrawn:
+            line.get_by_role("button", name="Resample").click()
+        settled(page)
+        assert len(folder.record().resamples) == 30
+        assert (redrawn.value.json()["task"], redrawn.value.json()["other"], page.url) == ("a1", "b2", address)
+        expect(page.locator("#sliders")).to_have_attribute("data-kept", "yes")
+        expect(slider(page, "sleep")).to_have_value("50")
+        expect(line).to_have_text("", use_inner_text=True)
+        asked = []
+        page.on("request", lambda request: asked.append(request.post_data or ""))
+        page.wait_for_timeout(1500)
+        assert not any("resampling-poll" in body for body in asked)
+        page.goto("about:blank")
+
+
+def test_an_imported_study_is_updated_and_then_narrowed(page, server, tmp_path):
+    linear = mt.Settings(model="linear")
+    may = mt.analyze(month(MAY), task="patient", target="score", features=["dose", "sleep"], settings=linear)
+    old = put(server, may, title="May", noun="patient")
+    visit(page, old)
+    expect(page.locator("#resampling")).to_contain_text("unavailable here. This study came from a study file")
+    page.get_by_role("button", name="Update with new data").click()
+
+    june = month(JUNE, rows=60).query("patient != 'c1' or dose < 0.2")
+    driving.upload_table(page, write_table(tmp_path / "lacking.csv", june.drop(columns="sleep")))
+    expect(page.locator("#setup-carried")).to_contain_text("The new table lacks 'sleep', which 'May' used.")
+    expect(page.locator("#run")).to_be_disabled()
+    driving.upload_table(page, write_table(tmp_path / "june.csv", june))
+    expect(page.locator("#setup-verdict")).to_have_text("Ready to compare 8 patients on 2 features.")
+    driving.run(page)
+    driving.wait_for_result(page)
+    updated = server.workspace.open(driving.study_id(page))
+    page.get_by_text("Since 'May': 1 patient joined, 1 left").click()
+    expect(page.get_by_text("Left, or set aside: 'b4'.")).to_be_visible()
+    assert updated.record().settings == may.settings
+    assert server.workspace.open(old.rpartition("/")[2]).record().tasks == tuple(MAY)
+
+    visit(page, f"/study/{updated.id}?view=checks&mode=custom&w.sleep=0.1")
+    page.locator(".view.shown [data-rerun=narrow]").click()
+    expect(page.locator("#run-progress")).to_be_visible()
+    driving.wait_for_result(page)
+    narrowed = server.workspace.open(driving.study_id(page))
+    assert {summary.rows for summary in narrowed.record().summaries} == {12}
+    assert max(summary.rows for summary in updated.record().summaries) == 60
+    expect(slider(page, "sleep")).to_have_value("10")
+    page.get_by_role("link", name="Set-up").click()
+    expect(page.locator("#setup-carried")).to_contain_text("Only rows with 'dose' from 0 to 0.186 are used.")
+    page.get_by_role("button", name="Lift this restriction").click()
+    expect(page.locator("#setup-carried")).to_be_hidden()
+    assert narrowed.setup().within == ()
