@@ -7,12 +7,22 @@ import plotly.graph_objects as go
 from mtsim_core import charts
 from mtsim_core.study import Study, comparison_of
 
-__all__ = ["breakdown", "curves", "heatmap", "ranking"]
+__all__ = ["breakdown", "curves", "group_curves", "heatmap", "model_errors", "ranking", "task_map"]
 
 
 def heatmap(study: Study, *, k: int | None = None, linkage: str = "ward", order: str = "tree") -> go.Figure:
     """The distances, joined to the tree cut into `k` groups. `order` is "tree", "name", "mean" or "attribute:NAME"."""
     return _figure(charts.matrix(comparison_of(study), order=order, count=k, linkage=linkage))
+
+
+def task_map(study: Study, *, k: int | None = None, linkage: str = "ward") -> go.Figure:
+    """The tasks as points, placed by their distances and coloured by group."""
+    return _figure(charts.task_map(comparison_of(study), k, linkage))
+
+
+def group_curves(study: Study, *, k: int | None = None, linkage: str = "ward") -> go.Figure:
+    """Each group's curves, on the features that weigh most."""
+    return _figure(charts.group_curves(comparison_of(study), k, linkage))
 
 
 def ranking(study: Study, task: str) -> go.Figure:
@@ -30,6 +40,11 @@ def curves(study: Study, task: str, other: str | None = None) -> go.Figure:
 def breakdown(study: Study, task: str, other: str) -> go.Figure:
     """What each feature adds to the distance from `task` to `other`."""
     return _figure(charts.contributions(comparison_of(study), _place(study, task), _place(study, other)))
+
+
+def model_errors(study: Study) -> go.Figure:
+    """How well each task's model predicts."""
+    return _figure(charts.model_errors(comparison_of(study).record))
 
 
 def _place(study: Study, task: str) -> int:

@@ -2,7 +2,7 @@
 
 import click
 
-from mtsim_app.cli.files import export, sample
+from mtsim_app.cli.files import export, report, sample
 from mtsim_app.cli.run import run
 from mtsim_app.cli.serve import serve
 from mtsim_app.cli.terminal import PlainErrors
@@ -20,5 +20,5 @@ def main(context: click.Context) -> None:
         context.invoke(serve, open_browser=True)
 
 
-for command in (serve, run, export, sample):
+for command in (serve, run, report, export, sample):
     main.add_command(command)

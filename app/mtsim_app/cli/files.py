@@ -1,6 +1,7 @@
-"""`mtsim export` and `mtsim sample`"""
+"""`mtsim export`, `mtsim report` and `mtsim sample`"""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -10,14 +11,25 @@ from mtsim_app.cli.terminal import printable, say
 
 @click.command()
 @click.argument("study", type=click.Path(path_type=Path))
-@click.argument("table", metavar="distances|features|curves|clusters|checks")
-def export(study: Path, table: str) -> None:
-    """Write one of a study's tables to stdout, as CSV."""
+@click.argument("table", metavar="distances|features|curves|clusters|checks", required=False)
+@click.option("--out", type=click.Path(path_type=Path), metavar="FILE.xlsx", help="The Excel workbook to write.")
+def export(study: Path, table: str | None, out: Path | None) -> None:
+    """Write one of a study's tables to stdout, as CSV.
+
+    With --out in place of a table, writes all of them as an Excel workbook.
+    """
     from mtsim_core import MtsimError, load
-    from mtsim_core.exports import TABLES, csv_text
+    from mtsim_core.exports import TABLES, csv_text, workbook
     from mtsim_core.study import comparison_of
     from mtsim_core.wording import listing
 
+    if (table is None) == (out is None):
+        raise MtsimError(
+            f"Name either a table, to print it as CSV, or --out FILE.xlsx for all. The tables are {listing(TABLES)}."
+        )
+    if out is not None:
+        _write(out, (".xlsx",), study, lambda: workbook(comparison_of(load(study))))
+        return
     if table not in TABLES:
         raise MtsimError(f"There is no table '{table}'. The tables are {listing(TABLES)}.")
     text = csv_text(TABLES[table](comparison_of(load(study))))
@@ -25,6 +37,25 @@ def export(study: Path, table: str) -> None:
         click.echo("\n".join(map(printable, text.split("\n"))), nl=False)
     else:
         click.echo(text.encode(), nl=False)
+
+
+@click.command()
+@click.argument("study", type=click.Path(path_type=Path))
+@click.option("--out", required=True, type=click.Path(path_type=Path), metavar="FILE.html", help="The file to write.")
+@click.option("--task", metavar="NAME", help="The task to show in detail.  [default: one of the most alike pair]")
+@click.option("--other", metavar="NAME", help="The task to compare it with.  [default: its nearest]")
+def report(study: Path, out: Path, task: str | None, other: str | None) -> None:
+    """Write a study's report: one HTML file, which needs no network."""
+    from mtsim_core import load
+    from mtsim_core.report import report_html
+    from mtsim_core.study import comparison_of
+
+    def content() -> bytes:
+        comparison = comparison_of(load(study))
+        one, two = (None if name is None else comparison.record.task_index(name) for name in (task, other))
+        return report_html(comparison, task=one, other=two).encode()
+
+    _write(out, (".html", ".htm"), study, content)
 
 
 @click.command()
@@ -38,3 +69,20 @@ def sample(name: str, out: Path) -> None:
     table, *models = write_sample(name, out)
     kind = "simulated" if SAMPLES[name].simulated else "real"
     say(f"Wrote {table} ({kind} data), and {counted(len(models), 'model')} in {models[0].parent}.")
+
+
+def _write(out: Path, endings: tuple[str, ...], study: Path, content: Callable[[], bytes]) -> None:
+    """`content` can take a while, so it is made only once the place is known to be good."""
+    from mtsim_core import MtsimError
+    from mtsim_core.archive import replacing
+
+    if out.resolve() == study.resolve():
+        raise MtsimError(f"--out would overwrite the study '{out}'. Name another file.")
+    if out.suffix.lower() not in endings:
+        raise MtsimError(f"--out is '{out}'. Name a file that ends in {endings[0]}.")
+    try:
+        with replacing(out) as file:
+            file.write(content())
+    except OSError as error:
+        raise MtsimError(f"'{out}' cannot be written: {error.strerror}. Choose another --out.") from None
+    say(f"Wrote {out}.")

@@ -1,4 +1,4 @@
-"""A study's tables as files, under the view and weights that the address names."""
+"""A study's report and tables as files, under the view and weights that the address names."""
 
 import io
 
@@ -11,8 +11,10 @@ from mtsim_app.views.study.drawing import scene_of
 from mtsim_app.views.study.scene import Scene
 from mtsim_app.views.study.tabs import VIEWS
 from mtsim_app.workspace import StudyFolder, Workspace
-from mtsim_core.exports import TABLES, clusters_table, csv_text
+from mtsim_core.exports import TABLES, clusters_table, csv_text, workbook
+from mtsim_core.report import report_html
 
+XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 EXPORTS = {
     "distances": "Distances",
     "features": "Distances by feature",
@@ -24,20 +26,50 @@ EXPORTS = {
 
 def export_menu(folder: StudyFolder) -> dbc.DropdownMenu:
     exports = [
-        *(
-            html.Button(f"{words} (CSV)", className="dropdown-item", **{"data-export": f"{name}.csv"})
-            for name, words in EXPORTS.items()
-        ),
+        _item("Report (HTML)", "report.html"),
+        _item("Workbook (Excel)", "workbook.xlsx"),
+        dbc.DropdownMenuItem(divider=True),
+        *(_item(f"{words} (CSV)", f"{name}.csv") for name, words in EXPORTS.items()),
         dbc.DropdownMenuItem(divider=True),
         dbc.DropdownMenuItem("Study file", href=study_address(folder.id, "download"), external_link=True),
     ]
     return dbc.DropdownMenu(exports, label="Export", size="sm", align_end=True, id="export-menu")
 
 
+def _item(words: str, file_name: str) -> html.Button:
+    return html.Button(words, className="dropdown-item", **{"data-export": file_name})
+
+
 def register(routes: Blueprint, workspace: Workspace) -> None:
+    def requested(study_id: str) -> Scene:
+        return scene_of(workspace.open(study_id).record(), request.query_string.decode(errors="replace"))
+
+    @routes.get("/study/<study_id>/export/report.html")
+    def export_report(study_id: str) -> Response:
+        return _attachment(_report(requested(study_id)).encode(), "text/html", "report.html")
+
+    @routes.get("/study/<study_id>/export/workbook.xlsx")
+    def export_workbook(study_id: str) -> Response:
+        scene = requested(study_id)
+        content = workbook(scene.comparison, scene.address.count, scene.address.linkage)
+        return _attachment(content, XLSX, "workbook.xlsx")
+
     @routes.get("/study/<study_id>/export/<name>.csv")
     def export(study_id: str, name: str) -> Response:
-        return _csv(scene_of(workspace.open(study_id).record(), request.query_string.decode(errors="replace")), name)
+        return _csv(requested(study_id), name)
+
+
+def _report(scene: Scene) -> str:
+    address = scene.address
+    task = None if address.task is None and address.other is None else scene.task
+    return report_html(
+        scene.comparison,
+        count=address.count,
+        linkage=address.linkage,
+        order=address.order,
+        task=task,
+        other=address.other,
+    )
 
 
 def _csv(scene: Scene, name: str) -> Response:
@@ -51,6 +83,8 @@ def _csv(scene: Scene, name: str) -> Response:
     else:
         abort(404)
     # Without a byte-order mark, Excel garbles every name that is not ASCII.
-    return send_file(
-        io.BytesIO(csv_text(table).encode("utf-8-sig")), "text/csv", as_attachment=True, download_name=f"{name}.csv"
-    )
+    return _attachment(csv_text(table).encode("utf-8-sig"), "text/csv", f"{name}.csv")
+
+
+def _attachment(content: bytes, kind: str, name: str) -> Response:
+    return send_file(io.BytesIO(content), kind, as_attachment=True, download_name=name)

@@ -1,0 +1,113 @@
+"""All of a study's tables as one Excel workbook."""
+
+import io
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from xlsxwriter import Workbook
+from xlsxwriter.format import Format
+from xlsxwriter.worksheet import Worksheet
+
+from mtsim_core.exports.facts import facts_of, weights_sentence
+from mtsim_core.exports.summaries import MOST_TASKS_WITH_STANDING, models_table, nearest_table, weights_table
+from mtsim_core.exports.tables import checks_table, clusters_table, curves_table, distances_table, features_table
+from mtsim_core.study import Comparison, overview_sentence, support_sentence
+
+MOST_ROWS = 1_048_576
+"""Excel's limit, with the row of headings."""
+NARROWEST, WIDEST = 12, 80
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    about: str
+    table: Callable[[], pd.DataFrame]
+    rows: int = 0
+    """Counted beforehand, where the table can be too long to build."""
+    export: str = ""
+
+
+def workbook(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> bytes:
+    sheets, file = _sheets(comparison, count, linkage), io.BytesIO()
+    sentences = overview_sentence(comparison, count, linkage), support_sentence(comparison, count, linkage)
+    about = [
+        ("Study", comparison.record.title),
+        ("In short", " ".join(sentences).strip()),
+        *((sheet.name, sheet.about if sheet.rows < MOST_ROWS else _left_out(sheet)) for sheet in sheets),
+    ]
+    with Workbook(file, {"constant_memory": True}) as book:
+        styles = book.add_format({"bold": True, "bottom": 1}), book.add_format({"text_wrap": True, "valign": "top"})
+        _fill(book.add_worksheet("About"), pd.DataFrame(about, columns=["item", "about"]), *styles)
+        for sheet in sheets:
+            if sheet.rows < MOST_ROWS:
+                _fill(book.add_worksheet(sheet.name), sheet.table(), *styles)
+    return file.getvalue()
+
+
+def _sheets(comparison: Comparison, count: int | None, linkage: str) -> list[Sheet]:
+    record, tasks = comparison.record, len(comparison.record.tasks)
+    facts = [(part, *fact) for part, listed in facts_of(comparison, count, linkage).items() for fact in listed]
+    return [
+        Sheet("Checks", "What may make this study mislead, and what to do.", lambda: checks_table(comparison)),
+        Sheet(
+            "Nearest",
+            f"Each {record.noun}'s nearest. Resamples add a 90% interval (low, high), the share of them in which it is "
+            "among the nearest, and the distance that noise alone gives; those columns need a reliable signal and at "
+            f"most {MOST_TASKS_WITH_STANDING} rows.",
+            lambda: nearest_table(comparison),
+        ),
+        Sheet("Groups", f"Each {record.noun}'s group.", lambda: clusters_table(comparison, count, linkage)),
+        Sheet("Distances", f"From each row's {record.noun} to each column's.", lambda: distances_table(comparison)),
+        Sheet(
+            "Distances by feature",
+            "Each pair's contributions sum to its distance.",
+            lambda: features_table(comparison),
+            tasks * (tasks - 1) * len(record.features),
+            "features",
+        ),
+        Sheet(
+            "Curves",
+            f"Each feature's effect on {record.target.label}, with the share of the rows in each bin.",
+            lambda: curves_table(record),
+            int(np.count_nonzero(~np.isnan(record.curves.edges))),
+            "curves",
+        ),
+        Sheet("Models", "Each model's error, and what it was measured on.", lambda: models_table(comparison)),
+        Sheet("Weights", weights_sentence(comparison), lambda: weights_table(comparison)),
+        Sheet("Settings", "How the study was made.", lambda: pd.DataFrame(facts, columns=["part", "name", "value"])),
+    ]
+
+
+def _left_out(sheet: Sheet) -> str:
+    return (
+        f"Left out: its {sheet.rows:,} rows are more than Excel holds. Take it as CSV, from the Export menu or with "
+        f"'mtsim export STUDY {sheet.export}'."
+    )
+
+
+def _fill(sheet: Worksheet, table: pd.DataFrame, heading: Format, wrapped: Format) -> None:
+    for place, (name, column) in enumerate(table.items()):
+        longest = 0 if column.dtype.kind == "f" else max(map(len, map(str, column.head(200))), default=0)
+        width = max(NARROWEST, len(str(name)) + 2, longest + 2)
+        sheet.set_column(place, place, min(width, WIDEST), wrapped if width > WIDEST else None)
+        _write_text(sheet, 0, place, str(name), heading)
+    sheet.freeze_panes(1, 1)
+    # Each cell by its own type: xlsxwriter's `write` would make formulas and links of text.
+    for row, cells in enumerate(table.itertuples(index=False, name=None), 1):
+        for place, cell in enumerate(cells):
+            if isinstance(cell, str):
+                _write_text(sheet, row, place, cell)
+            elif cell is not None and math.isfinite(cell):
+                sheet.write_number(row, place, cell)
+
+
+def _write_text(sheet: Worksheet, row: int, column: int, text: str, *style: Format) -> None:
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # xlsxwriter would take this for its own rich text, and put it into the file unescaped.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *style)
+    elif text:
+        sheet.write_string(row, column, text, *style)
