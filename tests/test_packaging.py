@@ -101,13 +101,17 @@ def test_every_file_is_installed_under_our_own_names_and_that_copy_runs(installe
     assert all(Path(file).is_relative_to(packages) for file in files)
 
 
-def test_sample_and_run(installed, tmp_path):
+def test_sample_run_and_report(installed, source, tmp_path):
     mtsim = installed / "bin" / "mtsim"
     run(mtsim, "sample", "synthetic", "--out", ".", cwd=tmp_path)
     roles = ["--task", "task", "--target", "y", "--models", "models"]
     run(mtsim, "run", "simulated_tasks.csv", *roles, "--out", "five.mtsim", cwd=tmp_path)
     study = mt.load(tmp_path / "five.mtsim")
     assert [study.nearest(task).index[0] for task in "1235"] == ["2", "1", "5", "3"]
+    run(mtsim, "report", "five.mtsim", "--task", "3", "--out", "five.html", cwd=tmp_path)
+    report = (tmp_path / "five.html").read_text(encoding="utf-8")
+    assert "Task 3 responds most like task 5" in report
+    assert all((source / "mtsim_core/report" / name).read_text() in report for name in ("report.js", "report.css"))
 
 
 def fetch(address):

@@ -51,8 +51,9 @@ def _settings(comparison: Comparison, count: int | None, linkage: str) -> Facts:
     settings = asdict(record.settings)
     if all(summary.origin != "fitted" for summary in record.summaries):
         del settings["model"]  # it names the kind that mtsim would have fitted
+    found = "no clear groups" if suggested == 1 else f"{suggested}, as suggested"
     return [
-        ("Groups", f"{suggested}, as suggested" if count in (None, suggested) else f"{count}, chosen by hand"),
+        ("Groups", found if count in (None, suggested) else f"{count}, chosen by hand"),
         ("Linkage", linkage),
         ("Resamples", "none" if record.resamples is None else str(len(record.resamples))),
         *((capital(name.replace("_", " ")), str(value)) for name, value in settings.items() if value is not None),

@@ -17,6 +17,7 @@ class Table:
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
     caption: str = ""
+    guide: str = ""
 
     @property
     def shown(self) -> Sequence[Sequence[str]]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from mtsim_core import charts
 from mtsim_core.exports import facts_of, weights_sentence
 from mtsim_core.report.blocks import Block, Caution, Section, Table
-from mtsim_core.report.tables import nearest_blocks, weight_rows
+from mtsim_core.report.tables import group_table, model_table, nearest_blocks, outlier_table, weight_table
 from mtsim_core.study import (
     Comparison,
+    Record,
     checks_of,
     groups_sentence,
     no_signal,
@@ -16,8 +17,7 @@ from mtsim_core.study import (
     task_sentence,
     trust_sentence,
 )
-from mtsim_core.study.readings import Reading, group_rows, model_rows, outlier_rows
-from mtsim_core.wording import capital, counted, plural
+from mtsim_core.wording import capital, counted
 
 MOST_TASKS_IN_HEATMAP = 1000
 """Past this a cell is far smaller than a pixel, and the cells alone would make the file too large to send."""
@@ -50,9 +50,10 @@ def sections_of(comparison: Comparison, choices: Choices) -> list[Section]:
     facts = facts_of(comparison, choices.count, choices.linkage)
     return [
         Section("Can it be trusted?", _checks(comparison)),
+        *_changes(record),
         *(Section(heading, [*cautions, *blocks]) for heading, blocks in findings.items()),
-        Section("How good are the models?", [charts.model_errors(record), _table(model_rows(comparison))]),
-        Section("How are the features weighed?", [weights_sentence(comparison), weight_rows(comparison)]),
+        Section("How good are the models?", [charts.model_errors(record), model_table(comparison)]),
+        Section("How are the features weighed?", [weights_sentence(comparison), weight_table(comparison)]),
         Section("How was the study made?", [Table((), rows, heading) for heading, rows in facts.items()]),
     ]
 
@@ -64,6 +65,13 @@ def _checks(comparison: Comparison) -> list[Block]:
     if comparison.record.resamples is None:
         verdict += " The study was not resampled, so nothing here says how stable its findings are."
     return [verdict, *checks]
+
+
+def _changes(record: Record) -> list[Section]:
+    if record.changes is None:
+        return []
+    basis = "This goes by the weights that each study opens with, and by its suggested groups."
+    return [Section("What has changed?", [record.changes.summary(record.noun), *record.changes.details(), basis])]
 
 
 def _heatmap(comparison: Comparison, choices: Choices) -> Block:
@@ -80,10 +88,10 @@ def _groups(comparison: Comparison, choices: Choices) -> list[Block]:
     cut = comparison, choices.count, choices.linkage
     return [
         "" if no_signal(comparison) else f"{groups_sentence(*cut)} {support_sentence(*cut)}".strip(),
-        _table(group_rows(*cut)),
+        group_table(*cut),
         charts.task_map(*cut),
         charts.group_curves(*cut),
-        _table(outlier_rows(comparison), f"Which {plural(comparison.record.noun)} are least like the rest?"),
+        outlier_table(comparison),
     ]
 
 
@@ -94,7 +102,3 @@ def _pair(comparison: Comparison, task: int, other: int) -> list[Block]:
         charts.contributions(comparison, task, other),
         charts.pair_curves(comparison, task, other, page=0),
     ]
-
-
-def _table(reading: Reading, caption: str = "") -> Table:
-    return Table(reading.headings, reading.rows, caption)

@@ -11,8 +11,9 @@ from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
 from mtsim_core.charts import CONFIG
+from mtsim_core.exports import weights_sentence
 from mtsim_core.report.contents import Choices, sections_of
-from mtsim_core.study import Comparison, no_signal, overview_sentence, support_sentence
+from mtsim_core.study import Comparison, Weights, no_signal, overview_sentence, support_sentence
 from mtsim_core.wording import counted, plural
 
 
@@ -37,6 +38,7 @@ def report_html(
     return page.render(
         record=record,
         headline=f"{overview_sentence(comparison, count, linkage)} {support_sentence(comparison, count, linkage)}",
+        reweighted="" if comparison.weights == Weights() else weights_sentence(comparison),
         doubtful=no_signal(comparison) is not None,
         sections=sections_of(comparison, choices),
         config=CONFIG,

@@ -1,19 +1,52 @@
-"""The exported tables that a report shows, rounded for people."""
+"""A report's tables, rounded for people."""
 
 import math
 from typing import Any
 
+import numpy as np
+
 from mtsim_core.exports import nearest_table, weights_table
-from mtsim_core.report.blocks import Block, Table
+from mtsim_core.exports.summaries import MOST_TASKS_WITH_STANDING
+from mtsim_core.report.blocks import MOST_ROWS, Block, Table
 from mtsim_core.study import Comparison
-from mtsim_core.wording import capital, percent, rounded, standing
+from mtsim_core.study.readings import group_rows, model_rows, outlier_rows
+from mtsim_core.wording import capital, counted, percent, plural, rounded, standing
+
+
+def group_table(comparison: Comparison, count: int, linkage: str) -> Table:
+    record, reading = comparison.record, group_rows(comparison, count, linkage)
+    if len(record.tasks) <= MOST_ROWS:
+        return Table(reading.headings, reading.rows)
+    sizes = np.bincount(comparison.grouping(linkage).groups(count))
+    rows = [
+        (number, f"{counted(sizes[int(number)], record.noun)}, named in the workbook", *rest)
+        for number, _members, *rest in reading.rows
+    ]
+    return Table(reading.headings, rows)
+
+
+def outlier_table(comparison: Comparison) -> Table:
+    noun, reading = comparison.record.noun, outlier_rows(comparison)
+    guide = (
+        f"The distance is the mean to the nearest few. It is set against the {noun}'s own noise, or those with the "
+        f"fewest rows would always come first. The median {noun} has 1×."
+    )
+    return Table(reading.headings, reading.rows, f"Which {plural(noun)} are least like the rest?", guide)
+
+
+def model_table(comparison: Comparison) -> Table:
+    reading = model_rows(comparison)
+    guide = f"A {comparison.record.noun}'s noise floor is the distance that nine in ten of its resamples stay within."
+    return Table(reading.headings, reading.rows, "Each model, the worst first", guide)
 
 
 def nearest_blocks(comparison: Comparison) -> list[Block]:
     table, noun = nearest_table(comparison), comparison.record.noun
     headings = [capital(noun), "Nearest", "Distance", "Yardstick"]
     if "noise" not in table:
-        return [Table(headings, [_nearest(row) for row in table.itertuples()])]
+        too_many = comparison.record.resamples is not None and len(table) > MOST_TASKS_WITH_STANDING
+        note = f"With so many {plural(noun)}, what resampling says is given only for those in detail below."
+        return [note * too_many, Table(headings, [_nearest(row) for row in table.itertuples()])]
     guide = (
         f"Each {noun}'s rows were resampled and its model fitted again. A neighbour that is seldom among the nearest "
         "few (five, or fewer in a small study) may be there by chance. Two are not distinguishable when resampling "
@@ -39,7 +72,7 @@ def _resampled(row: Any) -> list[str]:
     ]
 
 
-def weight_rows(comparison: Comparison) -> Table:
+def weight_table(comparison: Comparison) -> Table:
     table = weights_table(comparison).sort_values(["weight", "importance"], ascending=False, kind="stable")
     rows = [
         [

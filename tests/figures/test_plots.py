@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import mtsim_core as mt
+from figures.awkward import X, awkward_study
 from mtsim_core import plots
 
 SLOPES = {"a": 1.0, "b": 1.2, "c": -1.0, "far": 1.0}
@@ -57,6 +58,20 @@ def test_a_curve_is_dotted_where_its_task_has_no_data(study):
         trace for trace in plots.curves(study, "a", "far").data if trace.type == "scatter" and trace.line.dash == "dot"
     ]
     np.testing.assert_array_equal([trace.x for trace in dotted], [[0, 5, np.nan, 6, 6], [0, 0, np.nan, 1, 6]])
+
+
+def test_the_map_and_the_group_curves_follow_the_groups():
+    study = awkward_study().weighted({X: 1})
+    groups = study.clusters(2)
+    traces = plots.task_map(study, k=2).data
+    assert [list(trace.customdata) for trace in traces] == [np.flatnonzero(groups == g).tolist() for g in (1, 2)]
+    medians = [trace for trace in plots.group_curves(study, k=2).data if "median" in (trace.hovertemplate or "")]
+    slopes = [np.polyfit(trace.x, trace.y, 1)[0] for trace in medians]
+    assert slopes == pytest.approx([4.05, -4.2] if groups["007"] == 1 else [-4.2, 4.05], abs=0.3)
+
+
+def test_model_errors_run_from_the_worst_to_the_best():
+    np.testing.assert_allclose(plots.model_errors(awkward_study()).data[0].y, awkward_study().losses.r2.sort_values())
 
 
 def test_a_written_figure_has_no_button_that_uploads_it(study):

@@ -36,8 +36,9 @@ def export_menu(folder: StudyFolder) -> dbc.DropdownMenu:
     return dbc.DropdownMenu(exports, label="Export", size="sm", align_end=True, id="export-menu")
 
 
-def _item(words: str, file_name: str) -> html.Button:
-    return html.Button(words, className="dropdown-item", **{"data-export": file_name})
+def _item(words: str, file_name: str) -> html.Div:
+    """A menu item closes its menu, but takes no data attribute of its own."""
+    return html.Div(dbc.DropdownMenuItem(words), **{"data-export": file_name})
 
 
 def register(routes: Blueprint, workspace: Workspace) -> None:

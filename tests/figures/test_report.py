@@ -1,0 +1,113 @@
+import json
+import re
+from dataclasses import replace
+from html import unescape
+
+import numpy as np
+import pytest
+from plotly.io.json import to_json_plotly
+
+import mtsim_core as mt
+from core.builders import tasks_over
+from figures.awkward import ONLY_Z, X, Z, awkward_study, awkward_table
+from mtsim_core import charts
+from mtsim_core.report import blocks, contents, report_html, tables
+from mtsim_core.study import Comparison, comparison_of, overview_sentence, pair_sentence, trust_sentence
+from mtsim_core.study.changes import Changes
+
+
+def body_of(comparison, **choices):
+    return report_html(comparison, **choices).partition("<main")[2].partition("</main>")[0]
+
+
+def figures_in(body):
+    return [json.loads(text) for text in re.findall(r'<script type="application/json">(.*?)</script>', body)]
+
+
+def text_of(markup):
+    return " ".join(unescape(re.sub(r"<script.*?</script>|<[^>]*>", " ", markup)).split())
+
+
+def rows_under(body, heading):
+    section = next(part for part in body.split("<h2>")[1:] if heading in text_of(part.partition("</h2>")[0]))
+    return [list(map(text_of, re.findall(r"<t[hd].*?</t[hd]>", row))) for row in re.findall("<tr>(.*)</tr>", section)]
+
+
+def test_it_holds_the_dashboards_own_figures_and_sentences():
+    comparison = Comparison(comparison_of(awkward_study()).record, ONLY_Z)
+    body = body_of(comparison, count=4, linkage="average", order="name", task=2, other=5)
+    expected = [
+        charts.matrix(comparison, count=4, linkage="average", order="name"),
+        charts.task_map(comparison, 4, "average"),
+        charts.group_curves(comparison, 4, "average"),
+        charts.ranking(comparison, 2),
+        charts.neighbourhood(comparison, 2),
+        charts.contributions(comparison, 2, 5),
+        charts.pair_curves(comparison, 2, 5),
+        charts.model_errors(comparison.record),
+    ]
+    assert figures_in(body) == [json.loads(to_json_plotly(chart.for_browser())) for chart in expected]
+    text = text_of(body)
+    assert overview_sentence(comparison, 4, "average") in text
+    assert f"{pair_sentence(comparison, 2, 5)} {trust_sentence(comparison, 2, 5)}" in text
+    assert "These weights are saved as '<b>z</b> alone'." in text
+    assert [row[:2] for row in rows_under(body, "weighed")[1:]] == [[Z, "100%"], [X, "off"]]
+
+
+def test_each_nearest_comes_with_what_resampling_says():
+    study = awkward_study()
+    _, *rows = rows_under(body_of(comparison_of(study)), "nearest")
+    assert [row[0] for row in rows] == list(study.tasks)
+    for task, nearest, distance, _, interval, among, distinguishable in rows:
+        expected = study.stability(task).iloc[0]
+        assert (nearest, distance) == (expected.name, f"{expected.distance:.3g}")
+        assert interval == f"{expected.low:.2g} to {expected.high:.2g}"
+        assert among == f"{expected.among_nearest:.0%} of resamples"
+        assert distinguishable == ("yes" if expected.distance > expected.noise else "no")
+
+
+def test_checks_come_before_any_figure():
+    study = awkward_study().weighted({X: 50}, mode="scale")
+    opening = text_of(body_of(comparison_of(study)).partition("<figure>")[0])
+    (check,) = study.checks
+    assert f"1 check needs a look. Warning. {check.message} What to do: {check.remedy}" in opening
+
+
+def test_an_updated_study_says_what_changed():
+    record = comparison_of(awkward_study()).record
+    same = {"left": (), "groups_before": 2, "groups_after": 2, "moves": (), "swaps": (), "same_method": True}
+    updated = replace(record, changes=Changes(since="<b>May", joined=("007",), **same))
+    text = text_of(body_of(Comparison(updated)))
+    assert "What has changed? Since '<b>May': 1 <i>case joined" in text and "Joined: '007'." in text
+    assert "What has changed?" not in body_of(Comparison(record))
+
+
+def test_with_no_signal_it_says_so_over_each_finding_and_claims_no_stability():
+    table = awkward_table().assign(noise=np.random.default_rng(1).normal(size=360))
+    study = mt.analyze(
+        table, task="id", target="noise", features=[X, Z], resamples=10, settings=mt.Settings(model="linear")
+    )
+    body = body_of(comparison_of(study))
+    assert 'headline warning">No reliable signal is left' in body
+    assert body.count("what follows may be noise") == 5
+    assert not re.search(r"% of resamples|every resample", text_of(body))
+
+
+def test_tasks_that_share_no_data_are_given_no_nearest():
+    x = np.linspace(0, 1, 30)
+    study = mt.analyze(tasks_over(a=x, b=x + 5), task="task", models=lambda X: X.x)
+    body = body_of(comparison_of(study))
+    assert [row[:2] for row in rows_under(body, "nearest")[1:]] == [["a", "none"], ["b", "none"]]
+    assert "The study was not resampled" in body
+
+
+@pytest.mark.parametrize(("most", "rows", "figures"), [(6, 6, 8), (5, 2, 7)])
+def test_a_large_study_is_cut_short_and_says_so(monkeypatch, most, rows, figures):
+    monkeypatch.setattr(blocks, "MOST_ROWS", most)
+    monkeypatch.setattr(tables, "MOST_ROWS", most)
+    monkeypatch.setattr(blocks, "ROWS_OF_A_LONGER_TABLE", 2)
+    monkeypatch.setattr(contents, "MOST_TASKS_IN_HEATMAP", most)
+    body = body_of(comparison_of(awkward_study()), count=2)
+    assert (rows_under(body, "groups")[1][1] == "3 <i>cases, named in the workbook") == (most == 5)
+    assert (len(rows_under(body, "nearest")) - 1, len(figures_in(body))) == (rows, figures)
+    assert ("first 2 of 6 rows" in body) == ("more cells than a page can show" in body) == (most == 5)
