@@ -58,6 +58,8 @@ class Worker:
         self._scratch.mkdir(exist_ok=True)
         command = [sys.executable, "-P", "-m", "mtsim_app.jobs.worker", str(self._job.folder.path), self._job.kind.name]
         environment = os.environ | dict.fromkeys(["TMPDIR", "JOBLIB_TEMP_FOLDER"], str(self._scratch))
+        # joblib's tracker would call what it clears away after each worker a leak, and fill the server's log.
+        environment.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
         return subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, env=environment, start_new_session=True)
 
 

@@ -23,8 +23,10 @@ def carried_part(draft: Draft) -> list[Any]:
     if setup.earlier is not None and draft.missing:
         text = (
             f"The new table lacks {listing(draft.missing, 20)}, which '{setup.earlier.title}' used. "
-            "Upload a table with the same column names, or go on and check the choices in step 2."
+            "Upload a table with the same column names, or go on without."
         )
+        if {setup.earlier.columns.task, *setup.earlier.columns.targets} & set(draft.missing):
+            text += " The task column and the target in step 2 are now guesses, so check them."
         notes.append(_note(text, "danger", _button("Go on without", {"excuse": "columns"})))
     for place, span in enumerate(setup.within):
         if draft.profile is None or span.column in draft.profile.names:
@@ -36,7 +38,9 @@ def carried_part(draft: Draft) -> list[Any]:
 def _models(setup: Setup) -> str:
     if not setup.own_models:
         return ""
-    return "Your models are in step 3, where you can replace them." if setup.models else "Upload your models in step 3."
+    if not setup.models:
+        return "Upload your models in step 3."
+    return "Your models in step 3 are used as they are: replace them, or the curves cannot follow the new rows."
 
 
 def _note(text: str, colour: str, button: html.Button | None = None) -> html.Div:

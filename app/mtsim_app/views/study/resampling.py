@@ -48,9 +48,7 @@ def line_of(folder: StudyFolder) -> Line:
     if status is None:
         return Line("Stability is not measured yet.", "Resample")
     if status.active:
-        stage = stage_text(status) if status.stage == "Resampling" or status.ahead is not None else None
-        words = [stage or "Getting ready to resample…", time_left(status.seconds_left) if stage else ""]
-        return Line(". ".join(filter(None, words)), status=status)
+        return Line(_progress(status, folder.about().noun), status=status)
     if status.state == "cancelled":
         return Line("Resampling was cancelled.", "Resample", status)
     if status.state == "failed":
@@ -58,6 +56,13 @@ def line_of(folder: StudyFolder) -> Line:
     if (seconds := Job(folder, RESAMPLING).result(status).seconds) is None:  # type: ignore[union-attr]
         return Line()
     return Line(f"Measuring stability takes about {_duration(seconds)}.", "Resample", status)
+
+
+def _progress(status: Status, noun: str) -> str:
+    if status.stage != "Resampling":
+        return "Getting ready to resample…" if status.ahead is None else stage_text(status)
+    count = f"Resampling: {status.done:,} of {counted(status.total, noun)}"
+    return ". ".join(filter(None, [count, time_left(status.seconds_left)]))
 
 
 def _duration(seconds: float) -> str:
