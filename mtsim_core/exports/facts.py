@@ -42,8 +42,8 @@ def weights_sentence(comparison: Comparison) -> str:
 
 
 def _same(record: Record, one: Weights, other: Weights) -> bool:
-    applied = (weights.applied(record.importances, record.feature_names) for weights in (one, other))
-    return one.adjust_for_loss == other.adjust_for_loss and np.allclose(*applied)
+    first, second = (weights.applied(record.importances, record.feature_names) for weights in (one, other))
+    return one.adjust_for_loss == other.adjust_for_loss and np.allclose(first, second)
 
 
 def _settings(comparison: Comparison, count: int | None, linkage: str) -> Facts:

@@ -35,7 +35,7 @@ class Choices:
 
 def sections_of(comparison: Comparison, choices: Choices) -> list[Section]:
     record, task, other = comparison.record, choices.task, choices.other
-    findings = {
+    findings: dict[str, list[Block]] = {
         "Who is alike?": [_heatmap(comparison, choices)],
         "Are there groups?": _groups(comparison, choices),
         f"Who is each {record.noun}'s nearest?": nearest_blocks(comparison),
