@@ -45,6 +45,9 @@ document.addEventListener("DOMContentLoaded", () => {
   });
 
   function download(name) {
+    const note = Object.assign(document.createElement("p"), { className: "preparing", role: "status", textContent: "Preparing the file. A large study can take a while." });
+    if (!name.endsWith(".csv")) document.body.append(note);
+    setTimeout(() => note.remove(), 6000);
     Object.assign(document.createElement("a"), { href: `${address.start.address}/export/${name}?${address.query}`, download: "" }).click();
   }
 

@@ -1,7 +1,7 @@
 """A few tasks' curves over each other."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,6 @@ from mtsim_core.wording import percent, rounded
 
 TOP_FEATURES = 6
 FEATURES_A_PAGE = 18
-# A task's colour never changes, so two on one plot can share one; their lines differ too.
 ROLES: tuple[Spec, ...] = (
     {"mode": "lines", "line": {"width": 3.5}, "marker": {"size": 11}},
     {"mode": "lines+markers", "line": {"width": 1.6}, "marker": {"size": 5, "symbol": "circle-open"}},
@@ -31,12 +30,17 @@ class Line:
     task: int
     role: int
     caption: str = ""
+    stand_in: str | None = None
+
+    @property
+    def shade(self) -> str:
+        return self.stand_in or style.colour(self.task)
 
     def legend(self, record: Record) -> str:
         return f"{self.caption}{style.named(record, self.task)} (mean {rounded(record.summaries[self.task].mean)})"
 
     def look(self) -> Spec:
-        role, shade = ROLES[self.role], {"color": style.colour(self.task)}
+        role, shade = ROLES[self.role], {"color": self.shade}
         return {"mode": role["mode"], "line": role["line"] | shade, "marker": role["marker"] | shade}
 
 
@@ -86,7 +90,7 @@ def pair_curves(
 def _chart(
     record: Record, question: str, lines: Sequence[Line], notes: Mapping[int, str], own_scales: bool, *, coupled: bool
 ) -> Chart:
-    tasks = [line.task for line in lines]
+    tasks, lines = [line.task for line in lines], _told_apart(lines)
     effects = _reach(record, tasks, list(notes))
     panels = []
     for place, (feature, note) in enumerate(notes.items()):
@@ -115,6 +119,12 @@ def _chart(
     return Chart(question, guide, grid(record, panels, legend), table)
 
 
+def _told_apart(lines: Sequence[Line]) -> list[Line]:
+    """There are more tasks than colours. One whose colour is taken on this plot is drawn in none."""
+    spare, taken = [style.MUTED, style.INK], [line.shade for line in lines]
+    return [replace(line, stand_in=spare.pop()) if line.shade in taken[:at] else line for at, line in enumerate(lines)]
+
+
 def _reach(record: Record, tasks: list[int], features: list[int]) -> list[Floats]:
     """For each feature, the effects that its plot must have room for."""
     reach = []
@@ -139,7 +149,7 @@ def _numbers(record: Record, lines: Sequence[Line], feature: int, span: tuple[fl
     cuts = np.linspace(low, high, 31)
     traces = []
     for line, curve in curves:
-        shade = style.colour(line.task)
+        shade = line.shade
         density = np.diff(np.interp(cuts, curve.edges, np.append(0, np.cumsum(curve.share))))
         heights = _beneath(span, density / density.max())
         outline = {"x": along(described, cuts.repeat(2)), "y": np.concatenate([span[:1], heights.repeat(2), span[:1]])}
@@ -175,13 +185,13 @@ def _levels(record: Record, lines: Sequence[Line], feature: int, span: tuple[flo
         shares = {"type": "bar", "x": x, "y": _beneath(span, curve.share) - span[0], "base": span[0], "width": width}
         hover = f"{style.named(record, line.task)}<br>%{{text}}: %{{y:+.3~g}}<extra></extra>"
         traces += [
-            {**shares, "marker": {"color": style.faint(style.colour(line.task), 0.25)}, "hoverinfo": "skip"},
+            {**shares, "marker": {"color": style.faint(line.shade, 0.25)}, "hoverinfo": "skip"},
             {
                 "x": x,
                 "y": curve.effect,
                 "mode": "markers",
                 "marker": look["marker"] | {"size": 10, "line": {"width": 2 * (line.role == 1)}},
-                "error_y": {} if margin is None else style.whiskers(margin, margin, style.colour(line.task)),
+                "error_y": {} if margin is None else style.whiskers(margin, margin, line.shade),
                 "text": [style.text(level) for level in curve.levels or ()],
                 "name": style.named(record, line.task),
                 "hovertemplate": hover,

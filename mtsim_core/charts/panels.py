@@ -63,7 +63,6 @@ def grid(record: Record, panels: Sequence[Panel], legend: Sequence[Spec]) -> Spe
             tickfont={"size": 11},
             zeroline=True,
             zerolinecolor=style.LINE,
-            exponentformat="e",
         )
         words = f'<b>{style.text(feature.name, 32)}</b><br><span style="color:{style.MUTED}">{panel.note}</span>'
         headings.append(_annotation(words, left, top, xanchor="left", yanchor="bottom", align="left"))
@@ -90,7 +89,6 @@ def _ticks(feature: Feature) -> Spec:
             "nticks": 6,
             "tickfont": {"size": 11},
             "tickangle": 0,
-            "exponentformat": "e",
         }
     count = len(feature.levels)
     places = list(range(0, count, -(-count // MOST_LEVEL_LABELS)))

@@ -65,6 +65,7 @@ def axis(**settings: object) -> Spec:
     quick = {"ticklabeloverflow": "allow"}
     return (
         {"gridcolor": "#eef1f5", "linecolor": LINE, "zeroline": False, "ticks": "", "fixedrange": True}
+        | {"exponentformat": "e"}
         | quick
         | settings
     )

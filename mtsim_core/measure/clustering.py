@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.cluster import hierarchy
 from scipy.linalg import eigh
-from scipy.spatial.distance import squareform
+from scipy.spatial.distance import pdist, squareform
 
 from mtsim_core.arrays import Floats, Ints
 
@@ -68,10 +68,11 @@ def separations(symmetric: Floats, groups: Ints) -> Floats:
 
 
 def plane_coordinates(symmetric: Floats) -> tuple[Floats, float]:
-    """Classical scaling: (tasks, 2) places, and the share of the spread between tasks that the plane shows."""
+    """Classical scaling: (tasks, 2) places, and the share of the squared distances that the plane keeps."""
     squared = symmetric**2
     gram = (squared.mean(axis=0) + squared.mean(axis=1, keepdims=True) - squared - squared.mean()) / 2
     values, vectors = eigh(gram, subset_by_index=[len(gram) - 2, len(gram) - 1])
     places = (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1]
     places *= np.where(places[0] > 0, -1, 1)  # an eigenvector's sign is arbitrary
-    return places, min(float((places**2).sum() / (np.trace(gram) or 1)), 1.0)
+    true = squareform(symmetric, checks=False)
+    return places, max(1 - float(((pdist(places) - true) ** 2).sum() / ((true**2).sum() or 1)), 0.0)

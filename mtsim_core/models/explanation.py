@@ -117,6 +117,8 @@ def explain(model: Predictor, task: Task, schema: Schema, settings: Settings) ->
         notes += (Check("no_importance", message, "Treat its distances as saying only that it is flat."),)
 
     mean = float(np.mean(predictions if task.y is None or not len(labelled) else task.y[labelled]))
+    if abs(mean) < 1e-6 * predictions.std():  # a centred target reads 0, and not -1e-09
+        mean = 0.0
     variance = 0.0 if predictions.min() == predictions.max() else float(predictions.var())
     summary = Summary(len(task.values), model.kind, model.origin, mean, variance, loss, basis)
     return Explanation(curves, normalised(importances), summary, notes)

@@ -103,8 +103,9 @@ class Comparison:
         return normalised(self.importances.mean(axis=0))
 
     def closest_pairs(self, count: int) -> list[tuple[int, int]]:
-        """Pairs that are comparable in both directions, by the mean of both."""
-        ones, others = np.nonzero(np.triu(self.comparable & self.comparable.T))
+        """Pairs that are comparable in both directions, by the mean of both. Two flat models are no news."""
+        responds = np.array([summary.variance > 0 for summary in self.record.summaries])
+        ones, others = np.nonzero(np.triu(self.comparable & self.comparable.T & (responds | responds[:, None])))
         both = self.symmetric[ones, others]
         few = np.argpartition(both, count)[:count] if len(both) > count else np.arange(len(both))
         return [(int(ones[place]), int(others[place])) for place in few[np.lexsort((few, both[few]))]]

@@ -12,8 +12,8 @@ from mtsim_core.wording import listing
 
 MOST_SUGGESTED = 10
 LEAST_SILHOUETTE = 0.25
-GAP, GAP_BY_CHANCE = 3.6, 8.0
-"""Two groups are apart if their separation is GAP + GAP_BY_CHANCE / √tasks; see `separations`."""
+GAP, GAP_BY_CHANCE = 3.7, 26
+"""Two groups are apart if their separation is GAP + GAP_BY_CHANCE / their tasks; see `separations`."""
 
 
 class Grouping:
@@ -45,8 +45,10 @@ class Grouping:
     def _has_gaps(self, groups: Ints) -> bool:
         """Tasks spread evenly along one line have a fine silhouette wherever they are cut, but no gap."""
         sizes = np.bincount(groups)[1:]
-        # A stray task or two beside one big group are outliers, not groups.
+        # A few stray tasks are outliers, not groups.
         real = sizes >= (2 if len(groups) < 12 else 3)
-        needed = GAP + GAP_BY_CHANCE / np.sqrt(np.add.outer(sizes, sizes))
+        needed = GAP + GAP_BY_CHANCE / np.add.outer(sizes, sizes)
         apart = (separations(self._symmetric, groups) >= needed) | np.eye(len(sizes), dtype=bool)
-        return bool(real.sum() >= 2 and apart[np.ix_(real, real)].all())
+        return bool(
+            real.sum() >= 2 and sizes[~real].sum() <= max(len(groups) // 8, 1) and apart[np.ix_(real, real)].all()
+        )

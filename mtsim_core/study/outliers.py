@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mtsim_core.arrays import Floats, Ints
+from mtsim_core.arrays import Bools, Floats, Ints
 from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.memo import remembered
 from mtsim_core.study.stability import noise_floors
 
 NEIGHBOURS = 3
-STANDS_OUT = 2.5
+STANDS_OUT = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +21,8 @@ class Outliers:
     """The mean distance to its nearest few"""
     score: Floats
     """That distance over the task's noise, as a multiple of the median task's"""
+    remote: Bools
+    """Whether that distance is beyond the noise, and beyond that of a quarter of all pairs"""
     resampled: bool
     """Whether the noise was measured, or is taken to fall with the root of the rows"""
 
@@ -30,7 +32,7 @@ class Outliers:
 
     @property
     def clear(self) -> Ints:
-        return self.ranked[self.score[self.ranked] >= STANDS_OUT]
+        return self.ranked[((self.score >= STANDS_OUT) & self.remote)[self.ranked]]
 
 
 @remembered
@@ -46,5 +48,6 @@ def outliers_of(comparison: Comparison) -> Outliers:
     by_size = 1 / np.sqrt([summary.rows for summary in record.summaries])
     noise = np.where(measured, noise, by_size * np.median((noise / by_size)[measured])) if resampled else by_size
     score = distance / np.hypot(noise, np.median(noise))
+    remote = (comparison.closer_than(distance) <= 0.75) & (score > (1 if resampled else 0))
     positive = score[score > 0]
-    return Outliers(distance, score / np.median(positive) if len(positive) else score, resampled)
+    return Outliers(distance, score / np.median(positive) if len(positive) else score, remote, resampled)

@@ -33,7 +33,7 @@ def group_rows(comparison: Comparison, count: int | None = None, linkage: str = 
             str(profile.number),
             ", ".join(record.tasks[task] for task in profile.members),
             _features_apart(comparison, profile),
-            "; ".join(profile.attributes) or "none beyond chance",
+            "; ".join(profile.attributes) or ("none beyond chance" if record.attributes else "the table has none"),
             unknown if np.isnan(share) else f"{percent(share)} of resamples",
         )
         for profile, share in zip(profiles_of(comparison, count, linkage), support, strict=True)

@@ -21,7 +21,7 @@ def overview_sentence(comparison: Comparison, count: int | None = None, linkage:
     (one, other), outliers = pairs[0], outliers_of(comparison)
     alike = f"{capital(record.called(one))} and {record.called(other)} are most alike"
     strange = outliers.ranked[0]
-    verdict = "is like no other" if len(outliers.clear) else "is least like the rest"
+    verdict = "is like no other" if strange in outliers.clear else "is least like the rest"
     unlike = "" if strange in (one, other) else f"; {record.called(strange)} {verdict}"
     return f"{groups_sentence(comparison, count, linkage)} {alike}{unlike}."
 
@@ -31,7 +31,7 @@ def groups_sentence(comparison: Comparison, count: int | None, linkage: str) -> 
     found = "No clear groups" if suggested == 1 else f"{capital(in_words(suggested))} groups"
     if count in (None, suggested):
         return f"{found}."
-    return f"{found}{' are suggested' * (suggested > 1)}; you have cut the tree into {in_words(count)}."
+    return f"{found}{' are suggested' * (suggested > 1)}; here the tree is cut into {in_words(count)}."
 
 
 def support_sentence(comparison: Comparison, count: int | None, linkage: str) -> str:
@@ -44,7 +44,8 @@ def support_sentence(comparison: Comparison, count: int | None, linkage: str) ->
         return f"Each group is found again in {often}."
     weak = np.flatnonzero(support < STABLE)
     who = f"Group {weak[0] + 1} is" if len(weak) == 1 else f"Groups {listing(weak + 1, quote=False)} are"
-    return f"{who} found again in only {percent(support[weak].max())} of resamples{' or fewer' * (len(weak) > 1)}."
+    low, high = percent(support[weak].min()), percent(support[weak].max())
+    return f"{who} not stable: found again in {low if low == high else f'{low} to {high}'} of resamples."
 
 
 def task_sentence(comparison: Comparison, task: int) -> str:
@@ -109,5 +110,5 @@ def _in_target_units(comparison: Comparison, task: int, other: int, feature: int
         return ""
     where, own, theirs = words
     predicted = f"predicted {record.target.label}" if record.columns.targets else record.target.label
-    joint = "and" if own.split()[0] == theirs.split()[0] else "while"
+    joint = "and" if own.split()[::3] == theirs.split()[::3] else "while"
     return f"{where}, {record.called(task)}'s {predicted} {own}, {joint} {record.called(other)}'s {theirs}."

@@ -53,7 +53,6 @@ def test_a_workbooks_sheet_is_chosen_and_its_targets_are_the_tasks(page, server,
     page.get_by_label("Sheet").select_option("Trial")
     expect(page.locator("#table-size")).to_contain_text("120 rows and 5 columns")
     driving.pick(page, "Task column", "None: each target is a task")
-    driving.pick(page, "Target", "y1", "y2")
     page.get_by_label("dose It nearly copies the target").check()
     expect(page.locator("#setup-verdict")).to_have_text("Ready to compare 3 tasks on 2 features.")
     driving.run_linear(page)

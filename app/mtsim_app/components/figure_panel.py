@@ -22,4 +22,6 @@ def figure_panel(name: str, *, controls: Any = None) -> html.Section:
 def showing(name: str, chart: Chart, *, figure_only: bool = False) -> dict[str, dict[str, Any]]:
     """The properties, by component, that put `chart` in its panel."""
     words = {f"{name}-question": {"children": chart.question}, f"{name}-guide": {"children": chart.guide}}
-    return {name: {"figure": chart.for_browser()}} | ({} if figure_only else words)
+    # Plotly forgets a figure's height when the window is resized, and then takes its container's.
+    size = {"height": chart.figure["layout"]["height"]}
+    return {name: {"figure": chart.for_browser(), "style": size}} | ({} if figure_only else words)

@@ -14,7 +14,7 @@ from mtsim_core.tables import (
     Columns,
     advise,
     encode_feature,
-    guess_target,
+    guess_targets,
     guess_task,
     split_tasks,
     with_class,
@@ -64,7 +64,7 @@ def profile_of(table: pd.DataFrame, wanted: Roles) -> Profile:
     roles = wanted
     if wanted == Roles() or not {wanted.task, *wanted.targets} <= {None, *table}:
         task = guess_task(table)
-        roles = Roles(task, tuple(filter(None, [guess_target(table, task)])))
+        roles = Roles(task, guess_targets(table, task))
     elif roles.task is None:  # of several files, each is a task
         roles = replace(roles, task=table.attrs.get("task"))
     others = [name for name in table if name not in (roles.task, *roles.targets)]

@@ -31,7 +31,6 @@ def layout(folder: StudyFolder) -> html.Div:
         html.Nav([*tabs, status_line(folder)], className="view-tabs", **{"aria-label": "Views"}),
         changes_notice(record),
         html.Div(id="study-problem", className="alert alert-warning", role="alert"),
-        html.Div(id="study-silence"),
         *views,
     ]
     stores = [dcc.Store("study-start", data=start), dcc.Store("weights-naming"), dcc.Store("study-rerun")]
