@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from mtsim_core.errors import MtsimError
 
 MEGABYTE = 2**20
+FEWER_PAIRS = "To compare fewer pairs, use `mtsim run` with --around TASK or --split K, or survey() in Python."
 
 
 class Environment(BaseSettings):
@@ -50,12 +51,25 @@ class Limits(Environment):
     model_memory_mb: PositiveInt = 4096
     model_seconds: PositiveFloat = 300
 
-    def enforce(self, limit: str, amount: float, what: str) -> None:
+    def enforce(self, limit: str, amount: float, what: str, way_out: str = "") -> None:
         """Refuse `amount` if it is past the named limit; `what` says so in words, without a full stop."""
         allowed = getattr(self, limit)
         if amount > allowed:
             unit = " MB" if limit.endswith("_mb") else ""
             raise MtsimError(
                 f"{what}, and the limit is {allowed:,}{unit}. "
-                f"Use less, or raise MTSIM_{limit.upper()} where mtsim runs."
+                f"Use less, or raise MTSIM_{limit.upper()} where mtsim runs. {way_out}".rstrip()
             )
+
+    def enforce_tasks(self, tasks: int) -> None:
+        self.enforce("max_tasks", tasks, f"There are {tasks:,} tasks", FEWER_PAIRS)
+
+    def enforce_memory(self, rows: int, paired_tasks: int, features: int) -> None:
+        needed = megabytes_needed(rows, paired_tasks, features)
+        way_out = FEWER_PAIRS if megabytes_needed(rows, 0, features) <= self.max_memory_mb else ""
+        self.enforce("max_memory_mb", needed, f"This study would need about {needed:,} MB of memory", way_out)
+
+
+def megabytes_needed(rows: int, tasks: int, features: int) -> int:
+    """A few copies of the rows, distances and overlaps for each feature, and a few whole matrices."""
+    return 400 + 8 * (4 * rows * features + tasks**2 * (2 * features + 8)) // MEGABYTE

@@ -10,7 +10,7 @@ from pandas.api import types
 from mtsim_core.arrays import Bools, Floats, Ints
 from mtsim_core.check import Check
 from mtsim_core.errors import MtsimError
-from mtsim_core.limits import MEGABYTE, Limits
+from mtsim_core.limits import Limits
 from mtsim_core.measure import order_levels
 from mtsim_core.tables.blocks import blocks_of
 from mtsim_core.tables.cohort import Cohort, Columns, Feature, Schema, Target, Task
@@ -23,8 +23,11 @@ from mtsim_core.wording import counted, label, listing, natural
 FEWEST_ROWS = 5
 
 
-def split_tasks(table: pd.DataFrame, columns: Columns, *, for_given_models: bool) -> Cohort:
-    """Given models need the rows as the table holds them, and can do without a target."""
+def split_tasks(table: pd.DataFrame, columns: Columns, *, for_given_models: bool, pairs: bool = True) -> Cohort:
+    """Given models need the rows as the table holds them, and can do without a target.
+
+    Without `pairs`, no array will grow with the square of the tasks, so any number of them will do.
+    """
     limits = Limits.read()
     table = table.rename(columns=str)
     columns = checked(table, columns)
@@ -34,11 +37,11 @@ def split_tasks(table: pd.DataFrame, columns: Columns, *, for_given_models: bool
         table = with_iso_dates(table, [name for name in table if name != columns.task])
     wide = columns.task is None
     names, owner = (columns.targets, np.zeros(len(table), np.intp)) if wide else _owners(table[columns.task])
-    limits.enforce("max_tasks", len(names), f"There are {len(names):,} tasks")
+    if pairs:
+        limits.enforce_tasks(len(names))
     feature_names, checks = choose_features(table, columns, owner)
     limits.enforce("max_features", len(feature_names), f"There are {len(feature_names):,} features")
-    needed = megabytes_needed(len(table) * (len(names) if wide else 1), len(names), len(feature_names))
-    limits.enforce("max_memory_mb", needed, f"This study would need about {needed:,} MB of memory")
+    limits.enforce_memory(len(table) * (len(names) if wide else 1), len(names) if pairs else 0, len(feature_names))
 
     features, values = _encode_features(table, feature_names, limits)
     target, ys = _encode_targets(table, columns.targets)
@@ -88,11 +91,6 @@ def lone_task(table: pd.DataFrame, feature: str) -> Cohort:
     features, values = _encode_features(table, [feature, *others] if categorical else [feature], limits)
     schema = Schema(features[:1], Target("prediction"), Columns(model_columns=tuple(table.columns)), ("",))
     return Cohort(schema, (Task("", values[:, :1], frame=table),), {}, ())
-
-
-def megabytes_needed(rows: int, tasks: int, features: int) -> int:
-    """A few copies of the rows, distances and overlaps for each feature, and a few whole matrices."""
-    return 400 + 8 * (4 * rows * features + tasks**2 * (2 * features + 8)) // MEGABYTE
 
 
 def with_class(cohort: Cohort, wanted: str | None, model_classes: Sequence[str]) -> Cohort:
