@@ -6,7 +6,14 @@ from typing import Any
 
 from mtsim_core.errors import ModelError
 
-EXTRAS = {"xgboost": "xgboost", "lightgbm": "lightgbm", "skops": "skops", "onnx": "onnx", "onnxruntime": "onnx"}
+EXTRAS = {
+    "xgboost": "xgboost",
+    "lightgbm": "lightgbm",
+    "skops": "skops",
+    "onnx": "onnx",
+    "onnxruntime": "onnx",
+    "distributed": "dask",
+}
 """From a package to the extra that installs it."""
 
 
