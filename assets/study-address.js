@@ -2,13 +2,15 @@
 window.mtsim = window.mtsim || {};
 window.mtsim.address = (() => {
   const PATIENCE_MS = 60000;
+  const PAUSE_MS = 200;
   let start = null; // what the server said about the study
   let query = new URLSearchParams();
   let held = null; // while a slider moves: the query before it was touched
   let asking = false;
   let stale = false;
   let writing = null;
-  const listeners = [];
+  let waitingForLate = null;
+  const [listeners, lateListeners] = [[], []];
 
   const isWeight = (key) => ["mode", "off", "adjust"].includes(key) || key.startsWith("w.");
   const root = () => document.getElementById("study");
@@ -25,8 +27,8 @@ window.mtsim.address = (() => {
     writing = setTimeout(write, 250);
   }
 
-  async function ask() {
-    const body = new URLSearchParams({ query: `${query}`, ...(held === null ? {} : { held }) });
+  async function ask(more) {
+    const body = new URLSearchParams({ query: `${query}`, height: window.innerHeight, ...more });
     try {
       const response = await fetch(`${start.address}/view`, { method: "POST", body, signal: AbortSignal.timeout(PATIENCE_MS) });
       if (response.ok) return await response.json();
@@ -34,6 +36,15 @@ window.mtsim.address = (() => {
     } catch {
       return { problem: "The server is not answering. Check the connection, then try again." };
     }
+  }
+
+  // What needs every resample waits for a pause, so that it never holds up the next move.
+  async function askLate() {
+    const [asked, about] = [start, `${query}`];
+    const answer = isOpen() && (await ask({ late: 1 }));
+    if (asked !== start || about !== `${query}` || !isOpen()) return;
+    lateListeners.forEach((listener) => listener(answer));
+    delete root().dataset.late;
   }
 
   // At most one request is on its way, and the next holds only the latest state: a drag never builds a queue.
@@ -45,14 +56,17 @@ window.mtsim.address = (() => {
       root().dataset.busy = "";
       stale = false;
       const asked = start;
-      const answer = await ask();
+      clearTimeout(waitingForLate);
+      const answer = await ask(held === null ? {} : { held });
       if (asked !== start || !isOpen()) continue;
       if (!stale && !answer.problem) {
         if (query.get("view") === "task" || query.get("view") === "pair") query.set("task", answer.task);
         if (query.get("view") === "pair") query.set("other", answer.other);
         writeSoon();
       }
-      listeners.forEach((listener) => listener(query, answer));
+      await Promise.all(listeners.map((listener) => listener(query, answer)));
+      root()?.toggleAttribute("data-late", Boolean(answer.late));
+      if (answer.late) waitingForLate = setTimeout(askLate, PAUSE_MS);
       await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
     }
     asking = false;
@@ -75,7 +89,9 @@ window.mtsim.address = (() => {
   return {
     get query() { return query; },
     get start() { return start; },
+    get active() { return asking || held !== null; },
     listen: (listener) => listeners.push(listener),
+    listenLate: (listener) => lateListeners.push(listener),
 
     open(study) {
       [start, held] = [study, null];

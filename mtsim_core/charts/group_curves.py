@@ -81,6 +81,8 @@ def _on_common_points(record: Record, feature: int) -> Floats:
 
 
 def _quantiles(effects: Floats) -> Floats:
+    if not np.isnan(effects).any():  # nanquantile goes knot by knot
+        return np.quantile(effects, BAND, axis=0)
     result, known = np.full((len(BAND), effects.shape[1]), np.nan), ~np.isnan(effects).all(axis=0)
     if known.any():
         result[:, known] = np.nanquantile(effects[:, known], BAND, axis=0)

@@ -30,7 +30,7 @@ def model_errors(record: Record) -> Chart:
         },
     }
     names = [style.text(record.tasks[task], 16) for task in order] if few else []
-    upright = len(names) * style.margin_for(names) > 1150
+    upright = style.crowded(names, len(names))
     unscored = len(scores) - len(order)
     caption = f"{plural(record.noun)}, from the worst model to the best" if len(order) else "nothing to draw"
     caption += f"; no held-out R² for {counted(unscored, record.noun)}" if unscored else ""

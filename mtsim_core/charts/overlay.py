@@ -37,7 +37,7 @@ class Line:
         return self.stand_in or style.colour(self.task)
 
     def legend(self, record: Record) -> str:
-        return f"{self.caption}{style.named(record, self.task)} (mean {rounded(record.summaries[self.task].mean)})"
+        return f"{self.caption}{style.named(record, self.task)} (mean {rounded(record.means[self.task])})"
 
     def look(self) -> Spec:
         role, shade = ROLES[self.role], {"color": self.shade}

@@ -74,7 +74,10 @@ def grid(record: Record, panels: Sequence[Panel], legend: Sequence[Spec]) -> Spe
     headings.append(
         _annotation(effect, 0, 0.5, textangle=-90, xanchor="center", xshift=-56, font={"color": style.MUTED})
     )
-    layout = style.layout(height + 130, (86, 12, 44, 68), annotations=headings, **axes, **style.legend_on_top())
+    above = 86 if legend else 48
+    layout = style.layout(
+        height + above + 44, (above, 12, 44, 68), annotations=headings, **axes, **style.legend_on_top()
+    )
     return {"data": traces, "layout": layout}
 
 

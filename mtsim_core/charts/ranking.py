@@ -78,9 +78,7 @@ def ranking(comparison: Comparison, task: int, *, quick: bool = False) -> Chart:
             "showlegend": False,
         }
     )
-    names = [
-        f"{style.text(record.tasks[other], 20)} (mean {rounded(record.summaries[other].mean)})" for other in others
-    ]
+    names = [f"{style.text(record.tasks[other], 20)} (mean {rounded(record.means[other])})" for other in others]
     headings = [
         {"text": f"<b>{words}</b>", "x": 0, "xref": "paper", "xanchor": "left", "y": row, "showarrow": False}
         for words, row, present in [("Most alike", -0.9, len(near)), ("Least alike", len(near) + 0.1, len(far))]

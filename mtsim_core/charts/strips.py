@@ -53,7 +53,7 @@ def strips_trace(strips: Sequence[Strip], order: Ints) -> Spec:
 def strips_of(record: Record, groups: Ints, ordered_by: str | None) -> list[Strip]:
     names = sorted(record.attributes, key=lambda name: name != ordered_by)[:MOST_ATTRIBUTES]
     strips = [_strip(name, record.attributes[name]) for name in names]
-    strips.insert(0, _numbers(f"mean {record.target.name}", [summary.mean for summary in record.summaries]))
+    strips.insert(0, _numbers(f"mean {record.target.name}", record.means.tolist()))
     if groups.max() > 1:
         shades = (groups - 1) % len(PALETTE) / (len(PALETTE) - 1)
         key = _key([(PALETTE[number % len(PALETTE)], str(number + 1)) for number in range(groups.max())])

@@ -26,6 +26,7 @@ PALETTE = (
 )
 NEAR_TO_FAR = ("#08306b", "#225ea8", "#1d91c0", "#41b6c4", "#7fcdbb", "#c7e9b4", "#f6fbd0")
 LOW_TO_HIGH = ("#f3eff8", "#b3a6d4", "#4a1486")
+PLAIN_NUMBERS = {"exponentformat": "e", "minexponent": 5}
 
 
 def text(value: object, most: int | None = None) -> str:
@@ -65,7 +66,7 @@ def axis(**settings: object) -> Spec:
     quick = {"ticklabeloverflow": "allow"}
     return (
         {"gridcolor": "#eef1f5", "linecolor": LINE, "zeroline": False, "ticks": "", "fixedrange": True}
-        | {"exponentformat": "e"}
+        | PLAIN_NUMBERS
         | quick
         | settings
     )
@@ -78,6 +79,11 @@ def title(words: str) -> Spec:
 def margin_for(labels: list[str]) -> int:
     """Room for tick labels. Plotly's own automargin draws the whole figure twice."""
     return 14 + round(6.9 * max((len(html.unescape(label)) for label in labels), default=0))
+
+
+def crowded(labels: list[str], shown: int) -> bool:
+    """Whether `shown` of these small labels, side by side across a figure, must stand upright."""
+    return shown * (margin_for(labels) - 10) > 780
 
 
 def layout(height: int, margin: tuple[int, int, int, int], **settings: object) -> Spec:

@@ -1,20 +1,27 @@
 """Hierarchical clustering of tasks."""
 
+from contextlib import suppress
+
 import numpy as np
 from scipy.cluster import hierarchy
 from scipy.linalg import eigh
+from scipy.sparse.linalg import ArpackError, eigsh
 from scipy.spatial.distance import pdist, squareform
 
 from mtsim_core.arrays import Floats, Ints
 
 LINKAGES = ("ward", "average", "complete", "single")
+MOST_TASKS_SOLVED_WHOLE = 100
 
 
 def symmetrised(distances: Floats) -> Floats:
     """The mean of both directions, with NaN as the largest distance."""
-    both = (distances + distances.T) / 2
+    both = distances + distances.T
+    both /= 2
     np.fill_diagonal(both, 0.0)
-    return np.nan_to_num(both, copy=False, nan=np.nanmax(distances, initial=0.0))
+    if (gaps := np.isnan(both)).any():
+        both[gaps] = np.nanmax(distances, initial=0.0)
+    return both
 
 
 def tree(symmetric: Floats, linkage: str) -> Floats:
@@ -26,14 +33,18 @@ def leaf_order(merges: Floats) -> Ints:
     return hierarchy.leaves_list(merges).astype(np.intp)
 
 
-def cut(merges: Floats, count: int) -> Ints:
-    """Exactly `count` groups, even where merges tie, numbered from 1 along the tree's leaves."""
-    ranked = merges.copy()
-    ranked[:, 2] = np.arange(len(merges))
-    labels = hierarchy.fcluster(ranked, count, "maxclust")
-    order = leaf_order(merges)
-    groups = np.empty(len(order), np.intp)
-    groups[order] = np.cumsum(np.append(True, np.diff(labels[order]) != 0))
+def cut(merges: Floats, count: int, order: Ints | None = None) -> Ints:
+    """Exactly `count` groups, even where merges tie, numbered from 1 along the tree's leaves (their `order`)."""
+    order = leaf_order(merges) if order is None else order
+    tasks = len(order)
+    starts = {2 * tasks - 2: 0}
+    # The last merges are undone: each node gives way to its two branches, and each branch knows its first leaf.
+    for node in range(2 * tasks - 2, 2 * tasks - 1 - min(count, tasks), -1):
+        left, right = int(merges[node - tasks, 0]), int(merges[node - tasks, 1])
+        starts[left] = starts.pop(node)
+        starts[right] = starts[left] + (1 if left < tasks else int(merges[left - tasks, 3]))
+    groups = np.empty(tasks, np.intp)
+    groups[order] = np.cumsum(np.bincount(list(starts.values()), minlength=tasks))
     return groups
 
 
@@ -71,8 +82,16 @@ def plane_coordinates(symmetric: Floats) -> tuple[Floats, float]:
     """Classical scaling: (tasks, 2) places, and the share of the squared distances that the plane keeps."""
     squared = symmetric**2
     gram = (squared.mean(axis=0) + squared.mean(axis=1, keepdims=True) - squared - squared.mean()) / 2
-    values, vectors = eigh(gram, subset_by_index=[len(gram) - 2, len(gram) - 1])
+    values, vectors = _two_largest(gram)
     places = (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1]
     places *= np.where(places[0] > 0, -1, 1)  # an eigenvector's sign is arbitrary
     true = squareform(symmetric, checks=False)
     return places, max(1 - float(((pdist(places) - true) ** 2).sum() / ((true**2).sum() or 1)), 0.0)
+
+
+def _two_largest(gram: Floats) -> tuple[Floats, Floats]:
+    """Eigenvalues in rising order, and their vectors. Iterating takes the square of the tasks, not their cube."""
+    if len(gram) > MOST_TASKS_SOLVED_WHOLE:
+        with suppress(ArpackError):  # as when every distance is 0
+            return eigsh(gram, 2, which="LA", v0=np.random.default_rng(0).random(len(gram)))
+    return eigh(gram, subset_by_index=[len(gram) - 2, len(gram) - 1])

@@ -1,10 +1,11 @@
 """From distances for each feature to one distance for each pair of tasks."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from mtsim_core.arrays import Floats
+
+CELLS_AT_ONCE = 200_000
+"""Few enough to stay in the processor's cache."""
 
 
 def normalised(weights: Floats) -> Floats:
@@ -13,21 +14,27 @@ def normalised(weights: Floats) -> Floats:
     return np.divide(weights, total, out=np.zeros(weights.shape), where=total > 0)
 
 
-def weighted_mean(layers: Iterable[Floats], weights: Floats) -> Floats:
+def weighted_mean(layers: Floats, weights: Floats) -> Floats:
     """Eq. 5. One layer (references, others) for each column of `weights` (references, features).
 
     A NaN leaves its feature out of that pair and the other weights are renormalised; with none left, NaN.
     """
-    total: Floats | float = 0.0
-    used: Floats | float = 0.0
-    for layer, column in zip(layers, weights.T, strict=True):
-        weight = column[:, None]
-        if np.isnan(layer.sum()):
-            known = ~np.isnan(layer)
-            layer, weight = np.where(known, layer, 0.0), weight * known
-        total += layer * weight
-        used = used + weight
-    return np.divide(total, used, out=np.full(np.shape(total), np.nan), where=np.greater(used, 0))
+    total = np.einsum("fij,if->ij", layers, weights)
+    used = weights.sum(axis=1, keepdims=True)
+    total /= np.where(used > 0, used, np.nan)
+    gappy = np.flatnonzero(np.isnan(total).any(axis=1))
+    step = max(CELLS_AT_ONCE // layers[:, :1].size, 1)
+    for start in range(0, len(gappy), step):
+        rows = gappy[start : start + step]
+        columns = np.flatnonzero(np.isnan(total[rows]).any(axis=0))
+        total[np.ix_(rows, columns)] = _around_gaps(layers[:, rows].take(columns, axis=2), weights[rows])
+    return total
+
+
+def _around_gaps(layers: Floats, weights: Floats) -> Floats:
+    known = ~np.isnan(layers)
+    total, used = (np.einsum("fij,if->ij", values, weights) for values in (np.where(known, layers, 0.0), known))
+    return np.divide(total, used, out=np.full(total.shape, np.nan), where=used > 0)
 
 
 def loss_ratios(losses: Floats) -> Floats:

@@ -19,8 +19,6 @@ from mtsim_core.study import (
 )
 from mtsim_core.wording import capital, counted
 
-MOST_TASKS_IN_HEATMAP = 1000
-"""Past this a cell is far smaller than a pixel, and the cells alone would make the file too large to send."""
 NOISE = Caution("No reliable signal is left, so what follows may be noise. See the checks.")
 
 
@@ -36,7 +34,7 @@ class Choices:
 def sections_of(comparison: Comparison, choices: Choices) -> list[Section]:
     record, task, other = comparison.record, choices.task, choices.other
     findings: dict[str, list[Block]] = {
-        "Who is alike?": [_heatmap(comparison, choices)],
+        "Who is alike?": [charts.matrix(comparison, order=choices.order, count=choices.count, linkage=choices.linkage)],
         "Are there groups?": _groups(comparison, choices),
         f"Who is each {record.noun}'s nearest?": nearest_blocks(comparison),
         f"{capital(record.called(task))} in detail": [
@@ -72,16 +70,6 @@ def _changes(record: Record) -> list[Section]:
         return []
     basis = "This goes by the weights that each study opens with, and by its suggested groups."
     return [Section("What has changed?", [record.changes.summary(record.noun), *record.changes.details(), basis])]
-
-
-def _heatmap(comparison: Comparison, choices: Choices) -> Block:
-    record = comparison.record
-    if len(record.tasks) > MOST_TASKS_IN_HEATMAP:
-        return (
-            f"The heatmap of {counted(len(record.tasks), record.noun)} has more cells than a page can show. The map "
-            "below places them by the same distances; the dashboard has the heatmap, and the workbook its numbers."
-        )
-    return charts.matrix(comparison, order=choices.order, count=choices.count, linkage=choices.linkage)
 
 
 def _groups(comparison: Comparison, choices: Choices) -> list[Block]:

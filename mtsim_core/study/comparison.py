@@ -16,6 +16,7 @@ from mtsim_core.wording import listing
 
 ENOUGH_COVERAGE = 0.5
 LEAST_EFFECT = 0.1
+FEW_PAIRS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +61,7 @@ class Comparison:
     @cached_property
     def distances(self) -> Floats:
         """(tasks, tasks); rows are the reference. NaN where a pair shares no weighted feature."""
-        used = np.flatnonzero(self.importances.any(axis=0))
-        distances = weighted_mean((self.record.distances[feature] for feature in used), self.importances[:, used])
+        distances = weighted_mean(self.record.distances, self.importances)
         if self.adjustment is not None:
             distances *= self.adjustment
         np.fill_diagonal(distances, 0.0)
@@ -88,15 +88,16 @@ class Comparison:
         nearest = np.where(self.comparable, self.distances, np.inf).argmin(axis=1)
         return read_only(np.where(self.comparable.any(axis=1), nearest, -1))
 
-    @cached_property
-    def top_features(self) -> Ints:
-        """(tasks, tasks): the feature that contributes most to each distance, or -1 where none does."""
-        largest, top = np.zeros(self.distances.shape), np.full(self.distances.shape, -1)
-        for feature, layer in enumerate(self.record.distances):
-            part = layer * self.importances[:, feature, None]
-            top[part > largest] = feature
+    def top_features(self, tasks: Ints, others: Ints) -> Ints:
+        """(tasks, others): the feature that contributes most to each distance, or -1 where none does."""
+        largest = np.zeros((len(tasks), len(others)))
+        top = np.full(largest.shape, -1)
+        for feature in np.flatnonzero(self.importances.any(axis=0)):
+            part = self.record.distances[feature, tasks].take(others, axis=1)
+            part *= self.importances[tasks, feature, None]
+            np.putmask(top, part > largest, feature)
             np.fmax(largest, part, out=largest)
-        return read_only(top)
+        return top
 
     @property
     def mean_weights(self) -> Floats:
@@ -104,11 +105,17 @@ class Comparison:
 
     def closest_pairs(self, count: int) -> list[tuple[int, int]]:
         """Pairs that are comparable in both directions, by the mean of both. Two flat models are no news."""
+        return self._closest(max(count, FEW_PAIRS))[:count]
+
+    @remembered
+    def _closest(self, count: int) -> list[tuple[int, int]]:
         responds = np.array([summary.variance > 0 for summary in self.record.summaries])
-        ones, others = np.nonzero(np.triu(self.comparable & self.comparable.T & (responds | responds[:, None])))
-        both = self.symmetric[ones, others]
-        few = np.argpartition(both, count)[:count] if len(both) > count else np.arange(len(both))
-        return [(int(ones[place]), int(others[place])) for place in few[np.lexsort((few, both[few]))]]
+        allowed = np.triu(self.comparable & self.comparable.T & (responds | responds[:, None]))
+        # That many rows have a pair this close, so no farther pair needs sorting.
+        bound = np.sort(self.symmetric.min(axis=1, where=allowed, initial=np.inf))[:count][-1]
+        ones, others = np.nonzero(allowed & (self.symmetric <= bound))
+        few = np.argsort(self.symmetric[ones, others], kind="stable")[:count]
+        return [(int(ones[place]), int(others[place])) for place in few]
 
     def ranked(self, task: int) -> Ints:
         """The other tasks: the comparable ones from nearest to farthest, then the rest likewise."""
@@ -117,12 +124,25 @@ class Comparison:
 
     @cached_property
     def _yardstick(self) -> Floats:
-        return np.sort(self.distances[self.comparable])
+        pairs = self.distances[self.comparable]
+        pairs.sort()
+        return pairs
+
+    def distance_at(self, share: float) -> float:
+        """The distance that this share of the comparable pairs stay within; 0 where there are none."""
+        pairs = self._yardstick
+        return float(pairs[round(share * (len(pairs) - 1))]) if len(pairs) else 0.0
 
     def closer_than(self, distances: Floats | float) -> Floats:
         """The share of comparable pairs that are farther apart."""
         pairs = self._yardstick
         return (len(pairs) - np.searchsorted(pairs, distances, side="right")) / max(len(pairs), 1)
+
+    def percent_farther(self, distances: Floats) -> Ints:
+        """`closer_than` in whole percent, rounded down, which is quicker for many."""
+        pairs = self._yardstick
+        steps = pairs[np.arange(100) * len(pairs) // 100] if len(pairs) else pairs
+        return len(steps) - np.searchsorted(steps, distances, side="right")
 
     def breakdown(self, task: int) -> Breakdown:
         distance = self.record.distances[:, task].T

@@ -30,14 +30,17 @@ class Grouping:
             raise MtsimError(
                 f"The number of groups is {count!r}; it must be a whole number from 1 to {len(self.order)}."
             )
-        return cut(self.merges, self.suggested if count is None else count)
+        return cut(self.merges, self.suggested if count is None else count, self.order)
 
     @cached_property
     def suggested(self) -> int:
         """The clear cut with the best silhouette, or 1 where no cut is clear."""
         if not self._has_signal:
             return 1
-        cuts = {count: cut(self.merges, count) for count in range(2, min(MOST_SUGGESTED, len(self.order) - 1) + 1)}
+        cuts = {
+            count: cut(self.merges, count, self.order)
+            for count in range(2, min(MOST_SUGGESTED, len(self.order) - 1) + 1)
+        }
         quality = {count: silhouettes(self._symmetric, groups).mean() for count, groups in cuts.items()}
         best_first = sorted((count for count in cuts if quality[count] >= LEAST_SILHOUETTE), key=lambda k: -quality[k])
         return next((count for count in best_first if self._has_gaps(cuts[count])), 1)

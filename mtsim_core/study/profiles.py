@@ -49,9 +49,14 @@ def profiles_of(comparison: Comparison, count: int, linkage: str) -> list[Profil
 
 def _excess(layer: Floats, members: Bools) -> Floats:
     """For each group, the mean distance from its members to the others, less that among its members."""
-    known, weights = ~np.isnan(layer), members.astype(float)
-    np.fill_diagonal(known, False)
-    totals, counts = (weights.T @ values @ weights for values in (np.where(known, layer, 0), known))
+    weights, sizes = members.astype(float), members.sum(axis=0)
+    totals, counts = weights.T @ layer @ weights, np.outer(sizes, sizes) - np.diag(sizes)
+    if np.isnan(totals).any():
+        known = ~np.isnan(layer)
+        np.fill_diagonal(known, False)
+        totals, counts = (weights.T @ values @ weights for values in (np.where(known, layer, 0), known))
+    else:
+        totals -= np.diag(layer.diagonal() @ weights)
     among = totals.diagonal() / np.maximum(counts.diagonal(), 1)
     return (totals.sum(axis=1) - totals.diagonal()) / np.maximum(counts.sum(axis=1) - counts.diagonal(), 1) - among
 

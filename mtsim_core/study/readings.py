@@ -24,10 +24,13 @@ class Reading:
     tasks: tuple[int, ...] = ()
 
 
-def group_rows(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> Reading:
+def group_rows(
+    comparison: Comparison, count: int | None = None, linkage: str = "ward", *, quick: bool = False
+) -> Reading:
+    """A `quick` one does not wait for the support."""
     record, count = comparison.record, count or comparison.grouping(linkage).suggested
-    support = group_support(comparison, count, linkage)
-    unknown = "not resampled" if record.resamples is None else "not validated"
+    support = np.full(count, np.nan) if quick else group_support(comparison, count, linkage)
+    unknown = "not resampled" if record.resamples is None else "counting…" if quick else "not validated"
     rows: list[tuple[str, ...]] = [
         (
             str(profile.number),

@@ -75,6 +75,12 @@ class Record:
         return np.array([np.nan if summary.loss is None else summary.loss.value for summary in self.summaries])
 
     @cached_property
+    def means(self) -> Floats:
+        """Each task's mean target, for showing. Where it was centred, that is 0 and not the rounding error left."""
+        means = np.array([summary.mean for summary in self.summaries], float)
+        return np.where(np.abs(means) < 1e-6 * self.scale, 0.0, means)
+
+    @cached_property
     def typical_effects(self) -> Floats:
         """For each feature, how far a curve rises from its lowest to its highest, at the median over tasks."""
         rises = np.fmax.reduce(self.curves.effect, axis=-1) - np.fmin.reduce(self.curves.effect, axis=-1)

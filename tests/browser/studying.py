@@ -16,6 +16,12 @@ def settled(page):
     page.wait_for_selector("#study:not([data-busy]) .view.shown", timeout=120_000)
 
 
+def finished(page):
+    """Settled, with the figures out of sight drawn and what resampling says filled in."""
+    settled(page)
+    page.wait_for_selector(".view.shown [data-pending], #study[data-late]", state="detached", timeout=120_000)
+
+
 def visit(page, address):
     page.goto(address)
     settled(page)
@@ -25,9 +31,7 @@ def plotted(page, chart, reading):
     """`reading` is a JavaScript expression of `plot`, evaluated once Plotly has drawn the latest figure."""
     settled(page)
     plot = f"document.querySelector('#{chart} .js-plotly-plot')"
-    page.wait_for_function(
-        f"() => {plot}?._fullData?.length && !document.querySelector('#{chart} .dash-graph--pending')"
-    )
+    page.wait_for_function(f"() => {plot}?._fullData?.length && !document.querySelector('#{chart}[data-pending]')")
     page.evaluate("() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
     return page.evaluate(f"() => {{ const plot = {plot}; return {reading}; }}")
 
@@ -41,8 +45,8 @@ def heatmap(page):
 def point_at_cell(page, task, other):
     tasks, _ = heatmap(page)
     area = page.locator("#heatmap .nsewdrag[data-subplot=xy]")
-    box = area.bounding_box()
-    x, y = ((tasks.index(name) + 0.5) / len(tasks) * box[side] for name, side in [(other, "width"), (task, "height")])
+    places = {"xaxis": tasks.index(other), "yaxis": tasks.index(task)}
+    x, y = (plotted(page, "heatmap", f"plot._fullLayout.{axis}.l2p({place})") for axis, place in places.items())
     area.hover(position={"x": x, "y": y}, force=True)
 
 

@@ -11,7 +11,8 @@ import mtsim_core as mt
 from core.builders import tasks_over
 from figures.awkward import ONLY_Z, X, Z, awkward_study, awkward_table
 from mtsim_core import charts
-from mtsim_core.report import blocks, contents, report_html, tables
+from mtsim_core.charts import cells
+from mtsim_core.report import blocks, report_html, tables
 from mtsim_core.study import Comparison, comparison_of, overview_sentence, pair_sentence, trust_sentence
 from mtsim_core.study.changes import Changes
 
@@ -101,13 +102,13 @@ def test_tasks_that_share_no_data_are_given_no_nearest():
     assert "The study was not resampled" in body
 
 
-@pytest.mark.parametrize(("most", "rows", "figures"), [(6, 6, 8), (5, 2, 7)])
-def test_a_large_study_is_cut_short_and_says_so(monkeypatch, most, rows, figures):
+@pytest.mark.parametrize(("most", "rows", "step"), [(6, 6, 1), (5, 2, 2)])
+def test_a_large_study_is_cut_short_and_says_so(monkeypatch, most, rows, step):
     monkeypatch.setattr(blocks, "MOST_ROWS", most)
     monkeypatch.setattr(tables, "MOST_ROWS", most)
     monkeypatch.setattr(blocks, "ROWS_OF_A_LONGER_TABLE", 2)
-    monkeypatch.setattr(contents, "MOST_TASKS_IN_HEATMAP", most)
+    monkeypatch.setattr(cells, "MOST_CELLS_A_SIDE", most)
     body = body_of(comparison_of(awkward_study()), count=2)
     assert (rows_under(body, "groups")[1][1] == "3 <i>cases, named in the workbook") == (most == 5)
-    assert (len(rows_under(body, "nearest")) - 1, len(figures_in(body))) == (rows, figures)
-    assert ("first 2 of 6 rows" in body) == ("more cells than a page can show" in body) == (most == 5)
+    assert (len(rows_under(body, "nearest")) - 1, figures_in(body)[0]["layout"]["meta"]["step"]) == (rows, step)
+    assert ("first 2 of 6 rows" in body) == ("the mean over a block" in body) == (most == 5)

@@ -1,10 +1,9 @@
-"""A card around a chart: its question, how to read it, and buttons that save it."""
+"""A card around a chart: its question, how to read it, and buttons that save it. assets/study-figures.js draws it."""
 
 from typing import Any
 
 from dash import html
 
-from mtsim_app.components.graph import graph
 from mtsim_core.charts import Chart
 
 
@@ -13,15 +12,16 @@ def figure_panel(name: str, *, controls: Any = None) -> html.Section:
         html.Button(form.upper(), title=f"Save as {form.upper()}", **{"data-save": form, "data-chart": name})
         for form in ("png", "svg", "csv")
     ]
-    guide = html.Details([html.Summary("How to read this"), html.P(id=f"{name}-guide")], className="guide")
-    head = html.Div([html.H2(id=f"{name}-question"), guide, html.Div(saves, className="saves")], className="panel-head")
-    figure = html.Div(graph(name), role="img", **{"aria-labelledby": f"{name}-question"})
-    return html.Section([head, controls and html.Div(controls, className="controls"), figure], className="card panel")
+    head = [
+        html.H2(id=f"{name}-question"),
+        html.Details([html.Summary("How to read this"), html.P(id=f"{name}-guide")], className="guide"),
+        controls and html.Div(controls, className="controls"),
+        html.Div(saves, className="saves"),
+    ]
+    figure = html.Div(id=name, className="figure-frame", role="img", **{"aria-labelledby": f"{name}-question"})
+    return html.Section([html.Div(head, className="panel-head"), figure], className="card panel")
 
 
-def showing(name: str, chart: Chart, *, figure_only: bool = False) -> dict[str, dict[str, Any]]:
-    """The properties, by component, that put `chart` in its panel."""
-    words = {f"{name}-question": {"children": chart.question}, f"{name}-guide": {"children": chart.guide}}
-    # Plotly forgets a figure's height when the window is resized, and then takes its container's.
-    size = {"height": chart.figure["layout"]["height"]}
-    return {name: {"figure": chart.for_browser(), "style": size}} | ({} if figure_only else words)
+def captions(name: str, chart: Chart) -> dict[str, str]:
+    """The words of `chart`'s panel, by element."""
+    return {f"{name}-question": chart.question, f"{name}-guide": chart.guide}

@@ -3,21 +3,18 @@
 import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
 from mtsim_app.disk import locked, read_json, write_json
+from mtsim_app.workspace.records import held_record
 from mtsim_app.workspace.setup import Setup, Upload
 from mtsim_core import MtsimError
-from mtsim_core.study import Record, Weights, read_record, write_record
+from mtsim_core.study import Record, Weights, write_record
 from mtsim_core.study.updating import with_weights
 from mtsim_core.tables import TableFile
 
 LONGEST_TITLE = 120
-RECORDS_KEPT = 4
-_reading = Lock()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,27 +105,13 @@ class StudyFolder:
         """The result under its present title, noun and named weights; the same object while nothing has changed."""
         if not self.has_result():
             raise MtsimError("This study has no result yet. Run it first.")
-        with _reading:
-            return _merged(self, _stamp(self.result), _stamp(self.path / "about.json"))
+        return held_record(self.result, self._dressed, self.path / "about.json")
+
+    def _dressed(self, record: Record) -> Record:
+        about = self.about()
+        record = with_weights(record, about.weights or record.weights, about.weight_sets)
+        return replace(record, title=about.title, noun=about.noun)
 
     def delete(self) -> None:
         """Its jobs find their requests gone, and stop."""
         shutil.rmtree(self.path.rename(self.path.with_suffix(".deleted")))
-
-
-def _stamp(path: Path) -> tuple[int, int]:
-    """A replaced file has a new inode, which tells apart two writes within one tick of the clock."""
-    status = path.stat()
-    return status.st_mtime_ns, status.st_ino
-
-
-@lru_cache(RECORDS_KEPT)
-def _stored(path: Path, stamp: object) -> Record:
-    return read_record(path)
-
-
-@lru_cache(RECORDS_KEPT)
-def _merged(folder: StudyFolder, result_stamp: object, about_stamp: object) -> Record:
-    record, about = _stored(folder.result, result_stamp), folder.about()
-    record = with_weights(record, about.weights or record.weights, about.weight_sets)
-    return replace(record, title=about.title, noun=about.noun)

@@ -1,5 +1,6 @@
 """What the address of a study page says: view, selection and weights. assets/study-address.js writes it."""
 
+import re
 from dataclasses import dataclass
 from urllib.parse import parse_qs, urlencode
 
@@ -22,6 +23,8 @@ class Address:
     page: int
     own_scales: bool
     coupled: bool
+    zoom: tuple[range, range] | None
+    """The heatmap's rows and columns in sight"""
     weights: Weights
 
 
@@ -46,8 +49,21 @@ def read_address(query: str, record: Record) -> Address:
         page=whole("page"),
         own_scales="own_scales" in said,
         coupled="coupled" in said,
+        zoom=_zoom(said.get("zoom", ""), len(record.tasks)),
         weights=_weights(said, lists.get("off", []), record) if "mode" in said else record.weights,
     )
+
+
+def _zoom(text: str, tasks: int) -> tuple[range, range] | None:
+    """
+    >>> _zoom("2_5_0_99", 10), _zoom("5_2_0_9", 10)
+    ((range(2, 5), range(0, 10)), None)
+    """
+    if not re.fullmatch(r"\d{1,6}(_\d{1,6}){3}", text):
+        return None
+    top, bottom, left, right = map(int, text.split("_"))
+    rows, columns = range(tasks)[top:bottom], range(tasks)[left:right]
+    return (rows, columns) if rows and columns else None
 
 
 def _weights(said: dict[str, str], off: list[str], record: Record) -> Weights:

@@ -11,6 +11,7 @@ from mtsim_core import charts
 from mtsim_core.charts.style import colour
 from mtsim_core.measure import LINKAGES
 from mtsim_core.study import Record, groups_sentence, no_signal, outliers_of, profiles_of, support_sentence
+from mtsim_core.study.outliers import STANDS_OUT
 from mtsim_core.study.readings import group_rows, outlier_rows
 from mtsim_core.wording import counted, listing, plural
 
@@ -24,7 +25,7 @@ def layout(record: Record) -> list[Any]:
         select("Linkage", "linkage", {linkage: linkage.capitalize() for linkage in LINKAGES}),
     ]
     return [
-        html.P(id="groups-headline", className="headline"),
+        html.P([html.Span(id="groups-headline"), " ", html.Span(id="groups-support")], className="headline"),
         html.Div(controls, className="controls"),
         html.Div(id="groups-cards", className="group-cards"),
         figure_panel("group-curves"),
@@ -58,18 +59,18 @@ def headline(scene: Scene) -> str:
     comparison, count, linkage = scene.comparison, scene.count, scene.address.linkage
     if silence := no_signal(comparison):
         return silence.message
-    gradual = f"The {plural(scene.record.noun)} differ by degrees or by chance, with no gap between them."
-    more = (
-        gradual
-        if comparison.grouping(linkage).suggested == count == 1
-        else support_sentence(comparison, count, linkage)
-    )
-    return f"{groups_sentence(comparison, count, linkage)} {more}".strip()
+    gradual = f"The {plural(scene.record.noun)} differ by degrees or by chance, with no clear gap between them."
+    sentence = groups_sentence(comparison, count, linkage)
+    return f"{sentence} {gradual}" if comparison.grouping(linkage).suggested == count == 1 else sentence
 
 
-def cards(scene: Scene) -> list[Any]:
+def support(scene: Scene) -> str:
+    return support_sentence(scene.comparison, scene.count, scene.address.linkage)
+
+
+def cards(scene: Scene, *, quick: bool = False) -> list[Any]:
     record, comparison, cut = scene.record, scene.comparison, (scene.count, scene.address.linkage)
-    reading, made = group_rows(comparison, *cut), []
+    reading, made = group_rows(comparison, *cut, quick=quick), []
     for profile, row in zip(profiles_of(comparison, *cut)[:MOST_CARDS], reading.rows, strict=False):
         members = [task_link(record, task) for task in profile.members[:MOST_MEMBERS]]
         members += [html.Span(f"and {len(profile.members) - MOST_MEMBERS:,} more")] * (
@@ -94,7 +95,8 @@ def outliers(scene: Scene) -> list[Any]:
     noise = "as resampling measured it" if outliers_of(scene.comparison).resampled else "estimated from its rows"
     guide = (
         f"Each {noun}'s distance to its nearest few, over its own noise ({noise}), against the median {noun}'s. "
-        "By distance alone, those with few rows would always come first."
+        "By distance alone, those with few rows would always come first. "
+        f"One stands out from {STANDS_OUT}×, unless it is near to the others all the same."
     )
     return [reading_table(scene.record, outlier_rows(scene.comparison)), html.P(guide, className="footnote")]
 
@@ -107,6 +109,12 @@ VIEW = View(
         "group-curves": lambda scene: charts.group_curves(scene.comparison, scene.count, scene.address.linkage),
         "task-map": lambda scene: charts.task_map(scene.comparison, scene.count, scene.address.linkage),
     },
-    parts={"groups-headline": headline, "groups-count": stepper, "groups-cards": cards, "groups-outliers": outliers},
+    parts={
+        "groups-headline": headline,
+        "groups-count": stepper,
+        "groups-cards": lambda scene: cards(scene, quick=True),
+        "groups-outliers": outliers,
+    },
+    late={"groups-support": support, "groups-cards": cards},
     live=("task-map",),
 )

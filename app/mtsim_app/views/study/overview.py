@@ -6,18 +6,24 @@ from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
 from mtsim_app.views.study.checks import offer
-from mtsim_app.views.study.groups import stepper
+from mtsim_app.views.study.groups import stepper, support
 from mtsim_app.views.study.scene import Scene, View
-from mtsim_app.views.study.widgets import card, pair_link, select, table
+from mtsim_app.views.study.widgets import card, link, pair_link, select, table
 from mtsim_core import charts
-from mtsim_core.study import Record, no_signal, overview_sentence, support_sentence
+from mtsim_core.study import Record, no_signal, overview_sentence
 from mtsim_core.wording import rounded
 
 LISTED = 5
+ABOVE_THE_HEATMAP = 232
+"""Pixels, down to the figure, and a little beneath it."""
 
 
 def layout(record: Record) -> list[Any]:
-    controls = [select("Order", "order", charts.orders_of(record)), html.Div(id="overview-groups", className="stepper")]
+    controls = [
+        html.Span(id="overview-zoom"),
+        select("Order", "order", charts.orders_of(record)),
+        html.Div(id="overview-groups", className="stepper"),
+    ]
     return [
         html.P([html.Span(id="overview-headline"), " ", html.Span(id="overview-support")], className="headline"),
         html.Div(
@@ -30,7 +36,13 @@ def layout(record: Record) -> list[Any]:
 def heatmap(scene: Scene) -> charts.Chart:
     address = scene.address
     return charts.matrix(
-        scene.comparison, order=address.order, count=address.count, linkage=address.linkage, arranged_by=scene.held
+        scene.comparison,
+        order=address.order,
+        count=address.count,
+        linkage=address.linkage,
+        arranged_by=scene.held,
+        zoom=address.zoom,
+        height=scene.height and scene.height - ABOVE_THE_HEATMAP,
     )
 
 
@@ -60,8 +72,9 @@ VIEW = View(
     parts={
         "overview-headline": headline,
         "overview-groups": stepper,
+        "overview-zoom": lambda scene: scene.address.zoom and link("Zoom out", zoom=""),
         "overview-lists": lists,
     },
-    late={"overview-support": lambda scene: support_sentence(scene.comparison, scene.count, scene.address.linkage)},
+    late={"overview-support": support},
     live=("heatmap",),
 )

@@ -1,16 +1,18 @@
 """The page of a finished study. Every view's frame is there from the start, and `drawing` fills the one in sight."""
 
-from dash import dcc, html
+from dash import dcc, get_relative_path, html
 
 from mtsim_app.addresses import study_address
 from mtsim_app.views.study.address import weights_query
 from mtsim_app.views.study.downloads import export_menu
+from mtsim_app.views.study.drawing import PLOTLY
 from mtsim_app.views.study.resampling import status_line
 from mtsim_app.views.study.sidebar import sidebar
 from mtsim_app.views.study.successors import changes_notice, update_button
 from mtsim_app.views.study.tabs import VIEWS
 from mtsim_app.views.study.widgets import link
 from mtsim_app.workspace import StudyFolder
+from mtsim_core.charts import CONFIG
 from mtsim_core.study import Record
 from mtsim_core.wording import counted
 
@@ -26,6 +28,8 @@ def layout(folder: StudyFolder) -> html.Div:
         "address": study_address(folder.id),
         "weights": weights_query(record.weights, record),
         "live": len(record.tasks) <= MOST_TASKS_LIVE,
+        "plotly": get_relative_path(PLOTLY),
+        "config": CONFIG,
     }
     body = [
         html.Nav([*tabs, status_line(folder)], className="view-tabs", **{"aria-label": "Views"}),

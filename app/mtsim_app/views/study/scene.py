@@ -2,33 +2,51 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
+from threading import Lock
 from typing import Any
+
+from cachetools import LRUCache, cached
 
 from mtsim_app.views.study.address import Address
 from mtsim_core.charts import Chart
+from mtsim_core.limits import MEGABYTE
 from mtsim_core.study import Comparison, Record, Weights
+from mtsim_core.study.memo import remembered
 from mtsim_core.study.weights import Mode
 
-COMPARISONS_KEPT = 4
+MOST_COMPARISONS, MOST_BYTES = 4, 300 * MEGABYTE
+BYTES_A_PAIR = 33
+"""A comparison's distances both ways and their mean, coverage, yardstick, and whether the pair can be compared."""
 
 
 def compared(record: Record, weights: Weights) -> Comparison:
-    return _compared(record, tuple(weights.values.items()), weights.mode, weights.adjust_for_loss)
+    return _comparer(record)(tuple(weights.values.items()), weights.mode, weights.adjust_for_loss)
 
 
-@lru_cache(COMPARISONS_KEPT)
-def _compared(record: Record, values: tuple[tuple[str, float], ...], mode: Mode, adjust: bool) -> Comparison:
-    return Comparison(record, Weights(dict(values), mode, adjust))
+@remembered
+def _comparer(record: Record) -> Callable[..., Comparison]:
+    """A record keeps its latest comparisons, so that they are freed with it."""
+    fitting = MOST_BYTES // (BYTES_A_PAIR * len(record.tasks) ** 2)
+
+    @cached(LRUCache(min(max(fitting, 1), MOST_COMPARISONS)), lock=Lock())
+    def compare(values: tuple[tuple[str, float], ...], mode: Mode, adjust: bool) -> Comparison:
+        return Comparison(record, Weights(dict(values), mode, adjust))
+
+    return compare
 
 
 @dataclass(frozen=True)
 class Scene:
-    """While a slider moves, `held` is the study as it was before, whose order the views keep."""
+    """While a slider moves, `held` is the study as it was before, whose order the views keep.
+
+    `height` is that of the browser's window.
+    """
 
     record: Record
     address: Address
     held: Comparison | None = None
+    height: int | None = None
 
     @cached_property
     def comparison(self) -> Comparison:
@@ -54,7 +72,7 @@ class View:
     """One tab. `charts` fill figure panels and `parts` the children of other components, each by its id.
 
     Those named in `live` follow a moving slider; the rest wait until it is released. `late` parts need every
-    resample, and are asked for once the rest is painted.
+    resample, and are asked for once the rest is painted; until then they are empty, unless `parts` has them too.
     """
 
     name: str

@@ -14,8 +14,10 @@ from mtsim_app.views.study.scene import Scene, compared
 from mtsim_app.views.study.widgets import switch, task_link
 from mtsim_app.workspace import Workspace
 from mtsim_core import MtsimError
+from mtsim_core.arrays import Ints
 from mtsim_core.charts import feature_colours
 from mtsim_core.study import Record, Weights
+from mtsim_core.study.memo import remembered
 from mtsim_core.wording import counted, rounded
 
 MODES = {"model": "Model", "equal": "Equal", "custom": "Custom"}
@@ -95,9 +97,14 @@ def families_of(names: tuple[str, ...]) -> list[str | None]:
     return [word if 1 < counts[word] < len(names) else None for word in words]
 
 
+@remembered
+def _own_neighbours(record: Record) -> Ints:
+    return compared(record, Weights()).neighbours
+
+
 def moved_neighbours(scene: Scene) -> html.Details | str:
     """Against the models' own importances."""
-    record, before, now = scene.record, compared(scene.record, Weights()).neighbours, scene.comparison.neighbours
+    record, before, now = scene.record, _own_neighbours(scene.record), scene.comparison.neighbours
     moved = np.flatnonzero(before != now)
     if not len(moved):
         return "" if scene.address.weights == Weights() else f"No {record.noun} changed nearest neighbour."

@@ -36,7 +36,7 @@ def facts(scene: Scene) -> str:
         f"{name} {rounded(value, 4) if isinstance(value, float) else label(value)}" for name, value in known.items()
     ]
     floor = noise_floors(scene.comparison)[task]
-    about = [counted(summary.rows, "row"), f"mean {record.target.label} {rounded(summary.mean)}", *attributes[:8]]
+    about = [counted(summary.rows, "row"), f"mean {record.target.label} {rounded(record.means[task])}", *attributes[:8]]
     return " · ".join(about + [f"noise floor {rounded(floor, 2)}"] * bool(floor >= 0))
 
 

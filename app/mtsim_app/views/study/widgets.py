@@ -36,8 +36,8 @@ def switch(words: str, key: str) -> html.Button:
 
 def picker(picker_id: str, words: str, record: Record) -> html.Div:
     options = [
-        {"label": f"{name} (mean {rounded(summary.mean)})", "value": name, "search": name}
-        for name, summary in zip(record.tasks, record.summaries, strict=True)
+        {"label": f"{name} (mean {rounded(mean)})", "value": name, "search": name}
+        for name, mean in zip(record.tasks, record.means, strict=True)
     ]
     dropdown = dcc.Dropdown(options, id=picker_id, clearable=False, maxHeight=320)
     return html.Div([html.Label(words, htmlFor=picker_id), dropdown], className="picker")

@@ -1,0 +1,81 @@
+// Draws the figures with Plotly itself: those in sight at once, and the rest when the user pauses or scrolls to them.
+window.mtsim = window.mtsim || {};
+window.mtsim.figures = (() => {
+  const PAUSE_MS = 150;
+  const NEAR_PIXELS = 40;
+  const waiting = new Map(); // by frame: the figure that it is yet to show
+  const shown = new Map(); // by frame: its figure as JSON, since Plotly changes the one that it is given
+  let [library, config, onPlot, pause] = [];
+
+  const plotIn = (frame) => frame.firstElementChild;
+
+  function inSight(frame) {
+    const { top, bottom, width } = frame.getBoundingClientRect();
+    return width > 0 && bottom > 0 && top < window.innerHeight - NEAR_PIXELS;
+  }
+
+  function draw(frame) {
+    const width = frame.clientWidth;
+    if (!waiting.has(frame) || !width || !window.Plotly) return;
+    const { data, layout } = waiting.get(frame);
+    waiting.delete(frame);
+    const plot = plotIn(frame) ?? frame.appendChild(document.createElement("div"));
+    const fresh = !plot.on;
+    const drawn = window.Plotly.react(plot, data, { ...layout, width, autosize: false }, config);
+    if (fresh) onPlot(plot);
+    return drawn.then(() => waiting.has(frame) || delete frame.dataset.pending);
+  }
+
+  const drawInSight = () => Promise.all([...waiting.keys()].filter(inSight).map(draw));
+
+  function drawRestSoon() {
+    clearTimeout(pause);
+    pause = setTimeout(() => (window.mtsim.address.active ? drawRestSoon() : [...waiting.keys()].forEach(draw)), PAUSE_MS);
+  }
+
+  window.addEventListener("scroll", drawInSight, { passive: true });
+
+  const resized = new ResizeObserver((entries) => entries.forEach(({ target: frame }) => {
+    const [plot, width] = [plotIn(frame), frame.clientWidth];
+    if (width && plot?.layout && plot.layout.width !== width) window.Plotly.relayout(plot, { width });
+  }));
+
+  function load(src) {
+    return new Promise((onload, onerror) => document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror })));
+  }
+
+  return {
+    // `whenMade` is called once with each plot.
+    open(study, whenMade) {
+      shown.forEach((_, frame) => plotIn(frame) && window.Plotly.purge(plotIn(frame)));
+      [waiting, shown].forEach((map) => map.clear());
+      resized.disconnect();
+      // The address holds the zoom, so a double click is handled in study.js.
+      [config, onPlot] = [{ ...study.config, responsive: false, doubleClick: false }, whenMade];
+      library ??= load(study.plotly);
+      library.catch(() => { library = undefined; });
+    },
+
+    async show(figures = {}) {
+      for (const [id, figure] of Object.entries(figures)) {
+        const [frame, text] = [document.getElementById(id), JSON.stringify(figure)];
+        if (shown.get(frame) === text) continue;
+        if (!shown.has(frame)) resized.observe(frame);
+        shown.set(frame, text);
+        waiting.set(frame, figure);
+        frame.style.height = `${figure.layout.height}px`;
+        frame.dataset.pending = "";
+      }
+      await (library ?? Promise.reject(new Error("Plotly did not load")));
+      drawRestSoon();
+      await drawInSight();
+    },
+
+    async save(id, format) {
+      const frame = document.getElementById(id);
+      await draw(frame);
+      const { width, height } = plotIn(frame).layout;
+      window.Plotly.downloadImage(plotIn(frame), { format, filename: id, width, height, scale: format === "png" ? 2 : 1 });
+    },
+  };
+})();
