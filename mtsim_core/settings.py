@@ -52,6 +52,7 @@ class Settings:
     importance: Importance = "model"
     target_class: str | None = None
     loss_threshold: float | None = None
+    curve_rows: int | None = None
 
     def __post_init__(self) -> None:
         for name, allowed in CHOICES.items():
@@ -60,6 +61,8 @@ class Settings:
                 raise MtsimError(f"{name} is {value!r}; the choices are {listing(allowed)}.")
         self._require_whole("bins", 2)
         self._require_whole("seed", 0)
+        if self.curve_rows is not None:
+            self._require_whole("curve_rows", 1)
         if self.loss_threshold is not None and not (isinstance(self.loss_threshold, Real) and self.loss_threshold > 0):
             raise MtsimError(f"loss_threshold is {self.loss_threshold!r}; it must be a number above 0.")
         if self.target_class is not None:

@@ -1,6 +1,6 @@
 """The measure itself: numpy in, numpy out. docs/method.md defines it."""
 
-from mtsim_core.measure.ale import Bins, accumulate, bin_features, differences_by_prediction
+from mtsim_core.measure.ale import Bins, accumulate, bin_features, differences_by_prediction, thinned
 from mtsim_core.measure.clustering import (
     LINKAGES,
     cut,
@@ -17,6 +17,7 @@ from mtsim_core.measure.frechet import Polylines, all_pairs, coupling, frechet
 from mtsim_core.measure.grid import Axis, on_knots, on_levels, pooled_axis
 from mtsim_core.measure.levels import order_levels
 from mtsim_core.measure.overlap import overlaps
+from mtsim_core.measure.trees import Link, Tree, Trees
 from mtsim_core.measure.weighting import loss_ratios, normalised, weighted_mean
 
 __all__ = [
@@ -25,7 +26,10 @@ __all__ = [
     "Bins",
     "Curve",
     "Curves",
+    "Link",
     "Polylines",
+    "Tree",
+    "Trees",
     "accumulate",
     "all_pairs",
     "bin_features",
@@ -47,6 +51,7 @@ __all__ = [
     "separations",
     "silhouettes",
     "symmetrised",
+    "thinned",
     "tree",
     "weighted_mean",
 ]

@@ -56,6 +56,16 @@ def _bin_feature(column: Floats, categorical: bool, bins: int, partition: str | 
     return Bins(edges, np.bincount(point, minlength=len(edges)) / len(known), steps)
 
 
+def thinned(bins: Bins, order: Ints, wanted: int) -> Bins:
+    """`bins` with about `wanted` rows left to cross them: of each step's rows the first in `order`, at least one."""
+    steps = bins.steps.copy()
+    for crossed in steps:
+        rows = order[np.argsort(crossed[order], kind="stable")]
+        first, last = (np.searchsorted(crossed[rows], crossed[rows], side) for side in ("left", "right"))
+        crossed[rows[np.arange(len(rows)) - first >= (last - first) * wanted / len(rows)]] = -1
+    return Bins(bins.edges, bins.share, steps)
+
+
 def accumulate(differences: Differences, values: Floats, binned: Sequence[Bins], counts: Ints | None = None) -> Curves:
     """Centred curves of shape (features, points). `counts` says how often a resample drew each row."""
     passes = [

@@ -1,28 +1,21 @@
-"""Algorithm 1, compiled. One curve meets LANES others at once, so each cell is a few vector instructions.
-
-The kernels release the GIL and use no OpenMP: callers spread them over plain threads, which is safe in a
-process that later forks.
-"""
+"""Algorithm 1, compiled. One curve meets LANES others at once, so each cell is a few vector instructions."""
 
 import numpy as np
-from numba import njit
 
 from mtsim_core.arrays import Floats, Ints
+from mtsim_core.measure.compiling import compiled, inlined
 
 LANES = 32
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy")
-_inlined = njit(inline="always")
 
-
-@_inlined
+@inlined
 def _extend(cost: float, up: float, left: float, diagonal: float, summed: bool) -> float:
     best = up if up < diagonal else diagonal
     best = left if left < best else best
     return best + cost if summed else (best if best > cost else cost)
 
 
-@_compiled
+@compiled
 def on_shared_grid(
     effects: Floats, lanes: Floats, squared_gaps: Floats, weights: Floats, summed: bool, out: Floats
 ) -> None:
@@ -49,7 +42,7 @@ def on_shared_grid(
             out[curve, lane] = rows[points & 1, points, lane]
 
 
-@_compiled
+@compiled
 def on_own_points(
     curves: Floats, lengths: Ints, lanes: Floats, lane_lengths: Ints, ratio: bool, summed: bool, out: Floats
 ) -> None:

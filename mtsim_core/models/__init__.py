@@ -2,8 +2,9 @@
 
 from mtsim_core.models.base import Predictor
 from mtsim_core.models.boosters import LightGBMBooster, XGBoostBooster, native
-from mtsim_core.models.explanation import Explanation, Loss, Summary, explain
-from mtsim_core.models.fitted import FittedModel
+from mtsim_core.models.ensembles import is_tree_ensemble
+from mtsim_core.models.explanation import Explanation, Loss, Summary, curves_of, explain
+from mtsim_core.models.fitted import Fit, FittedModel
 from mtsim_core.models.given import GivenModel
 from mtsim_core.models.inspection import classes_of, is_model
 from mtsim_core.models.onnx_model import OnnxModel
@@ -16,6 +17,7 @@ from mtsim_core.models.validation import labelled_rows
 
 __all__ = [
     "Explanation",
+    "Fit",
     "FittedModel",
     "GivenModel",
     "LightGBMBooster",
@@ -29,9 +31,11 @@ __all__ = [
     "XGBoostBooster",
     "ale",
     "classes_of",
+    "curves_of",
     "explain",
     "in_content_order",
     "is_model",
+    "is_tree_ensemble",
     "labelled_rows",
     "native",
     "resample_model",

@@ -7,7 +7,7 @@ import numpy as np
 
 from mtsim_core.arrays import Floats
 from mtsim_core.check import Check
-from mtsim_core.measure import Curves, accumulate, bin_features, normalised
+from mtsim_core.measure import Bins, Curves, accumulate, bin_features, normalised, thinned
 from mtsim_core.models.base import Origin, Predictor
 from mtsim_core.models.validation import (
     blocks_among,
@@ -82,9 +82,20 @@ def held_out_basis(task: Task) -> LossBasis:
     return "held out" if blocks_among(task, labelled_rows(task)) is None else "held out by block"
 
 
-def explain(model: Predictor, task: Task, schema: Schema, settings: Settings) -> Explanation:
+def bins_of(task: Task, schema: Schema, settings: Settings) -> list[Bins]:
     binned = bin_features(task.values, schema.categorical, settings.bins, settings.partition)
-    curves = accumulate(model.differences, task.values, binned)
+    if settings.curve_rows is None or settings.curve_rows >= len(task.values):
+        return binned
+    order = np.random.default_rng(settings.seed).permutation(len(task.values))
+    return [thinned(bins, order, settings.curve_rows) for bins in binned]
+
+
+def curves_of(model: Predictor, task: Task, schema: Schema, settings: Settings) -> Curves:
+    return accumulate(model.differences, task.values, bins_of(task, schema, settings))
+
+
+def explain(model: Predictor, task: Task, schema: Schema, settings: Settings) -> Explanation:
+    curves = curves_of(model, task, schema, settings)
     predictions = model.predict(task.values, np.arange(len(task.values)))
     labelled = labelled_rows(task)
 
@@ -102,7 +113,7 @@ def explain(model: Predictor, task: Task, schema: Schema, settings: Settings) ->
 
     basis: ImportanceBasis
     if settings.importance == "equal":
-        basis, importances = "equal", np.ones(len(binned))
+        basis, importances = "equal", np.ones(len(schema.features))
     elif settings.importance == "model" and (own := model.own_importances()) is not None:
         basis, importances = "model", np.maximum(own, 0)
     elif len(labelled):
@@ -112,7 +123,7 @@ def explain(model: Predictor, task: Task, schema: Schema, settings: Settings) ->
         basis, importances = "curve spread", curves.spread
     notes = model.notes
     if not importances.any():
-        basis, importances = "equal", np.ones(len(binned))
+        basis, importances = "equal", np.ones(len(schema.features))
         message = "No feature matters to the model, so all were given the same weight."
         notes += (Check("no_importance", message, "Treat its distances as saying only that it is flat."),)
 

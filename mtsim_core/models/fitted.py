@@ -1,11 +1,16 @@
 """A model that mtsim fits to one task."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.dummy import DummyRegressor
 
 from mtsim_core.arrays import Floats, Ints
+from mtsim_core.measure import Trees
 from mtsim_core.models.base import Predictor
+from mtsim_core.models.ensembles import trees_of
 from mtsim_core.models.estimators import NAMES, new_estimator
 from mtsim_core.models.ordering import column_order
 from mtsim_core.settings import Settings
@@ -14,58 +19,103 @@ from mtsim_core.tables import Schema, Task
 RESOLUTION = 2.0**-20
 
 
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """Frees values of their units, so that days or years, points or percent give the same model."""
+
+    columns: list[int]
+    centre: Floats
+    unit: Floats
+    snapped: bool
+
+    @classmethod
+    def of(cls, values: Floats, y: Floats, *, snapped: bool) -> "Encoding":
+        distinct = [np.unique(column[~np.isnan(column)]) for column in values.T]
+        columns = [index for index in column_order(values, y) if len(distinct[index]) > 1]
+        # Medians of the distinct values: one wild reading must not squeeze the others together.
+        centre = np.array([np.median(distinct[index]) for index in columns])
+        gaps = (np.abs(distinct[index] - middle) for index, middle in zip(columns, centre, strict=True))
+        return cls(columns, centre, np.array([np.median(gap) for gap in gaps]), snapped)
+
+    def __call__(self, values: Floats) -> Floats:
+        free = (values[:, self.columns] - self.centre) / self.unit
+        return _snapped(free) if self.snapped else free
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What fitting found. The model predicts `level + scale * estimator`, which is `Trees` or scikit-learn's."""
+
+    encoding: Encoding
+    estimator: Any
+    level: float
+    scale: float
+    importances: Floats | None
+    out_of_bag: Floats | None
+
+
 class FittedModel(Predictor):
-    """Fits on values freed of their units, so that days or years, points or percent give the same model."""
+    """Fitted to the task's `rows`, or to all of them, unless that `fit` was kept from before."""
 
     origin = "fitted"
 
-    def __init__(self, task: Task, schema: Schema, settings: Settings, rows: Ints | None = None) -> None:
-        assert task.y is not None
+    def __init__(
+        self, task: Task, schema: Schema, settings: Settings, rows: Ints | None = None, *, fit: Fit | None = None
+    ) -> None:
         self.kind = NAMES[settings.model]
         self._context = task, schema, settings
-        values, y = (task.values, task.y) if rows is None else (task.values[rows], task.y[rows])
-        distinct = [np.unique(column[~np.isnan(column)]) for column in values.T]
-        self._columns = [index for index in column_order(values, y) if len(distinct[index]) > 1]
-        # Medians of the distinct values: one wild reading must not squeeze the others together.
-        self._centre = np.array([np.median(distinct[index]) for index in self._columns])
-        gaps = (np.abs(distinct[index] - centre) for index, centre in zip(self._columns, self._centre, strict=True))
-        self._unit = np.array([np.median(gap) for gap in gaps])
-
-        if self._columns and y.min() < y.max():
-            categorical = [schema.features[index].categorical for index in self._columns]
-            classes = schema.target.chosen is not None
-            self._estimator = new_estimator(settings, len(y), categorical, classes=classes, refit=rows is not None)
-        else:
-            self._estimator = DummyRegressor()
-        if rows is None and task.blocks is None and hasattr(self._estimator, "oob_score"):
-            self._estimator.oob_score = True
-        self._level, self._scale = (0.0, 1.0) if is_classifier(self._estimator) else (float(y.mean()), float(y.std()))
-        target = (y - self._level) / (self._scale or 1.0)
-        self._estimator.fit(self._encoded(values), target if settings.model == "linear" else _snapped(target))
-
-    def _encoded(self, values: Floats) -> Floats:
-        free = (values[:, self._columns] - self._centre) / self._unit
-        return free if self._context[2].model == "linear" else _snapped(free)
+        self.fit = fit or _fit(task, schema, settings, rows)
 
     def predict(self, values: Floats, rows: Ints) -> Floats:
-        if is_classifier(self._estimator):
-            return self._estimator.predict_proba(self._encoded(values))[:, 1]
-        return self._level + self._scale * self._estimator.predict(self._encoded(values))
+        return self.fit.level + self.fit.scale * _predict(self.fit.estimator, self.fit.encoding(values))
+
+    def differences(self, values: Floats, lower: Floats, upper: Floats) -> Floats:
+        trees, encoding = self.fit.estimator, self.fit.encoding
+        if not isinstance(trees, Trees):
+            return super().differences(values, lower, upper)
+        result = np.zeros(values.shape)
+        result[:, encoding.columns] = self.fit.scale * trees.differences(*map(encoding, (values, lower, upper)))
+        return result
 
     def refit(self, rows: Ints) -> "FittedModel":
         return FittedModel(*self._context, rows)
 
     def own_importances(self) -> Floats | None:
-        own = getattr(self._estimator, "feature_importances_", None)
-        if own is None:
-            return None
-        importances = np.zeros(len(self._context[1].features))
-        importances[self._columns] = own
-        return importances
+        return self.fit.importances
 
     def out_of_bag(self) -> Floats | None:
-        predictions = getattr(self._estimator, "oob_prediction_", None)
-        return None if predictions is None else self._level + self._scale * predictions
+        return self.fit.out_of_bag
+
+
+def _fit(task: Task, schema: Schema, settings: Settings, rows: Ints | None) -> Fit:
+    assert task.y is not None
+    values, y = (task.values, task.y) if rows is None else (task.values[rows], task.y[rows])
+    encoding = Encoding.of(values, y, snapped=settings.model != "linear")
+    estimator = DummyRegressor()
+    if encoding.columns and y.min() < y.max():
+        categorical = [schema.features[index].categorical for index in encoding.columns]
+        classes = schema.target.chosen is not None
+        estimator = new_estimator(settings, len(y), categorical, classes=classes, refit=rows is not None)
+    if rows is None and task.blocks is None and hasattr(estimator, "oob_score"):
+        estimator.oob_score = True
+    level, scale = (0.0, 1.0) if is_classifier(estimator) else (float(y.mean()), float(y.std()))
+    inputs, target = encoding(values), (y - level) / (scale or 1.0)
+    estimator.fit(inputs, _snapped(target) if encoding.snapped else target)
+
+    importances = None
+    if (own := getattr(estimator, "feature_importances_", None)) is not None:
+        importances = np.zeros(len(schema.features))
+        importances[encoding.columns] = own
+    unseen = getattr(estimator, "oob_prediction_", None)
+    trees = trees_of(estimator, int(is_classifier(estimator)), inputs, lambda few: _predict(estimator, inputs[few]))
+    return Fit(
+        encoding, trees or estimator, level, scale, importances, None if unseen is None else level + scale * unseen
+    )
+
+
+def _predict(estimator: Any, inputs: Floats) -> Floats:
+    classifies = hasattr(estimator, "predict_proba")
+    return estimator.predict_proba(inputs)[:, 1] if classifies else estimator.predict(inputs)
 
 
 def _snapped(values: Floats) -> Floats:

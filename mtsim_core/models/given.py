@@ -12,6 +12,7 @@ from mtsim_core.check import Check
 from mtsim_core.errors import ModelError, cause_of
 from mtsim_core.models.base import Predictor
 from mtsim_core.models.decoding import Decoder
+from mtsim_core.models.ensembles import is_tree_ensemble, trees_of
 from mtsim_core.models.inputs import candidate_inputs
 from mtsim_core.models.inspection import importances_by_column, input_names, is_model, kind_of
 from mtsim_core.models.outputs import Output
@@ -20,6 +21,8 @@ from mtsim_core.tables import Schema, Task
 from mtsim_core.wording import listing
 
 TRIAL_ROWS = 8
+FEWEST_CELLS_FOR_TREES = 5000
+"""Below this, predicting is over before the compiled walk is loaded."""
 
 
 class GivenModel(Predictor):
@@ -84,6 +87,29 @@ class GivenModel(Predictor):
         if not np.isfinite(predictions).all():
             raise ModelError("The model returned NaN or infinity in place of a prediction.")
         return predictions
+
+    def differences(self, values: Floats, lower: Floats, upper: Floats) -> Floats:
+        walked = self._walked(values, lower, upper) if values.size >= FEWEST_CELLS_FOR_TREES else None
+        return super().differences(values, lower, upper) if walked is None else walked
+
+    def _walked(self, values: Floats, lower: Floats, upper: Floats) -> Floats | None:
+        """`differences` from the model's trees, if it has them and takes the table's numbers as they are."""
+        chosen, rows = self._output.chosen if self._output.classifies else 0, np.arange(len(values))
+        if chosen is None or not is_tree_ensemble(self._model):
+            return None
+        frame = self._decoder.frame(values, rows)
+        if not all(dtype.kind in "biuf" for dtype in frame.dtypes):
+            return None
+        own = frame.to_numpy(float, na_value=np.nan)
+        if (trees := trees_of(self._model, chosen, own, lambda few: self.predict(values[few], few))) is None:
+            return None
+        bounds = (self._decoder.frame(np.where(np.isnan(bound), values, bound), rows) for bound in (lower, upper))
+        changes = trees.differences(own, *(bound.to_numpy(float, na_value=np.nan) for bound in bounds))
+        result, columns = np.zeros(values.shape), self._decoder.columns
+        for place, feature in enumerate(self._schema.features):
+            if feature.name in columns:
+                result[:, place] = changes[:, columns.index(feature.name)]
+        return result
 
     def own_importances(self) -> Floats | None:
         # A shared model's importances are about all its tasks at once.

@@ -24,7 +24,7 @@ class Output:
         self._model, self._task, self._schema = model, task, schema
         self.notes: tuple[Check, ...] = ()
         self.classifies = bool(outputs := class_lists(model))
-        self._class: int | None = None
+        self.chosen: int | None = None  # the place of the class among the model's
         if self.classifies:
             self._find_class(outputs[self._place(len(outputs))])
 
@@ -43,7 +43,7 @@ class Output:
                 "Write the target as the model knows it, or name no target."
             )
         if chosen in keys:
-            self._class = keys.index(chosen)
+            self.chosen = keys.index(chosen)
         else:
             message = f"The model never saw class '{target.chosen}', so its probability is 0 and its curves are flat."
             self.notes += (Check("class_missing", message, "Explain another class, or disregard these distances."),)
@@ -80,7 +80,7 @@ class Output:
         if self.classifies:
             result = self._model.predict_proba(inputs)
             chances = np.asarray(result[self._place(len(result))] if isinstance(result, list) else result, float)
-            return np.zeros(len(inputs)) if self._class is None else chances[:, self._class]
+            return np.zeros(len(inputs)) if self.chosen is None else chances[:, self.chosen]
         result = getattr(self._model, "predict", self._model)(inputs)
         if isinstance(result, pd.DataFrame) and self._task in (named := result.rename(columns=str)):
             result = named[self._task]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mtsim_core.arrays import Floats, Ints
-from mtsim_core.measure import accumulate, bin_features, normalised
+from mtsim_core.measure import accumulate, normalised
 from mtsim_core.models.base import Predictor
-from mtsim_core.models.explanation import Loss, held_out_basis
+from mtsim_core.models.explanation import Loss, bins_of, held_out_basis
 from mtsim_core.models.validation import blocks_among, held_out_trials, labelled_rows, squared_error
 from mtsim_core.settings import Settings
 from mtsim_core.tables import FEWEST_ROWS, Schema, Task
@@ -40,7 +40,7 @@ def resample_model(model: Predictor, task: Task, schema: Schema, settings: Setti
     labelled = labelled_rows(task)
     if len(labelled) < FEWEST_ROWS:
         return Resampled()
-    binned = bin_features(task.values, schema.categorical, settings.bins, settings.partition)
+    binned = bins_of(task, schema, settings)
     # Tasks with the same number of rows must not all draw the same places.
     random = np.random.default_rng([settings.seed, zlib.crc32(task.name.encode(errors="replace"))])
     effects: list[Floats] = []
