@@ -91,6 +91,7 @@ def all_pairs(curves: Polylines, settings: Settings, others: Polylines | None = 
         effects = np.array(curves.effect, order="C")
         gaps = np.subtract.outer(curves.x, curves.x) ** 2
         weights = pair_weights(curves.share, columns.share, settings.pair_weight)
+        floors = _least_through(weights * np.sqrt(gaps), summed)
     else:
         points, lengths = curves.packed()
 
@@ -98,12 +99,11 @@ def all_pairs(curves: Polylines, settings: Settings, others: Polylines | None = 
         block = columns[start : start + lanes.LANES]
         stop = start + len(block)
         rows = stop if others is None else len(curves)
-        full = block[np.arange(lanes.LANES) % len(block)]
         out = np.empty((rows, len(block)))
         if shared:
-            lanes.on_shared_grid(effects[:rows], full.effect.T.copy(), gaps, weights, summed, out)
+            lanes.on_shared_grid(effects[:rows], block.effect.T.copy(), gaps, weights, floors, summed, out)
         else:
-            lane_points, lane_lengths = full.packed()
+            lane_points, lane_lengths = block.packed()
             lane_points = lane_points.transpose(1, 2, 0).copy()
             ratio = settings.pair_weight == "ratio"
             lanes.on_own_points(points[:rows], lengths, lane_points, lane_lengths, ratio, summed, out)
@@ -119,6 +119,14 @@ def all_pairs(curves: Polylines, settings: Settings, others: Polylines | None = 
         with ThreadPoolExecutor(cpu_count()) as threads:
             list(threads.map(fill, starts))
     return result
+
+
+def _least_through(costs: Floats, summed: bool) -> Floats:
+    """For each cell, the least cost of a whole coupling that passes through it."""
+    from mtsim_core.measure.lanes import least_costs
+
+    before, after = least_costs(costs, summed), least_costs(costs[::-1, ::-1].copy(), summed)[::-1, ::-1]
+    return before + after - costs if summed else np.maximum(before, after)
 
 
 def coupling(pair: Polylines, settings: Settings) -> Ints:
