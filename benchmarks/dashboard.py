@@ -3,6 +3,7 @@
 import argparse
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 import psutil
 
 from benchmarks.browsing import driving, served_page, studying
-from benchmarks.simulated_studies import FEATURES, simulated_study
+from benchmarks.simulated_studies import simulated_study
 from mtsim_app.views.study.page import MOST_TASKS_LIVE
 
 DATA = Path("../shared/data")
@@ -45,52 +46,73 @@ def milliseconds_to_paint(page: Any, moves: int, *, dragging: bool) -> np.ndarra
     return np.array(times[1:])
 
 
-def report_painting(page: Any, address: str, name: str, *, live: bool = True, views: Sequence[str] = VIEWS) -> None:
-    """Where the pages are not `live`, they wait for the slider's release."""
-    for view in views:
-        start = time.perf_counter()
-        studying.visit(page, f"{address}?view={view}")
-        figures = [f"opens in {time.perf_counter() - start:.1f} s"]
-        studying.finished(page)
-        for dragging in (True, False) if live else (False,):
-            times = milliseconds_to_paint(page, 11 if live else 3, dragging=dragging)
-            how = "dragging" if dragging else "release"
-            figures.append(f"{how} {np.median(times):.0f} ms (slowest {times.max():.0f})")
-        print(f"{name}, {view}: {'; '.join(figures)}", flush=True)
+@dataclass(frozen=True)
+class Waits:
+    """One view of one study. The arrays hold the milliseconds of each move of a slider."""
+
+    study: str
+    tasks: int
+    view: str
+    opening_seconds: float
+    release: np.ndarray
+    dragging: np.ndarray | None
+    """None where the study is so large that the pages wait for the slider's release."""
+    server_megabytes: float
+
+    def __str__(self) -> str:
+        moves = {"dragging": self.dragging, "release": self.release}
+        painted = "; ".join(
+            f"{how} {np.median(times):.0f} ms (slowest {times.max():.0f})"
+            for how, times in moves.items()
+            if times is not None
+        )
+        return (
+            f"{self.tasks:,} tasks ({self.study}), {self.view}: opens in {self.opening_seconds:.1f} s; {painted}; "
+            f"the web process holds {self.server_megabytes:,.0f} MB"
+        )
 
 
-def paint_times(data: Path = DATA, simulated: Sequence[int] = SIMULATED) -> None:
-    """Prints the median time from a weight change to its picture, in a window of 1366 by 768."""
+def paint_times(data: Path = DATA, simulated: Sequence[int] = SIMULATED, views: Sequence[str] = VIEWS) -> list[Waits]:
+    """In a window of 1366 by 768: the Parkinson study if `data` holds it, then simulated studies of these sizes."""
+    waits = []
     with served_page() as (server, page):
         table = data / "parkinson" / "parkinsons_updrs.data"
         if table.exists():
-            report_painting(page, _run_parkinson(page, table), "42 patients")
-        else:
-            print(f"Parkinson is left out, since there is no {table}.", flush=True)
+            address, tasks = _run_parkinson(page, table)
+            waits += [_waits(server, page, address, "Parkinson", tasks, view) for view in views]
         for tasks in simulated:
             address = studying.put(server, simulated_study(tasks))
-            name = f"{tasks:,} simulated tasks of {FEATURES} features"
-            report_painting(page, address, name, live=tasks <= MOST_TASKS_LIVE)
-            held = max(worker.memory_info().rss for worker in psutil.Process(server.process.pid).children())
-            print(f"{name}: the web process then holds {held / 2**20:,.0f} MB", flush=True)
+            waits += [_waits(server, page, address, "simulated", tasks, view) for view in views]
+    return waits
 
 
-def _run_parkinson(page: Any, table: Path) -> str:
+def _waits(server: Any, page: Any, address: str, study: str, tasks: int, view: str) -> Waits:
+    start = time.perf_counter()
+    studying.visit(page, f"{address}?view={view}")
+    opening = time.perf_counter() - start
+    studying.finished(page)
+    live = tasks <= MOST_TASKS_LIVE
+    dragging = milliseconds_to_paint(page, 11, dragging=True) if live else None
+    release = milliseconds_to_paint(page, 11 if live else 3, dragging=False)
+    held = max(worker.memory_info().rss for worker in psutil.Process(server.process.pid).children())
+    return Waits(study, tasks, view, opening, release, dragging, held / 2**20)
+
+
+def _run_parkinson(page: Any, table: Path) -> tuple[str, int]:
     study_id = driving.new_study(page)
     driving.upload_table(page, table)
     driving.call_tasks(page, "patient")
-    start = time.perf_counter()
     driving.run(page)
-    studying.heatmap(page)
-    print(f"Parkinson, fitted forests, from Run to the heatmap: {time.perf_counter() - start:.1f} s", flush=True)
-    return f"/study/{study_id}"
+    tasks, _ = studying.heatmap(page)
+    return f"/study/{study_id}", len(tasks)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--simulated", type=int, nargs="*", default=SIMULATED, metavar="TASKS")
-    paint_times(**vars(parser.parse_args()))
+    parser.add_argument("--views", nargs="+", choices=VIEWS, default=VIEWS)
+    print(*paint_times(**vars(parser.parse_args())), sep="\n")
 
 
 if __name__ == "__main__":
