@@ -20,6 +20,8 @@ class Config(Environment):
     max_jobs: PositiveInt = 2
     resample_seconds: float = Field(120, ge=0, allow_inf_nan=False)
     """Resampling starts unasked if it is estimated to take no longer. With 0 it never does."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then do the runs and the resampling."""
 
 
 @cache

@@ -4,11 +4,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from mtsim_core.confined.process import Child
 from mtsim_core.errors import MtsimError
 
 SECONDS_TO_SHARE = 1
+SECONDS_TO_OUTLIVE_A_JOB = 60
 
 
 class Children:
@@ -54,3 +56,47 @@ class Children:
                 child.kill()
             while self._idle:
                 self._idle.pop().close()
+
+
+@dataclass
+class _Guest:
+    """A job on another machine, for which this process works."""
+
+    children: Children = field(default_factory=Children)
+    calls: int = 0
+    timer: threading.Timer | None = None
+
+
+_guests: dict[str, _Guest] = {}
+_guests_lock = threading.RLock()
+
+
+@contextmanager
+def children_of(job: str) -> Iterator[Children]:
+    """They last from call to call. A job that is killed cannot say that it is over, so left idle they end."""
+    with _guests_lock:
+        guest = _guests.setdefault(job, _Guest())
+        guest.calls += 1
+        if guest.timer:
+            guest.timer.cancel()
+    try:
+        yield guest.children
+    finally:
+        with _guests_lock:
+            guest.calls -= 1
+            if not guest.calls:
+                guest.timer = threading.Timer(SECONDS_TO_OUTLIVE_A_JOB, _end_if_idle, [job, guest])
+                guest.timer.daemon = True
+                guest.timer.start()
+
+
+def _end_if_idle(job: str, guest: _Guest) -> None:
+    with _guests_lock:
+        if not guest.calls and _guests.get(job) is guest:
+            end_children_of(job)
+
+
+def end_children_of(job: str) -> None:
+    with _guests_lock:
+        if guest := _guests.pop(job, None):
+            guest.children.close()

@@ -1,5 +1,6 @@
 """The steps of a study, in order."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -17,7 +18,7 @@ from mtsim_core.pipeline.supplied import supplied_in
 from mtsim_core.progress import Progress, silent
 from mtsim_core.settings import Settings
 from mtsim_core.study import Comparison, Record, Study
-from mtsim_core.tables import Columns, Source, as_table
+from mtsim_core.tables import Cohort, Columns, Source, as_table
 
 
 def analyze(
@@ -35,6 +36,8 @@ def analyze(
     within: Mapping[str, tuple[float, float]] | None = None,
     resamples: int = 0,
     settings: Settings | None = None,
+    scheduler: Any = None,
+    cache: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Study:
     """Compare tasks by how their models respond to each feature.
@@ -52,28 +55,40 @@ def analyze(
     losses: your own, likewise: one for each task.
     within: from a column to its (lowest, highest) value; rows outside are left out.
     resamples: how often to refit each model to resampled rows, which gives bands, intervals and support. 30 is usual.
+    scheduler: the address of a Dask scheduler, or a Client. Rows and model files then travel to its workers.
+    cache: a folder that keeps the models that mtsim fits, so that other bins or another preset need no refit.
     progress: called with (stage, done, total).
     """
-    if settings is not None and not isinstance(settings, Settings):
-        raise MtsimError(f"settings must be a Settings, not a {type(settings).__name__}.")
-    columns = Columns(
+    columns = columns_of(task, target, features, exclude, block, model_columns, within)
+    plan = Plan(
+        columns=columns,
+        settings=settings_or_default(settings),
+        models=models,
+        importances=importances,
+        losses=losses,
+        resamples=resamples,
+        scheduler=scheduler,
+        cache=cache,
+    )
+    return Study(Comparison(compute(as_table(table, task=columns.task), plan, progress or silent)))
+
+
+def columns_of(task: Any, target: Any, features: Any, exclude: Any, block: Any, inputs: Any, within: Any) -> Columns:
+    return Columns(
         task=None if task is None else str(task),
         targets=_names(target) or (),
         features=_names(features),
         exclude=_names(exclude) or (),
         block=None if block is None else str(block),
-        model_columns=_names(model_columns),
+        model_columns=_names(inputs),
         within=_ranges(within or {}),
     )
-    plan = Plan(
-        columns=columns,
-        settings=settings or Settings(),
-        models=models,
-        importances=importances,
-        losses=losses,
-        resamples=resamples,
-    )
-    return Study(Comparison(compute(as_table(table, task=columns.task), plan, progress or silent)))
+
+
+def settings_or_default(settings: object) -> Settings:
+    if settings is not None and not isinstance(settings, Settings):
+        raise MtsimError(f"settings must be a Settings, not a {type(settings).__name__}.")
+    return settings or Settings()
 
 
 def _names(given: object) -> tuple[str, ...] | None:
@@ -90,6 +105,11 @@ def _ranges(within: Mapping[str, tuple[float, float]]) -> dict[str, tuple[float,
 
 
 def compute(table: pd.DataFrame, plan: Plan, progress: Progress = silent) -> Record:
+    return computed(table, plan, progress)[0]
+
+
+def computed(table: pd.DataFrame, plan: Plan, progress: Progress) -> tuple[Record, Cohort]:
+    """The record, and the rows that it was made from."""
     check_resamples(plan.resamples)
     supplied = supplied_in(plan, table)
     with prepared(table, plan, progress) as job:
@@ -97,12 +117,13 @@ def compute(table: pd.DataFrame, plan: Plan, progress: Progress = silent) -> Rec
         stage = "Fitting models and computing curves" if plan.models is None else "Computing curves"
         # Equal importances cost nothing to work out, and the user's own replace them.
         settings = replace(job.settings, importance="equal") if supplied.importances else job.settings
-        outcomes = replace(job, settings=settings).take(Step(explain, Explanation), stage)
+        explaining = replace(job if plan.cache is None else job.keeping_fits(plan.cache), settings=settings)
+        outcomes = explaining.take(Step(explain, Explanation), stage)
         outcomes = {task: supplied.into(task, outcome) for task, outcome in outcomes.items()}
-        record = assemble(job, outcomes, provenance_of(table, job.catalogue.hashes))
+        record = assemble(job, outcomes, provenance_of(table, job.catalogue.hashes), pairs=plan.pairs)
         if plan.resamples:
             record = with_resamples(job, record, plan.resamples)
-    return replace(record, checks=(*record.checks, *supplied.checks))
+    return replace(record, checks=(*record.checks, *supplied.checks)), job.cohort
 
 
 def _refuse_unsettled(job: Job) -> None:

@@ -3,20 +3,29 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from mtsim_core.arrays import Floats, Ints
 from mtsim_core.check import Check
 from mtsim_core.errors import ModelError, MtsimError
-from mtsim_core.measure import Curves, curve_distances, overlaps, pooled_axis
+from mtsim_core.measure import Axis, Curves, curve_distances, overlaps, pooled_axis
 from mtsim_core.models import Explanation
 from mtsim_core.pipeline.job import Job
 from mtsim_core.pipeline.row_checks import row_checks
+from mtsim_core.pipeline.workers import Call, reported
+from mtsim_core.settings import Settings
 from mtsim_core.study import Provenance, Record
+from mtsim_core.tables import Task
 from mtsim_core.wording import listing
 
+MOST_PAIRS_AT_ONCE = 10_000_000
 
-def assemble(job: Job, outcomes: Mapping[str, Explanation | ModelError], provenance: Provenance) -> Record:
+
+def assemble(
+    job: Job, outcomes: Mapping[str, Explanation | ModelError], provenance: Provenance, *, pairs: bool = True
+) -> Record:
     cohort, settings = job.cohort, job.settings
     explained = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Explanation)}
     failures = _failures(outcomes)
@@ -29,17 +38,7 @@ def assemble(job: Job, outcomes: Mapping[str, Explanation | ModelError], provena
     summaries = tuple(explanation.summary for explanation in explained.values())
     scale = float(np.sqrt(np.mean([summary.variance for summary in summaries]))) or 1.0
 
-    axes, shape = [], (len(features), len(tasks), len(tasks))
-    distances, overlap = np.empty(shape), np.empty(shape)
-    for index, feature in enumerate(features):
-        job.progress("Comparing curves", index, len(features))
-        columns = [task.values[:, index] for task in tasks]
-        axes.append(pooled_axis(np.concatenate(columns), settings.bins, feature.categorical))
-        distances[index] = curve_distances(curves[:, index], axes[-1], scale, settings)
-        overlap[index] = overlaps(columns, feature.categorical)
-        overlap[index][np.isnan(distances[index])] = 0.0
-    job.progress("Comparing curves", len(features), len(features))
-
+    axes, distances, overlap = _compared(job, tasks, curves, scale) if pairs else _axes_alone(job, tasks)
     return Record(
         tasks=tuple(explained),
         features=features,
@@ -48,7 +47,7 @@ def assemble(job: Job, outcomes: Mapping[str, Explanation | ModelError], provena
         settings=settings,
         summaries=summaries,
         attributes={name: tuple(values[index] for index in kept) for name, values in cohort.attributes.items()},
-        axes=tuple(axes),
+        axes=axes,
         scale=scale,
         curves=curves,
         importances=np.stack([explanation.importances for explanation in explained.values()]),
@@ -57,6 +56,51 @@ def assemble(job: Job, outcomes: Mapping[str, Explanation | ModelError], provena
         checks=(*cohort.checks, *job.assignment.checks, *failures, *_notes(explained), *row_checks(tasks, features)),
         provenance=provenance,
     )
+
+
+def _compared(job: Job, tasks: Sequence[Task], curves: Curves, scale: float) -> tuple[tuple[Axis, ...], Floats, Floats]:
+    features = job.cohort.schema.features
+
+    def call(index: int) -> Call:
+        columns = [task.values[:, index] for task in tasks]
+        return partial(_on_one_feature, curves[:, index], columns, features[index].categorical, scale, job.settings)
+
+    axes, shape = {}, (len(features), len(tasks), len(tasks))
+    distances, overlap = np.empty(shape), np.empty(shape)
+    # Among very many tasks one feature fills the cores by itself, and several at once would fill the memory.
+    few = len(tasks) ** 2 * min(job.workers.cores, len(features)) <= MOST_PAIRS_AT_ONCE
+    answers = job.workers.each(
+        ((index, call(index)) for index in range(len(features))), "threads" if few else "in turn"
+    )
+    with reported(answers, job.progress, "Comparing curves", len(features)) as compared:
+        for index, answer in compared:
+            axes[index], distances[index], overlap[index] = answer
+    return tuple(axes[index] for index in range(len(features))), distances, overlap
+
+
+def _on_one_feature(
+    curves: Curves, columns: Sequence[Floats], categorical: bool, scale: float, settings: Settings
+) -> tuple[Axis, Floats, Floats]:
+    axis = pooled_axis(np.concatenate(columns), settings.bins, categorical)
+    return axis, *along_axis(curves, columns, axis, scale, settings)
+
+
+def along_axis(
+    curves: Curves, columns: Sequence[Floats], axis: Axis, scale: float, settings: Settings, rows: Ints | None = None
+) -> tuple[Floats, Floats]:
+    """Distances and overlaps on one feature: among all tasks, or from those in `rows` to all."""
+    distances, overlap = curve_distances(curves, axis, scale, settings, rows), overlaps(columns, axis.categorical, rows)
+    overlap[np.isnan(distances)] = 0.0
+    return distances, overlap
+
+
+def _axes_alone(job: Job, tasks: Sequence[Task]) -> tuple[tuple[Axis, ...], Floats, Floats]:
+    axes = tuple(
+        pooled_axis(np.concatenate([task.values[:, index] for task in tasks]), job.settings.bins, feature.categorical)
+        for index, feature in enumerate(job.cohort.schema.features)
+    )
+    no_pairs = np.empty((len(axes), 0, 0))
+    return axes, no_pairs, no_pairs
 
 
 def _failures(outcomes: Mapping[str, Explanation | ModelError]) -> list[Check]:

@@ -1,21 +1,24 @@
 """A cohort with a model for each task, ready for steps to be taken on all of them."""
 
-from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
-from joblib import Parallel, cpu_count, delayed
 
 from mtsim_core.confined import Children
 from mtsim_core.errors import ModelError
 from mtsim_core.limits import Limits
-from mtsim_core.models import Step, in_content_order, labelled_rows
+from mtsim_core.models import Step, in_content_order, is_tree_ensemble, labelled_rows
 from mtsim_core.pipeline.assignment import Assignment, assign
 from mtsim_core.pipeline.catalogue import Catalogue, catalogue_of
-from mtsim_core.pipeline.sources import InFile, Source, ToFit, Unusable
+from mtsim_core.pipeline.cluster import workers_at
+from mtsim_core.pipeline.kept import Keeping, KeptFits
+from mtsim_core.pipeline.sources import InFile, InMemory, Source, ToFit, Unusable
+from mtsim_core.pipeline.workers import Answers, Call, Cores, Manner, Workers, reported
 from mtsim_core.progress import Progress
 from mtsim_core.settings import Settings
 from mtsim_core.tables import FEWEST_ROWS, Cohort, Columns, Schema, Task, split_tasks, with_class
@@ -35,6 +38,12 @@ class Plan:
     """The user's own, like `losses`: a DataFrame, a Series, a dict, a path or a `TableFile`."""
     losses: Any = None
     resamples: int = 0
+    pairs: bool = True
+    """False for a survey, which compares no pairs until it is asked."""
+    scheduler: Any = None
+    """The address of a Dask scheduler, or a Client."""
+    cache: Any = None
+    """The folder that keeps fits from one run for the next."""
 
 
 @dataclass(frozen=True)
@@ -44,46 +53,55 @@ class Job:
     catalogue: Catalogue
     assignment: Assignment
     progress: Progress
+    workers: Workers = field(default_factory=Cores)
+    fits: KeptFits | None = None
+    """Only for the step that explains."""
+
+    def keeping_fits(self, folder: Any) -> "Job":
+        fitted = [task for task in self.cohort.tasks if self.assignment.sources[task.name] == ToFit()]
+        return replace(self, fits=KeptFits(folder, fitted, self.cohort.schema, self.settings))
 
     def take(self, step: Step, stage: str, tasks: list[Task] | None = None) -> dict[str, Any]:
         """For each task the step's result, or the ModelError that stopped it."""
         tasks = list(self.cohort.tasks) if tasks is None else tasks
-        results: dict[str, Any] = {}
-        self.progress(stage, 0, len(tasks))
-        outcomes = self._outcomes(step, tasks)
-        for name, result in outcomes:
-            results[name] = result
-            try:
-                self.progress(stage, len(results), len(tasks))
-            except BaseException as stop:
-                outcomes.throw(stop)  # ends the workers; merely closing it makes joblib warn
+        with reported(self._outcomes(step, tasks), self.progress, stage, len(tasks)) as outcomes:
+            results = {name: self.fits.keep(outcome) if self.fits else outcome for name, outcome in outcomes}
         return {task.name: results[task.name] for task in tasks}
 
-    def _outcomes(self, step: Step, tasks: list[Task]) -> Generator[tuple[str, Any], None, None]:
-        calls = [(self.assignment.sources[task.name], step, task, self.cohort.schema, self.settings) for task in tasks]
-        to_fit = [call for call in calls if isinstance(call[0], ToFit)]
-        # Starting processes takes a second or two, which a small study would never win back.
-        cells = step.effort * sum(call[2].values.size + CELLS_OF_A_TASKS_OVERHEAD for call in to_fit)
-        processes = Parallel(
-            cpu_count() if cells >= FEWEST_CELLS_FOR_PROCESSES else 1, return_as="generator_unordered", max_nbytes=None
-        )
-        yield from processes(delayed(_attempt)(*call) for call in to_fit)
-        threads = ThreadPoolExecutor(cpu_count())
-        try:
-            for future in as_completed(
-                [threads.submit(_attempt, *call) for call in calls if isinstance(call[0], InFile)]
-            ):
-                yield future.result()
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
-        yield from (_attempt(*call) for call in calls if not isinstance(call[0], ToFit | InFile))
+    def _outcomes(self, step: Step, tasks: list[Task]) -> Answers:
+        sources, here = self.assignment.sources, Cores()
+        groups: dict[tuple[Workers, Manner], list[Task]] = defaultdict(list)
+        for task in tasks:
+            match sources[task.name]:
+                case ToFit() if self.fits and self.fits.has(task):
+                    groups[self.workers, "threads"].append(task)
+                case ToFit():
+                    groups[self.workers, "processes"].append(task)
+                case InFile():
+                    groups[self.workers, "threads"].append(task)
+                case InMemory(model) if is_tree_ensemble(model):  # nothing says that others are safe on threads
+                    groups[here, "threads"].append(task)
+                case _:
+                    groups[here, "in turn"].append(task)
+        for (workers, manner), group in groups.items():
+            # Starting processes takes a second or two, which a small study would never win back.
+            cells = step.effort * sum(task.values.size + CELLS_OF_A_TASKS_OVERHEAD for task in group)
+            if manner == "processes" and cells < FEWEST_CELLS_FOR_PROCESSES:
+                manner = "in turn"
+            yield from workers.each(((task.name, self._call(step, task)) for task in group), manner)
+
+    def _call(self, step: Step, task: Task) -> Call:
+        source: Source | Keeping = self.assignment.sources[task.name]
+        if self.fits and isinstance(source, ToFit):
+            source = self.fits.source(task)
+        return partial(_attempt, source, step, task, self.cohort.schema, self.settings)
 
 
-def _attempt(source: Source, step: Step, task: Task, schema: Schema, settings: Settings) -> tuple[str, Any]:
+def _attempt(source: Source | Keeping, step: Step, task: Task, schema: Schema, settings: Settings) -> Any:
     try:
-        return task.name, source.run(step, in_content_order(task), schema, settings)
+        return source.run(step, in_content_order(task), schema, settings)
     except ModelError as error:
-        return task.name, error
+        return error
 
 
 @contextmanager
@@ -92,17 +110,16 @@ def prepared(table: pd.DataFrame, plan: Plan, progress: Progress) -> Iterator[Jo
     settings = plan.settings.resolved()
     Limits.read().enforce("max_bins", settings.bins, f"bins is {settings.bins:,}")
     progress("Splitting the table", 0, 1)
-    cohort = split_tasks(table, plan.columns, for_given_models=plan.models is not None)
-    with closing(Children()) as children:
+    cohort = split_tasks(table, plan.columns, for_given_models=plan.models is not None, pairs=plan.pairs)
+    with workers_at(plan.scheduler) as workers, closing(Children()) as children:
         if plan.models is None:
             catalogue, assignment = Catalogue({}), Assignment({task.name: ToFit() for task in cohort.tasks})
         else:
             catalogue = catalogue_of(plan.models, children, progress)
             assignment = assign(catalogue, cohort.schema.task_names, can_fit=bool(plan.columns.targets))
             cohort, assignment = _ready_to_fit(cohort, assignment)
-        yield Job(
-            with_class(cohort, settings.target_class, assignment.classes), settings, catalogue, assignment, progress
-        )
+        cohort = with_class(cohort, settings.target_class, assignment.classes)
+        yield Job(cohort, settings, catalogue, assignment, progress, workers)
 
 
 def _ready_to_fit(cohort: Cohort, assignment: Assignment) -> tuple[Cohort, Assignment]:

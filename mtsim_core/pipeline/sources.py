@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from mtsim_core.confined import Children, ModelFile, Run
-from mtsim_core.errors import ModelError
+from mtsim_core.errors import ModelError, MtsimError, NotAModelError
 from mtsim_core.models import FittedModel, GivenModel, Step
+from mtsim_core.pipeline.workers import one_thread
 from mtsim_core.settings import Settings
 from mtsim_core.tables import Schema, Task
 
@@ -15,8 +14,7 @@ from mtsim_core.tables import Schema, Task
 @dataclass(frozen=True)
 class ToFit:
     def run(self, step: Step, task: Task, schema: Schema, settings: Settings) -> Any:
-        # Tasks are the unit of parallel work. On a busy machine OpenMP's threads would mostly wait for each other.
-        with threadpool_limits(1):
+        with one_thread():
             return step.function(FittedModel(task, schema, settings), task, schema, settings)
 
 
@@ -45,7 +43,11 @@ class InFile:
     def run(self, step: Step, task: Task, schema: Schema, settings: Settings) -> Any:
         try:
             with self.children.borrow() as child:
-                child.open(self.file)
+                try:
+                    child.open(self.file)
+                except NotAModelError as error:
+                    # It opened as the job began, so this machine differs. Which tasks it gets must decide nothing.
+                    raise MtsimError(f"'{self.label}': {error}") from None
                 return child.run(Run(step, self.key, self.shared, task, schema, settings))
         except ModelError as error:
             raise ModelError(f"'{self.label}': {error}") from None

@@ -6,15 +6,15 @@ from numbers import Integral
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
 
 from mtsim_core.errors import ModelError, MtsimError
 from mtsim_core.limits import MEGABYTE, Limits
-from mtsim_core.measure import Curves, curve_distances
+from mtsim_core.measure import Axis, Curves, curve_distances
 from mtsim_core.models import Resampled, Step, resample_model
 from mtsim_core.pipeline.job import Job, Plan, prepared
 from mtsim_core.pipeline.provenance import provenance_of
 from mtsim_core.progress import Progress, silent
+from mtsim_core.settings import Settings
 from mtsim_core.study import Record, Resamples
 from mtsim_core.tables import Task
 
@@ -62,7 +62,7 @@ def with_resamples(job: Job, record: Record, count: int) -> Record:
             importances[:, task] = outcome.importances
         if summary.loss is not None and summary.loss.basis == "on the given rows" and outcome.loss is not None:
             summaries[task] = replace(summary, loss=outcome.loss)
-    resamples = Resamples(tuple(validated), effect, importances, _noise(record, effect))
+    resamples = Resamples(tuple(validated), effect, importances, _noise(job, record, effect))
     return replace(record, summaries=tuple(summaries), resamples=resamples)
 
 
@@ -86,13 +86,24 @@ def _fits(outcome: Resampled | ModelError, curves: Curves, count: int) -> bool:
     )
 
 
-def _noise(record: Record, effect: np.ndarray) -> np.ndarray:
+def _noise(job: Job, record: Record, effect: np.ndarray) -> np.ndarray:
     noise = np.empty(effect.shape[:-1])
-    for task, feature in np.ndindex(noise.shape[1:]):
-        own = record.curves[task, feature]
-        curves = Curves(*np.broadcast_arrays(own.edges, np.vstack([own.effect, effect[:, task, feature]]), own.share))
-        distances = curve_distances(curves, record.axes[feature], record.scale, record.settings, np.array([0]))
-        noise[:, task, feature] = distances[0, 1:]
+    calls = (
+        (index, partial(_from_own, record.curves[:, index], effect[:, :, index], axis, record.scale, record.settings))
+        for index, axis in enumerate(record.axes)
+    )
+    for index, distances in job.workers.each(calls, "in turn"):
+        noise[:, :, index] = distances
+    return noise
+
+
+def _from_own(curves: Curves, effect: np.ndarray, axis: Axis, scale: float, settings: Settings) -> np.ndarray:
+    """(resamples, tasks): how far each resample of one feature lies from its task's own curve."""
+    noise = np.empty(effect.shape[:-1])
+    for task in range(noise.shape[1]):
+        own = curves[task]
+        together = Curves(*np.broadcast_arrays(own.edges, np.vstack([own.effect, effect[:, task]]), own.share))
+        noise[:, task] = curve_distances(together, axis, scale, settings, np.array([0]))[0, 1:]
     return noise
 
 
@@ -102,4 +113,4 @@ def _seconds(job: Job, record: Record, count: int) -> float:
     pilots = [tasks[place] for place in sorted({len(tasks) * sixth // 6 for sixth in (1, 3, 5)})]
     outcomes = job.take(_step(2), "Estimating the time", pilots).values()
     each = np.mean([outcome.seconds if isinstance(outcome, Resampled) else 0 for outcome in outcomes])
-    return float(each * count * len(tasks) / min(cpu_count(), len(tasks)))
+    return float(each * count * len(tasks) / min(job.workers.cores, len(tasks)))

@@ -103,3 +103,18 @@ def test_a_refit_shares_the_inputs_and_outlives_the_old_study(folder, workspace)
     record = new.record()
     assert (record.title, record.feature_names) == ("May (refitted on 1 feature)", ("sleep",))
     assert record.weights == Weights({"sleep": 0.5}, "replace")
+
+
+def test_a_study_keeps_the_fits_of_its_last_run_and_passes_them_on(workspace, folder):
+    def kept(folder):
+        return {(path.name, path.stat().st_ino) for path in (folder.path / "fits").iterdir()}
+
+    def run(**settings):
+        Job(folder, ANALYSIS).submit(replace(order_of_result(folder), settings=mt.Settings(model="linear", **settings)))
+        finish(folder, ANALYSIS)
+        return kept(folder)
+
+    first, successor = kept(folder), for_new_data(workspace, folder)
+    assert len(first) == 3 and run(bins=5, preset="published") == first
+    assert len(reseeded := run(seed=1)) == 3 and not reseeded & first
+    assert kept(successor) == first

@@ -87,8 +87,11 @@ def _columns(flag: str, text: str) -> Any:
 @click.option("--title", help="The study's name in the dashboard.  [default: that of --out]")
 @click.option("--noun", help="What one task is called, such as patient.  [default: task]")
 @click.option("--resamples", type=int, metavar="N", help="Refits that measure stability; 30 is usual.  [default: 0]")
+@click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler. Rows and model files travel to its workers.")
+@click.option("--cache", metavar="DIR", help="Keeps fitted models, so that other bins or another preset need no refit.")
 @click.option("--preset", metavar="response|published", help="How curves are compared.  [default: response]")
 @click.option("--bins", type=int, metavar="N", help="The steps of each curve.  [default: 20]")
+@click.option("--curve-rows", type=int, metavar="N", help="Draw curves from a sample of rows.  [default: all rows]")
 @click.option("--seed", type=int, metavar="N", help="The same seed gives the same study.  [default: 0]")
 @click.option("--partition", metavar="quantile|width", help="Overrides the preset.")
 @click.option("--grid", metavar="common|own", help="Overrides the preset.")
@@ -120,6 +123,8 @@ def run(
     title: str | None,
     noun: str | None,
     resamples: int | None,
+    scheduler: str | None,
+    cache: str | None,
     **settings: Any,
 ) -> None:
     """Compare the tasks in a table, and write a study file."""
@@ -143,6 +148,8 @@ def run(
         importances=importances,
         losses=losses,
         resamples=len(old.resamples or ()) if old and resamples is None else resamples or 0,
+        scheduler=scheduler,
+        cache=cache,
     )
     reading = Reading(sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order)
     _check_destination(out, (*tables, *models, *filter(None, [importances, losses, str(like or "")])))

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Generic, Literal, TypeVar
 
+from mtsim_app.config import Config
+from mtsim_app.jobs.fits import fits_for_a_run
 from mtsim_app.jobs.order import Order
 from mtsim_app.jobs.profile import Look, profile_of
 from mtsim_app.jobs.results import amend_result, save_result
 from mtsim_app.workspace import Roles, StudyFolder
 from mtsim_core import MtsimError
-from mtsim_core.pipeline import ModelCheck, check_models, compute, resample
+from mtsim_core.pipeline import ModelCheck, Plan, check_models, compute, resample
 from mtsim_core.progress import Progress
 from mtsim_core.study import Record, read_record
 from mtsim_core.study.updating import changes_between, snapshot_of, with_weights
@@ -58,8 +60,13 @@ def _check_models(folder: StudyFolder, order: Order, progress: Progress) -> Mode
     return check_models(order.read_table(folder, progress), order.plan(folder), progress)
 
 
+def _long_plan(folder: StudyFolder, order: Order) -> Plan:
+    return replace(order.plan(folder), scheduler=Config.read().scheduler)
+
+
 def _analyse(folder: StudyFolder, order: Order, progress: Progress) -> None:
-    record = compute(order.read_table(folder, progress), order.plan(folder), progress)
+    with fits_for_a_run(folder) as fits:
+        record = compute(order.read_table(folder, progress), replace(_long_plan(folder, order), cache=fits), progress)
     if earlier := folder.setup().earlier:
         opened = with_weights(record, folder.about().weights or record.weights, {})
         record = replace(record, changes=changes_between(earlier, snapshot_of(opened)))
@@ -67,7 +74,7 @@ def _analyse(folder: StudyFolder, order: Order, progress: Progress) -> None:
 
 
 def _resample(folder: StudyFolder, order: Order, progress: Progress) -> Estimate:
-    table, plan = order.read_table(folder, progress), order.plan(folder)
+    table, plan = order.read_table(folder, progress), _long_plan(folder, order)
     outcome = resample(table, plan, read_record(folder.result), progress, within_seconds=order.within_seconds)
     if not isinstance(outcome, Record):
         return Estimate(outcome)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mtsim_app.jobs.fits import pass_fits_on
 from mtsim_app.jobs.job import Job
 from mtsim_app.jobs.kinds import ANALYSIS
 from mtsim_app.jobs.order import Order
@@ -74,6 +75,7 @@ def _successor(workspace: Workspace, old: StudyFolder, order: Order, title: str,
     record, columns = old.record(), order.columns
     folder = workspace.create(title=title, noun=record.noun, weights=weights, weight_sets=record.weight_sets)
     folder.take_over(order.uploads, old)
+    pass_fits_on(old, folder)
     setup = Setup(
         table=order.table,
         roles=Roles(columns.task, columns.targets),
