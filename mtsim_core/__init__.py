@@ -5,8 +5,22 @@ from mtsim_core.errors import MtsimError
 from mtsim_core.measure import Curve, frechet
 from mtsim_core.models import ale
 from mtsim_core.pipeline import analyze
+from mtsim_core.pipeline.survey import Survey, survey
 from mtsim_core.settings import Settings
 from mtsim_core.study import Study, load
 from mtsim_core.tables import read_table
 
-__all__ = ["Check", "Curve", "MtsimError", "Settings", "Study", "ale", "analyze", "frechet", "load", "read_table"]
+__all__ = [
+    "Check",
+    "Curve",
+    "MtsimError",
+    "Settings",
+    "Study",
+    "Survey",
+    "ale",
+    "analyze",
+    "frechet",
+    "load",
+    "read_table",
+    "survey",
+]

@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from mtsim_core.errors import MtsimError
 
 MEGABYTE = 2**20
-FEWER_PAIRS = "To compare fewer pairs, use `mtsim run` with --around TASK or --split K, or survey() in Python."
+FEWER_PAIRS = "To compare fewer pairs, use `mtsim survey` with --around TASK or --split K, or survey() in Python."
 
 
 class Environment(BaseSettings):
@@ -61,12 +61,12 @@ class Limits(Environment):
                 f"Use less, or raise MTSIM_{limit.upper()} where mtsim runs. {way_out}".rstrip()
             )
 
-    def enforce_tasks(self, tasks: int) -> None:
-        self.enforce("max_tasks", tasks, f"There are {tasks:,} tasks", FEWER_PAIRS)
+    def enforce_tasks(self, tasks: int, way_out: str = FEWER_PAIRS) -> None:
+        self.enforce("max_tasks", tasks, f"There are {tasks:,} tasks", way_out)
 
-    def enforce_memory(self, rows: int, paired_tasks: int, features: int) -> None:
+    def enforce_memory(self, rows: int, paired_tasks: int, features: int, way_out: str = FEWER_PAIRS) -> None:
         needed = megabytes_needed(rows, paired_tasks, features)
-        way_out = FEWER_PAIRS if megabytes_needed(rows, 0, features) <= self.max_memory_mb else ""
+        way_out = way_out if megabytes_needed(rows, 0, features) <= self.max_memory_mb else ""
         self.enforce("max_memory_mb", needed, f"This study would need about {needed:,} MB of memory", way_out)
 
 

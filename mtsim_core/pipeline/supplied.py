@@ -44,7 +44,7 @@ def supplied_in(plan: Plan, table: pd.DataFrame) -> Supplied:
     """Checked against the study's tasks and features, with no model opened or fitted."""
     if plan.importances is None and plan.losses is None:
         return Supplied()
-    cohort = split_tasks(table, plan.columns, for_given_models=plan.models is not None)
+    cohort = split_tasks(table, plan.columns, for_given_models=plan.models is not None, pairs=plan.pairs)
     supplied = Supplied() if plan.importances is None else _importances(plan.importances, cohort, table)
     return supplied if plan.losses is None else replace(supplied, losses=_losses(plan.losses, cohort))
 

@@ -19,6 +19,16 @@ LEAST_EFFECT = 0.1
 FEW_PAIRS = 10
 
 
+def are_comparable(distances: Floats, coverage: Floats) -> Bools:
+    return (coverage >= ENOUGH_COVERAGE - 1e-12) & ~np.isnan(distances)
+
+
+def ranking(task: int, distances: Floats, comparable: Bools) -> Ints:
+    """The other tasks: the comparable ones from nearest to farthest, then the rest likewise."""
+    order = np.lexsort((distances, ~comparable))
+    return order[order != task]
+
+
 @dataclass(frozen=True, eq=False)
 class Breakdown:
     """One reference task against all, as arrays of shape (others, features). Contributions sum to the distance."""
@@ -74,7 +84,7 @@ class Comparison:
     @cached_property
     def comparable(self) -> Bools:
         """The pairs of different tasks that share enough data for a claim."""
-        comparable = (self.coverage >= ENOUGH_COVERAGE - 1e-12) & ~np.isnan(self.distances)
+        comparable = are_comparable(self.distances, self.coverage)
         np.fill_diagonal(comparable, False)
         return read_only(comparable)
 
@@ -118,9 +128,7 @@ class Comparison:
         return [(int(ones[place]), int(others[place])) for place in few]
 
     def ranked(self, task: int) -> Ints:
-        """The other tasks: the comparable ones from nearest to farthest, then the rest likewise."""
-        order = np.lexsort((self.distances[task], ~self.comparable[task]))
-        return order[order != task]
+        return ranking(task, self.distances[task], self.comparable[task])
 
     @cached_property
     def _yardstick(self) -> Floats:

@@ -1,12 +1,11 @@
 """`mtsim export`, `mtsim report` and `mtsim sample`"""
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from mtsim_app.cli.terminal import printable, say
+from mtsim_app.cli.terminal import print_csv, say
 
 
 @click.command()
@@ -32,11 +31,7 @@ def export(study: Path, table: str | None, out: Path | None) -> None:
         return
     if table not in TABLES:
         raise MtsimError(f"There is no table '{table}'. The tables are {listing(TABLES)}.")
-    text = csv_text(TABLES[table](comparison_of(load(study))))
-    if sys.stdout.isatty():
-        click.echo("\n".join(map(printable, text.split("\n"))), nl=False)
-    else:
-        click.echo(text.encode(), nl=False)
+    print_csv(csv_text(TABLES[table](comparison_of(load(study)))))
 
 
 @click.command()

@@ -1,4 +1,4 @@
-"""What the commands write for people to read. All of it goes to stderr."""
+"""What the commands write for people to read. All of it but tables goes to stderr."""
 
 import re
 import sys
@@ -16,6 +16,13 @@ def printable(text: str) -> str:
 
 def say(text: str) -> None:
     click.echo(printable(text), err=True)
+
+
+def print_csv(text: str) -> None:
+    if sys.stdout.isatty():
+        click.echo("\n".join(map(printable, text.split("\n"))), nl=False)
+    else:
+        click.echo(text.encode(), nl=False)
 
 
 class PlainErrors(click.Group):

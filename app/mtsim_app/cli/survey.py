@@ -1,0 +1,104 @@
+"""`mtsim survey`"""
+
+from contextlib import closing
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mtsim_app.cli.run import TakesSeveralModels, run
+from mtsim_app.cli.terminal import ProgressLines, print_csv, say
+
+if TYPE_CHECKING:
+    from mtsim_core.pipeline.survey import Survey
+
+ONLY_FOR_RUN = ("out", "like", "title", "resamples")
+
+
+@click.command(cls=TakesSeveralModels)
+@click.option("--around", metavar="TASK", help="Print the distances from this task to all others, as CSV.")
+@click.option("--split", type=int, metavar="K", help="Make K groups by a cheap measure, and a study of each.")
+@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="A new or empty folder, for --split.")
+def survey(around: str | None, split: int | None, out: Path | None, noun: str | None, **flags: Any) -> None:
+    """Compare more tasks than a study can hold: one with all others, or group by group."""
+    from mtsim_core import MtsimError, Settings
+    from mtsim_core.exports import csv_text
+    from mtsim_core.pipeline import Plan
+    from mtsim_core.pipeline.analysis import columns_of
+    from mtsim_core.pipeline.survey import surveyed
+    from mtsim_core.pipeline.survey_groups import check_group_count
+    from mtsim_core.tables import Reading, as_table, split_tasks
+    from mtsim_core.wording import listing
+
+    def taken(kind: Any) -> Any:
+        values = {field.name: flags.pop(field.name, None) for field in fields(kind)}
+        return kind(**{name: value for name, value in values.items() if value is not None})
+
+    if (around is None and split is None) or (split is None) != (out is None):
+        raise click.UsageError("Give --around TASK, or --split K with --out DIR, or both.")
+    noun, tables, reading = (noun or "").strip() or "task", list(flags.pop("tables")), taken(Reading)
+    roles = ("task", "target", "features", "exclude", "block", "model_columns", "within")
+    columns = columns_of(*(flags.pop(role) or None for role in roles))
+    plan = Plan(columns=columns, settings=taken(Settings), models=list(flags.pop("models")) or None, **flags)
+    if out is not None:
+        _check_folder(out)
+    table = as_table(tables, task=columns.task, reading=reading)
+    # A slip of the pen is refused before the fitting, which may take hours.
+    names = [task.name for task in split_tasks(table, columns, for_given_models=bool(plan.models), pairs=False).tasks]
+    if around is not None and around not in names:
+        raise MtsimError(f"The table has no {noun} '{around}' with enough rows. It has {listing(names, 20)}.")
+    if split is not None:
+        check_group_count(split, len(names))
+
+    with closing(ProgressLines()) as progress:
+        found = surveyed(table, plan, progress)
+    for check in found.checks:
+        say(f"{check.level.capitalize()}: {check}")
+    if around is not None:
+        print_csv(csv_text(found.nearest(around).reset_index()))
+    if split is not None and out is not None:
+        _write_groups(found, split, out, noun)
+
+
+survey.params += [option for option in run.params if option.name not in ONLY_FOR_RUN]
+
+
+def _check_folder(out: Path) -> None:
+    """Files of an earlier split would pass for groups of this one."""
+    from mtsim_core import MtsimError
+
+    if not out.parent.is_dir():
+        raise MtsimError(f"There is no folder '{out.parent}' to write the groups to.")
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise MtsimError(f"--out is '{out}', which is already in use. Name a new or empty folder.")
+
+
+def _write_groups(found: "Survey", count: int, out: Path, noun: str) -> None:
+    """One group that is too large does not cost the others their studies."""
+    from mtsim_core import MtsimError
+    from mtsim_core.exports import csv_text
+    from mtsim_core.study import comparison_of, write_record
+    from mtsim_core.wording import counted
+
+    groups, refusals = found.groups(count), []
+    try:
+        out.mkdir(exist_ok=True)
+        (out / "groups.csv").write_bytes(csv_text(groups.reset_index()).encode())
+    except OSError as error:
+        raise MtsimError(f"'{out}' cannot be written: {error.strerror}. Choose another --out.") from None
+    say(f"Wrote {out / 'groups.csv'}.")
+    for number, members in groups.groupby(groups):
+        if len(members) == 1:
+            say(f"Warning: Group {number} is {noun} '{members.index[0]}' alone, so it has no study.")
+            continue
+        try:
+            record = comparison_of(found.study(members.index)).record
+        except MtsimError as error:
+            refusals.append(f"Group {number} has no study. {error}")
+            continue
+        path = out / f"group-{number}.mtsim"
+        write_record(replace(record, title=f"{out.resolve().name}, group {number}", noun=noun), path)
+        say(f"Wrote {path}: {counted(len(members), noun)}.")
+    if refusals:
+        raise MtsimError(" ".join(refusals))
