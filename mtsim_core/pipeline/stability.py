@@ -100,7 +100,7 @@ def _noise(job: Job, record: Record, effect: np.ndarray) -> np.ndarray:
 def _from_own(curves: Curves, effect: np.ndarray, axis: Axis, scale: float, settings: Settings) -> np.ndarray:
     """(resamples, tasks): how far each resample of one feature lies from its task's own curve."""
     noise = np.empty(effect.shape[:-1])
-    for task in range(noise.shape[1]):
+    for task in range(effect.shape[1]):
         own = curves[task]
         together = Curves(*np.broadcast_arrays(own.edges, np.vstack([own.effect, effect[:, task]]), own.share))
         noise[:, task] = curve_distances(together, axis, scale, settings, np.array([0]))[0, 1:]

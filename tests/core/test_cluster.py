@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import json
+import os
 import pickle
 import socket
 import subprocess
@@ -43,12 +44,14 @@ def until(condition):
 def cluster(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dask")
     contact = folder / "scheduler.json"
+    # Dask would knock at a dead worker's port for 30 seconds.
+    environment = os.environ | {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "3s"}
     with ExitStack() as stack:
 
         def start(*words):
             loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
             command = [sys.executable, "-m", "dask", *words, *loopback, "--scheduler-file", contact]
-            process = subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
+            process = subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
             stack.enter_context(process)
             stack.callback(process.kill)
             return process
@@ -70,7 +73,8 @@ def calls_done(cluster):
 def assert_same(study, expected, rtol=0):
     assert_frame_equal(study.distances(), expected.distances(), rtol=rtol, atol=0)
     assert_frame_equal(study.losses, expected.losses, rtol=rtol, atol=0)
-    assert_allclose(study.curve("c3", "u").margin, expected.curve("c3", "u").margin, rtol=rtol)
+    if (margin := expected.curve("c3", "u").margin) is not None:
+        assert_allclose(study.curve("c3", "u").margin, margin, rtol=rtol)
     assert study.checks == expected.checks
 
 
