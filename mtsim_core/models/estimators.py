@@ -16,6 +16,7 @@ from mtsim_core.settings import Settings
 NAMES = {"forest": "random forest", "boosting": "gradient boosting", "linear": "linear model"}
 TREES = 100
 TREES_IN_A_REFIT = 30
+MOST_ROWS_OF_A_SMALL_TASK = 2500
 
 
 def new_estimator(settings: Settings, rows: int, categorical: Sequence[bool], *, classes: bool, refit: bool) -> Any:
@@ -23,8 +24,14 @@ def new_estimator(settings: Settings, rows: int, categorical: Sequence[bool], *,
     if settings.model == "forest":
         # On a 0/1 target a regression forest is a probability forest. Trying every feature at each split keeps
         # noise out of the curves.
-        trees = TREES_IN_A_REFIT if refit else TREES
-        return RandomForestRegressor(trees, max_features=1.0, random_state=settings.seed)
+        forest = RandomForestRegressor(
+            TREES_IN_A_REFIT if refit else TREES, max_features=1.0, random_state=settings.seed
+        )
+        if rows > MOST_ROWS_OF_A_SMALL_TASK:
+            # A bin's mean over hundreds of rows evens out what more and deeper trees would.
+            drawn = max(MOST_ROWS_OF_A_SMALL_TASK, rows // 10)
+            forest.set_params(n_estimators=forest.n_estimators // 2, max_samples=drawn, min_samples_leaf=2)
+        return forest
     if settings.model == "boosting":
         booster = HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor
         leaf = int(np.clip(rows // 20, 2, 20))

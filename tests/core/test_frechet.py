@@ -58,6 +58,16 @@ def test_threads_give_what_one_row_at_a_time_gives(settings, grid):
     assert_array_equal(all_pairs(lines, settings), by_row)
 
 
+@pytest.mark.parametrize("size", [0, 0.01, 0.1, 0.5])
+def test_cells_left_out_for_close_curves_change_nothing(settings, size):
+    random = np.random.default_rng(0)
+    x, steps = np.sort(random.random(14)), random.integers(14, size=(6, 1))
+    lines = Polylines(x, size * (np.arange(14) > steps), random.uniform(0.05, 1, 14))
+    for pair in ([0, 1], [2, 3], [4, 5]):
+        close = lines[np.array(pair)]
+        assert_allclose(all_pairs(close, settings), plain_pairs(close, settings, close), atol=1e-12)
+
+
 def test_the_coupling_is_monotone_and_costs_the_distance(settings):
     pair = random_lines(8, "own")[2:4]
     (a, b), path = points_of(pair), coupling(pair, settings)

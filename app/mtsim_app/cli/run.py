@@ -102,6 +102,7 @@ def _columns(flag: str, text: str) -> Any:
 @click.option("--importance", metavar="model|permutation|equal", help="What weighs the features.  [default: model]")
 @click.option("--target-class", metavar="CLASS", help="The class to explain.  [default: the last]")
 @click.option("--loss-threshold", type=float, metavar="X", help="The largest error that you accept of a model.")
+@click.option("--curve-rows", type=int, metavar="N", help="Average each curve over a sample of a task's rows.")
 def run(
     tables: tuple[str, ...],
     out: Path,

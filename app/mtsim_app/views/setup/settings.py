@@ -23,8 +23,9 @@ WORDS = {
     "aggregate": ("Aggregate", "Add up the costs along a coupling, or take the largest."),
     "seed": ("Seed", "The same seed gives the same study."),
     "loss_threshold": ("Loss threshold", "Optional. The largest error that you accept of a model."),
+    "curve_rows": ("Rows for a curve", "Optional. Average each curve over a sample of this many of a task's rows."),
 }
-NUMBERS = {"bins": int, "seed": int, "loss_threshold": float}
+NUMBERS = {"bins": int, "seed": int, "loss_threshold": float, "curve_rows": int}
 FROM_PRESET = "as in the preset"
 
 
