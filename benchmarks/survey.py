@@ -40,5 +40,5 @@ def report(patients: int, rows: Sequence[int]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--patients", type=int, default=120)
-    parser.add_argument("--rows", type=int, nargs="+", default=(160, 20))
+    parser.add_argument("--rows", type=int, nargs="+", default=(160, 40, 20))
     report(**vars(parser.parse_args()))

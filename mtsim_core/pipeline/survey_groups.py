@@ -14,16 +14,17 @@ STARTS = 10
 
 
 def weighted_points(curves: Curves, axes: Sequence[Axis], importances: Floats) -> Floats:
-    """(tasks, knots of all features). Squared gaps count by a knot's share of rows and by its feature's importance.
+    """(tasks, knots of all features). Squared gaps count by a knot's share of rows and by its feature's mean weight.
 
+    Each task's own weights would add their noise to that of its curves.
     A curve that is not estimable, and a level that a task lacks, stand as no effect.
     """
-    parts = []
+    parts, weights = [], importances.mean(axis=0)
     for feature, axis in enumerate(axes):
         estimable = curves[:, feature].lengths > 0
         effects = np.zeros((len(estimable), len(axis.knots)))
         effects[estimable] = (on_levels if axis.categorical else on_knots)(curves[estimable, feature], axis)
-        parts.append(np.nan_to_num(effects) * np.sqrt(np.outer(importances[:, feature], axis.shares)))
+        parts.append(np.nan_to_num(effects) * np.sqrt(weights[feature] * np.array(axis.shares)))
     return np.hstack(parts)
 
 
