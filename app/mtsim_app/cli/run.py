@@ -91,7 +91,6 @@ def _columns(flag: str, text: str) -> Any:
 @click.option("--cache", metavar="DIR", help="Keeps fitted models, so that other bins or another preset need no refit.")
 @click.option("--preset", metavar="response|published", help="How curves are compared.  [default: response]")
 @click.option("--bins", type=int, metavar="N", help="The steps of each curve.  [default: 20]")
-@click.option("--curve-rows", type=int, metavar="N", help="Draw curves from a sample of rows.  [default: all rows]")
 @click.option("--seed", type=int, metavar="N", help="The same seed gives the same study.  [default: 0]")
 @click.option("--partition", metavar="quantile|width", help="Overrides the preset.")
 @click.option("--grid", metavar="common|own", help="Overrides the preset.")
