@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from importlib.metadata import version
 from itertools import islice
 from queue import Empty, SimpleQueue
@@ -35,20 +35,28 @@ def workers_at(scheduler: Any) -> Iterator[Workers]:
     distributed = optional("distributed")
     with ExitStack() as stack:
         if isinstance(scheduler, str) and scheduler.strip():
-            try:
-                scheduler = distributed.Client(scheduler.strip(), timeout=SECONDS_TO_CONNECT, set_as_default=False)
-            except (OSError, ValueError, TypeError, RuntimeError) as error:
-                raise MtsimError(
-                    f"No Dask scheduler can be reached at '{scheduler}' ({cause_of(error)}). "
-                    "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
-                ) from None
-            stack.callback(scheduler.close)
+            scheduler = stack.enter_context(_connected(distributed.Client, scheduler.strip()))
         elif not isinstance(scheduler, distributed.Client) or scheduler.asynchronous or scheduler.status != "running":
             raise MtsimError("scheduler must be an address, such as tcp://HOST:8786, or an open, blocking Dask Client.")
         cluster = Cluster(scheduler)
         cluster.check()
         stack.callback(cluster.close)
         yield cluster
+
+
+@contextmanager
+def _connected(kind: Any, address: str) -> Iterator[Any]:
+    # Made in two steps, so that one which fails can be closed. Left to the collector, it can block the next.
+    client = kind.__new__(kind)
+    with closing(client):
+        try:
+            client.__init__(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
+            raise MtsimError(
+                f"No Dask scheduler can be reached at '{address}' ({cause_of(error)}). "
+                "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
+            ) from None
+        yield client
 
 
 class Cluster:

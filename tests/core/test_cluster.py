@@ -7,6 +7,7 @@ import pickle
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -162,7 +163,9 @@ def test_the_dashboard_says_that_its_scheduler_cannot_be_reached(tmp_path, monke
     assert job.status().error.startswith(f"No Dask scheduler can be reached at '{address}'")
 
 
-@pytest.mark.parametrize("scheduler", ["", 8786])
-def test_what_is_no_address_is_refused(scheduler):
-    with pytest.raises(mt.MtsimError, match="scheduler must be an address"):
+@pytest.mark.parametrize("scheduler", ["", 8786, "nonsense://", "tcp://127.0.0.1:port"])
+def test_what_is_no_address_is_refused_and_leaves_no_thread(scheduler):
+    before = set(threading.enumerate())
+    with pytest.raises(mt.MtsimError, match="such as tcp://HOST:8786"):
         mt.analyze(TABLE, **FITTED, scheduler=scheduler)
+    assert "IO loop" not in {thread.name for thread in set(threading.enumerate()) - before}
