@@ -56,7 +56,7 @@ def test_a_workbooks_sheet_is_chosen_and_its_targets_are_the_tasks(page, server,
     page.get_by_label("dose It nearly copies the target").check()
     expect(page.locator("#setup-verdict")).to_have_text("Ready to compare 3 tasks on 2 features.")
     driving.run_linear(page)
-    expected = mt.analyze(wide, target=["y10", "y1", "y2"], settings=LINEAR).distances()
+    expected = mt.analyze(wide, target=["y1", "y2", "y10"], settings=LINEAR).distances()
     driving.wait_for_result(page)
     pd.testing.assert_frame_equal(mt.load(folder.result).distances(), expected)
 
