@@ -79,7 +79,8 @@ def assert_same(study, expected, rtol=0):
     assert study.checks == expected.checks
 
 
-def test_both_workers_fit_and_resample_and_give_the_local_result(cluster):
+def test_both_workers_fit_and_resample_and_give_the_local_result(cluster, monkeypatch):
+    monkeypatch.setattr("mtsim_core.pipeline.job.FEWEST_CELLS_FOR_PROCESSES", 10**9)  # spares starting two more
     study, local = mt.analyze(TABLE, **FITTED, scheduler=cluster.client), mt.analyze(TABLE, **FITTED)
     assert_same(study, local)
     assert_frame_equal(study.stability("a0"), local.stability("a0"), check_exact=True)
