@@ -4,7 +4,7 @@ import os
 import secrets
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -15,6 +15,7 @@ from pydantic import ConfigDict, TypeAdapter
 
 HEADER = "header.json"
 ARRAY = "$array"
+DRAFTS = ".*.part"
 
 Value = TypeVar("Value")
 
@@ -73,13 +74,23 @@ def unpacked_size(archive: zipfile.ZipFile) -> int:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is whole."""
-    draft = path.with_name(f".{secrets.token_hex(8)}.part")
+    """A file that takes the place of `path` only once it is whole, and then stays there through a power cut."""
+    draft = path.with_name(DRAFTS.replace("*", secrets.token_hex(8)))
     try:
         with draft.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+        _sync_names(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _sync_names(folder: Path) -> None:
+    with suppress(OSError):  # not every system can sync a folder
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,5 +1,6 @@
 """Small files that several processes share: JSON that is never half written, and locks that die with their holder."""
 
+import errno
 import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,21 @@ from pydantic import TypeAdapter
 from mtsim_core.archive import replacing
 
 Value = TypeVar("Value")
+
+DISK_FULL = (
+    "The server's disk is full. Finished studies are whole. "
+    "Delete a study that you no longer need, or ask whoever runs mtsim for more room, and try again."
+)
+
+
+def trouble_with(error: OSError) -> str:
+    """For users. It names no path, since those tell of the server."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DISK_FULL
+    return (
+        f"The server could not use its disk: {error.strerror or 'it gave no reason'}. "
+        "Try again, and tell whoever runs mtsim if it goes on."
+    )
 
 
 def write_json(path: Path, value: object) -> None:

@@ -1,7 +1,9 @@
 """One study's folder."""
 
 import shutil
+import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +12,13 @@ from mtsim_app.disk import locked, read_json, write_json
 from mtsim_app.workspace.records import held_record
 from mtsim_app.workspace.setup import Setup, Upload
 from mtsim_core import MtsimError
+from mtsim_core.archive import DRAFTS
 from mtsim_core.study import Record, Weights, write_record
 from mtsim_core.study.updating import with_weights
 from mtsim_core.tables import TableFile
 
 LONGEST_TITLE = 120
+SECONDS_UNTIL_STALE = 3600
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +116,26 @@ class StudyFolder:
         record = with_weights(record, about.weights or record.weights, about.weight_sets)
         return replace(record, title=about.title, noun=about.noun)
 
+    def tidy(self) -> None:
+        """Clear away what killed processes left. Work that goes on holds a lock, or has written lately."""
+        with suppress(FileNotFoundError):  # the study was deleted
+            for scratch in self.path.glob("jobs/*/scratch"):
+                with locked(scratch.with_name("lock"), wait=False, shared=True) as unsupervised:
+                    if unsupervised:
+                        shutil.rmtree(scratch, ignore_errors=True)
+            for draft in filter(_is_stale, self.path.rglob(DRAFTS)):
+                draft.unlink(missing_ok=True)
+            for scratch in filter(_is_stale, self.path.glob("tmp*")):
+                shutil.rmtree(scratch, ignore_errors=True)
+            named = {upload.stored for upload in self.setup().uploads}
+            for upload in filter(_is_stale, self.inputs.iterdir()):
+                if upload.name not in named:  # it arrived, and its process died before the set-up named it
+                    upload.unlink()
+
     def delete(self) -> None:
         """Its jobs find their requests gone, and stop."""
         shutil.rmtree(self.path.rename(self.path.with_suffix(".deleted")))
+
+
+def _is_stale(path: Path) -> bool:
+    return time.time() - path.stat().st_mtime > SECONDS_UNTIL_STALE
