@@ -6,20 +6,25 @@
     return Object.assign(document.createElement(tag), { className, textContent: text });
   }
 
-  function send(address, file, onProgress) {
+  function put(address, file, onProgress) {
     return new Promise((resolve, reject) => {
       const request = new XMLHttpRequest();
       request.open("PUT", address);
       request.upload.onprogress = (event) => onProgress(event.loaded);
-      request.onload = () => {
-        const ours = request.getResponseHeader("Content-Type")?.startsWith("text/plain");
-        if (request.status === 200) resolve(request.responseText);
-        else reject(new Error(ours ? request.responseText : `'${file.name}' was refused (status ${request.status}).`));
-      };
-      request.onerror = () =>
-        reject(new Error(`'${file.name}' could not be sent. If it is a folder, choose the files in it; else try again.`));
+      request.onload = () => resolve(request);
+      request.onerror = () => reject(new TypeError()); // as fetch does
       request.send(file);
     });
+  }
+
+  // A file that a dropped connection cut short is sent again once the server is back.
+  async function send(address, file, onProgress) {
+    const request = await window.mtsim.connection.persist(() => put(address, file, onProgress)).catch(() => {
+      throw new Error(`'${file.name}' could not be sent. If it is a folder, choose the files in it; else try again.`);
+    });
+    if (request.status === 200) return request.responseText;
+    const ours = request.getResponseHeader("Content-Type")?.startsWith("text/plain");
+    throw new Error(ours ? request.responseText : `'${file.name}' was refused (status ${request.status}).`);
   }
 
   async function upload(zone, files) {

@@ -12,6 +12,7 @@ import orjson
 from pydantic import TypeAdapter
 
 from mtsim_core.archive import replacing
+from mtsim_core.errors import MtsimError
 
 Value = TypeVar("Value")
 
@@ -21,9 +22,14 @@ DISK_FULL = (
 )
 
 
+class DamagedError(MtsimError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"The file '{path.name}' in the data folder is damaged. Restore it from a backup.")
+
+
 def trouble_with(error: OSError) -> str:
     """For users. It names no path, since those tell of the server."""
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if is_full(error):
         return DISK_FULL
     return (
         f"The server could not use its disk: {error.strerror or 'it gave no reason'}. "
@@ -31,9 +37,25 @@ def trouble_with(error: OSError) -> str:
     )
 
 
-def write_json(path: Path, value: object) -> None:
+def is_full(error: BaseException | None) -> bool:
+    """Whether a full disk is behind it, however it was wrapped."""
+    while error is not None and not (isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
+@contextmanager
+def writing_json(path: Path, value: object) -> Iterator[None]:
+    """It takes its room before the block and its place after, so a full disk cannot part it from the block's files."""
     with replacing(path) as file:
         file.write(orjson.dumps(value))
+        file.flush()
+        yield
+
+
+def write_json(path: Path, value: object) -> None:
+    with writing_json(path, value):
+        pass
 
 
 def read_json(path: Path, kind: type[Value]) -> Value | None:
@@ -42,6 +64,31 @@ def read_json(path: Path, kind: type[Value]) -> Value | None:
         return parsed(orjson.loads(path.read_bytes()), kind)
     except FileNotFoundError:
         return None
+    except ValueError:
+        raise DamagedError(path) from None  # the cause quotes the file, and could reach a log
+
+
+def read_if_whole(path: Path, kind: type[Value]) -> Value | None:
+    try:
+        return read_json(path, kind)
+    except DamagedError:
+        return None
+
+
+def write_twice(path: Path, value: object) -> None:
+    """For what cannot be worked out again if its file is damaged."""
+    with writing_json(path.with_suffix(".spare"), value):
+        write_json(path, value)
+
+
+def read_either(path: Path, kind: type[Value]) -> Value | None:
+    """What `write_twice` wrote."""
+    try:
+        return read_json(path, kind)
+    except DamagedError:
+        if (spare := read_if_whole(path.with_suffix(".spare"), kind)) is None:
+            raise
+        return spare
 
 
 def parsed(content: object, kind: type[Value]) -> Value:

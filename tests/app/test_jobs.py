@@ -1,10 +1,9 @@
-"""Real worker processes, under a supervisor in a thread. tests/browser/test_running.py has the forked one."""
+"""Real worker processes, under a supervisor in a thread. tests/browser/test_faults.py has the forked one."""
 
 import io
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-import psutil
 import pytest
 
 import mtsim_core as mt
@@ -14,7 +13,7 @@ from mtsim_app.disk import locked
 from mtsim_app.jobs import ANALYSIS, PROFILE, Job, Order, Status
 from mtsim_app.jobs.slots import slot
 from mtsim_app.jobs.supervisor import supervise
-from mtsim_app.workspace import TableSource, Workspace
+from mtsim_app.workspace import TableSource, Workspace, leftovers
 from mtsim_app.workspace.uploads import receive
 from mtsim_core.tables import Columns
 
@@ -65,23 +64,55 @@ def test_a_lingering_worker_takes_the_next_request_and_holds_no_slot(submit, sta
     assert not processes_of(job.folder)
 
 
-def test_cancel_leaves_no_process(submit, start):
-    job = submit(rows=20_000, model="forest")
-    supervisor = start(job)
-    until(lambda: len(processes_of(job.folder)) > 2)  # the worker has started its pool
-    job.cancel()
-    supervisor.result(60)
-    until(lambda: not processes_of(job.folder), 5)
-    assert job.status().state == "cancelled" and not job.folder.has_result()
-    assert len(list(job.folder.inputs.iterdir())) == 1
+NOISY_LIBRARY = """
+import os, warnings
+from sklearn.ensemble import RandomForestRegressor
+
+def fit(self, rows, targets):
+    with open(os.environ["WITNESS"], "a") as witness:
+        print(os.getpid(), file=witness)
+    print("leak", targets, flush=True)
+    os.write(2, f"leak {targets}".encode())
+    warnings.warn(f"leak {targets}")
+    return plain_fit(self, rows, targets)
+
+def save(*arguments):
+    raise KeyError(123456 + 1)
+
+plain_fit, RandomForestRegressor.fit = RandomForestRegressor.fit, fit
+import mtsim_app.jobs.kinds
+mtsim_app.jobs.kinds.save_result = save
+"""
 
 
-def test_a_killed_worker_is_reported(submit, start):
+def test_what_libraries_print_warn_and_raise_stays_out_of_the_log(submit, start, tmp_path, monkeypatch, capfd):
+    (tmp_path / "sitecustomize.py").write_text(NOISY_LIBRARY)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("WITNESS", str(tmp_path / "witness"))
+    job = submit(model="forest")
+    start(job).result(120)
+    assert (tmp_path / "witness").read_text() and "123457" in job.status().error
+    log = "".join(capfd.readouterr())
+    assert log.startswith("KeyError in a job") and "in _analyse" in log
+    assert "leak" not in log and "123457" not in log
+
+
+def test_tidying_removes_what_the_dead_left_and_nothing_else(submit, monkeypatch):
     job = submit()
-    supervisor = start(job)
-    until(lambda: [child for child in psutil.Process().children() if str(job.folder.path) in child.cmdline()])[0].kill()
-    supervisor.result(60)
-    assert job.status().state == "failed" and "ran out of memory" in job.status().error
+    folder, scratch = job.folder, job.path / "scratch"
+    folder.change_setup(lambda setup: replace(setup, table=job.request().order.table))
+    job.lock.touch()
+    wanted = set(folder.path.rglob("*"))
+    scratch.mkdir()
+    left = {scratch / "rows", folder.inputs / ".cut.part", folder.path / ".cut.part", folder.inputs / "unnamed.csv"}
+    for path in left:
+        path.touch()
+    with locked(job.lock):
+        folder.tidy()
+    assert set(folder.path.rglob("*")) == wanted | left | {scratch}
+    monkeypatch.setattr(leftovers, "SECONDS_UNTIL_STALE", -1)
+    folder.tidy()
+    assert set(folder.path.rglob("*")) == wanted
 
 
 def test_deleting_a_study_ends_its_job(submit, start):

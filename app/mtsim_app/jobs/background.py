@@ -2,15 +2,19 @@
 
 import os
 import signal
+import sqlite3
 import stat
 import time
 from contextlib import suppress
+from functools import cached_property, partialmethod
+from pathlib import Path
 from threading import Thread
 from typing import Any
 
 import multiprocess
 import psutil
 from dash import Dash, DiskcacheManager, Input, set_props
+from diskcache import Cache
 
 from mtsim_app.jobs.job import Job, Status
 from mtsim_app.jobs.kinds import KINDS
@@ -18,6 +22,28 @@ from mtsim_app.jobs.supervisor import supervise
 from mtsim_app.workspace import Workspace
 
 SECONDS_TO_LINGER = 60
+
+
+class ForgivingCache(Cache):
+    """Dash's store of what supervisors answer. Jobs keep their state elsewhere, so on a full disk it stays empty."""
+
+    def __init__(self, place: Path) -> None:
+        self._place = place  # opened at first use, since opening writes
+
+    @cached_property
+    def _opened(self) -> Cache:
+        return Cache(self._place)
+
+    def _tried(self, action: str, *arguments: Any, otherwise: Any = False, **options: Any) -> Any:
+        try:
+            return getattr(self._opened, action)(*arguments, **options)
+        except (sqlite3.Error, OSError):
+            return otherwise
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self._tried("get", key, default, otherwise=default)
+
+    add, set, delete = partialmethod(_tried, "add"), partialmethod(_tried, "set"), partialmethod(_tried, "delete")
 
 
 class SupervisorManager(DiskcacheManager):
@@ -50,6 +76,8 @@ def register(app: Dash, workspace: Workspace, slots: int) -> None:
         _leave_the_web_worker()
         job = Job(workspace.open(kick["study"]), KINDS[kick["kind"]])
         supervise(job, workspace.path / "queues", slots, SECONDS_TO_LINGER if job.kind.lane == "quick" else 0)
+        # Dash would now store an empty answer, through SQLite, whose locks another thread may have held at the fork.
+        os._exit(0)
 
 
 def _leave_the_web_worker() -> None:

@@ -1,16 +1,23 @@
-"""A job's files. The web process writes only the request; supervisor and worker write only the status."""
+"""A job's files. The web process writes only the request; supervisor and worker write only the status.
 
+What must be said on a full disk too is said in the name of an empty file, which takes no room.
+"""
+
+import errno
+import os
 import secrets
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, Literal
 
-from mtsim_app.disk import locked, parsed, read_json, write_json
+from mtsim_app.disk import DamagedError, locked, parsed, read_if_whole, read_json, trouble_with, write_json
 from mtsim_app.jobs.kinds import ANALYSIS, RESAMPLING, Kind, Result
 from mtsim_app.jobs.order import Order
 from mtsim_app.workspace import StudyFolder
 
 INTERRUPTED = "The work was interrupted: the server was restarted, or its process was stopped."
+KILLED = "The work was stopped from outside, most likely because the machine ran out of memory."
+UNKNOWN_END = "How the work ended is not known: the file that says so is damaged."
 
 
 @dataclass(frozen=True)
@@ -57,11 +64,21 @@ class Job(Generic[Result]):
         return self.path / "lock"
 
     def request(self) -> Request | None:
-        return read_json(self.path / "request.json", Request)
+        request = read_if_whole(self.path / "request.json", Request)
+        if request and (self.path / f"{request.token}.cancelled").exists():
+            return replace(request, cancelled=True)
+        return request
 
     def submit(self, order: Order) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
+        outdated = [*self.path.glob("*.cancelled"), *self.path.glob("*.errno-*")]
         write_json(self.path / "request.json", Request(secrets.token_hex(8), order))
+        try:
+            read_json(self.path / "status.json", Status)
+        except DamagedError:
+            outdated.append(self.path / "status.json")
+        for mark in outdated:
+            mark.unlink(missing_ok=True)
         follow_up = Job(self.folder, RESAMPLING)
         if self.kind is ANALYSIS and (status := follow_up.status()) and status.active:
             follow_up.forget()  # its result is about to be replaced
@@ -75,7 +92,7 @@ class Job(Generic[Result]):
 
     def cancel(self) -> None:
         if request := self.request():
-            write_json(self.path / "request.json", replace(request, cancelled=True))
+            (self.path / f"{request.token}.cancelled").touch()
 
     def forget(self) -> None:
         (self.path / "request.json").unlink(missing_ok=True)
@@ -102,8 +119,27 @@ class Job(Generic[Result]):
         return parsed(status.result, self.kind.result) if status.state == "done" else None
 
     def reported(self, request: Request) -> Status:
-        status = read_json(self.path / "status.json", Status)
+        if trouble := self.trouble(request):
+            return Status(request.token, "failed", error=trouble_with(trouble))
+        try:
+            status = read_json(self.path / "status.json", Status)
+        except DamagedError:
+            return Status(request.token, "failed", error=UNKNOWN_END)
         return status if status and status.token == request.token else Status(request.token)
 
     def report(self, status: Status) -> None:
-        write_json(self.path / "status.json", status)
+        """A status that cannot be written fails the job."""
+        try:
+            write_json(self.path / "status.json", status)
+        except OSError as error:
+            self.report_trouble(status.token, error)
+            raise
+
+    def trouble(self, request: Request) -> OSError | None:
+        for mark in self.path.glob(f"{request.token}.errno-*"):
+            number = int(mark.name.rpartition("-")[2])
+            return OSError(number, os.strerror(number))
+        return None
+
+    def report_trouble(self, token: str, error: OSError) -> None:
+        (self.path / f"{token}.errno-{error.errno or errno.EIO}").touch()

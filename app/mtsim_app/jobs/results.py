@@ -3,7 +3,7 @@
 import secrets
 from dataclasses import replace
 
-from mtsim_app.disk import locked, read_json, write_json
+from mtsim_app.disk import locked, read_if_whole, writing_json
 from mtsim_app.jobs.order import Order
 from mtsim_app.workspace import StudyFolder
 from mtsim_core import MtsimError
@@ -11,9 +11,9 @@ from mtsim_core.study import Record
 
 
 def save_result(folder: StudyFolder, record: Record, order: Order) -> None:
-    with locked(folder.path / "result.lock"):
+    order = replace(order, result=secrets.token_hex(8))
+    with locked(folder.path / "result.lock"), writing_json(folder.path / "order.json", order):
         folder.save_result(record)
-        write_json(folder.path / "order.json", replace(order, result=secrets.token_hex(8)))
 
 
 def amend_result(folder: StudyFolder, record: Record, order: Order) -> None:
@@ -34,4 +34,4 @@ def order_of_result(folder: StudyFolder) -> Order:
 
 
 def _saved_order(folder: StudyFolder) -> Order | None:
-    return read_json(folder.path / "order.json", Order)
+    return read_if_whole(folder.path / "order.json", Order)

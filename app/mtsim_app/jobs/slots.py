@@ -9,6 +9,8 @@ from pathlib import Path
 from mtsim_app.disk import locked
 
 PAUSE = 0.1
+SECONDS_AFTER_A_DEATH = 5
+"""A server that stops ends its jobs within this time, and must not meanwhile start those that wait."""
 
 
 @contextmanager
@@ -16,6 +18,7 @@ def slot(lane: Path, slots: int, keep_waiting: Callable[[int], bool]) -> Iterato
     """Yields True while it holds a slot, or False once `keep_waiting`, told how many are ahead, says no."""
     lane.mkdir(parents=True, exist_ok=True)
     ticket = lane / f"ticket-{time.time_ns():020}-{os.getpid()}"
+    has_waited = False
     try:
         with locked(ticket):
             while True:
@@ -23,15 +26,30 @@ def slot(lane: Path, slots: int, keep_waiting: Callable[[int], bool]) -> Iterato
                 for number in range(0 if ahead else slots):
                     with locked(lane / f"slot-{number}", wait=False) as had:
                         if had:
+                            in_use = lane / f"slot-{number}.in-use"
+                            if has_waited and in_use.exists():
+                                time.sleep(SECONDS_AFTER_A_DEATH)
                             ticket.unlink(missing_ok=True)
-                            yield True
+                            with _marked(in_use):
+                                yield True
                             return
                 if not keep_waiting(ahead):
                     yield False
                     return
+                has_waited = True
                 time.sleep(PAUSE)
     finally:
         ticket.unlink(missing_ok=True)
+
+
+@contextmanager
+def _marked(mark: Path) -> Iterator[None]:
+    """Only a process that dies leaves it behind."""
+    mark.touch()
+    try:
+        yield
+    finally:
+        mark.unlink(missing_ok=True)
 
 
 def _is_held(ticket: Path) -> bool:

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from mtsim_app.disk import locked
-from mtsim_app.jobs.job import Job, Request, Status
+from mtsim_app.jobs.job import INTERRUPTED, KILLED, Job, Request, Status
 from mtsim_app.jobs.kinds import ANALYSIS
 from mtsim_app.jobs.slots import PAUSE, slot
 from mtsim_core.limits import MEGABYTE
@@ -37,7 +37,8 @@ class Worker:
             process.stdin.write(f"{request.token}\n".encode())
         while process.poll() is None and job.request() == request and job.reported(request).active:
             time.sleep(PAUSE)
-        if job.reported(request).active or not self.can_idle():
+        # One that could not write its status may still be at work.
+        if job.reported(request).active or job.trouble(request) or not self.can_idle():
             self.close()
         return process.returncode
 
@@ -55,11 +56,10 @@ class Worker:
         self._process = None
 
     def _started(self) -> subprocess.Popen[bytes]:
+        shutil.rmtree(self._scratch, ignore_errors=True)  # a killed supervisor leaves it
         self._scratch.mkdir(exist_ok=True)
         command = [sys.executable, "-P", "-m", "mtsim_app.jobs.worker", str(self._job.folder.path), self._job.kind.name]
         environment = os.environ | dict.fromkeys(["TMPDIR", "JOBLIB_TEMP_FOLDER"], str(self._scratch))
-        # joblib's tracker would call what it clears away after each worker a leak, and fill the server's log.
-        environment.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
         return subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, env=environment, start_new_session=True)
 
 
@@ -75,7 +75,10 @@ def supervise(job: Job, queues: Path, slots: int, linger: float = 0) -> None:
                     run, last_run = Job(job.folder, ANALYSIS), None
                     while request := _next_request(job, worker, linger, last_run):
                         last_run = run.request()  # now, since the user may start a run as soon as the answer shows
-                        _see_through(job, request, worker, queues / job.kind.lane, slots)
+                        try:
+                            _see_through(job, request, worker, queues / job.kind.lane, slots)
+                        except OSError as error:
+                            job.report_trouble(request.token, error)
                     return
             time.sleep(PAUSE / 5)  # a page's probe holds the lock for a moment too
 
@@ -117,5 +120,7 @@ def _end_group(group: int) -> None:
 
 def _cause(code: int | None) -> str:
     if code == -signal.SIGKILL:
-        return "The work was stopped from outside, most likely because the machine ran out of memory."
+        return KILLED
+    if code == -signal.SIGTERM:
+        return INTERRUPTED
     return f"The work ended unexpectedly (status {code}). The server's log may say why."

@@ -1,16 +1,20 @@
 """The process that does a job: `python -m mtsim_app.jobs.worker FOLDER KIND`, with each request's token on stdin."""
 
+import faulthandler
 import os
 import signal
 import sys
 import time
 import traceback
+from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
+from types import TracebackType
 
-from mtsim_app.jobs.job import Job, Status
+from mtsim_app.disk import DISK_FULL, is_full
+from mtsim_app.jobs.job import KILLED, Job, Status
 from mtsim_app.jobs.kinds import KINDS
 from mtsim_app.workspace import StudyFolder
 from mtsim_core.errors import MtsimError, cause_of
@@ -47,18 +51,43 @@ def work(job: Job, token: str) -> None:
         return
     try:
         status = Status(token, "done", result=job.kind.work(job.folder, request.order, Reporter(job, token)))
-    except MtsimError as error:
-        status = Status(token, "failed", error=str(error))
-    except MemoryError:
-        status = Status(token, "failed", error="The machine ran out of memory. Use fewer rows, tasks or features.")
     except Exception as error:
         if not job.path.exists():  # the study was deleted
             return
-        # The exception's text may quote the data, so the log gets only where it came from.
-        print(type(error).__name__, "in a job:\n", *traceback.format_tb(error.__traceback__), file=sys.stderr)
-        status = Status(token, "failed", error=f"mtsim met an error of its own. {cause_of(error)}.")
-    with suppress(FileNotFoundError):
+        status = Status(token, "failed", error=_explained(error))
+    with suppress(OSError):  # the study was deleted, or `report` has said it another way
         job.report(status)
+
+
+def _explained(error: Exception) -> str:
+    if is_full(error):
+        return DISK_FULL
+    if isinstance(error, MtsimError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "The machine ran out of memory. Use fewer rows, tasks or features."
+    if isinstance(error, BrokenExecutor) and "SIGKILL" in str(error):
+        return KILLED
+    sys.excepthook(type(error), error, error.__traceback__)
+    return f"mtsim met an error of its own. {cause_of(error)}."
+
+
+def _keep_values_from_the_log() -> None:
+    """Warnings, prints and exceptions' texts may quote the data, here and in every process that this one starts.
+
+    So all of them go nowhere, and the log is told only where in the code an error or a crash came from.
+    """
+    log = os.fdopen(os.dup(sys.stderr.fileno()), "w", buffering=1)
+    with open(os.devnull, "w") as nowhere:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(nowhere.fileno(), stream.fileno())
+
+    def note(kind: type[BaseException], _: BaseException, frames: TracebackType | None) -> None:
+        with suppress(OSError):
+            print(kind.__name__, "in a job:\n", *traceback.format_tb(frames), file=log)
+
+    sys.excepthook = note
+    faulthandler.enable(log)
 
 
 def _listen(tokens: SimpleQueue[str]) -> None:
@@ -70,6 +99,7 @@ def _listen(tokens: SimpleQueue[str]) -> None:
 
 
 if __name__ == "__main__":
+    _keep_values_from_the_log()
     asked: SimpleQueue[str] = SimpleQueue()
     Thread(target=_listen, args=[asked], daemon=True).start()
     place, kind = sys.argv[1:]

@@ -1,24 +1,32 @@
 """One study's folder."""
 
 import shutil
-import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from mtsim_app.disk import locked, read_json, write_json
-from mtsim_app.workspace.records import held_record
+from mtsim_app.disk import (
+    DISK_FULL,
+    DamagedError,
+    is_full,
+    locked,
+    read_either,
+    read_if_whole,
+    write_twice,
+    writing_json,
+)
+from mtsim_app.workspace.leftovers import clear_leftovers, clear_stale
+from mtsim_app.workspace.records import held_record, opened_afresh
 from mtsim_app.workspace.setup import Setup, Upload
 from mtsim_core import MtsimError
-from mtsim_core.archive import DRAFTS
 from mtsim_core.study import Record, Weights, write_record
 from mtsim_core.study.updating import with_weights
 from mtsim_core.tables import TableFile
 
 LONGEST_TITLE = 120
-SECONDS_UNTIL_STALE = 3600
+DAMAGED_TITLE = "Study whose name was damaged"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +66,10 @@ class StudyFolder:
         return self.path / "study.mtsim"
 
     def about(self) -> About:
-        return read_json(self.path / "about.json", About) or About()
+        try:
+            return read_either(self.path / "about.json", About) or About()
+        except DamagedError:
+            return About(title=DAMAGED_TITLE, created=(self.path / "about.json").stat().st_mtime)
 
     def update(self, **changes: Any) -> None:
         """Change fields of `About`."""
@@ -66,17 +77,21 @@ class StudyFolder:
             before = self.about()
             # Compared as text, since the order of the named weights counts too.
             if repr(after := replace(before, **changes)) != repr(before):
-                write_json(self.path / "about.json", after)
+                write_twice(self.path / "about.json", after)
 
     def setup(self) -> Setup:
-        return read_json(self.path / "setup.json", Setup) or Setup()
+        try:
+            return read_either(self.path / "setup.json", Setup) or Setup()
+        except DamagedError:
+            return Setup()
 
     def change_setup(self, change: Callable[[Setup], Setup]) -> Setup:
         """Uploads that the new set-up no longer names are deleted."""
         with locked(self.path / "lock"):
             before = self.setup()
             if (after := change(before)) != before:
-                write_json(self.path / "setup.json", after)
+                self._keep_a_spare_about()
+                write_twice(self.path / "setup.json", after)
             for upload in set(before.uploads) - set(after.uploads):
                 self.place_of(upload).unlink(missing_ok=True)
         return after
@@ -96,14 +111,34 @@ class StudyFolder:
         return TableFile(upload.name, self.place_of(upload))
 
     def size(self) -> Size | None:
-        return read_json(self.path / "size.json", Size)
+        size = read_if_whole(self.path / "size.json", Size)
+        if size is None and self.has_result():
+            with suppress(MtsimError):
+                return Size(len((record := self.record()).tasks), len(record.features))
+        return size
 
     def has_result(self) -> bool:
         return self.result.exists()
 
     def save_result(self, record: Record) -> None:
-        write_record(record, self.result)
-        write_json(self.path / "size.json", Size(len(record.tasks), len(record.features)))
+        try:
+            with locked(self.path / "lock"):
+                self._keep_a_spare_about()
+            with writing_json(self.path / "size.json", Size(len(record.tasks), len(record.features))):
+                write_record(record, self.result)
+        except (MtsimError, OSError) as error:
+            if is_full(error):
+                raise MtsimError(DISK_FULL) from error
+            raise
+
+    def _keep_a_spare_about(self) -> None:
+        """From the moment that the study holds anything."""
+        if not (self.path / "about.spare").exists():
+            write_twice(self.path / "about.json", self.about())
+
+    def study_file(self) -> IO[bytes]:
+        """The result as `record` gives it, open for reading."""
+        return opened_afresh(self.record(), self.path)
 
     def record(self) -> Record:
         """The result under its present title, noun and named weights; the same object while nothing has changed."""
@@ -118,24 +153,12 @@ class StudyFolder:
 
     def tidy(self) -> None:
         """Clear away what killed processes left. Work that goes on holds a lock, or has written lately."""
-        with suppress(FileNotFoundError):  # the study was deleted
-            for scratch in self.path.glob("jobs/*/scratch"):
-                with locked(scratch.with_name("lock"), wait=False, shared=True) as unsupervised:
-                    if unsupervised:
-                        shutil.rmtree(scratch, ignore_errors=True)
-            for draft in filter(_is_stale, self.path.rglob(DRAFTS)):
-                draft.unlink(missing_ok=True)
-            for scratch in filter(_is_stale, self.path.glob("tmp*")):
-                shutil.rmtree(scratch, ignore_errors=True)
-            named = {upload.stored for upload in self.setup().uploads}
-            for upload in filter(_is_stale, self.inputs.iterdir()):
-                if upload.name not in named:  # it arrived, and its process died before the set-up named it
-                    upload.unlink()
+        # A damaged set-up names no upload, but may yet be restored.
+        with suppress(OSError, DamagedError):
+            clear_leftovers(self.path)
+            setup = read_either(self.path / "setup.json", Setup) or Setup()
+            clear_stale(set(self.inputs.iterdir()) - {self.place_of(upload) for upload in setup.uploads})
 
     def delete(self) -> None:
         """Its jobs find their requests gone, and stop."""
         shutil.rmtree(self.path.rename(self.path.with_suffix(".deleted")))
-
-
-def _is_stale(path: Path) -> bool:
-    return time.time() - path.stat().st_mtime > SECONDS_UNTIL_STALE

@@ -1,15 +1,21 @@
 """The results that the web process holds in memory, bounded by their size."""
 
 import gc
+import io
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 from threading import Lock
+from typing import IO
 
 from cachetools import LRUCache
 
+from mtsim_core.archive import write_archive
 from mtsim_core.limits import MEGABYTE
 from mtsim_core.study import Record, read_record
+from mtsim_core.study.storage import FORMAT, VERSION
 
 MOST_BYTES = 1600 * MEGABYTE
 """One study of 2,000 tasks and 16 features, and a few small ones. A single larger study is held alone."""
@@ -43,6 +49,21 @@ def held_record(path: Path, dress: Callable[[Record], Record], dress_path: Path)
             held.stored = held.stored or read_record(path)
             held.dressed, held.dress_stamp = dress(held.stored), dress_stamp
         return held.dressed
+
+
+def opened_afresh(record: Record, place: Path) -> IO[bytes]:
+    """A study file with no name in `place`, or in memory if there is no room."""
+
+    def filled(file: IO[bytes]) -> IO[bytes]:
+        write_archive(file, record, format=FORMAT, version=VERSION)
+        file.seek(0)
+        return file
+
+    with suppress(OSError), ExitStack() as unless_whole:
+        file = filled(unless_whole.enter_context(TemporaryFile(dir=place)))
+        unless_whole.pop_all()
+        return file
+    return filled(io.BytesIO())
 
 
 def _stamp(path: Path) -> tuple[int, int]:

@@ -2,10 +2,12 @@
 
 import re
 import secrets
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
+from mtsim_app.disk import trouble_with
 from mtsim_app.workspace.folder import About, StudyFolder
 from mtsim_app.workspace.setup import Setup, TableSource, Upload
 from mtsim_core import MtsimError
@@ -30,7 +32,13 @@ def receive(stream: IO[bytes], announced: int | None, name: str, directory: Path
             if size < (announced or 0):
                 raise MtsimError(f"Only part of '{name}' arrived. Upload it again.")
     except OSError as error:
-        raise MtsimError(f"'{name}' could not be stored: {error.strerror or 'it was cut short'}.") from error
+        if error.errno is None or isinstance(error, ConnectionError | TimeoutError):
+            raise MtsimError(f"Only part of '{name}' arrived. Upload it again.") from error
+        # A browser reads no answer until it has sent everything.
+        with suppress(OSError):
+            while size <= limits.max_upload_mb * MEGABYTE and (piece := stream.read(MEGABYTE)):
+                size += len(piece)
+        raise MtsimError(f"'{name}' could not be stored. {trouble_with(error)}") from error
     return Upload(name, stored, size)
 
 
@@ -52,7 +60,11 @@ def add_upload(folder: StudyFolder, upload: Upload, role: str, *, first: bool) -
                 return replace(setup, losses=upload)
         return replace(setup, own_models=True, models=beside(setup.models))
 
-    folder.change_setup(with_upload)
+    try:
+        folder.change_setup(with_upload)
+    except OSError:
+        folder.place_of(upload).unlink(missing_ok=True)
+        raise
     if role == "table" and folder.about().title == About.title:
         folder.update(title=Path(upload.name.removesuffix(".gz")).stem)
 
