@@ -18,6 +18,7 @@ from mtsim_core.measure.grid import Axis, on_knots, on_levels, pooled_axis
 from mtsim_core.measure.levels import order_levels
 from mtsim_core.measure.overlap import overlaps
 from mtsim_core.measure.trees import Link, Tree, Trees
+from mtsim_core.measure.warming import warm_kernels, warm_walks
 from mtsim_core.measure.weighting import loss_ratios, normalised, weighted_mean
 
 __all__ = [
@@ -53,5 +54,7 @@ __all__ = [
     "symmetrised",
     "thinned",
     "tree",
+    "warm_kernels",
+    "warm_walks",
     "weighted_mean",
 ]

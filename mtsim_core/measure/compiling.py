@@ -9,9 +9,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from numba import njit
+from numba import njit, types
 
-inlined = njit(inline="always")
+uint32: Any = types.uint32
+uint64: Any = types.uint64
+inlined: Any = njit(inline="always")
 
 
 def compiled(function: Callable[..., Any]) -> Any:

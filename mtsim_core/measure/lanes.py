@@ -5,10 +5,9 @@ what they write stands in arrays of its own.
 """
 
 import numpy as np
-from numba import uint64
 
 from mtsim_core.arrays import Floats, Ints
-from mtsim_core.measure.compiling import compiled, inlined
+from mtsim_core.measure.compiling import compiled, inlined, uint64
 
 LANES = 64
 ROUNDING = 1 + 1e-9

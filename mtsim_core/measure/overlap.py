@@ -23,9 +23,12 @@ def overlaps(columns: Sequence[Floats], categorical: bool, rows: Ints | None = N
 
 def _inside_ranges(known: Sequence[Floats], others: Sequence[Floats]) -> Floats:
     low, high = np.array([values[[0, -1]] if len(values) else (np.inf, np.inf) for values in others]).T
-    return np.array(
-        [(values.searchsorted(high, "right") - values.searchsorted(low)) / max(len(values), 1) for values in known]
-    )
+    # A search is several times quicker for keys that are in order.
+    (lows, low_of), (highs, high_of) = np.unique(low, return_inverse=True), np.unique(high, return_inverse=True)
+    shares = np.empty((len(known), len(others)))
+    for row, values in zip(shares, known, strict=True):
+        row[:] = (values.searchsorted(highs, "right")[high_of] - values.searchsorted(lows)[low_of]) / (len(values) or 1)
+    return shares
 
 
 def _among_levels(known: Sequence[Floats], others: Sequence[Floats]) -> Floats:

@@ -1,5 +1,7 @@
 """Where a numeric feature's bins begin and end."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from mtsim_core.arrays import Floats, Ints
@@ -12,7 +14,7 @@ def bin_edges(values: Floats, bins: int, partition: str | None) -> Floats:
     if len(distinct) <= bins + 1:
         return distinct
     if partition == "quantile":
-        return np.unique(np.quantile(ordered, np.linspace(0, 1, bins + 1), method="inverted_cdf"))
+        return np.unique(ordered[_quantile_places(len(ordered), bins)])
     edges = np.linspace(distinct[0], distinct[-1], bins + 1)
     if np.array_equal(distinct, np.round(distinct)):
         edges = np.round(edges)
@@ -20,6 +22,11 @@ def bin_edges(values: Floats, bins: int, partition: str | None) -> Floats:
     # An empty bin loses its upper edge and joins the next, so no step of the model is lost.
     filled = np.bincount(bin_of(distinct, edges), minlength=len(edges) - 1) > 0
     return edges[np.append(True, filled)]
+
+
+@lru_cache(maxsize=256)
+def _quantile_places(rows: int, bins: int) -> Ints:
+    return np.quantile(np.arange(rows), np.linspace(0, 1, bins + 1), method="inverted_cdf").astype(np.intp)
 
 
 def bin_of(values: Floats, edges: Floats) -> Ints:

@@ -1,6 +1,7 @@
 """A sum of decision trees, from whichever library, and its local effects without any prediction."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -62,24 +63,27 @@ class Trees:
     def predict(self, values: Floats) -> Floats:
         return self._unlinked(self.margins(values))
 
-    def differences(self, values: Floats, lower: Floats, upper: Floats) -> Floats:
+    def differences(self, values: Floats, lower: Floats, upper: Floats, *, threads: int = 1) -> Floats:
         """`ale.Differences`, where each value lies between its two bounds, in either order."""
+        size = max(min(CELLS_AT_ONCE // (3 * values.shape[1]), -(-len(values) // threads)), 1)
+        blocks = (np.split(part, range(size, len(values), size)) for part in (values, lower, upper))
+        with ThreadPoolExecutor(threads) as pool:
+            return np.concatenate(list((pool.map if threads > 1 else map)(self._differences, *blocks)))
+
+    def _differences(self, values: Floats, lower: Floats, upper: Floats) -> Floats:
         from mtsim_core.measure import walks
 
-        result, size = np.empty(values.shape), max(CELLS_AT_ONCE // (3 * values.shape[1]), 1)
-        for start in range(0, len(values), size):
-            own, low, high = (self._as_compared(part[start : start + size]) for part in (values, lower, upper))
-            cells = np.empty((*own.shape, 3))
-            cells[..., 0], cells[..., 1], cells[..., 2] = own, np.minimum(low, high), np.maximum(low, high)
-            sums, changes = np.zeros(len(own)), np.zeros(cells.shape)
-            walks.detours(self.nodes, self.roots, cells, sums, changes)
-            if self.link == "identity":
-                rise = self.weight * (changes[..., 2] - changes[..., 1])
-            else:
-                moved = self._unlinked(self.offset + self.weight * (sums[:, None, None] + changes[..., 1:]))
-                rise = moved[..., 1] - moved[..., 0]
-            result[start : start + size] = np.where(low > high, -rise, rise)
-        return result
+        own, low, high = map(self._as_compared, (values, lower, upper))
+        cells = np.empty((*own.shape, 3))
+        cells[..., 0], cells[..., 1], cells[..., 2] = own, np.minimum(low, high), np.maximum(low, high)
+        sums, changes = np.zeros(len(own)), np.zeros(cells.shape)
+        walks.detours(self.nodes, self.roots, cells, sums, changes)
+        if self.link == "identity":
+            rise = self.weight * (changes[..., 2] - changes[..., 1])
+        else:
+            moved = self._unlinked(self.offset + self.weight * (sums[:, None, None] + changes[..., 1:]))
+            rise = moved[..., 1] - moved[..., 0]
+        return np.where(low > high, -rise, rise)
 
     def _as_compared(self, values: Floats) -> Any:
         with np.errstate(over="ignore"):

@@ -8,10 +8,9 @@ unsigned, which spares numba's test for negative ones.
 from typing import Any
 
 import numpy as np
-from numba import uint32, uint64
 
 from mtsim_core.arrays import Floats, Ints
-from mtsim_core.measure.compiling import compiled, inlined
+from mtsim_core.measure.compiling import compiled, inlined, uint32, uint64
 
 BLOCK = 2048
 

@@ -5,7 +5,7 @@ from mtsim_core.models.boosters import LightGBMBooster, XGBoostBooster, native
 from mtsim_core.models.ensembles import is_tree_ensemble
 from mtsim_core.models.explanation import Explanation, Loss, Summary, curves_of, explain
 from mtsim_core.models.fitted import Fit, FittedModel
-from mtsim_core.models.given import GivenModel
+from mtsim_core.models.given import FEWEST_CELLS_FOR_TREES, GivenModel
 from mtsim_core.models.inspection import classes_of, is_model
 from mtsim_core.models.onnx_model import OnnxModel
 from mtsim_core.models.ordering import in_content_order
@@ -16,6 +16,7 @@ from mtsim_core.models.trial import TestPrediction, try_model
 from mtsim_core.models.validation import labelled_rows
 
 __all__ = [
+    "FEWEST_CELLS_FOR_TREES",
     "Explanation",
     "Fit",
     "FittedModel",

@@ -17,15 +17,15 @@ from mtsim_core.wording import listing
 Categories = dict[str, pd.Index]
 
 
-def training_categories(model: Any, frame: pd.DataFrame) -> Categories:
-    """For each column of `frame`, the model's input, that must be restored: its categories as they were."""
+def training_categories(model: Any, frame: pd.DataFrame, columns: list[str]) -> Categories:
+    """For each of the `columns`, the model's input, that must be restored: its categories as they were."""
     first, *rest = stages_of(model)
     if rest:
         return {}
     if library_of(first) == "lightgbm" or isinstance(first, LightGBMBooster):
-        found = _of_lightgbm(first.booster_, frame)
+        found = _of_lightgbm(first.booster_, frame[columns])
     elif library_of(first) == "xgboost" or isinstance(first, XGBoostBooster):
-        found = _of_xgboost(first.get_booster(), frame)
+        found = _of_xgboost(first.get_booster(), frame[columns])
     else:
         return {}
     for name, categories in found.items():

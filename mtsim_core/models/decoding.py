@@ -1,6 +1,7 @@
 """Encoded feature values back to a table's own types, for a model that was fitted on those."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,20 +20,31 @@ class Decoder:
         assert task.frame is not None
         self.columns = list(columns)
         self._task, self._features = task, schema.features
-        self._frame = task.frame[self.columns].reset_index(drop=True)
-        self._categories = training_categories(model, self._frame)
+        self._originals = {name: task.frame[name] for name in self.columns}
+        self._categories = training_categories(model, task.frame, self.columns)
         self._places = {feature.name: index for index, feature in enumerate(schema.features)}
-        self.blank_columns = [name for name in self.columns if self._frame[name].isna().any()]
-        self._fillers = {name: _typical(self._frame[name]) for name in self.blank_columns if fill_blanks}
+        self._labels = _labels(tuple(columns))
+        self._plain = not self._categories and all(map(self._is_encoded_as_it_is, self.columns))
+        blanks = {name: np.asarray(pd.isna(column.values)) for name, column in self._originals.items()}
+        self.first_blanks = {name: int(blank.argmax()) for name, blank in blanks.items() if blank.any()}
+        self._fillers = {name: _typical(self._originals[name]) for name in self.first_blanks if fill_blanks}
+
+    def _is_encoded_as_it_is(self, name: str) -> bool:
+        is_number = name in self._places and not self._features[self._places[name]].categorical
+        return is_number and self._originals[name].dtype == np.float64
 
     def frame(self, values: Floats, rows: Ints) -> pd.DataFrame:
-        frame = pd.DataFrame({name: self._column(name, values, rows) for name in self.columns}, copy=False)
+        if self._plain:  # one block, which spares most of what a small task costs
+            chosen = values[:, [self._places[name] for name in self.columns]]
+            frame = pd.DataFrame(chosen, columns=self._labels.view(), copy=False)
+        else:
+            frame = pd.DataFrame({name: self._column(name, values, rows) for name in self.columns}, copy=False)
         for name, categories in self._categories.items():
             frame[name] = as_category(frame[name], categories)
         return frame.fillna(self._fillers) if self._fillers else frame
 
     def _column(self, name: str, values: Floats, rows: Ints) -> pd.Series:
-        original = self._frame[name]
+        original = self._originals[name]
         if name not in self._places:
             return _taken(original, rows)
         index = self._places[name]
@@ -46,6 +58,11 @@ class Decoder:
             moments = pd.Timestamp(0, tz=original.dt.tz) + elapsed if feature.kind == "date" else elapsed
             return moments.astype(original.dtype)
         return pd.Series(column).astype(original.dtype) if types.is_numeric_dtype(original) else pd.Series(column)
+
+
+@lru_cache(maxsize=8)
+def _labels(columns: tuple[str, ...]) -> pd.Index:
+    return pd.Index(columns)
 
 
 def _taken(column: pd.Series, rows: Ints) -> pd.Series:

@@ -116,7 +116,7 @@ def explain(model: Predictor, task: Task, schema: Schema, settings: Settings) ->
         basis, importances = "equal", np.ones(len(schema.features))
     elif settings.importance == "model" and (own := model.own_importances()) is not None:
         basis, importances = "model", np.maximum(own, 0)
-    elif len(labelled):
+    elif len(labelled) and len(schema.features) > 1:  # a lone feature has all the weight in any case
         basis = "held-out permutation" if trials else "permutation"
         importances = permutation_importances(trials or [(model, labelled)], task, settings.seed)
     else:

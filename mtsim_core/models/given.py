@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs
 from sklearn.base import clone
 
 from mtsim_core.arrays import Floats, Ints
@@ -43,19 +44,17 @@ class GivenModel(Predictor):
 
     def _choose_inputs(self) -> None:
         """Try each list of columns on a few rows, blanks among them: as they are, then with blanks filled in."""
-        assert self._task.frame is not None
-        blank = self._task.frame.isna().to_numpy()
-        rows = np.unique(np.append(blank.argmax(axis=0), np.arange(min(TRIAL_ROWS, len(blank)))))
-        failures = []
+        first_rows, failures = range(min(TRIAL_ROWS, len(self._task.values))), []
         for columns in candidate_inputs(self._model, self._task, self._schema):
             for self._filled in (False, True):
                 self._decoder = Decoder(self._model, self._task, self._schema, columns, fill_blanks=self._filled)
+                rows = np.array(sorted({*first_rows, *self._decoder.first_blanks.values()}))
                 try:
                     self.predict(self._task.values[rows], rows)
                     return
                 except ModelError as failure:
                     failures.append(failure)
-                if not self._decoder.blank_columns:
+                if not self._decoder.first_blanks:
                     break
         raise failures[0]
 
@@ -104,7 +103,10 @@ class GivenModel(Predictor):
         if (trees := trees_of(self._model, chosen, own, lambda few: self.predict(values[few], few))) is None:
             return None
         bounds = (self._decoder.frame(np.where(np.isnan(bound), values, bound), rows) for bound in (lower, upper))
-        changes = trees.differences(own, *(bound.to_numpy(float, na_value=np.nan) for bound in bounds))
+        low, high = (bound.to_numpy(float, na_value=np.nan) for bound in bounds)
+        # The walk stands in for the model's own predictions, so it may have as many threads as those would.
+        threads = effective_n_jobs(getattr(self._model, "n_jobs", None) or 1)
+        changes = trees.differences(own, low, high, threads=threads)
         result, columns = np.zeros(values.shape), self._decoder.columns
         for place, feature in enumerate(self._schema.features):
             if feature.name in columns:

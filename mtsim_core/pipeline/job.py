@@ -12,7 +12,8 @@ import pandas as pd
 from mtsim_core.confined import Children
 from mtsim_core.errors import ModelError
 from mtsim_core.limits import Limits
-from mtsim_core.models import Step, in_content_order, is_tree_ensemble, labelled_rows
+from mtsim_core.measure import warm_walks
+from mtsim_core.models import FEWEST_CELLS_FOR_TREES, Step, in_content_order, is_tree_ensemble, labelled_rows
 from mtsim_core.pipeline.assignment import Assignment, assign
 from mtsim_core.pipeline.catalogue import Catalogue, catalogue_of
 from mtsim_core.pipeline.cluster import workers_at
@@ -118,6 +119,8 @@ def prepared(table: pd.DataFrame, plan: Plan, progress: Progress) -> Iterator[Jo
             catalogue = catalogue_of(plan.models, children, progress)
             assignment = assign(catalogue, cohort.schema.task_names, can_fit=bool(plan.columns.targets))
             cohort, assignment = _ready_to_fit(cohort, assignment)
+            if catalogue.hashes and any(task.values.size >= FEWEST_CELLS_FOR_TREES for task in cohort.tasks):
+                warm_walks()  # a confined child can read compiled code, but keeps none
         cohort = with_class(cohort, settings.target_class, assignment.classes)
         yield Job(cohort, settings, catalogue, assignment, progress, workers)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from mtsim_core.check import Check
 from mtsim_core.tables import Feature, Task
@@ -20,10 +21,12 @@ def row_checks(tasks: Sequence[Task], features: Sequence[Feature]) -> list[Check
 def _near_duplicates(tasks: Sequence[Task], features: Sequence[Feature]) -> list[Check]:
     """Correlated within tasks, since that is all that a task's model sees."""
     stride = 1 + sum(len(task.values) for task in tasks) // MOST_ROWS_CORRELATED
-    parts = [np.ma.masked_invalid(task.values[::stride]) for task in tasks]
-    # Less its own lowest first, so that a constant leaves no rounding error behind.
-    centred = np.ma.concatenate([(part - part.min(axis=0)).anom(axis=0) for part in parts])
-    values, known = centred.filled(0.0), (~np.ma.getmaskarray(centred)).astype(float)
+    parts = [task.values[::stride] for task in tasks]
+    by_task = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+    rows = pd.DataFrame(np.concatenate(parts))
+    rows -= rows.groupby(by_task).transform("min")  # first, so that a constant leaves no rounding error behind
+    rows -= rows.groupby(by_task).transform("mean")
+    values, known = rows.fillna(0.0).to_numpy(), rows.notna().to_numpy(float)
     squares = (values**2).T @ known
     norms = np.sqrt(squares * squares.T)
     enough = (norms > 0) & (known.T @ known >= 10)

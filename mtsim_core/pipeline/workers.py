@@ -11,6 +11,8 @@ from threadpoolctl import ThreadpoolController
 
 from mtsim_core.progress import Progress
 
+FALSE_ALARM = "`sklearn.utils.parallel.delayed` should be used with"
+
 Call = Callable[[], Any]
 Manner = Literal["processes", "threads", "in turn"]
 Answers = Generator[tuple[Any, Any], None, None]
@@ -39,7 +41,7 @@ class Cores:
             yield from self._parallel(calls, max_nbytes=None)
         else:
             # Libraries change and restore both for the whole process, so threads would leave them changed.
-            with warnings.catch_warnings(), one_thread():
+            with _own_warning_filters(), one_thread():
                 yield from self._parallel(((name, partial(_alone, call)) for name, call in calls), backend="threading")
 
     def _parallel(self, calls: Iterable[tuple[Any, Call]], **options: Any) -> Answers:
@@ -55,6 +57,16 @@ def _named(name: Any, call: Call) -> tuple[Any, Any]:
 def _alone(call: Call) -> Any:
     with one_thread():  # OpenMP's limit is each thread's own
         return call()
+
+
+@contextmanager
+def _own_warning_filters() -> Iterator[None]:
+    """scikit-learn empties the filters for a moment, and on another thread then takes that for a misuse of itself."""
+    with warnings.catch_warnings():
+        show = warnings.showwarning
+        warnings.filterwarnings("ignore", FALSE_ALARM)
+        warnings.showwarning = lambda text, *rest: None if FALSE_ALARM in str(text) else show(text, *rest)
+        yield
 
 
 @contextmanager

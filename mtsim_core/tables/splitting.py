@@ -51,16 +51,18 @@ def split_tasks(table: pd.DataFrame, columns: Columns, *, for_given_models: bool
 
     order = np.flatnonzero(usable)
     order = order[np.argsort(owner[order], kind="stable")]
-    groups = [order] * len(names) if wide else np.split(order, np.searchsorted(owner[order], np.arange(1, len(names))))
+    ends = np.searchsorted(owner[order], np.arange(len(names) + 1))
+    spans = [slice(None)] * len(names) if wide else list(map(slice, ends[:-1], ends[1:]))
+    by_task = table.take(order) if for_given_models else None
     tasks, kept, without_target = [], [], 0
-    for code, (name, rows) in enumerate(zip(names, groups, strict=True)):
-        y = ys[code if wide else 0] if ys else None
+    for code, (name, span) in enumerate(zip(names, spans, strict=True)):
+        rows, y = order[span], ys[code if wide else 0] if ys else None
         if y is not None and not for_given_models:
             without_target += int(np.isnan(y[rows]).sum())
             rows = rows[~np.isnan(y[rows])]
         if len(rows) >= FEWEST_ROWS:
             blocks = None if times is None else blocks_of(times[rows], ordered)
-            frame = table.take(rows) if for_given_models else None
+            frame = None if by_task is None else by_task.iloc[span]
             tasks.append(Task(name, values[rows], None if y is None else y[rows], blocks, frame))
             kept.append(code)
     checks += _dropped(without_target, "no target") + _set_aside(names, kept)

@@ -48,7 +48,7 @@ def both_ways(model, task, schema, monkeypatch):
     """Curves by the model's own way and by prediction, and whether its own way was the walk."""
     walks, walk = [], Trees.differences
     monkeypatch.setattr(given, "FEWEST_CELLS_FOR_TREES", 0)
-    monkeypatch.setattr(Trees, "differences", lambda *arguments: walks.append(1) or walk(*arguments))
+    monkeypatch.setattr(Trees, "differences", lambda *parts, **options: walks.append(1) or walk(*parts, **options))
     binned = bin_features(task.values, schema.categorical, 8, "quantile")
     own = accumulate(model.differences, task.values, binned).effect
     general = accumulate(lambda *bounds: Predictor.differences(model, *bounds), task.values, binned).effect
@@ -59,7 +59,7 @@ def both_ways(model, task, schema, monkeypatch):
 @pytest.mark.parametrize(
     ("estimator", "target", "chosen", "walked"),
     [
-        (ensemble.RandomForestRegressor(**FEW), "amount", None, True),
+        (ensemble.RandomForestRegressor(n_jobs=3, **FEW), "amount", None, True),
         (ensemble.RandomForestClassifier(**FEW), "three", "1", True),
         (ensemble.ExtraTreesRegressor(**FEW), "amount", None, True),
         (DecisionTreeRegressor(random_state=0), "amount", None, True),

@@ -1,0 +1,77 @@
+"""Whole studies: stage by stage, and as they grow."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from scipy.stats import spearmanr
+from sklearn.ensemble import RandomForestRegressor
+
+import mtsim_core as mt
+from benchmarks.speed.measuring import on_cores, watching_memory
+from benchmarks.speed.tables import simulated, stations
+
+SETTINGS = mt.Settings(bins=30)
+
+
+def timed(table: Callable[[], pd.DataFrame], model: str = "forest", cache: str | None = None) -> tuple[float, str]:
+    """The seconds of a study, and its stages and peak memory in words."""
+    rows, stages, last = table(), Counter(), "Starting"
+
+    def note(stage: str, *_: int) -> None:
+        nonlocal last, since
+        stages[last] += time.perf_counter() - since
+        last, since = stage, time.perf_counter()
+
+    with watching_memory() as gigabytes:
+        since, settings = time.perf_counter(), mt.Settings(bins=SETTINGS.bins, model=model)
+        study = mt.analyze(rows, task="task", target="y", settings=settings, progress=note, cache=cache)
+        note("Weighing and grouping")
+        study.clusters()
+        note("")
+    each = ", ".join(f"{stage.lower()} {seconds:.1f} s" for stage, seconds in stages.items() if seconds >= 0.05)
+    size = f"{len(study.tasks):,} tasks, {len(rows):,} rows"
+    return stages.total(), f"{size}: {stages.total():.0f} s, {max(gigabytes):.2f} GB ({each})"
+
+
+def print_stages(data: Path) -> None:
+    for name, table in {"stations": partial(stations, data), "simulated": partial(simulated, 264, 7600)}.items():
+        with TemporaryDirectory() as kept:
+            print(f"  {name}, {on_cores(2, timed, table, 'forest', kept)[1]}", flush=True)
+            print(f"  {name} from kept fits, {on_cores(2, timed, table, 'forest', kept)[1]}", flush=True)
+
+
+def print_scaling() -> None:
+    few, many = (on_cores(2, timed, partial(simulated, 8, rows))[0] for rows in (3000, 30_000))
+    print(f"  8 tasks: 3,000 rows each {few:.1f} s, 30,000 each {many:.1f} s; {many / few:.1f} times", flush=True)
+    one, two = (on_cores(cores, timed, partial(simulated, 48, 7600))[0] for cores in (1, 2))
+    print(f"  48 tasks of 7,600 rows: one core {one:.1f} s, two {two:.1f} s; {one / two:.2f} times", flush=True)
+    print(f"  16 features, {on_cores(2, timed, partial(simulated, 2000, 100))[1]}", flush=True)
+
+
+def cheaper_forests(data: Path) -> str:
+    """mtsim's forests for large tasks against 100 whole trees, and those against the same with another seed."""
+    table = stations(data)
+    table = table[table.task.isin(table.task.unique()[::9])]
+    tasks = dict(list(table.groupby("task")))
+
+    def distances(seed: int | None) -> np.ndarray:
+        fits = (
+            delayed(RandomForestRegressor(random_state=seed).fit)(rows.drop(columns=["task", "y"]), rows.y)
+            for rows in tasks.values()
+        )
+        models = None if seed is None else dict(zip(tasks, Parallel(2, prefer="threads")(fits), strict=True))
+        matrix = mt.analyze(table, task="task", target="y", models=models, settings=SETTINGS).distances().to_numpy()
+        return matrix[~np.eye(len(matrix), dtype=bool)]
+
+    whole = distances(0)
+    ours, reseeded = (spearmanr(whole, distances(seed)).statistic for seed in (None, 1))
+    return (
+        f"{len(tasks)} stations, rank correlation with whole forests: mtsim's {ours:.3f}, another seed {reseeded:.3f}"
+    )

@@ -1,0 +1,21 @@
+"""Compiles the kernels ahead of need, for processes that cannot keep what they compile."""
+
+import numpy as np
+
+from mtsim_core.measure.frechet import Polylines, all_pairs
+from mtsim_core.measure.trees import Tree, Trees
+from mtsim_core.settings import Settings
+
+
+def warm_walks() -> None:
+    none, row = np.array([-1]), np.zeros((1, 1))
+    leaf = Trees.of([Tree(none, none, none, row[0], row[0], row[0])])
+    leaf.predict(row)
+    leaf.differences(row, row, row)
+
+
+def warm_kernels() -> None:
+    warm_walks()
+    line = np.array([1.0, 2.0])
+    for grid in (line, line[None]):
+        all_pairs(Polylines(grid, line[None], grid), Settings().resolved())
