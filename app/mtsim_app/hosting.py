@@ -1,16 +1,23 @@
 """gunicorn, embedded."""
 
 import socket
+import time
 from collections.abc import Callable
+from contextlib import suppress
+from threading import Thread
 from typing import Any
 
 import multiprocess
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 
+from mtsim_app.access import SharedPassword
 from mtsim_app.config import Config
 from mtsim_app.server import create_app
+from mtsim_app.workspace import Workspace
 from mtsim_core import MtsimError
+
+SECONDS_BETWEEN_SWEEPS = 3600
 
 
 class Gunicorn(BaseApplication):
@@ -27,12 +34,12 @@ class Gunicorn(BaseApplication):
         return self.application
 
 
-def serve(config: Config, announce: Callable[[str], None]) -> None:
-    """Run until stopped. `announce` is given the address once the server listens."""
+def serve(config: Config, announce: Callable[[str, SharedPassword | None], None]) -> None:
+    """Run until stopped. `announce` is given the address and the password once the server listens."""
+    listener = _listen(config.host, config.port)  # first: a start that fails must not make a password and lose it
     application = create_app(config).server
-    listener = _listen(config.host, config.port)
     host = f"[{config.host}]" if ":" in config.host else config.host
-    address = f"http://{host}:{listener.getsockname()[1]}/"
+    address = f"http://{host}:{listener.getsockname()[1]}{config.prefix}"
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": config.workers,
@@ -41,8 +48,10 @@ def serve(config: Config, announce: Callable[[str], None]) -> None:
         "graceful_timeout": 3,
         "limit_request_line": 0,  # a study's address carries its weights, and they can pass gunicorn's 8,190 bytes
         "loglevel": "warning",
+        "forwarded_allow_ips": "",  # which proxies to believe is the gate's to say
         "control_socket_disable": True,
-        "when_ready": lambda arbiter: announce(address),
+        "when_ready": lambda arbiter: announce(address, application.extensions["password"]),
+        "post_worker_init": lambda worker: _keep_sweeping(application.extensions["workspace"]),
         "worker_exit": lambda arbiter, worker: _end_supervisors(),
     }
     Gunicorn(application, options).run()
@@ -55,6 +64,16 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (while")[0]
         raise MtsimError(f"Cannot listen on {host}, port {port}: {cause}. Choose another --host or --port.") from None
+
+
+def _keep_sweeping(workspace: Workspace) -> None:
+    def sweep() -> None:
+        while True:
+            time.sleep(SECONDS_BETWEEN_SWEEPS)
+            with suppress(OSError):
+                workspace.sweep()
+
+    Thread(target=sweep, daemon=True).start()
 
 
 def _end_supervisors() -> None:

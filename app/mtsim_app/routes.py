@@ -8,9 +8,9 @@ from dash import Dash
 from flask import Blueprint, Response, current_app, request, send_file
 
 from mtsim_app.addresses import study_address
-from mtsim_app.workspace import UnknownStudyError, Workspace
+from mtsim_app.workspace import Workspace
+from mtsim_app.workspace.root import IMPORTS
 from mtsim_app.workspace.uploads import add_upload, receive
-from mtsim_core import MtsimError
 from mtsim_core.study import write_record
 
 routes = Blueprint("mtsim", __name__)
@@ -19,28 +19,23 @@ routes = Blueprint("mtsim", __name__)
 def register(app: Dash, workspace: Workspace) -> None:
     app.server.extensions["workspace"] = workspace
     app.server.register_blueprint(routes, url_prefix=app.config.routes_pathname_prefix)
+    for prefix in {"/", app.config.routes_pathname_prefix}:  # a container's own check knows of no prefix
+        app.server.add_url_rule(f"{prefix}healthz", view_func=health)
 
 
 def _workspace() -> Workspace:
     return current_app.extensions["workspace"]
 
 
-@routes.after_app_request
-def keep_the_address_private(response: Response) -> Response:
-    """A study's address is the key to it, and names its tasks and features."""
-    response.headers["Referrer-Policy"] = "no-referrer"
-    return response
-
-
-@routes.get("/healthz")
 def health() -> Response:
     return Response("ok\n", mimetype="text/plain")
 
 
 @routes.get("/study/<study_id>/download")
 def download(study_id: str) -> Response:
-    folder = _workspace().open(study_id)
+    folder = _workspace().view(study_id)
     record = folder.record()
+    _workspace().note("exported", folder, what="study file")
     name = re.sub(r"[^\w .()-]+", "_", record.title).strip(" .")[:100] or "study"
     with TemporaryDirectory(dir=folder.path) as scratch:
         # Written afresh, to carry the present title and named weights. The open file outlives its folder.
@@ -48,28 +43,24 @@ def download(study_id: str) -> Response:
         return send_file(path, "application/octet-stream", as_attachment=True, download_name=f"{name}.mtsim")
 
 
-# PUT, because a page of another site cannot send one without the browser asking this server first.
 @routes.put("/study/<study_id>/files/<any(table, models, importances, losses):role>")
 def upload(study_id: str, role: str) -> dict[str, str]:
     """The body is one file. A table marked `first` begins a new set, and takes the place of the old one."""
     folder = _workspace().open(study_id)
     received = receive(request.stream, request.content_length, _file_name(), folder.inputs)
     add_upload(folder, received, role, first="first" in request.args)
+    _workspace().note("uploaded", folder, what=role, bytes=received.size)
     return {}
 
 
 @routes.put("/studies")
 def take_study_file() -> dict[str, str]:
-    with TemporaryDirectory(dir=_workspace().path) as scratch:
+    with TemporaryDirectory(prefix=IMPORTS, dir=_workspace().path) as scratch:
         received = receive(request.stream, request.content_length, _file_name(), Path(scratch))
         folder = _workspace().import_study(Path(scratch, received.stored), received.name)
+    _workspace().note("uploaded", folder, what="study file", bytes=received.size)
     return {"address": study_address(folder.id)}
 
 
 def _file_name() -> str:
     return request.args.get("name", "")[:255] or "unnamed"
-
-
-@routes.errorhandler(MtsimError)
-def refuse(error: MtsimError) -> Response:
-    return Response(str(error), 404 if isinstance(error, UnknownStudyError) else 400, mimetype="text/plain")

@@ -1,18 +1,17 @@
 """The web application."""
 
-import logging
 from importlib.resources import files
 
 from dash import Dash
 from diskcache import Cache
+from flask import Flask
 
-from mtsim_app import routes
-from mtsim_app.components.shell import notify, shell
+from mtsim_app import access, failures, routes
+from mtsim_app.components.shell import shell
 from mtsim_app.config import Config
 from mtsim_app.jobs import background
 from mtsim_app.views import router, running, saved, setup, start, study
 from mtsim_app.workspace import Workspace
-from mtsim_core import MtsimError
 
 PAGE = """<!DOCTYPE html>
 <html lang="en">
@@ -27,10 +26,12 @@ PAGE = """<!DOCTYPE html>
 
 
 def create_app(config: Config) -> Dash:
-    workspace = Workspace(config.data_dir)
+    workspace = Workspace(config.data_dir, access.visitor, config.retention_days)
     workspace.sweep()
     app = Dash(
         __name__,
+        server=Flask(__name__, static_folder=None, template_folder="access"),  # type: ignore[arg-type]
+        url_base_pathname=config.prefix,
         title="mtsim",
         update_title=None,
         assets_folder=str(files("mtsim_app.assets")),
@@ -38,7 +39,7 @@ def create_app(config: Config) -> Dash:
         assets_ignore=r"bootstrap\.min\.css",
         suppress_callback_exceptions=True,
         background_callback_manager=background.SupervisorManager(Cache(workspace.path / "callbacks")),
-        on_error=_report,
+        on_error=failures.of_a_callback,
         shared_storage=None,
         enable_mcp=False,
     )
@@ -46,18 +47,13 @@ def create_app(config: Config) -> Dash:
     app.index_string = PAGE.replace("LOGO", app.get_asset_url("logo.svg")).replace(
         "BOOTSTRAP", app.get_asset_url("bootstrap.min.css")
     )
-    app.layout = shell()
+    app.layout = lambda: shell(access.user(), can_sign_out=config.sign_in == "password")
+    app.server.register_error_handler(Exception, failures.of_a_route)
     routes.register(app, workspace)
     background.register(app, workspace, config.max_jobs)
     for view in (router, start, saved, setup, running, study):
         view.register(app, workspace)
+    password = access.SharedPassword(config, workspace.path) if config.sign_in == "password" else None
+    app.server.extensions["password"] = password
+    access.register(app, config, workspace, password)
     return app
-
-
-def _report(error: Exception) -> None:
-    """Whatever a callback raises ends here, and leaves the page as it was."""
-    if isinstance(error, MtsimError):
-        notify(str(error))
-    else:
-        logging.getLogger(__name__).error("A callback failed", exc_info=error)
-        notify("Something went wrong in mtsim. Your studies are as they were; the server's log has the details.")

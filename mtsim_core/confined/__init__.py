@@ -2,6 +2,7 @@
 
 from mtsim_core.confined.files import ModelFile, ModelFiles, listed
 from mtsim_core.confined.messages import Contents, Entry, Run
+from mtsim_core.confined.policy import Policy
 from mtsim_core.confined.pool import Children
 from mtsim_core.confined.self_test import Confinement, UnconfinedError, self_test
 
@@ -12,6 +13,7 @@ __all__ = [
     "Entry",
     "ModelFile",
     "ModelFiles",
+    "Policy",
     "Run",
     "UnconfinedError",
     "listed",

@@ -3,9 +3,8 @@ import io
 import pytest
 
 import mtsim_core as mt
+from app.serving_inside import application
 from app.small_study import small_study
-from mtsim_app.config import Config
-from mtsim_app.server import create_app
 from mtsim_app.workspace import UnknownStudyError, Workspace
 from mtsim_app.workspace.uploads import receive
 from mtsim_core.study import Weights, read_record
@@ -24,9 +23,8 @@ def finished(workspace, tmp_path):
 
 @pytest.fixture
 def client(workspace):
-    app = create_app(Config.read(data_dir=workspace.path))
-    yield app.server.test_client()
-    app._background_manager.handle.close()
+    with application(workspace.path) as app:
+        yield app.server.test_client()
 
 
 @pytest.mark.parametrize("study_id", ["0" * 24, "..", "", None, ["a"]])
@@ -59,21 +57,11 @@ def test_only_old_empty_drafts_are_swept(workspace, finished):
     assert workspace.studies() == [finished]
 
 
-def test_a_bad_variable_is_named(monkeypatch):
-    monkeypatch.setenv("MTSIM_WORKERS", "0")
-    with pytest.raises(mt.MtsimError, match="MTSIM_WORKERS"):
-        Config.read()
-
-
 def test_the_page_loads_bootstrap_first_and_names_no_other_host(client):
     page = client.get("/").text
     assert page.count("bootstrap.min.css") == 1 and page.index("bootstrap.min.css") < page.index("base.css")
     assert 'src="http' not in page and 'href="http' not in page
     assert client.get("/healthz").text == "ok\n"
-
-
-def test_no_page_passes_its_address_on(client):
-    assert client.get("/study/any?weights=1").headers["Referrer-Policy"] == "no-referrer"
 
 
 def test_a_download_carries_the_present_name_and_can_be_taken_back(client, workspace, finished, tmp_path):

@@ -16,17 +16,22 @@ from mtsim_app.cli.terminal import say
 def serve(host: str | None, port: int | None, data_dir: Path | None, open_browser: bool = False) -> None:
     """Start the dashboard."""
     from mtsim_app import hosting
-    from mtsim_app.config import Config, confinement_notice
+    from mtsim_app.access import SharedPassword
+    from mtsim_app.config import Config, confinement_notice, unknown_variables
 
     config = Config.read(host=host, port=port, data_dir=data_dir)
-    notice = confinement_notice()
+    warnings = [*unknown_variables(), *filter(None, [confinement_notice()])]
+    if not (config.only_this_machine or config.encrypted):
+        warnings.append("Traffic is not encrypted. Put mtsim behind an HTTPS proxy, and set MTSIM_PUBLIC_URL.")
 
-    def announce(address: str) -> None:
+    def announce(address: str, password: SharedPassword | None) -> None:
+        for warning in warnings:
+            say(f"Warning: {warning}")
+        if password and password.made:
+            say(f"The password is {password.made} and is shown only this once.")
+        elif password and not config.password:
+            say(f"The password is as at the first start. For a new one, delete {password.kept_at} and restart.")
         say(f"mtsim is at {address} (Ctrl+C stops it). Studies are kept in {config.data_dir}")
-        if config.host not in ("127.0.0.1", "::1", "localhost"):
-            say("Warning: there is no sign-in. Whoever can reach this address can open every study and upload files.")
-        if notice:
-            say(f"Warning: {notice}")
         if open_browser:
             # In a process of its own, since some browsers do not return until they are closed.
             quiet = subprocess.DEVNULL

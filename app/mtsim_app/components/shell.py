@@ -3,12 +3,14 @@
 import time
 
 import dash_bootstrap_components as dbc
-from dash import dcc, get_asset_url, html, set_props
+from dash import dcc, get_asset_url, get_relative_path, html, set_props
 
 from mtsim_app.addresses import start_address
 
 
-def shell() -> html.Div:
+def shell(user: str | None, *, can_sign_out: bool) -> html.Div:
+    leave = html.Form(html.Button("Sign out"), action=get_relative_path("/sign-out"), method="POST")
+    links = [dcc.Link("All studies", href=start_address()), user and html.Span(user), leave if can_sign_out else None]
     brand = [html.Img(src=get_asset_url("logo.svg"), alt="", width=22, height=22), "mtsim"]
     return html.Div(
         [
@@ -20,7 +22,7 @@ def shell() -> html.Div:
                 [
                     dcc.Link(brand, href=start_address(), className="brand"),
                     html.Span("Who is alike, why, and whether to trust it", className="tagline"),
-                    html.Nav(dcc.Link("All studies", href=start_address()), **{"aria-label": "Site"}),
+                    html.Nav(links, **{"aria-label": "Site"}),
                 ],
                 className="top-bar",
             ),

@@ -19,8 +19,9 @@ def page_at(path: str, workspace: Workspace) -> tuple[str, Any]:
             case [""]:
                 return "Studies", start.layout(workspace)
             case ["study", study_id]:
-                folder = workspace.open(study_id)
-                return folder.about().title, _study_page(folder)
+                folder = workspace.view(study_id)
+                page = _study_page(folder) if workspace.is_mine(folder) else study.layout(folder, mine=False)
+                return folder.about().title, page
             case ["study", study_id, "setup"]:
                 return "Set-up", setup.layout(workspace.open(study_id))
     except MtsimError as error:
@@ -32,7 +33,7 @@ def _study_page(folder: StudyFolder) -> Any:
     status = Job(folder, ANALYSIS).status()
     if status is not None and status.state != "done":
         return running.layout(folder, status)
-    return study.layout(folder) if folder.has_result() else setup.layout(folder)
+    return study.layout(folder, mine=True) if folder.has_result() else setup.layout(folder)
 
 
 def register(app: Dash, workspace: Workspace) -> None:

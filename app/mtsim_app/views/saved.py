@@ -1,4 +1,4 @@
-"""The list of saved studies, with renaming and deleting."""
+"""The list of saved studies, with renaming, sharing and deleting."""
 
 import time
 from typing import Any
@@ -9,7 +9,8 @@ from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html,
 from mtsim_app.addresses import study_address
 from mtsim_app.components.buttons import clicked, row_button
 from mtsim_app.jobs import ANALYSIS, Job
-from mtsim_app.workspace import LONGEST_TITLE, StudyFolder, Workspace
+from mtsim_app.views import sharing
+from mtsim_app.workspace import LONGEST_TITLE, StudyFolder, Workspace, sharing_of
 from mtsim_core import MtsimError
 from mtsim_core.wording import counted
 
@@ -26,6 +27,7 @@ def layout(workspace: Workspace) -> html.Div:
             html.Div(_table(workspace), id="saved-studies", className="card table-responsive"),
             dcc.Store(id="saved-chosen"),
             _dialog("rename", "Rename this study", name, "Rename", "primary"),
+            _dialog("share", "Who else may read this study?", sharing.fields(), "Save", "primary"),
             _dialog("delete", "Delete this study?", html.Div(id="delete-warning"), "Delete", "danger"),
         ]
     )
@@ -42,14 +44,14 @@ def _dialog(name: str, title: str, body: Any, action: str, colour: str) -> dbc.M
 
 
 def _table(workspace: Workspace) -> Any:
-    rows = [_row(folder) for folder in workspace.studies()]
+    rows = [_row(workspace, folder) for folder in workspace.studies()]
     if not rows:
         return html.P("No studies yet. Start a new one, or try a sample below.", className="empty")
     names = ["Study", "Contents", "Created", html.Span("Actions", className="visually-hidden")]
     return html.Table([html.Thead(html.Tr([html.Th(name) for name in names])), html.Tbody(rows)], className="list")
 
 
-def _row(folder: StudyFolder) -> html.Tr:
+def _row(workspace: Workspace, folder: StudyFolder) -> html.Tr:
     about, size, status = folder.about(), folder.size(), Job(folder, ANALYSIS).status()
     if status is not None and status.state in STATES:
         contents = html.Span(STATES[status.state], className=f"tag {status.state}")
@@ -63,16 +65,21 @@ def _row(folder: StudyFolder) -> html.Tr:
         className="btn btn-link btn-sm",
         **{"aria-label": f"Download {about.title}"},
     )
+    shared, mine, named = sharing_of(folder), workspace.is_mine(folder), workspace.visitor().name is not None
+    changes = ["Rename", *(["Share"] if named and shared.owner else []), "Delete"] if mine else []
     actions = [
         download if folder.has_result() else None,
-        row_button("Rename", about.title, {"rename": folder.id}),
-        row_button("Delete", about.title, {"delete": folder.id}),
+        *(row_button(change, about.title, {change.lower(): folder.id}) for change in changes),
     ]
+    title = dcc.Link(about.title, href=study_address(folder.id), className="study-link")
+    dates = [time.strftime("%-d %b %Y, %H:%M", time.localtime(about.created))]
+    if expiry := workspace.expiry_of(folder):
+        dates.append(html.Div(time.strftime("Kept until %-d %b %Y", time.localtime(expiry))))
     return html.Tr(
         [
-            html.Td(dcc.Link(about.title, href=study_address(folder.id), className="study-link")),
+            html.Td([title, sharing.tag(shared, mine) if named else None]),
             html.Td(contents),
-            html.Td(time.strftime("%-d %b %Y, %H:%M", time.localtime(about.created)), className="muted text-nowrap"),
+            html.Td(dates, className="muted text-nowrap"),
             html.Td(actions, className="row-actions"),
         ]
     )
@@ -82,10 +89,14 @@ def register(app: Dash, workspace: Workspace) -> None:
     chosen = State("saved-chosen", "data")
     table = Output("saved-studies", "children", allow_duplicate=True)
 
-    @app.callback(Input({"rename": ALL}, "n_clicks"), Input({"delete": ALL}, "n_clicks"), prevent_initial_call=True)
+    @app.callback(
+        *(Input({action: ALL}, "n_clicks") for action in ("rename", "share", "delete")), prevent_initial_call=True
+    )
     def ask(*_: object) -> None:
         ((action, study_id),) = clicked().items()
-        title = workspace.open(study_id).about().title
+        folder = workspace.open(study_id)
+        title = folder.about().title
+        sharing.fill(sharing_of(folder))
         set_props("saved-chosen", {"data": study_id})
         set_props("rename-title", {"value": title})
         set_props("delete-warning", {"children": f"'{title}' and every file uploaded for it will be removed for good."})
@@ -113,9 +124,18 @@ def register(app: Dash, workspace: Workspace) -> None:
         set_props("rename-dialog", {"is_open": False})
         return _table(workspace)
 
+    readers = State("share-readers", "value"), State("share-everyone", "value")
+
+    @app.callback(table, Input("share-confirm", "n_clicks"), *readers, chosen, prevent_initial_call=True)
+    def share(_: object, names: str | None, everyone: bool | None, study_id: str) -> Any:
+        clicked()
+        workspace.share(study_id, (names or "").splitlines(), everyone=bool(everyone))
+        set_props("share-dialog", {"is_open": False})
+        return _table(workspace)
+
     @app.callback(table, Input("delete-confirm", "n_clicks"), chosen, prevent_initial_call=True)
     def delete(_: object, study_id: str) -> Any:
         clicked()
         set_props("delete-dialog", {"is_open": False})
-        workspace.open(study_id).delete()
+        workspace.delete(study_id)
         return _table(workspace)

@@ -1,18 +1,24 @@
 """The data folder: every study with its inputs, its jobs and its result."""
 
 from mtsim_app.workspace.folder import LONGEST_TITLE, About, StudyFolder
-from mtsim_app.workspace.root import UnknownStudyError, Workspace
+from mtsim_app.workspace.root import ReadOnlyError, UnknownStudyError, Workspace
 from mtsim_app.workspace.setup import Range, Roles, Setup, TableSource, Upload
+from mtsim_app.workspace.sharing import Sharing, Visitor, sharing_of, user_name
 
 __all__ = [
     "LONGEST_TITLE",
     "About",
     "Range",
+    "ReadOnlyError",
     "Roles",
     "Setup",
+    "Sharing",
     "StudyFolder",
     "TableSource",
     "UnknownStudyError",
     "Upload",
+    "Visitor",
     "Workspace",
+    "sharing_of",
+    "user_name",
 ]

@@ -4,28 +4,45 @@ import re
 import secrets
 import shutil
 import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mtsim_app.disk import read_json, write_json
+from mtsim_app.workspace.audit import Audit
 from mtsim_app.workspace.folder import About, StudyFolder
+from mtsim_app.workspace.sharing import Sharing, Visitor, set_sharing, sharing_of, user_name
 from mtsim_core import MtsimError
 from mtsim_core.study import read_record
 
 FORMAT = 1
 ID = re.compile(r"[0-9a-f]{24}")
-SECONDS_TO_KEEP_AN_EMPTY_DRAFT = 7 * 24 * 3600
+DAY = 24 * 3600
+DAYS_TO_KEEP_AN_EMPTY_DRAFT = 7
+IMPORTS = "import-"
 
 
 class UnknownStudyError(MtsimError):
     def __init__(self) -> None:
-        super().__init__("There is no such study here. It may have been deleted, or the address may be cut short.")
+        super().__init__(
+            "There is no such study here. It may have been deleted or not be shared with you, "
+            "or the address may be cut short."
+        )
+
+
+class ReadOnlyError(MtsimError):
+    def __init__(self) -> None:
+        super().__init__("This study is shared with you to read. Only its owner can change it or see its set-up.")
 
 
 class Workspace:
-    def __init__(self, path: Path) -> None:
-        self.path = path.expanduser().absolute()
-        self._studies = self.path / "studies"
+    """`visitor` says who is asking."""
+
+    def __init__(self, path: Path, visitor: Callable[[], Visitor] = Visitor, retention_days: int | None = None) -> None:
+        self.path, self.visitor, self._retention_days = path.expanduser().absolute(), visitor, retention_days
+        self._studies, self._audit = self.path / "studies", Audit(self.path / "audit.log")
         marker = self.path / "format.json"
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -38,17 +55,46 @@ class Workspace:
         except OSError as error:
             raise MtsimError(f"'{path}' cannot be used as the data folder: {error.strerror}.") from None
 
-    def open(self, study_id: object) -> StudyFolder:
-        """The one way from an id, which comes from the browser, to a study."""
+    def view(self, study_id: object) -> StudyFolder:
+        """The one way from an id, which comes from the browser, to a study. This is for reading its result."""
         if not (isinstance(study_id, str) and ID.fullmatch(study_id) and (self._studies / study_id).is_dir()):
             raise UnknownStudyError
-        return StudyFolder(self._studies / study_id)
+        folder = StudyFolder(self._studies / study_id)
+        if not sharing_of(folder).lets_read(self.visitor()):
+            raise UnknownStudyError
+        self._audit.note_opening(self.visitor(), folder.id)
+        return folder
+
+    def open(self, study_id: object) -> StudyFolder:
+        """For all else: to change it, or to see or copy its inputs."""
+        if not self.is_mine(folder := self.view(study_id)):
+            raise ReadOnlyError
+        return folder
+
+    def is_mine(self, folder: StudyFolder) -> bool:
+        return sharing_of(folder).lets_change(self.visitor())
+
+    def note(self, action: str, folder: StudyFolder | None = None, **details: object) -> None:
+        self._audit.note(self.visitor(), action, folder.id if folder else None, **details)
 
     def create(self, **about: Any) -> StudyFolder:
         folder = StudyFolder(self._studies / secrets.token_hex(12))
         folder.inputs.mkdir(parents=True)
+        if owner := self.visitor().name:
+            set_sharing(folder, Sharing(owner))
         write_json(folder.path / "about.json", About(created=time.time(), **about))
+        self.note("created", folder)
         return folder
+
+    def share(self, study_id: object, readers: Iterable[str], *, everyone: bool) -> None:
+        folder, names = self.open(study_id), tuple(filter(None, dict.fromkeys(map(user_name, readers))))
+        set_sharing(folder, replace(sharing_of(folder), readers=names, everyone=everyone))
+        self.note("shared", folder, readers=names, everyone=everyone)
+
+    def delete(self, study_id: object) -> None:
+        folder = self.open(study_id)
+        folder.delete()
+        self.note("deleted", folder)
 
     def import_study(self, path: Path, name: str | None = None) -> StudyFolder:
         """Copy a study file in. `name` is what the user calls it, where that is not its name on disk."""
@@ -59,17 +105,31 @@ class Workspace:
         return folder
 
     def studies(self) -> list[StudyFolder]:
-        """Those that hold anything, newest first."""
-        folders = [folder for folder in self._folders() if not _is_empty(folder)]
-        return sorted(folders, key=lambda folder: -folder.about().created)
+        """Those that hold anything and that the visitor may read, newest first."""
+        readable = (folder for folder in self._folders() if sharing_of(folder).lets_read(self.visitor()))
+        return sorted((folder for folder in readable if not _is_empty(folder)), key=lambda one: -one.about().created)
+
+    def expiry_of(self, folder: StudyFolder) -> float | None:
+        """None too where a damaged folder no longer says how old it is."""
+        created = folder.about().created
+        return created + self._retention_days * DAY if self._retention_days and created else None
 
     def sweep(self) -> None:
-        """Clear away set-ups that were opened and never given a file, and deletions that were cut short."""
-        for path in self._studies.glob("*.deleted"):
-            shutil.rmtree(path, ignore_errors=True)
+        """Clear away expired studies, set-ups that were never given a file, and what killed processes left."""
+        now = time.time()
+        for path in [*self._studies.glob("*.deleted"), *self.path.glob(f"{IMPORTS}*")]:
+            with suppress(OSError):
+                if path.suffix == ".deleted" or now - path.stat().st_mtime > DAY:
+                    shutil.rmtree(path)
         for folder in self._folders():
-            if _is_empty(folder) and time.time() - folder.about().created > SECONDS_TO_KEEP_AN_EMPTY_DRAFT:
-                folder.delete()
+            with suppress(OSError, MtsimError):  # another worker is sweeping too, or this one folder is damaged
+                if now > (self.expiry_of(folder) or now):
+                    folder.delete()
+                    self._audit.note(Visitor(), "expired", folder.id)
+                elif _is_empty(folder) and now - folder.about().created > DAYS_TO_KEEP_AN_EMPTY_DRAFT * DAY:
+                    folder.delete()
+                else:
+                    folder.tidy()
 
     def _folders(self) -> list[StudyFolder]:
         return [StudyFolder(path) for path in self._studies.iterdir() if ID.fullmatch(path.name)]

@@ -3,18 +3,15 @@
 from dash import Dash
 from flask import Blueprint
 
-from mtsim_app.routes import refuse
 from mtsim_app.views.study import downloads, drawing, resampling, sidebar, successors
 from mtsim_app.views.study.page import layout
 from mtsim_app.workspace import Workspace
-from mtsim_core import MtsimError
 
 __all__ = ["layout", "register"]
 
 
 def register(app: Dash, workspace: Workspace) -> None:
     routes = Blueprint("study", __name__)
-    routes.register_error_handler(MtsimError, refuse)
     drawing.register(app, routes, workspace)
     downloads.register(routes, workspace)
     sidebar.register(app, workspace)

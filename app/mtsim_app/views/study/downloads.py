@@ -43,21 +43,25 @@ def _item(words: str, file_name: str) -> html.Div:
 
 def register(routes: Blueprint, workspace: Workspace) -> None:
     def requested(study_id: str) -> Scene:
-        return scene_of(workspace.open(study_id).record(), request.query_string.decode(errors="replace"))
+        return scene_of(workspace.view(study_id).record(), request.query_string.decode(errors="replace"))
+
+    def sent(study_id: str, content: bytes, kind: str, name: str) -> Response:
+        workspace.note("exported", workspace.view(study_id), what=name)
+        return send_file(io.BytesIO(content), kind, as_attachment=True, download_name=name)
 
     @routes.get("/study/<study_id>/export/report.html")
     def export_report(study_id: str) -> Response:
-        return _attachment(_report(requested(study_id)).encode(), "text/html", "report.html")
+        return sent(study_id, _report(requested(study_id)).encode(), "text/html", "report.html")
 
     @routes.get("/study/<study_id>/export/workbook.xlsx")
     def export_workbook(study_id: str) -> Response:
         scene = requested(study_id)
         content = workbook(scene.comparison, scene.address.count, scene.address.linkage)
-        return _attachment(content, XLSX, "workbook.xlsx")
+        return sent(study_id, content, XLSX, "workbook.xlsx")
 
     @routes.get("/study/<study_id>/export/<name>.csv")
     def export(study_id: str, name: str) -> Response:
-        return _csv(requested(study_id), name)
+        return sent(study_id, _csv(requested(study_id), name), "text/csv", f"{name}.csv")
 
 
 def _report(scene: Scene) -> str:
@@ -73,7 +77,7 @@ def _report(scene: Scene) -> str:
     )
 
 
-def _csv(scene: Scene, name: str) -> Response:
+def _csv(scene: Scene, name: str) -> bytes:
     charts = {chart_name: chart for view in VIEWS for chart_name, chart in view.charts.items()}
     if name == "clusters":
         table = clusters_table(scene.comparison, scene.address.count, scene.address.linkage)
@@ -84,8 +88,4 @@ def _csv(scene: Scene, name: str) -> Response:
     else:
         abort(404)
     # Without a byte-order mark, Excel garbles every name that is not ASCII.
-    return _attachment(csv_text(table).encode("utf-8-sig"), "text/csv", f"{name}.csv")
-
-
-def _attachment(content: bytes, kind: str, name: str) -> Response:
-    return send_file(io.BytesIO(content), kind, as_attachment=True, download_name=name)
+    return csv_text(table).encode("utf-8-sig")

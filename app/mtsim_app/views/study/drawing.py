@@ -66,7 +66,7 @@ def register(app: Dash, routes: Blueprint, workspace: Workspace) -> None:
     @routes.post("/study/<study_id>/view")
     def draw(study_id: str) -> Response:
         """A problem leaves the last picture in place."""
-        record = workspace.open(study_id).record()
+        record = workspace.view(study_id).record()
         try:
             scene = scene_of(
                 record, request.form["query"], request.form.get("held"), request.form.get("height", type=int)

@@ -3,6 +3,7 @@
 from dash import dcc, get_relative_path, html
 
 from mtsim_app.addresses import study_address
+from mtsim_app.views import sharing
 from mtsim_app.views.study.address import weights_query
 from mtsim_app.views.study.downloads import export_menu
 from mtsim_app.views.study.drawing import PLOTLY
@@ -11,7 +12,7 @@ from mtsim_app.views.study.sidebar import sidebar
 from mtsim_app.views.study.successors import changes_notice, update_button
 from mtsim_app.views.study.tabs import VIEWS
 from mtsim_app.views.study.widgets import link
-from mtsim_app.workspace import StudyFolder
+from mtsim_app.workspace import StudyFolder, sharing_of
 from mtsim_core.charts import CONFIG
 from mtsim_core.study import Record
 from mtsim_core.wording import counted
@@ -19,7 +20,8 @@ from mtsim_core.wording import counted
 MOST_TASKS_LIVE = 300
 
 
-def layout(folder: StudyFolder) -> html.Div:
+def layout(folder: StudyFolder, *, mine: bool) -> html.Div:
+    """A study that is not `mine` offers nothing that would change it."""
     record = folder.record()
     tabs = [link(view.label(record), f"tab-{view.name}", view=view.name) for view in VIEWS]
     views = [html.Div(view.layout(record), id=f"view-{view.name}", className="view") for view in VIEWS]
@@ -32,18 +34,17 @@ def layout(folder: StudyFolder) -> html.Div:
         "config": CONFIG,
     }
     body = [
-        html.Nav([*tabs, status_line(folder)], className="view-tabs", **{"aria-label": "Views"}),
+        html.Nav([*tabs, status_line(folder) if mine else None], className="view-tabs", **{"aria-label": "Views"}),
         changes_notice(record),
         html.Div(id="study-problem", className="alert alert-warning", role="alert"),
         *views,
     ]
     stores = [dcc.Store("study-start", data=start), dcc.Store("weights-naming"), dcc.Store("study-rerun")]
-    return html.Div(
-        [*stores, _header(folder, record), sidebar(record), html.Div(body, className="study-body")], id="study"
-    )
+    parts = [_header(folder, record, mine), sidebar(record), html.Div(body, className="study-body")]
+    return html.Div([*stores, *parts], id="study", className="" if mine else "read-only")
 
 
-def _header(folder: StudyFolder, record: Record) -> html.Div:
+def _header(folder: StudyFolder, record: Record, mine: bool) -> html.Div:
     size = f"{counted(len(record.tasks), record.noun)}, {counted(len(record.features), 'feature')}"
     setup = dcc.Link("Set-up", href=study_address(folder.id, "setup"), className="btn btn-outline-secondary btn-sm")
     return html.Div(
@@ -51,8 +52,8 @@ def _header(folder: StudyFolder, record: Record) -> html.Div:
             html.H1(record.title, title=record.title),
             html.Span(f"{size}; explains {record.target.label}", className="muted size"),
             html.Span(id="checks-badge"),
-            *([setup] if folder.setup().table else []),
-            update_button(),
+            setup if mine and folder.setup().table else None,
+            update_button() if mine else sharing.tag(sharing_of(folder), mine),
             export_menu(folder),
         ],
         className="study-head",

@@ -1,0 +1,47 @@
+"""Whose a study is, and who else may read it. This counts only where users have names."""
+
+from dataclasses import dataclass
+
+from mtsim_app.disk import read_json, write_json
+from mtsim_app.workspace.folder import StudyFolder
+from mtsim_core import MtsimError
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """`name` is None unless a sign-on proxy gave one."""
+
+    name: str | None = None
+    address: str | None = None
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """A study made where nobody had a name has no `owner`, and stays everybody's."""
+
+    owner: str | None = None
+    readers: tuple[str, ...] = ()
+    everyone: bool = False
+
+    def lets_change(self, visitor: Visitor) -> bool:
+        return visitor.name is None or self.owner in (None, visitor.name)
+
+    def lets_read(self, visitor: Visitor) -> bool:
+        return self.lets_change(visitor) or self.everyone or visitor.name in self.readers
+
+
+def user_name(typed: str) -> str:
+    """Directories take Ann and ann for one person."""
+    return typed.strip().lower()
+
+
+def sharing_of(folder: StudyFolder) -> Sharing:
+    path = folder.path / "sharing.json"
+    try:
+        return (read_json(path, Sharing) or Sharing(owner="")) if path.exists() else Sharing()
+    except (ValueError, MtsimError):  # a damaged file must not open the study to all
+        return Sharing(owner="")
+
+
+def set_sharing(folder: StudyFolder, sharing: Sharing) -> None:
+    write_json(folder.path / "sharing.json", sharing)
