@@ -39,11 +39,11 @@ def processes_of(folder):
 
 
 @contextmanager
-def running_server(folder, **variables):
+def running_server(folder, port=0, **variables):
     """Studies are kept in `folder`/data, so a second server on the same folder is a restart."""
     variables = {"MTSIM_RESAMPLE_SECONDS": "0", **variables}  # or every finished run would go on using the processor
     log = folder / "server.log"
-    command = [sys.executable, "-m", "mtsim_app", "serve", "--host", "127.0.0.1", "--port", "0"]
+    command = [sys.executable, "-m", "mtsim_app", "serve", "--host", "127.0.0.1", "--port", str(port)]
     with log.open("w") as output:
         process = subprocess.Popen(
             [*command, "--data-dir", folder / "data"], stdout=output, stderr=output, env=os.environ | variables
