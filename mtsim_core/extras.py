@@ -13,6 +13,8 @@ EXTRAS = {
     "onnx": "onnx",
     "onnxruntime": "onnx",
     "distributed": "dask",
+    "torch": "neural",
+    "PIL": "neural",
 }
 """From a package to the extra that installs it."""
 
@@ -21,8 +23,16 @@ def how_to_install(package: str) -> str:
     return f"Install it where mtsim runs: pip install 'mtsim[{EXTRAS[package]}]'."
 
 
+def lacking(package: str) -> str | None:
+    """What to tell the user, if it is not installed."""
+    return None if find_spec(package) else f"This needs '{package}', which is not installed. {how_to_install(package)}"
+
+
+def require(package: str) -> None:
+    if words := lacking(package):
+        raise ModelError(words)
+
+
 def optional(module: str) -> Any:
-    package = module.partition(".")[0]
-    if find_spec(package) is None:
-        raise ModelError(f"This needs '{package}', which is not installed. {how_to_install(package)}")
+    require(module.partition(".")[0])
     return import_module(module)

@@ -1,5 +1,6 @@
 """How a study is computed."""
 
+import math
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
@@ -13,8 +14,14 @@ Grid = Literal["common", "own"]
 Axes = Literal["standardised", "raw"]
 PairWeight = Literal["mean", "ratio"]
 Aggregate = Literal["sum", "max"]
-ModelKind = Literal["forest", "boosting", "linear"]
+ModelKind = Literal["forest", "boosting", "linear", "network"]
 Importance = Literal["model", "permutation", "equal"]
+Match = Literal["name", "best"]
+Smoothing = Literal["none", "display", "distances"]
+Sharing = Literal["equal", "distances"]
+
+JOINT_MODELS = ("network",)
+"""Those that PyTorch trains on all tasks at once."""
 
 CHOICES: dict[str, tuple[str, ...]] = {
     "preset": get_args(Preset),
@@ -25,6 +32,9 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "aggregate": get_args(Aggregate),
     "model": get_args(ModelKind),
     "importance": get_args(Importance),
+    "match": get_args(Match),
+    "smoothing": get_args(Smoothing),
+    "sharing": get_args(Sharing),
 }
 PRESETS: dict[str, dict[str, Any]] = {
     "response": {"partition": "quantile", "grid": "common", "axes": "standardised", "pair_weight": "mean"},
@@ -53,6 +63,12 @@ class Settings:
     target_class: str | None = None
     loss_threshold: float | None = None
     curve_rows: int | None = None
+    match: Match = "name"
+    smoothing: Smoothing = "none"
+    latent_features: int | None = None
+    epochs: int | None = None
+    sharing: Sharing = "equal"
+    sharing_strength: float = 1.0
 
     def __post_init__(self) -> None:
         for name, allowed in CHOICES.items():
@@ -61,8 +77,10 @@ class Settings:
                 raise MtsimError(f"{name} is {value!r}; the choices are {listing(allowed)}.")
         self._require_whole("bins", 2)
         self._require_whole("seed", 0)
-        if self.curve_rows is not None:
-            self._require_whole("curve_rows", 1)
+        for name in ("curve_rows", "latent_features", "epochs"):
+            if getattr(self, name) is not None:
+                self._require_whole(name, 1)
+        self._require_amount("sharing_strength")
         if self.loss_threshold is not None and not (isinstance(self.loss_threshold, Real) and self.loss_threshold > 0):
             raise MtsimError(f"loss_threshold is {self.loss_threshold!r}; it must be a number above 0.")
         if self.target_class is not None:
@@ -73,6 +91,12 @@ class Settings:
         if not isinstance(value, Integral) or not least <= int(value) < 2**31:
             raise MtsimError(f"{name} is {value!r}; it must be a whole number from {least} to {2**31 - 1:,}.")
         object.__setattr__(self, name, int(value))
+
+    def _require_amount(self, name: str) -> None:
+        value = getattr(self, name)
+        if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+            raise MtsimError(f"{name} is {value!r}; it must be a number from 0 up.")
+        object.__setattr__(self, name, float(value))
 
     def resolved(self) -> "Settings":
         """These settings with the preset's values written out."""

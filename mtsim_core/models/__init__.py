@@ -10,6 +10,7 @@ from mtsim_core.models.inspection import classes_of, is_model
 from mtsim_core.models.onnx_model import OnnxModel
 from mtsim_core.models.ordering import in_content_order
 from mtsim_core.models.resampling import Resampled, resample_model
+from mtsim_core.models.scaling import Scaling
 from mtsim_core.models.single import ale
 from mtsim_core.models.step import Step
 from mtsim_core.models.trial import TestPrediction, try_model
@@ -26,6 +27,7 @@ __all__ = [
     "OnnxModel",
     "Predictor",
     "Resampled",
+    "Scaling",
     "Step",
     "Summary",
     "TestPrediction",

@@ -1,7 +1,7 @@
 """The steps of a study, in order."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,8 @@ import pandas as pd
 from mtsim_core.errors import MtsimError
 from mtsim_core.models import Explanation, Step, explain
 from mtsim_core.pipeline.assembly import assemble
-from mtsim_core.pipeline.job import Job, Plan, prepared
+from mtsim_core.pipeline.job import Job, prepared
+from mtsim_core.pipeline.plan import Plan
 from mtsim_core.pipeline.provenance import provenance_of
 from mtsim_core.pipeline.sources import Unusable
 from mtsim_core.pipeline.stability import check_resamples, with_resamples
@@ -34,6 +35,10 @@ def analyze(
     importances: Any = None,
     losses: Any = None,
     within: Mapping[str, tuple[float, float]] | None = None,
+    same: Mapping[str, str] | None = None,
+    encoder: Callable[[pd.DataFrame], Any] | None = None,
+    images: str | os.PathLike[str] | None = None,
+    guide: Study | str | os.PathLike[str] | None = None,
     resamples: int = 0,
     settings: Settings | None = None,
     scheduler: Any = None,
@@ -54,6 +59,10 @@ def analyze(
         value a feature for all tasks.
     losses: your own, likewise: one for each task.
     within: from a column to its (lowest, highest) value; rows outside are left out.
+    same: from a column to the one that it is another name for, such as {"edad": "age"}.
+    encoder: a function from the table to a DataFrame of features, which stand in for its own.
+    images: a zip of the images that the rows name. The features are then concepts, predicted from the images.
+    guide: a study of the same tasks, whose distances set how strongly a network shares between each two.
     resamples: how often to refit each model to resampled rows, which gives bands, intervals and support. 30 is usual.
     scheduler: the address of a Dask scheduler, or a Client. Rows and model files then travel to its workers.
     cache: a folder that keeps the models that mtsim fits, so that other bins or another preset need no refit.
@@ -61,7 +70,7 @@ def analyze(
     """
     columns = columns_of(task, target, features, exclude, block, model_columns, within)
     plan = Plan(
-        columns=columns,
+        columns=replace(columns, same=synonyms(same or {})),
         settings=settings_or_default(settings),
         models=models,
         importances=importances,
@@ -69,6 +78,9 @@ def analyze(
         resamples=resamples,
         scheduler=scheduler,
         cache=cache,
+        encoder=encoder,
+        images=images,
+        guide=guide,
     )
     return Study(Comparison(compute(as_table(table, task=columns.task), plan, progress or silent)))
 
@@ -102,6 +114,12 @@ def _ranges(within: Mapping[str, tuple[float, float]]) -> dict[str, tuple[float,
         return {str(name): (float(low), float(high)) for name, (low, high) in within.items()}
     except (AttributeError, TypeError, ValueError):
         raise MtsimError("within must lead from each column to two numbers, such as {'day': (0, 30)}.") from None
+
+
+def synonyms(same: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(same, Mapping):
+        raise MtsimError("same must lead from each column to another, such as {'edad': 'age'}.")
+    return {str(name): str(other) for name, other in same.items()}
 
 
 def compute(table: pd.DataFrame, plan: Plan, progress: Progress = silent) -> Record:

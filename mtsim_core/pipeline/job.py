@@ -17,34 +17,17 @@ from mtsim_core.models import FEWEST_CELLS_FOR_TREES, Step, in_content_order, is
 from mtsim_core.pipeline.assignment import Assignment, assign
 from mtsim_core.pipeline.catalogue import Catalogue, catalogue_of
 from mtsim_core.pipeline.cluster import workers_at
+from mtsim_core.pipeline.encoding import cohort_of
 from mtsim_core.pipeline.kept import Keeping, KeptFits
+from mtsim_core.pipeline.plan import Plan
 from mtsim_core.pipeline.sources import InFile, InMemory, Source, ToFit, Unusable
 from mtsim_core.pipeline.workers import Answers, Call, Cores, Manner, Workers, reported
 from mtsim_core.progress import Progress
 from mtsim_core.settings import Settings
-from mtsim_core.tables import FEWEST_ROWS, Cohort, Columns, Schema, Task, split_tasks, with_class
+from mtsim_core.tables import FEWEST_ROWS, Cohort, Schema, Task, with_class
 
 FEWEST_CELLS_FOR_PROCESSES = 40_000
 CELLS_OF_A_TASKS_OVERHEAD = 2_500
-
-
-@dataclass(frozen=True, kw_only=True)
-class Plan:
-    """What the user asked for. `models` is None, `ModelFiles`, or anything that `analyze` takes."""
-
-    columns: Columns
-    settings: Settings = field(default_factory=Settings)
-    models: Any = None
-    importances: Any = None
-    """The user's own, like `losses`: a DataFrame, a Series, a dict, a path or a `TableFile`."""
-    losses: Any = None
-    resamples: int = 0
-    pairs: bool = True
-    """False for a survey, which compares no pairs until it is asked."""
-    scheduler: Any = None
-    """The address of a Dask scheduler, or a Client."""
-    cache: Any = None
-    """The folder that keeps fits from one run for the next."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +94,7 @@ def prepared(table: pd.DataFrame, plan: Plan, progress: Progress) -> Iterator[Jo
     settings = plan.settings.resolved()
     Limits.read().enforce("max_bins", settings.bins, f"bins is {settings.bins:,}")
     progress("Splitting the table", 0, 1)
-    cohort = split_tasks(table, plan.columns, for_given_models=plan.models is not None, pairs=plan.pairs)
+    cohort = cohort_of(table, plan, settings, progress)
     with workers_at(plan.scheduler) as workers, closing(Children()) as children:
         if plan.models is None:
             catalogue, assignment = Catalogue({}), Assignment({task.name: ToFit() for task in cohort.tasks})

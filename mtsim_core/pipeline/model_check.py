@@ -6,7 +6,8 @@ import pandas as pd
 
 from mtsim_core.errors import ModelError
 from mtsim_core.models import Step, TestPrediction, try_model
-from mtsim_core.pipeline.job import Plan, prepared
+from mtsim_core.pipeline.job import prepared
+from mtsim_core.pipeline.plan import Plan
 from mtsim_core.pipeline.sources import ToFit
 from mtsim_core.progress import Progress, silent
 

@@ -11,7 +11,8 @@ from mtsim_core.errors import ModelError, MtsimError
 from mtsim_core.limits import MEGABYTE, Limits
 from mtsim_core.measure import Axis, Curves, curve_distances
 from mtsim_core.models import Resampled, Step, resample_model
-from mtsim_core.pipeline.job import Job, Plan, prepared
+from mtsim_core.pipeline.job import Job, prepared
+from mtsim_core.pipeline.plan import Plan
 from mtsim_core.pipeline.provenance import provenance_of
 from mtsim_core.progress import Progress, silent
 from mtsim_core.settings import Settings

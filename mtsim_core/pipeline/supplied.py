@@ -14,7 +14,7 @@ from mtsim_core.errors import ModelError, MtsimError
 from mtsim_core.measure import normalised
 from mtsim_core.models import Explanation
 from mtsim_core.models.explanation import Loss
-from mtsim_core.pipeline.job import Plan
+from mtsim_core.pipeline.plan import Plan
 from mtsim_core.tables import Cohort, as_table, split_tasks
 from mtsim_core.wording import label, listing
 

@@ -15,7 +15,7 @@ from mtsim_core.limits import Limits
 from mtsim_core.measure import weighted_mean
 from mtsim_core.pipeline.analysis import columns_of, computed, settings_or_default
 from mtsim_core.pipeline.assembly import along_axis
-from mtsim_core.pipeline.job import Plan
+from mtsim_core.pipeline.plan import Plan
 from mtsim_core.pipeline.survey_groups import cheap_groups, weighted_points
 from mtsim_core.progress import Progress, silent
 from mtsim_core.settings import Settings

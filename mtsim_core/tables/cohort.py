@@ -23,6 +23,8 @@ class Columns:
     block: str | None = None
     model_columns: tuple[str, ...] | None = None
     within: dict[str, tuple[float, float]] = field(default_factory=dict)
+    same: dict[str, str] = field(default_factory=dict)
+    """From a column to the one that it is another name for."""
 
 
 @dataclass(frozen=True)

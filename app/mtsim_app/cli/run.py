@@ -60,6 +60,13 @@ def _span(low: str, high: str) -> tuple[float, float]:
         return float(first), last + 1 - 1 / 86_400
 
 
+def _synonyms(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str] | None:
+    pairs = [text.partition("=")[::2] for text in texts if text]
+    if not all(name and other for name, other in pairs):
+        raise click.BadParameter("Give two columns, such as edad=age.")
+    return dict(pairs) if texts else None
+
+
 def _columns(flag: str, text: str) -> Any:
     return click.option(flag, multiple=True, callback=_names, metavar="A,B", help=text)
 
@@ -80,6 +87,8 @@ def _columns(flag: str, text: str) -> Any:
 @_columns("--exclude", "Columns to leave out.")
 @click.option("--block", metavar="COLUMN", help="A visit or time column, whose rows are held out together.")
 @click.option("--within", multiple=True, callback=_ranges, metavar="COLUMN=LOW:HIGH", help="Use only these rows.")
+@click.option("--same", multiple=True, callback=_synonyms, metavar="COLUMN=OTHER", help="Two names for one feature.")
+@click.option("--images", metavar="ZIP", help="The images that the rows name. The features are then concepts.")
 @click.option("--models", multiple=True, metavar="PATH...", help="Model files, folders or zips.  [default: fit models]")
 @_columns("--model-columns", "The columns, in order, of models that were fitted without names.")
 @click.option("--importances", metavar="TABLE", help="Your own importances: a row for each task.")
@@ -97,11 +106,18 @@ def _columns(flag: str, text: str) -> Any:
 @click.option("--axes", metavar="standardised|raw", help="Overrides the preset.")
 @click.option("--pair-weight", metavar="mean|ratio", help="Overrides the preset.")
 @click.option("--aggregate", metavar="sum|max", help="How costs along a coupling combine.  [default: sum]")
-@click.option("--model", metavar="forest|boosting|linear", help="The kind of model to fit.  [default: forest]")
+@click.option("--model", metavar="forest|boosting|linear|network", help="The model to fit.  [default: forest]")
 @click.option("--importance", metavar="model|permutation|equal", help="What weighs the features.  [default: model]")
 @click.option("--target-class", metavar="CLASS", help="The class to explain.  [default: the last]")
 @click.option("--loss-threshold", type=float, metavar="X", help="The largest error that you accept of a model.")
 @click.option("--curve-rows", type=int, metavar="N", help="Average each curve over a sample of a task's rows.")
+@click.option("--match", metavar="name|best", help="Compare a feature with its namesake, or with the most alike.")
+@click.option("--smoothing", metavar="none|display|distances", help="What uses smoothed curves.  [default: none]")
+@click.option("--latent-features", type=int, metavar="N", help="Compare on an autoencoder's features.")
+@click.option("--epochs", type=int, metavar="N", help="The most passes that a neural model makes over the rows.")
+@click.option("--sharing", metavar="equal|distances", help="Between a network's tasks.  [default: equal]")
+@click.option("--sharing-strength", type=float, metavar="X", help="0 lets a network's tasks drift apart.  [default: 1]")
+@click.option("--guide", metavar="STUDY", help="The study whose distances set a network's sharing.")
 def run(
     tables: tuple[str, ...],
     out: Path,
@@ -116,6 +132,9 @@ def run(
     exclude: tuple[str, ...],
     block: str | None,
     within: dict[str, tuple[float, float]] | None,
+    same: dict[str, str] | None,
+    images: str | None,
+    guide: str | None,
     models: tuple[str, ...],
     model_columns: tuple[str, ...],
     importances: str | None,
@@ -138,7 +157,8 @@ def run(
 
     old = read_record(like) if like else None
     roles = _given(task=task, targets=target, features=features, exclude=exclude, block=block, within=within)
-    roles |= _given(model_columns=model_columns) | {name: None for name in ("task", "block") if roles.get(name) == ""}
+    roles |= _given(model_columns=model_columns, same=same)
+    roles |= {name: None for name in ("task", "block") if roles.get(name) == ""}
     if old and like and not models and not settings["model"]:
         earlier.require_models(old, like)
     plan = Plan(
@@ -150,9 +170,11 @@ def run(
         resamples=len(old.resamples or ()) if old and resamples is None else resamples or 0,
         scheduler=scheduler,
         cache=cache,
+        images=images,
+        guide=guide,
     )
     reading = Reading(sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order)
-    _check_destination(out, (*tables, *models, *filter(None, [importances, losses, str(like or "")])))
+    _check_destination(out, (*tables, *models, *filter(None, [importances, losses, images, guide, str(like or "")])))
     table = as_table(list(tables), task=plan.columns.task, reading=reading)
     if old and like:
         earlier.require_columns(old, like, plan.columns, table)

@@ -8,8 +8,9 @@ from dash import html
 
 from mtsim_app.views.setup.parts import field_id, labelled
 from mtsim_core import MtsimError, Settings
+from mtsim_core.extras import how_to_install, lacking
 from mtsim_core.limits import Limits
-from mtsim_core.settings import CHOICES, PRESETS
+from mtsim_core.settings import CHOICES, JOINT_MODELS, PRESETS
 
 WORDS = {
     "preset": ("Preset", "'response' is free of units; 'published' follows the paper to the letter."),
@@ -24,24 +25,45 @@ WORDS = {
     "seed": ("Seed", "The same seed gives the same study."),
     "loss_threshold": ("Loss threshold", "Optional. The largest error that you accept of a model."),
     "curve_rows": ("Rows for a curve", "Optional. Average each curve over a sample of this many of a task's rows."),
+    "match": (
+        "Match features",
+        "By name, or each with the other task's most alike. Two features whose effects have the same shape then match, "
+        "whatever they mean.",
+    ),
+    "smoothing": ("Smoothing", "Draw smoothed curves, or also measure the distances between those."),
+    "latent_features": (
+        "Latent features",
+        "Optional. Compare on this many of an autoencoder's. They are harder to read.",
+    ),
+    "epochs": ("Epochs", "Optional. The most passes that a neural model makes over the rows."),
+    "sharing": ("Network sharing", "Equally between all tasks, or most between those that forests find alike."),
+    "sharing_strength": ("Sharing strength", "How closely a network's tasks are tied. With 0 they drift apart."),
 }
-NUMBERS = {"bins": int, "seed": int, "loss_threshold": float, "curve_rows": int}
+NUMBERS: dict[str, type] = {
+    **dict.fromkeys(["bins", "seed", "curve_rows", "latent_features", "epochs"], int),
+    **dict.fromkeys(["loss_threshold", "sharing_strength"], float),
+}
+NEURAL = ("latent_features", "epochs", "sharing", "sharing_strength")
 FROM_PRESET = "as in the preset"
 
 
 def layout(settings: Settings) -> html.Details:
     controls = [labelled(label, _control(name, getattr(settings, name)), hint) for name, (label, hint) in WORDS.items()]
-    return html.Details(
-        [html.Summary(html.H2("Advanced settings")), html.Div(controls, className="fields")], className="card step"
-    )
+    parts = [html.Summary(html.H2("Advanced settings")), html.Div(controls, className="fields")]
+    if lacking("torch"):
+        words = f"Neural models and latent features need PyTorch. {how_to_install('torch')}"
+        parts.append(html.P(words, id="no-neural", className="muted m-0"))
+    return html.Details(parts, className="card step")
 
 
 def _control(name: str, value: object) -> Any:
+    off = {*NEURAL, *JOINT_MODELS} if lacking("torch") else set()
     if name in CHOICES:
         choices = [FROM_PRESET] * (name in PRESETS["response"]) + list(CHOICES[name])
-        return dbc.Select(choices, value or FROM_PRESET, id=field_id(name))
+        options = [{"label": choice, "value": choice, "disabled": choice in off} for choice in choices]
+        return dbc.Select(options, value or FROM_PRESET, id=field_id(name), disabled=name in off)
     # Text, since a number input hands over None for whatever it cannot read, and that would pass for a blank.
-    return dbc.Input(id=field_id(name), value="" if value is None else str(value), debounce=True)
+    return dbc.Input(id=field_id(name), value="" if value is None else str(value), debounce=True, disabled=name in off)
 
 
 def settings_in(form: Mapping[str, Any], target_class: str | None = None) -> Settings:
