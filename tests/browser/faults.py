@@ -60,8 +60,9 @@ class Site:
         self.finished = self.put("Finished")
         self._whole = self.finished.result.read_bytes()
 
-    def start(self):
-        self.server = self._running.enter_context(running_server(self.folder, MTSIM_WORKERS="2", MTSIM_MAX_JOBS="1"))
+    def start(self, **variables):
+        variables |= {"MTSIM_WORKERS": "2", "MTSIM_MAX_JOBS": "1"}
+        self.server = self._running.enter_context(running_server(self.folder, **variables))
         self.line.port = urlsplit(self.server.url).port
         until(lambda: len(self.web_workers()) == 2)
 

@@ -19,5 +19,8 @@ def resampling_status(folder: StudyFolder, unasked_seconds: float) -> Status | N
         run = Job(folder, ANALYSIS).status()
         if not unasked_seconds or (run is not None and run.active):
             return None
-        start_resampling(folder, unasked_seconds)
+        try:
+            start_resampling(folder, unasked_seconds)
+        except OSError:  # the study must open on a full disk too
+            return None
     return job.status()

@@ -21,8 +21,8 @@ from mtsim_core.errors import MtsimError, cause_of
 
 SECONDS_BETWEEN_REPORTS = 0.25
 SECONDS_BEFORE_ESTIMATING = 1
-FOLLOW_UP_NICENESS = 10
-"""Pages and fresh runs get the processor first."""
+NICENESS = {"quick": 0, "long": 10, "follow-up": 15}
+"""Pages get the processor first, then fresh runs."""
 
 
 class Reporter:
@@ -103,7 +103,6 @@ if __name__ == "__main__":
     asked: SimpleQueue[str] = SimpleQueue()
     Thread(target=_listen, args=[asked], daemon=True).start()
     place, kind = sys.argv[1:]
-    if KINDS[kind].lane == "follow-up":
-        os.nice(FOLLOW_UP_NICENESS)
+    os.nice(NICENESS[KINDS[kind].lane])
     while True:
         work(Job(StudyFolder(Path(place)), KINDS[kind]), asked.get())
