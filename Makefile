@@ -3,8 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+IMAGE_EXTRAS := xgboost lightgbm skops onnx dask
 
-.PHONY: run test lint install requirements
+.PHONY: run test lint check-image install requirements
 
 # Open the dashboard.
 run: $(VENV)/.installed
@@ -20,6 +21,10 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Build the image with buildah and run a study in it. It needs root, and takes minutes.
+check-image: install
+	PYTHON=$(abspath $(BIN))/python .ci/check-image
+
 # mtsim, and the tools to test it.
 install: $(VENV)/.installed-dev
 
@@ -27,6 +32,7 @@ install: $(VENV)/.installed-dev
 requirements: | $(BIN)/uv
 	$(COMPILE) --output-file requirements.txt $(ARGS)
 	$(COMPILE) --output-file requirements-dev.txt --extra dev --constraints requirements.txt $(ARGS)
+	$(COMPILE) --output-file requirements-image.txt $(IMAGE_EXTRAS:%=--extra %) --constraints requirements-dev.txt $(ARGS)
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit("mtsim needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

@@ -1,0 +1,58 @@
+# A variable with no value here is taken from your shell, or from a .env file beside this one.
+name: mtsim
+
+x-hardened: &hardened
+  image: mtsim
+  restart: unless-stopped
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  logging: {driver: local}  # it rotates
+
+x-model-files: &model-files
+  MTSIM_MODEL_MEMORY_MB:
+  MTSIM_MODEL_SECONDS:
+
+x-dask: &dask
+  <<: *hardened
+  profiles: [dask]
+  pull_policy: never
+  # Dask runs whatever it is sent, so it publishes no port and has no way out.
+  networks: [cluster]
+  tmpfs: ["/tmp:mode=1777", "/data:mode=1777"]
+  healthcheck: {disable: true}
+
+services:
+  mtsim:
+    <<: *hardened
+    build: .
+    ports: ["${PUBLISH:-8050}:8050"]
+    networks: [default, cluster]
+    volumes: ["data:/data"]
+    tmpfs: ["/tmp:mode=1777"]
+    environment:
+      <<: *model-files
+      MTSIM_PASSWORD:
+      MTSIM_PUBLIC_URL:
+      MTSIM_USER_HEADER:
+      MTSIM_TRUSTED_PROXIES:
+      MTSIM_RETENTION_DAYS:
+      MTSIM_SCHEDULER:
+      MTSIM_MAX_JOBS:
+
+  scheduler:
+    <<: *dask
+    command: [dask, scheduler, --no-dashboard]
+
+  workers:
+    <<: *dask
+    command: [dask, worker, "tcp://scheduler:8786", --nworkers, "${DASK_WORKERS:-2}", --nthreads, "1", --no-dashboard]
+    environment: *model-files
+    depends_on: [scheduler]
+
+networks:
+  cluster:
+    internal: true
+
+volumes:
+  data:
