@@ -33,5 +33,9 @@ class Predictor(ABC):
         """A prediction for each row by the part of the model that never saw it."""
         return None
 
+    def unseen_rows(self) -> Ints | None:
+        """The rows that its training left out."""
+        return None
+
     def differences(self, values: Floats, lower: Floats, upper: Floats) -> Floats:
         return differences_by_prediction(self.predict, values, lower, upper)

@@ -8,6 +8,7 @@ import numpy as np
 from mtsim_core.arrays import Floats
 from mtsim_core.check import Check
 from mtsim_core.measure import Bins, Curves, accumulate, bin_features, normalised, thinned
+from mtsim_core.models.additivity import unexplained_share
 from mtsim_core.models.base import Origin, Predictor
 from mtsim_core.models.validation import (
     blocks_among,
@@ -56,6 +57,8 @@ class Summary:
     variance: float
     loss: Loss | None
     importance_basis: ImportanceBasis
+    unexplained: float | None = None
+    """The share of the model that its curves miss."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,5 +134,7 @@ def explain(model: Predictor, task: Task, schema: Schema, settings: Settings) ->
     if abs(mean) < 1e-6 * predictions.std():  # a centred target reads 0, and not -1e-09
         mean = 0.0
     variance = 0.0 if predictions.min() == predictions.max() else float(predictions.var())
-    summary = Summary(len(task.values), model.kind, model.origin, mean, variance, loss, basis)
+    unseen_r2 = loss.r2 if loss and loss.basis != "on the given rows" else None
+    unexplained = unexplained_share(model, task, curves, predictions, unseen_r2) if len(schema.features) > 1 else None
+    summary = Summary(len(task.values), model.kind, model.origin, mean, variance, loss, basis, unexplained)
     return Explanation(curves, normalised(importances), summary, notes)

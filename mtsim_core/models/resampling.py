@@ -41,12 +41,11 @@ def resample_model(model: Predictor, task: Task, schema: Schema, settings: Setti
     if len(labelled) < FEWEST_ROWS:
         return Resampled()
     binned = bins_of(task, schema, settings)
-    # Tasks with the same number of rows must not all draw the same places.
-    random = np.random.default_rng([settings.seed, zlib.crc32(task.name.encode(errors="replace"))])
+    random = random_for(task, settings.seed)
     effects: list[Floats] = []
     importances, failures, started = [], 0, time.perf_counter()
     while len(effects) < count:
-        counts = _drawn(task, random)
+        counts = drawn_rows(task, random)
         twin = model.refit(labelled.repeat(counts[labelled])) if counts[labelled].any() else None
         if twin is None:
             # One draw can lack a rare class. A model that fails as often as not cannot be refitted.
@@ -63,7 +62,12 @@ def resample_model(model: Predictor, task: Task, schema: Schema, settings: Setti
     return Resampled(np.stack(effects), normalised(np.stack(own)) if len(own) == count else None, loss, seconds)
 
 
-def _drawn(task: Task, random: np.random.Generator) -> Ints:
+def random_for(task: Task, seed: int) -> np.random.Generator:
+    """Tasks with the same number of rows must not all draw the same places."""
+    return np.random.default_rng([seed, zlib.crc32(task.name.encode(errors="replace"))])
+
+
+def drawn_rows(task: Task, random: np.random.Generator) -> Ints:
     """How often each row is drawn, with replacement. Rows of one block are drawn together."""
     rows = np.arange(len(task.values))
     blocks = blocks_among(task, rows)

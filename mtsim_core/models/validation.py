@@ -29,15 +29,21 @@ def blocks_among(task: Task, rows: Ints) -> Ints | None:
     return blocks if blocks.any() else None
 
 
+def folds_of(task: Task, rows: Ints, seed: int) -> Ints:
+    """The fold of each of `rows`. Rows of one block stay together."""
+    blocks = blocks_among(task, rows)
+    units = np.arange(len(rows)) if blocks is None else blocks
+    return (np.random.default_rng(seed).permutation(units.max() + 1) % FOLDS)[units]
+
+
 def held_out_trials(model: Predictor, task: Task, seed: int) -> list[Trial] | None:
-    """Each fold with a model fitted to the others. Rows of one block stay together."""
+    """Each fold with a model fitted to the others."""
     rows = labelled_rows(task)
     if len(rows) < FOLDS:
         return None
-    blocks = blocks_among(task, rows)
-    units = np.arange(len(rows)) if blocks is None else blocks
-    fold = (np.random.default_rng(seed).permutation(units.max() + 1) % FOLDS)[units]
-    trials = []
+    if (unseen := model.unseen_rows()) is not None:
+        return [(model, unseen)]
+    fold, trials = folds_of(task, rows, seed), []
     for number in np.unique(fold):
         refitted = model.refit(rows[fold != number])
         if refitted is None:

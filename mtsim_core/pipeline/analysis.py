@@ -11,6 +11,7 @@ from mtsim_core.errors import MtsimError
 from mtsim_core.models import Explanation, Step, explain
 from mtsim_core.pipeline.assembly import assemble
 from mtsim_core.pipeline.job import Job, prepared
+from mtsim_core.pipeline.joint import joint_of, with_trained
 from mtsim_core.pipeline.plan import Plan
 from mtsim_core.pipeline.provenance import provenance_of
 from mtsim_core.pipeline.sources import Unusable
@@ -132,15 +133,17 @@ def computed(table: pd.DataFrame, plan: Plan, progress: Progress) -> tuple[Recor
     supplied = supplied_in(plan, table)
     with prepared(table, plan, progress) as job:
         _refuse_unsettled(job)
-        stage = "Fitting models and computing curves" if plan.models is None else "Computing curves"
+        if joint := joint_of(job, plan.guide):
+            job = with_trained(job, joint)
+        stage = "Fitting models and computing curves" if plan.models is None and not joint else "Computing curves"
         # Equal importances cost nothing to work out, and the user's own replace them.
         settings = replace(job.settings, importance="equal") if supplied.importances else job.settings
         explaining = replace(job if plan.cache is None else job.keeping_fits(plan.cache), settings=settings)
         outcomes = explaining.take(Step(explain, Explanation), stage)
         outcomes = {task: supplied.into(task, outcome) for task, outcome in outcomes.items()}
-        record = assemble(job, outcomes, provenance_of(table, job.catalogue.hashes), pairs=plan.pairs)
+        record = assemble(job, outcomes, provenance_of(table, job.catalogue.hashes, plan.images), pairs=plan.pairs)
         if plan.resamples:
-            record = with_resamples(job, record, plan.resamples)
+            record = with_resamples(job, record, plan.resamples, joint)
     return replace(record, checks=(*record.checks, *supplied.checks)), job.cohort
 
 

@@ -20,7 +20,7 @@ from mtsim_core.pipeline.cluster import workers_at
 from mtsim_core.pipeline.encoding import cohort_of
 from mtsim_core.pipeline.kept import Keeping, KeptFits
 from mtsim_core.pipeline.plan import Plan
-from mtsim_core.pipeline.sources import InFile, InMemory, Source, ToFit, Unusable
+from mtsim_core.pipeline.sources import InFile, InMemory, Source, ToFit, Trained, Unusable
 from mtsim_core.pipeline.workers import Answers, Call, Cores, Manner, Workers, reported
 from mtsim_core.progress import Progress
 from mtsim_core.settings import Settings
@@ -61,7 +61,7 @@ class Job:
                     groups[self.workers, "threads"].append(task)
                 case ToFit():
                     groups[self.workers, "processes"].append(task)
-                case InFile():
+                case InFile() | Trained():
                     groups[self.workers, "threads"].append(task)
                 case InMemory(model) if is_tree_ensemble(model):  # nothing says that others are safe on threads
                     groups[here, "threads"].append(task)

@@ -5,7 +5,7 @@ from typing import Any
 
 from mtsim_core.confined import Children, ModelFile, Run
 from mtsim_core.errors import ModelError, MtsimError, NotAModelError
-from mtsim_core.models import FittedModel, GivenModel, Step
+from mtsim_core.models import FittedModel, GivenModel, Network, Step
 from mtsim_core.pipeline.workers import one_thread
 from mtsim_core.settings import Settings
 from mtsim_core.tables import Schema, Task
@@ -16,6 +16,16 @@ class ToFit:
     def run(self, step: Step, task: Task, schema: Schema, settings: Settings) -> Any:
         with one_thread():
             return step.function(FittedModel(task, schema, settings), task, schema, settings)
+
+
+@dataclass(frozen=True)
+class Trained:
+    """This task's part of a model that was trained on all tasks at once."""
+
+    model: Network
+
+    def run(self, step: Step, task: Task, schema: Schema, settings: Settings) -> Any:
+        return step.function(self.model, task, schema, settings)
 
 
 @dataclass(frozen=True)
@@ -65,4 +75,4 @@ class Unusable:
         raise ModelError(self.reason)
 
 
-Source = ToFit | InMemory | InFile | Unusable
+Source = ToFit | Trained | InMemory | InFile | Unusable

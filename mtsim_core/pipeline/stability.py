@@ -1,5 +1,6 @@
 """The follow-up to a study: refit each task's model to resamples of its rows."""
 
+import time
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -12,6 +13,7 @@ from mtsim_core.limits import MEGABYTE, Limits
 from mtsim_core.measure import Axis, Curves, curve_distances
 from mtsim_core.models import Resampled, Step, resample_model
 from mtsim_core.pipeline.job import Job, prepared
+from mtsim_core.pipeline.joint import Joint, joint_of
 from mtsim_core.pipeline.plan import Plan
 from mtsim_core.pipeline.provenance import provenance_of
 from mtsim_core.progress import Progress, silent
@@ -39,21 +41,27 @@ def resample(
 ) -> Record | float:
     """`record` with its resamples; or, if they would take longer than `within_seconds`, the seconds that they need."""
     with prepared(table, plan, progress) as job:
-        if provenance_of(table, job.catalogue.hashes).inputs != record.provenance.inputs:
+        if provenance_of(table, job.catalogue.hashes, plan.images).inputs != record.provenance.inputs:
             raise MtsimError("The table or the models have changed since this study ran. Run it again first.")
-        if within_seconds is not None and (seconds := _seconds(job, record, count)) > within_seconds:
-            return seconds
-        return with_resamples(job, record, count)
+        joint = joint_of(job, plan.guide)
+        if within_seconds is not None:
+            seconds = _joint_seconds(joint, count) if joint else _seconds(job, record, count)
+            if seconds > within_seconds:
+                return seconds
+        return with_resamples(job, record, count, joint)
 
 
-def with_resamples(job: Job, record: Record, count: int) -> Record:
+def with_resamples(job: Job, record: Record, count: int, joint: Joint | None) -> Record:
     needed = 3 * count * record.curves.effect.nbytes // MEGABYTE
     Limits.read().enforce("max_memory_mb", needed, f"{count:,} resamples would need about {needed:,} MB of memory")
-    outcomes = job.take(_step(count), "Resampling", _tasks(job, record))
+    outcomes = joint.resamples(count, job.progress) if joint else {}
+    outcomes |= job.take(
+        _step(count), "Resampling", [task for task in _tasks(job, record) if task.name not in outcomes]
+    )
     effect = np.repeat(record.curves.effect[None], count, axis=0)
     importances = np.repeat(record.importances[None], count, axis=0)
     summaries, validated = list(record.summaries), []
-    for task, outcome in enumerate(outcomes.values()):
+    for task, outcome in enumerate(map(outcomes.__getitem__, record.tasks)):
         validated.append(_fits(outcome, record.curves[task], count))
         if not validated[-1]:
             continue
@@ -106,6 +114,12 @@ def _from_own(curves: Curves, effect: np.ndarray, axis: Axis, scale: float, sett
         together = Curves(*np.broadcast_arrays(own.edges, np.vstack([own.effect, effect[:, task]]), own.share))
         noise[:, task] = curve_distances(together, axis, scale, settings, np.array([0]))[0, 1:]
     return noise
+
+
+def _joint_seconds(joint: Joint, count: int) -> float:
+    started = time.perf_counter()
+    joint.resamples(1, silent)
+    return count * (time.perf_counter() - started)
 
 
 def _seconds(job: Job, record: Record, count: int) -> float:

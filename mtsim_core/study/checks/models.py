@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from mtsim_core.check import Check
 from mtsim_core.models import Summary
+from mtsim_core.models.additivity import TOO_MUCH
 from mtsim_core.study.record import Record
-from mtsim_core.wording import counted, listing, rounded
+from mtsim_core.wording import counted, listing, percent, rounded
 
 SUSPICIOUS_R2 = 0.99
 FEW_ROWS = 30
@@ -45,6 +46,17 @@ def model_checks(record: Record) -> Iterator[Check]:
     if names:
         message = f"For {who}, the model fits suspiciously well (R² above {SUSPICIOUS_R2})."
         yield Check("suspicious_fit", message, _why_too_good(record), tasks=names)
+
+    missed = [summary.unexplained or 0 for summary in record.summaries]
+    names, who = some_tasks(record, (share >= TOO_MUCH for share in missed))
+    if names:
+        message = (
+            f"For {who}, the curves miss {percent(TOO_MUCH)} or more of what the model does (up to "
+            f"{percent(max(missed))}). Each curve sees one feature, so where features act together, as in a product, "
+            "models can differ while their curves agree."
+        )
+        remedy = "Add the product or ratio that you suspect as a column, or compare on latent features."
+        yield Check("interactions", message, remedy, tasks=names)
 
     yield from _not_validated(record)
 

@@ -60,7 +60,7 @@ def line_of(folder: StudyFolder) -> Line:
 
 def _progress(status: Status, noun: str) -> str:
     if status.stage != "Resampling":
-        return "Getting ready to resample…" if status.ahead is None else stage_text(status)
+        return stage_text(status) if status.ahead is not None or status.total > 1 else "Getting ready to resample…"
     count = f"Resampling: {status.done:,} of {counted(status.total, noun)}"
     return ". ".join(filter(None, [count, time_left(status.seconds_left)]))
 
