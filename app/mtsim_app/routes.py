@@ -11,7 +11,6 @@ from mtsim_app.addresses import study_address
 from mtsim_app.workspace import Workspace
 from mtsim_app.workspace.root import IMPORTS
 from mtsim_app.workspace.uploads import add_upload, receive
-from mtsim_core.study import write_record
 
 routes = Blueprint("mtsim", __name__)
 
@@ -37,10 +36,7 @@ def download(study_id: str) -> Response:
     record = folder.record()
     _workspace().note("exported", folder, what="study file")
     name = re.sub(r"[^\w .()-]+", "_", record.title).strip(" .")[:100] or "study"
-    with TemporaryDirectory(dir=folder.path) as scratch:
-        # Written afresh, to carry the present title and named weights. The open file outlives its folder.
-        write_record(record, path := Path(scratch, "study.mtsim"))
-        return send_file(path, "application/octet-stream", as_attachment=True, download_name=f"{name}.mtsim")
+    return send_file(folder.study_file(), "application/octet-stream", as_attachment=True, download_name=f"{name}.mtsim")
 
 
 @routes.put("/study/<study_id>/files/<any(table, models, importances, losses):role>")

@@ -3,7 +3,6 @@
 from importlib.resources import files
 
 from dash import Dash
-from diskcache import Cache
 from flask import Flask
 
 from mtsim_app import access, failures, routes
@@ -38,7 +37,9 @@ def create_app(config: Config) -> Dash:
         # Dash links sheets in the order of their names, and Bootstrap must come first.
         assets_ignore=r"bootstrap\.min\.css",
         suppress_callback_exceptions=True,
-        background_callback_manager=background.SupervisorManager(Cache(workspace.path / "callbacks")),
+        background_callback_manager=background.SupervisorManager(
+            background.ForgivingCache(workspace.path / "callbacks")
+        ),
         on_error=failures.of_a_callback,
         shared_storage=None,
         enable_mcp=False,

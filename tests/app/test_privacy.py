@@ -94,9 +94,10 @@ def test_a_reader_can_look_and_export_and_nothing_else(app, anns, tmp_path, shar
     assert bool(workspace_of("cy", tmp_path).studies()) == sharing["everyone"]
 
 
-def test_a_damaged_record_of_the_owner_locks_the_study(anns, tmp_path):
-    (anns.path / "sharing.json").write_text("{")
-    assert workspace_of("bob", tmp_path).studies() == []
+def test_a_damaged_record_of_the_owner_opens_the_study_to_nobody_else(anns, tmp_path):
+    for name, of_ann in [("sharing.json", [anns]), ("sharing.spare", [])]:
+        (anns.path / name).write_text("{")
+        assert [workspace_of(user, tmp_path).studies() for user in ("ann", "bob")] == [of_ann, []]
 
 
 def test_a_study_from_before_users_had_names_stays_open(tmp_path):

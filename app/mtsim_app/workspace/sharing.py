@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from mtsim_app.disk import read_json, write_json
+from mtsim_app.disk import DamagedError, read_either, write_twice
 from mtsim_app.workspace.folder import StudyFolder
-from mtsim_core import MtsimError
 
 
 @dataclass(frozen=True)
@@ -36,12 +35,11 @@ def user_name(typed: str) -> str:
 
 
 def sharing_of(folder: StudyFolder) -> Sharing:
-    path = folder.path / "sharing.json"
     try:
-        return (read_json(path, Sharing) or Sharing(owner="")) if path.exists() else Sharing()
-    except (ValueError, MtsimError):  # a damaged file must not open the study to all
+        return read_either(folder.path / "sharing.json", Sharing) or Sharing()
+    except DamagedError:  # which must not open the study to all
         return Sharing(owner="")
 
 
 def set_sharing(folder: StudyFolder, sharing: Sharing) -> None:
-    write_json(folder.path / "sharing.json", sharing)
+    write_twice(folder.path / "sharing.json", sharing)
