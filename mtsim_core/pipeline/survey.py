@@ -13,7 +13,7 @@ from mtsim_core.check import Check
 from mtsim_core.errors import MtsimError
 from mtsim_core.limits import Limits
 from mtsim_core.measure import weighted_mean
-from mtsim_core.pipeline.analysis import columns_of, computed, settings_or_default
+from mtsim_core.pipeline.analysis import columns_of, computed, settings_or_default, synonyms
 from mtsim_core.pipeline.assembly import along_axis
 from mtsim_core.pipeline.plan import Plan
 from mtsim_core.pipeline.survey_groups import cheap_groups, weighted_points
@@ -86,6 +86,7 @@ def survey(
     importances: Any = None,
     losses: Any = None,
     within: Mapping[str, tuple[float, float]] | None = None,
+    same: Mapping[str, str] | None = None,
     settings: Settings | None = None,
     scheduler: Any = None,
     cache: str | os.PathLike[str] | None = None,
@@ -93,6 +94,7 @@ def survey(
 ) -> Survey:
     """Fit models and compute curves as `analyze` does, for any number of tasks, and compare them only on request."""
     columns = columns_of(task, target, features, exclude, block, model_columns, within)
+    columns = replace(columns, same=synonyms(same or {}))
     given = {"models": models, "importances": importances, "losses": losses, "scheduler": scheduler, "cache": cache}
     plan = Plan(columns=columns, settings=settings_or_default(settings), **given)
     return surveyed(as_table(table, task=columns.task), plan, progress or silent)

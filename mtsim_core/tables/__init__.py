@@ -6,6 +6,7 @@ from mtsim_core.tables.files import Reading, TableFile
 from mtsim_core.tables.guessing import Advice, advise, guess_target, guess_targets, guess_task
 from mtsim_core.tables.reading import Source, as_table, read_table
 from mtsim_core.tables.splitting import FEWEST_ROWS, lone_task, split_tasks, with_class
+from mtsim_core.tables.synonyms import with_synonyms
 from mtsim_core.tables.workbooks import sheets_of
 
 __all__ = [
@@ -35,4 +36,5 @@ __all__ = [
     "sheets_of",
     "split_tasks",
     "with_class",
+    "with_synonyms",
 ]

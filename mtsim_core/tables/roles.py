@@ -57,7 +57,7 @@ def require_columns(table: pd.DataFrame, role: str, names: Iterable[str | None])
         if name is not None and name not in table.columns:
             close = get_close_matches(name, list(table.columns), 1)
             hint = f"Did you mean '{close[0]}'?" if close else f"Its columns are {listing(table.columns, 30)}."
-            raise MtsimError(f"The table has no {role} column '{name}'. {hint}")
+            raise MtsimError(f"The table has no {f'{role} column'.strip()} '{name}'. {hint}")
 
 
 def choose_features(table: pd.DataFrame, columns: Columns, tasks: Ints) -> tuple[list[str], list[Check]]:

@@ -18,6 +18,7 @@ from mtsim_core.tables.dates import with_iso_dates
 from mtsim_core.tables.encoding import MOST_CLASSES, class_key, encode_feature, encode_target, labelled
 from mtsim_core.tables.remarks import Remarks
 from mtsim_core.tables.roles import checked, choose_features, require_columns, task_attributes
+from mtsim_core.tables.synonyms import under_kept_names, with_synonyms
 from mtsim_core.wording import counted, label, listing, natural
 
 FEWEST_ROWS = 5
@@ -29,8 +30,8 @@ def split_tasks(table: pd.DataFrame, columns: Columns, *, for_given_models: bool
     Without `pairs`, no array will grow with the square of the tasks, so any number of them will do.
     """
     limits = Limits.read()
-    table = table.rename(columns=str)
-    columns = checked(table, columns)
+    table = with_synonyms(table.rename(columns=str), columns.same)
+    columns = checked(table, under_kept_names(columns))
     if not columns.targets and not for_given_models:
         raise MtsimError("There is no target to fit models to. Name the target column, or give your own models.")
     if not for_given_models:

@@ -47,6 +47,7 @@ def require_columns(old: Record, like: Path, columns: Columns, table: pd.DataFra
         "--exclude or --features": (old.feature_names, columns.features or ()),
         "--block": ([inherited.block], [columns.block]),
         "--within": (inherited.within, columns.within),
+        "--same": ([*inherited.same, *inherited.same.values()], [*columns.same, *columns.same.values()]),
     }
     lacking = {
         flag: [name for name in now if name is not None and name in before and name not in present]

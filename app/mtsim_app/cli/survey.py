@@ -13,7 +13,7 @@ from mtsim_app.cli.terminal import ProgressLines, print_csv, say
 if TYPE_CHECKING:
     from mtsim_core.pipeline.survey import Survey
 
-ONLY_FOR_RUN = ("out", "like", "title", "resamples")
+ONLY_FOR_RUN = ("out", "like", "title", "resamples", "images", "guide")
 
 
 @click.command(cls=TakesSeveralModels)
@@ -39,7 +39,7 @@ def survey(around: str | None, split: int | None, out: Path | None, noun: str | 
         raise click.UsageError("Give --around TASK, or --split K with --out DIR, or both.")
     noun, tables, reading = (noun or "").strip() or "task", list(flags.pop("tables")), taken(Reading)
     roles = ("task", "target", "features", "exclude", "block", "model_columns", "within")
-    columns = columns_of(*(flags.pop(role) or None for role in roles))
+    columns = replace(columns_of(*(flags.pop(role) or None for role in roles)), same=flags.pop("same") or {})
     plan = Plan(columns=columns, settings=taken(Settings), models=list(flags.pop("models")) or None, **flags)
     if out is not None:
         _check_folder(out)
