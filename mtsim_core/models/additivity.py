@@ -32,7 +32,7 @@ def unexplained_share(
         return float(np.clip(1 - r2 / (unseen_r2 or 1), 0, 1))
 
     shapes = {feature: curves[feature].single() for feature in estimable}
-    between, at_edges, edges = np.zeros(len(rows)), np.zeros(len(rows)), np.full(task.values.shape, np.nan)
+    (between, at_edges), edges = np.zeros((2, len(predictions))), np.full(task.values.shape, np.nan)
     for feature, curve in shapes.items():
         between += np.interp(task.values[:, feature], curve.edges, curve.effect)
     if (rough := share(between)) < TOO_MUCH:
