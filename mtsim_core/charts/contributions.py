@@ -4,7 +4,8 @@ import numpy as np
 
 from mtsim_core.charts import style
 from mtsim_core.charts.chart import Chart
-from mtsim_core.study import Comparison, Study
+from mtsim_core.study import Comparison, Record, Study
+from mtsim_core.study.matched import match_of
 from mtsim_core.wording import percent
 
 MOST_BARS = 10
@@ -12,11 +13,9 @@ MOST_BARS = 10
 
 def contributions(comparison: Comparison, task: int, other: int) -> Chart:
     record, breakdown = comparison.record, comparison.breakdown(task)
-    parts, order = breakdown.contribution[other], breakdown.by_contribution(other)
+    parts, order = breakdown.contribution[other], comparison.listed(task, other)
     shown, rest = (order, order[:0]) if len(order) <= MOST_BARS else np.split(order, [MOST_BARS - 1])
-    names = [style.text(record.feature_names[feature], 24) for feature in shown] + [f"{len(rest)} others"] * bool(
-        len(rest)
-    )
+    names = [_named(record, task, other, feature) for feature in shown] + [f"{len(rest)} others"] * bool(len(rest))
     values = np.append(parts[shown], [parts[rest].sum()] * bool(len(rest)))
     colours = style.feature_colours(record)
     bars = {
@@ -53,3 +52,10 @@ def contributions(comparison: Comparison, task: int, other: int) -> Chart:
         {"data": [bars], "layout": layout},
         lambda: Study(comparison).explain(*pair).take(order).reset_index(),
     )
+
+
+def _named(record: Record, task: int, other: int, feature: int) -> str:
+    names, match = record.feature_names, match_of(record, task, other, feature)
+    if match == feature:
+        return style.text(names[feature], 24)
+    return f"{style.text(names[feature], 14)} → {style.text(names[match], 14)}"

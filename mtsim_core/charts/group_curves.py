@@ -10,6 +10,7 @@ from mtsim_core.charts.overlay import TOP_FEATURES
 from mtsim_core.charts.panels import Panel, along, grid
 from mtsim_core.measure import on_knots, on_levels
 from mtsim_core.study import Comparison, Record, profiles_of
+from mtsim_core.study.readings import smoothing_note
 from mtsim_core.tables import Feature
 from mtsim_core.wording import counted, percent, plural
 
@@ -57,6 +58,9 @@ def group_curves(comparison: Comparison, count: int | None = None, linkage: str 
         f"A bold line is a group's median effect on {record.target.label}, and {around}. For a category, the dot is "
         "the median and the whisker the middle 80%. All plots share one scale."
     ) + f" The {MOST_GROUPS} largest groups are drawn." * (len(profiles) > MOST_GROUPS)
+    guide += smoothing_note(record)
+    if record.matches is not None:
+        guide += " Each plot holds the curves of one name, though the groups come from best matches."
 
     def table() -> pd.DataFrame:
         rows = [
@@ -71,8 +75,8 @@ def group_curves(comparison: Comparison, count: int | None = None, linkage: str 
 
 
 def _on_common_points(record: Record, feature: int) -> Floats:
-    """(tasks, knots), as the distance sees them."""
-    curves, axis = record.curves[:, feature], record.axes[feature]
+    """(tasks, knots), on the knots that the distance uses."""
+    curves, axis = record.shown[:, feature], record.axes[feature]
     if axis.categorical:
         return on_levels(curves, axis)
     effects, estimable = np.full((len(record.tasks), len(axis.knots)), np.nan), curves.lengths > 0

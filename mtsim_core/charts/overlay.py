@@ -12,8 +12,10 @@ from mtsim_core.charts.chart import Chart, Spec
 from mtsim_core.charts.panels import Panel, along, grid, span_of
 from mtsim_core.charts.ranking import ends_of
 from mtsim_core.exports import curves_table
-from mtsim_core.measure import Curve, comparable_points, coupling
+from mtsim_core.measure import Curve, coupling
 from mtsim_core.study import Comparison, Record
+from mtsim_core.study.matched import CAVEAT, carried_over, match_of, matched_curve
+from mtsim_core.study.readings import smoothing_note
 from mtsim_core.wording import percent, rounded
 
 TOP_FEATURES = 6
@@ -73,7 +75,7 @@ def pair_curves(
 ) -> Chart:
     """Both curves of each feature, the largest contribution first; FEATURES_A_PAGE of them if a `page` is given."""
     record, breakdown = comparison.record, comparison.breakdown(task)
-    features = breakdown.by_contribution(other)
+    features = comparison.listed(task, other)
     if page is not None:
         features = features[page * FEATURES_A_PAGE :][:FEATURES_A_PAGE]
     distances, overlaps = breakdown.distance[other], breakdown.overlap[other]
@@ -97,7 +99,8 @@ def _chart(
         span = span_of(effects[place] if own_scales else np.concatenate([[], *effects]))
         traces = _coupling(record, tasks, feature) if coupled else []
         drawn = _levels if record.features[feature].categorical else _numbers
-        panels.append(Panel(feature, note, traces + drawn(record, lines, feature, span), span))
+        traces += drawn(record, lines, feature, span)
+        panels.append(Panel(feature, note, traces, span, _matches_named(record, lines, feature)))
     legend = [{**line.look(), "name": line.legend(record)} for line in lines]
     guide = (
         f"Each curve shows how far the model's {record.target.label} lies above or below its average as one feature "
@@ -109,14 +112,30 @@ def _chart(
         )
         + (" A band or whisker is a 90% interval, from refitting to resampled rows." if record.resamples else "")
         + (" Grey threads join the points that the distance compares." if coupled else "")
+        + smoothing_note(record)
+        + (f" An arrow names a best match, which is drawn along this feature's axis. {CAVEAT}")
+        * (record.matches is not None)
     )
 
     def table() -> pd.DataFrame:
         points = curves_table(record)
-        shown = points["task"].isin([record.tasks[task] for task in tasks])
-        return points[shown & points["feature"].isin([record.feature_names[feature] for feature in notes])]
+        matched = [(task, match_of(record, tasks[0], task, feature)) for task in tasks for feature in notes]
+        shown = [(record.tasks[task], record.feature_names[feature]) for task, feature in matched]
+        return points[pd.MultiIndex.from_frame(points[["task", "feature"]]).isin(shown)]
 
     return Chart(question, guide, grid(record, panels, legend), table)
+
+
+def _matches_named(record: Record, lines: Sequence[Line], feature: int) -> str:
+    """Each in its line's colour. Nothing where all are namesakes."""
+    matches = [match_of(record, lines[0].task, line.task, feature) for line in lines[1:]]
+    if set(matches) <= {feature}:
+        return ""
+    names = (
+        f'<span style="color:{line.shade}">{style.text(record.feature_names[match], 22 // len(matches))}</span>'
+        for line, match in zip(lines[1:], matches, strict=True)
+    )
+    return f" → {', '.join(names)}"
 
 
 def _told_apart(lines: Sequence[Line]) -> list[Line]:
@@ -129,7 +148,7 @@ def _reach(record: Record, tasks: list[int], features: list[int]) -> list[Floats
     """For each feature, the effects that its plot must have room for."""
     reach = []
     for feature in features:
-        curves = [record.curve(task, feature) for task in tasks]
+        curves = [matched_curve(record, tasks[0], task, feature) for task in tasks]
         sides = [c.effect + side * (0 if c.margin is None else c.margin) for c in curves for side in (-1, 1)]
         reach.append(np.concatenate(sides))
     return reach
@@ -137,7 +156,7 @@ def _reach(record: Record, tasks: list[int], features: list[int]) -> list[Floats
 
 def _estimable(record: Record, lines: Sequence[Line], feature: int) -> list[tuple[Line, Curve]]:
     """Drawn last to first, so that the reference lies on top."""
-    curves = [(line, record.curve(line.task, feature)) for line in reversed(lines)]
+    curves = [(line, matched_curve(record, lines[0].task, line.task, feature)) for line in reversed(lines)]
     return [(line, curve) for line, curve in curves if curve.estimable]
 
 
@@ -157,7 +176,10 @@ def _numbers(record: Record, lines: Sequence[Line], feature: int, span: tuple[fl
             "x": along(described, np.array([low, curve.edges[0], np.nan, curve.edges[-1], high])),
             "y": curve.effect[[0, 0, 0, -1, -1]],
         }
-        hover = f"{style.named(record, line.task)}<br>at %{{x}}: %{{y:+.3~g}}<extra></extra>"
+        own_values = _own_values(record, lines[0].task, line.task, feature)
+        hover = (
+            f"{style.named(record, line.task)}<br>at %{{{'text' if own_values else 'x'}}}: %{{y:+.3~g}}<extra></extra>"
+        )
         if curve.margin is not None:
             low_side, high_side = curve.effect - curve.margin, curve.effect + curve.margin
             traces.append(style.band(along(described, curve.edges), low_side, high_side, style.faint(shade, 0.18)))
@@ -168,11 +190,21 @@ def _numbers(record: Record, lines: Sequence[Line], feature: int, span: tuple[fl
                 "x": along(described, curve.edges),
                 "y": curve.effect,
                 **line.look(),
+                **own_values,
                 "name": style.named(record, line.task),
                 "hovertemplate": hover,
             },
         ]
     return traces
+
+
+def _own_values(record: Record, task: int, other: int, feature: int) -> Spec:
+    """A curve that is drawn along another feature's axis reads in its own units under the pointer."""
+    match = match_of(record, task, other, feature)
+    if match == feature:
+        return {}
+    own, edges = record.features[match], record.curves[other, match].single().edges
+    return {"text": [f"{style.text(own.name, 32)} {own.reading(edge)}" for edge in edges]}
 
 
 def _levels(record: Record, lines: Sequence[Line], feature: int, span: tuple[float, float]) -> list[Spec]:
@@ -205,15 +237,16 @@ def _beneath(span: tuple[float, float], shares: Floats) -> Floats:
 
 
 def _coupling(record: Record, tasks: list[int], feature: int) -> list[Spec]:
-    curves, axis = record.curves[tasks, feature], record.axes[feature]
-    if axis.categorical or not curves.lengths.all():
+    features = [match_of(record, tasks[0], task, feature) for task in tasks]
+    curves = record.measured[tasks, features]
+    if record.axes[feature].categorical or not curves.lengths.all():
         return []
-    path = coupling(comparable_points(curves, axis, record.scale, record.settings), record.settings)
+    path = coupling(record.ruler.points([(curves[[side]], own) for side, own in enumerate(features)]), record.settings)
     x, y = np.full((2, len(path), 3), np.nan)
-    for side, task in enumerate(tasks):
-        curve = record.curve(task, feature)
-        x[:, side] = (np.array(axis.knots) if record.settings.grid == "common" else curve.edges[1:])[path[:, side]]
-        y[:, side] = np.interp(x[:, side], curve.edges, curve.effect)
+    for side, (task, own) in enumerate(zip(tasks, features, strict=True)):
+        curve = record.curve(task, own)
+        at = (np.array(record.axes[own].knots) if record.settings.grid == "common" else curve.edges[1:])[path[:, side]]
+        x[:, side], y[:, side] = carried_over(record, at, own, feature), np.interp(at, curve.edges, curve.effect)
     threads = {"x": along(record.features[feature], x.ravel()), "y": y.ravel()}
     return [
         {**threads, "mode": "lines", "line": {"color": style.GREY, "width": 1}, "name": "coupling", "hoverinfo": "skip"}

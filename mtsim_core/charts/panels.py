@@ -23,6 +23,8 @@ class Panel:
     traces: list[Spec]
     span: tuple[float, float]
     """The range of effects that it shows."""
+    matched: str = ""
+    """After the feature's name, the other features that are drawn along its axis."""
 
 
 def along(feature: Feature, x: Floats) -> Floats:
@@ -64,7 +66,8 @@ def grid(record: Record, panels: Sequence[Panel], legend: Sequence[Spec]) -> Spe
             zeroline=True,
             zerolinecolor=style.LINE,
         )
-        words = f'<b>{style.text(feature.name, 32)}</b><br><span style="color:{style.MUTED}">{panel.note}</span>'
+        name = f"<b>{style.text(feature.name, 16 if panel.matched else 32)}</b>{panel.matched}"
+        words = f'{name}<br><span style="color:{style.MUTED}">{panel.note}</span>'
         headings.append(_annotation(words, left, top, xanchor="left", yanchor="bottom", align="left"))
         traces += [
             {"type": "scatter", "xaxis": f"x{suffix}", "yaxis": f"y{suffix}", "showlegend": False, **trace}

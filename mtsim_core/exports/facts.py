@@ -70,6 +70,7 @@ def _columns(record: Record) -> Facts:
         (f"{capital(plural(record.noun))} named by", columns.task or ""),
         ("Target", ", ".join(columns.targets)),
         ("Features", ", ".join(record.feature_names)),
+        ("Declared the same", "; ".join(f"{other} as {name}" for other, name in columns.same.items())),
         ("Attributes", ", ".join(record.attributes)),
         ("Held out and resampled by", columns.block or ""),
         ("Left out", ", ".join(columns.exclude)),

@@ -3,11 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from mtsim_core.study import Comparison, Study, no_signal, standing_of
+from mtsim_core.study import Comparison, Record, Study, no_signal, standing_of
+from mtsim_core.study.stability import rivals_of
 
 MOST_TASKS_WITH_STANDING = 300
 """Past this, the figures of all tasks would take every distance of every resample."""
 STANDING = ("low", "high", "among_nearest", "noise")
+
+
+def too_many_for_standing(record: Record) -> bool:
+    return len(record.tasks) ** 2 * rivals_of(record) > MOST_TASKS_WITH_STANDING**2
 
 
 def nearest_table(comparison: Comparison) -> pd.DataFrame:
@@ -24,7 +29,7 @@ def nearest_table(comparison: Comparison) -> pd.DataFrame:
             "coverage": np.where(found, comparison.coverage[tasks, nearest], np.nan),
         }
     )
-    if record.resamples is None or len(tasks) > MOST_TASKS_WITH_STANDING or no_signal(comparison):
+    if record.resamples is None or too_many_for_standing(record) or no_signal(comparison):
         return table
     figures = np.full((len(tasks), len(STANDING)), np.nan)
     for task in np.flatnonzero(found).tolist():

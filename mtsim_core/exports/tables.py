@@ -7,6 +7,7 @@ import pandas as pd
 
 from mtsim_core.arrays import Ints
 from mtsim_core.study import Comparison, Record, Study
+from mtsim_core.study.matched import match_names
 from mtsim_core.tables import as_dates
 
 
@@ -27,6 +28,8 @@ def features_table(comparison: Comparison, references: Ints | None = None) -> pd
             "other": tasks[others].repeat(len(features)),
             "feature": np.tile(features, len(others)),
         }
+        if record.matches is not None:
+            names["match"] = match_names(record, task)[others].ravel()
         numbers = {name: values[others].ravel() for name, values in vars(comparison.breakdown(task)).items()}
         parts.append(pd.DataFrame(names | numbers))
     return pd.concat(parts, ignore_index=True)
@@ -48,6 +51,8 @@ def curves_table(record: Record) -> pd.DataFrame:
             "effect": curves.effect[task, point],
             "share": curves.share[task, point],
         }
+        if record.smoothed is not None:
+            columns["smoothed_effect"] = record.smoothed[task, index, point]
         parts.append(pd.DataFrame(columns, index=task))
     return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
 

@@ -14,7 +14,8 @@ from xlsxwriter.worksheet import Worksheet
 from mtsim_core.exports.facts import facts_of, weights_sentence
 from mtsim_core.exports.summaries import MOST_TASKS_WITH_STANDING, models_table, nearest_table, weights_table
 from mtsim_core.exports.tables import checks_table, clusters_table, curves_table, distances_table, features_table
-from mtsim_core.study import Comparison, overview_sentence, support_sentence
+from mtsim_core.study import Comparison, Study, overview_sentence, support_sentence
+from mtsim_core.study.readings import smoothing_sentence
 
 MOST_ROWS = 1_048_576
 """Excel's limit, with the row of headings."""
@@ -51,13 +52,18 @@ def workbook(comparison: Comparison, count: int | None = None, linkage: str = "w
 def _sheets(comparison: Comparison, count: int | None, linkage: str) -> list[Sheet]:
     record, tasks = comparison.record, len(comparison.record.tasks)
     facts = [(part, *fact) for part, listed in facts_of(comparison, count, linkage).items() for fact in listed]
+    smoothing = Sheet(
+        "Smoothing",
+        smoothing_sentence(record),
+        lambda: Study(comparison).smoothing().rename_axis("figure").reset_index(name="value"),
+    )
     return [
         Sheet("Checks", "What may make this study mislead, and what to do.", lambda: checks_table(comparison)),
         Sheet(
             "Nearest",
             f"Each {record.noun}'s nearest. Resamples add a 90% interval (low, high), the share of them in which it is "
             "among the nearest, and the distance that noise alone gives; those columns need a reliable signal and at "
-            f"most {MOST_TASKS_WITH_STANDING} rows.",
+            f"most {MOST_TASKS_WITH_STANDING} rows{', or fewer under best match' * (record.matches is not None)}.",
             lambda: nearest_table(comparison),
         ),
         Sheet("Groups", f"Each {record.noun}'s group.", lambda: clusters_table(comparison, count, linkage)),
@@ -76,6 +82,7 @@ def _sheets(comparison: Comparison, count: int | None, linkage: str) -> list[She
             int(np.count_nonzero(~np.isnan(record.curves.edges))),
             "curves",
         ),
+        *[smoothing] * (record.smoothing_effect is not None),
         Sheet("Models", "Each model's error, and what it was measured on.", lambda: models_table(comparison)),
         Sheet("Weights", weights_sentence(comparison), lambda: weights_table(comparison)),
         Sheet("Settings", "How the study was made.", lambda: pd.DataFrame(facts, columns=["part", "name", "value"])),

@@ -16,7 +16,9 @@ from mtsim_core.measure.distances import comparable_points, curve_distances
 from mtsim_core.measure.frechet import Polylines, all_pairs, coupling, frechet
 from mtsim_core.measure.grid import Axis, on_knots, on_levels, pooled_axis
 from mtsim_core.measure.levels import order_levels
-from mtsim_core.measure.overlap import overlaps
+from mtsim_core.measure.matching import Ruler
+from mtsim_core.measure.overlap import matched_overlaps, overlaps
+from mtsim_core.measure.smoothing import smoothed, smoothed_curve
 from mtsim_core.measure.trees import Link, Tree, Trees
 from mtsim_core.measure.warming import warm_kernels, warm_walks
 from mtsim_core.measure.weighting import loss_ratios, normalised, weighted_mean
@@ -29,6 +31,7 @@ __all__ = [
     "Curves",
     "Link",
     "Polylines",
+    "Ruler",
     "Tree",
     "Trees",
     "accumulate",
@@ -42,6 +45,7 @@ __all__ = [
     "frechet",
     "leaf_order",
     "loss_ratios",
+    "matched_overlaps",
     "normalised",
     "on_knots",
     "on_levels",
@@ -51,6 +55,8 @@ __all__ = [
     "pooled_axis",
     "separations",
     "silhouettes",
+    "smoothed",
+    "smoothed_curve",
     "symmetrised",
     "thinned",
     "tree",

@@ -31,7 +31,7 @@ def _among_estimable(curves: Curves, axis: Axis, scale: float, settings: Setting
     effect_unit = scale if settings.axes == "standardised" else 1.0
     if axis.categorical:
         effects = on_levels(curves, axis)
-        return _between_levels(effects[references], effects, np.array(axis.shares)) / effect_unit
+        return between_levels(effects[references], effects, np.array(axis.shares)) / effect_unit
     lines = comparable_points(curves, axis, scale, settings)
     result = all_pairs(lines, settings) if rows is None else all_pairs(lines[rows], settings, lines)
     if settings.grid == "own":
@@ -43,7 +43,7 @@ def _among_estimable(curves: Curves, axis: Axis, scale: float, settings: Setting
             shares = np.array([pooled[value] for value in values]) if set(values) <= set(pooled) else np.ones(2)
             ends = curves.effect[:, :2] / effect_unit
             chosen = alike[references]
-            result[np.ix_(chosen, alike)] = _between_levels(ends[references[chosen]], ends[alike], shares)
+            result[np.ix_(chosen, alike)] = between_levels(ends[references[chosen]], ends[alike], shares)
     return result
 
 
@@ -55,7 +55,7 @@ def comparable_points(curves: Curves, axis: Axis, scale: float, settings: Settin
     return Polylines(curves.edges[:, 1:] / x_unit, curves.effect[:, 1:] / effect_unit, curves.share[:, 1:])
 
 
-def _between_levels(references: Floats, others: Floats, shares: Floats) -> Floats:
+def between_levels(references: Floats, others: Floats, shares: Floats) -> Floats:
     """Effects (n, levels), NaN for a level that a task lacks, compared on the levels that both have."""
     result = np.full((len(references), len(others)), np.nan)
     for row, reference in enumerate(references):

@@ -38,3 +38,51 @@ def _among_levels(known: Sequence[Floats], others: Sequence[Floats]) -> Floats:
         for tasks in (known, others)
     )
     return counts @ (theirs > 0).T / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+
+
+def matched_overlaps(
+    values: Sequence[Floats],
+    everyone: Sequence[Floats],
+    levels: Sequence[tuple[str, ...] | None],
+    matches: Ints,
+    references: Ints,
+    out: Floats,
+) -> None:
+    """Into `out` (features, references, tasks), the overlap wherever a feature's match is not its namesake.
+
+    Two numeric features have no unit in common, so each value counts as its rank among `everyone`'s values of its own
+    feature. `values` holds the (rows, features) of the tasks that are compared.
+    """
+    ranks = [
+        _ranked([own[:, f] for own in values], [own[:, f] for own in everyone]) if names is None else None
+        for f, names in enumerate(levels)
+    ]
+    for feature, layer in enumerate(matches):
+        for rival in set(np.unique(layer).tolist()) - {-1, feature}:
+            places, others = np.nonzero(layer == rival)
+            (ones, one_of), (twos, two_of) = (np.unique(at, return_inverse=True) for at in (references[places], others))
+            if (first := ranks[feature]) and (second := ranks[rival]):
+                forth = _inside_ranges([first[task][0] for task in ones], [second[task][1] for task in twos])
+                back = _inside_ranges([second[task][0] for task in twos], [first[task][1] for task in ones])
+            else:
+                names = np.union1d(levels[feature] or (), levels[rival] or ())
+                own = [_recoded(values[task][:, feature], levels[feature], names) for task in ones]
+                theirs = [_recoded(values[task][:, rival], levels[rival], names) for task in twos]
+                forth, back = _among_levels(own, theirs), _among_levels(theirs, own)
+            out[feature, places, others] = np.minimum(forth, back.T)[one_of, two_of]
+
+
+def _ranked(columns: Sequence[Floats], everyone: Sequence[Floats]) -> list[tuple[Floats, Floats]]:
+    """For each column, its values' middle ranks in order, and the span of ranks that they take up; all from 0 to 1."""
+    pooled = np.concatenate(everyone)
+    pooled = np.sort(pooled[~np.isnan(pooled)])
+    ranked = []
+    for column in columns:
+        known = np.sort(column[~np.isnan(column)])
+        below, up_to = (pooled.searchsorted(known, side) / max(len(pooled), 1) for side in ("left", "right"))  # type: ignore[call-overload]
+        ranked.append(((below + up_to) / 2, np.append(below[:1], up_to[-1:])))
+    return ranked
+
+
+def _recoded(codes: Floats, levels: tuple[str, ...] | None, names: np.ndarray) -> Floats:
+    return np.sort(names.searchsorted(levels or ())[codes[~np.isnan(codes)].astype(np.intp)]).astype(float)

@@ -10,9 +10,10 @@ import numpy as np
 from mtsim_core.arrays import Floats, Ints
 from mtsim_core.check import Check
 from mtsim_core.errors import ModelError, MtsimError
-from mtsim_core.measure import Axis, Curves, curve_distances, overlaps, pooled_axis
+from mtsim_core.measure import Axis, Curves, curve_distances, overlaps, pooled_axis, smoothed
 from mtsim_core.models import Explanation
 from mtsim_core.pipeline.job import Job
+from mtsim_core.pipeline.pairs import enforce_matching, with_pairs
 from mtsim_core.pipeline.row_checks import row_checks
 from mtsim_core.pipeline.workers import Call, reported
 from mtsim_core.settings import Settings
@@ -38,8 +39,15 @@ def assemble(
     summaries = tuple(explanation.summary for explanation in explained.values())
     scale = float(np.sqrt(np.mean([summary.variance for summary in summaries]))) or 1.0
 
-    axes, distances, overlap = _compared(job, tasks, curves, scale) if pairs else _axes_alone(job, tasks)
-    return Record(
+    values, splines = [task.values for task in tasks], _splines(job, curves)
+    measured = replace(curves, effect=splines) if splines is not None and settings.smoothing == "distances" else curves
+    if pairs:
+        enforce_matching(values, settings)
+    no_pairs = np.empty((len(features), 0, 0))
+    axes, distances, overlap = (
+        _compared(job, tasks, measured, scale) if pairs else (_axes(job, tasks), no_pairs, no_pairs)
+    )
+    record = Record(
         tasks=tuple(explained),
         features=features,
         target=cohort.schema.target,
@@ -51,11 +59,22 @@ def assemble(
         scale=scale,
         curves=curves,
         importances=np.stack([explanation.importances for explanation in explained.values()]),
-        distances=distances,
-        overlap=overlap,
+        smoothed=splines,
+        distances=no_pairs,
+        overlap=no_pairs,
         checks=(*cohort.checks, *job.assignment.checks, *failures, *_notes(explained), *row_checks(tasks, features)),
         provenance=provenance,
     )
+    if pairs and settings.match == "best":
+        job.progress("Matching features", 0, 1)
+    return with_pairs(record, distances, overlap, values, values) if pairs else record
+
+
+def _splines(job: Job, curves: Curves) -> Floats | None:
+    if job.settings.smoothing == "none":
+        return None
+    job.progress("Smoothing curves", 0, 1)
+    return smoothed(curves, job.cohort.schema.categorical)
 
 
 def _compared(job: Job, tasks: Sequence[Task], curves: Curves, scale: float) -> tuple[tuple[Axis, ...], Floats, Floats]:
@@ -94,13 +113,11 @@ def along_axis(
     return distances, overlap
 
 
-def _axes_alone(job: Job, tasks: Sequence[Task]) -> tuple[tuple[Axis, ...], Floats, Floats]:
-    axes = tuple(
+def _axes(job: Job, tasks: Sequence[Task]) -> tuple[Axis, ...]:
+    return tuple(
         pooled_axis(np.concatenate([task.values[:, index] for task in tasks]), job.settings.bins, feature.categorical)
         for index, feature in enumerate(job.cohort.schema.features)
     )
-    no_pairs = np.empty((len(axes), 0, 0))
-    return axes, no_pairs, no_pairs
 
 
 def _failures(outcomes: Mapping[str, Explanation | ModelError]) -> list[Check]:

@@ -10,14 +10,13 @@ import pandas as pd
 
 from mtsim_core.errors import ModelError, MtsimError
 from mtsim_core.limits import MEGABYTE, Limits
-from mtsim_core.measure import Axis, Curves, curve_distances
+from mtsim_core.measure import Curves, Ruler
 from mtsim_core.models import Resampled, Step, resample_model
 from mtsim_core.pipeline.job import Job, prepared
 from mtsim_core.pipeline.joint import Joint, joint_of
 from mtsim_core.pipeline.plan import Plan
 from mtsim_core.pipeline.provenance import provenance_of
 from mtsim_core.progress import Progress, silent
-from mtsim_core.settings import Settings
 from mtsim_core.study import Record, Resamples
 from mtsim_core.tables import Task
 
@@ -96,24 +95,20 @@ def _fits(outcome: Resampled | ModelError, curves: Curves, count: int) -> bool:
 
 
 def _noise(job: Job, record: Record, effect: np.ndarray) -> np.ndarray:
-    noise = np.empty(effect.shape[:-1])
+    noise, effect = np.empty(effect.shape[:-1]), record.as_measured(effect)
     calls = (
-        (index, partial(_from_own, record.curves[:, index], effect[:, :, index], axis, record.scale, record.settings))
-        for index, axis in enumerate(record.axes)
+        (task, partial(_from_own, record.measured[task], effect[:, task], record.ruler))
+        for task in range(len(record.tasks))
     )
-    for index, distances in job.workers.each(calls, "in turn"):
-        noise[:, :, index] = distances
+    for task, distances in job.workers.each(calls, "in turn"):
+        noise[:, task] = distances
     return noise
 
 
-def _from_own(curves: Curves, effect: np.ndarray, axis: Axis, scale: float, settings: Settings) -> np.ndarray:
-    """(resamples, tasks): how far each resample of one feature lies from its task's own curve."""
-    noise = np.empty(effect.shape[:-1])
-    for task in range(effect.shape[1]):
-        own = curves[task]
-        together = Curves(*np.broadcast_arrays(own.edges, np.vstack([own.effect, effect[:, task]]), own.share))
-        noise[:, task] = curve_distances(together, axis, scale, settings, np.array([0]))[0, 1:]
-    return noise
+def _from_own(own: Curves, effect: np.ndarray, ruler: Ruler) -> np.ndarray:
+    """(resamples, features): the distance from one task to each of its resamples, as if that were another task."""
+    together = Curves(*np.broadcast_arrays(own.edges, np.concatenate([own.effect[None], effect]), own.share))
+    return ruler.distances(together, np.array([0]))[:, 0, 1:].T
 
 
 def _joint_seconds(joint: Joint, count: int) -> float:

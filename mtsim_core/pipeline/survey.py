@@ -1,7 +1,7 @@
 """Curves for more tasks than can be compared pair by pair."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +15,9 @@ from mtsim_core.limits import Limits
 from mtsim_core.measure import weighted_mean
 from mtsim_core.pipeline.analysis import columns_of, computed, settings_or_default, synonyms
 from mtsim_core.pipeline.assembly import along_axis
+from mtsim_core.pipeline.pairs import enforce_matching, rematched, with_pairs
 from mtsim_core.pipeline.plan import Plan
-from mtsim_core.pipeline.survey_groups import cheap_groups, weighted_points
+from mtsim_core.pipeline.survey_groups import cheap_groups, refuse_best_match, weighted_points
 from mtsim_core.progress import Progress, silent
 from mtsim_core.settings import Settings
 from mtsim_core.study import Comparison, Record, Study
@@ -50,6 +51,7 @@ class Survey:
         reference = self._record.task_index(task)
         rows = np.array([reference])
         layers, overlap = _compared(self._record, self._values, rows)
+        rematched(self._record, layers, overlap, self._values, self._values, rows)
         distance = weighted_mean(layers, self._importances[rows])[0]
         coverage = np.einsum("fij,if->ij", overlap, self._importances[rows])[0]
         table = pd.DataFrame({"distance": distance, "coverage": coverage}, pd.Index(self.tasks, name="task"))
@@ -58,7 +60,8 @@ class Survey:
     def groups(self, k: int) -> pd.Series:
         """Each task's group by a cheap measure, from 1 for the largest to `k`."""
         record = self._record
-        groups = cheap_groups(weighted_points(record.curves, record.axes, self._importances), k, record.settings.seed)
+        refuse_best_match(record.settings)
+        groups = cheap_groups(weighted_points(record.measured, record.axes, self._importances), k, record.settings.seed)
         return pd.Series(groups, pd.Index(self.tasks, name="task"), name="group")
 
     def study(self, tasks: Iterable[str]) -> Study:
@@ -68,9 +71,9 @@ class Survey:
         if len(kept) < 2:
             raise MtsimError(f"A study compares at least two tasks, not {len(kept)}. Name more.")
         enforce_pairs(len(kept), len(self._record.features))
-        part = _part_of(self._record, kept)
-        distances, overlap = _compared(part, [self._values[task] for task in kept])
-        return Study(Comparison(replace(part, distances=distances, overlap=overlap)))
+        part, values = _part_of(self._record, kept), [self._values[task] for task in kept]
+        enforce_matching(values, part.settings)
+        return Study(Comparison(with_pairs(part, *_compared(part, values), values, self._values)))
 
 
 def survey(
@@ -87,6 +90,9 @@ def survey(
     losses: Any = None,
     within: Mapping[str, tuple[float, float]] | None = None,
     same: Mapping[str, str] | None = None,
+    encoder: Callable[[pd.DataFrame], Any] | None = None,
+    images: str | os.PathLike[str] | None = None,
+    guide: Study | str | os.PathLike[str] | None = None,
     settings: Settings | None = None,
     scheduler: Any = None,
     cache: str | os.PathLike[str] | None = None,
@@ -96,6 +102,7 @@ def survey(
     columns = columns_of(task, target, features, exclude, block, model_columns, within)
     columns = replace(columns, same=synonyms(same or {}))
     given = {"models": models, "importances": importances, "losses": losses, "scheduler": scheduler, "cache": cache}
+    given |= {"encoder": encoder, "images": images, "guide": guide}
     plan = Plan(columns=columns, settings=settings_or_default(settings), **given)
     return surveyed(as_table(table, task=columns.task), plan, progress or silent)
 
@@ -116,7 +123,7 @@ def _compared(record: Record, values: Sequence[Floats], rows: Ints | None = None
     shape = (len(record.axes), len(values if rows is None else rows), len(values))
     distances, overlap = np.empty(shape), np.empty(shape)
     for index, axis in enumerate(record.axes):
-        curves, columns = record.curves[:, index], [own[:, index] for own in values]
+        curves, columns = record.measured[:, index], [own[:, index] for own in values]
         distances[index], overlap[index] = along_axis(curves, columns, axis, record.scale, record.settings, rows)
     return distances, overlap
 
@@ -134,6 +141,7 @@ def _part_of(record: Record, kept: Ints) -> Record:
         summaries=chosen(record.summaries),
         attributes={name: chosen(values) for name, values in record.attributes.items()},
         curves=record.curves[kept],
+        smoothed=None if record.smoothed is None else record.smoothed[kept],
         importances=record.importances[kept],
         checks=tuple(check for check in record.checks if not (check.tasks and others.issuperset(check.tasks))),
     )

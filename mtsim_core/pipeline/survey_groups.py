@@ -9,6 +9,7 @@ from sklearn.cluster import KMeans
 from mtsim_core.arrays import Floats, Ints
 from mtsim_core.errors import MtsimError
 from mtsim_core.measure import Axis, Curves, on_knots, on_levels
+from mtsim_core.settings import Settings
 
 STARTS = 10
 
@@ -26,6 +27,14 @@ def weighted_points(curves: Curves, axes: Sequence[Axis], importances: Floats) -
         effects[estimable] = (on_levels if axis.categorical else on_knots)(curves[estimable, feature], axis)
         parts.append(np.nan_to_num(effects) * np.sqrt(weights[feature] * np.array(axis.shares)))
     return np.hstack(parts)
+
+
+def refuse_best_match(settings: Settings) -> None:
+    if settings.match == "best":
+        raise MtsimError(
+            "A survey's groups compare features by name, so they cannot be made under best match. "
+            "Match by name and declare which names are the same, or ask who is nearest to one task."
+        )
 
 
 def check_group_count(k: object, tasks: int) -> None:

@@ -17,6 +17,7 @@ from mtsim_core.study import (
     task_sentence,
     trust_sentence,
 )
+from mtsim_core.study.readings import smoothing_rows, smoothing_sentence
 from mtsim_core.wording import capital, counted
 
 NOISE = Caution("No reliable signal is left, so what follows may be noise. See the checks.")
@@ -52,6 +53,7 @@ def sections_of(comparison: Comparison, choices: Choices) -> list[Section]:
         *(Section(heading, [*cautions, *blocks]) for heading, blocks in findings.items()),
         Section("How good are the models?", [charts.model_errors(record), model_table(comparison)]),
         Section("How are the features weighed?", [weights_sentence(comparison), weight_table(comparison)]),
+        *_smoothing(record),
         Section("How was the study made?", [Table((), rows, heading) for heading, rows in facts.items()]),
     ]
 
@@ -70,6 +72,12 @@ def _changes(record: Record) -> list[Section]:
         return []
     basis = "This goes by the weights that each study opens with, and by its suggested groups."
     return [Section("What has changed?", [record.changes.summary(record.noun), *record.changes.details(), basis])]
+
+
+def _smoothing(record: Record) -> list[Section]:
+    reading = smoothing_rows(record)
+    blocks: list[Block] = [smoothing_sentence(record), Table(reading.headings, reading.rows)]
+    return [Section("What does smoothing change?", blocks)] if reading.rows else []
 
 
 def _groups(comparison: Comparison, choices: Choices) -> list[Block]:

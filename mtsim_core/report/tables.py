@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mtsim_core.exports import nearest_table, weights_table
-from mtsim_core.exports.summaries import MOST_TASKS_WITH_STANDING
+from mtsim_core.exports.summaries import too_many_for_standing
 from mtsim_core.report.blocks import MOST_ROWS, Block, Table
 from mtsim_core.study import Comparison
 from mtsim_core.study.readings import group_rows, model_rows, outlier_rows
@@ -44,7 +44,7 @@ def nearest_blocks(comparison: Comparison) -> list[Block]:
     table, noun = nearest_table(comparison), comparison.record.noun
     headings = [capital(noun), "Nearest", "Distance", "Yardstick"]
     if "noise" not in table:
-        too_many = comparison.record.resamples is not None and len(table) > MOST_TASKS_WITH_STANDING
+        too_many = comparison.record.resamples is not None and too_many_for_standing(comparison.record)
         note = f"With so many {plural(noun)}, what resampling says is given only for those in detail below."
         return [note * too_many, Table(headings, [_nearest(row) for row in table.itertuples()])]
     guide = (

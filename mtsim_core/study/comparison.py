@@ -62,7 +62,11 @@ class Comparison:
     @cached_property
     def importances(self) -> Floats:
         """(tasks, features): the weights in force."""
-        return read_only(self.weights.applied(self.record.importances, self.record.feature_names))
+        weights = self.weights.applied(self.record.importances, self.record.feature_names)
+        if self.record.settings.match == "best":
+            # Other tasks' names for a task's own features are no data that it lacks, and must not lower its coverage.
+            weights = normalised(weights * (self.record.curves.lengths > 0))
+        return read_only(weights)
 
     @cached_property
     def adjustment(self) -> Floats | None:
@@ -159,6 +163,12 @@ class Comparison:
         if self.adjustment is not None:
             contribution *= self.adjustment[task, :, None]
         return Breakdown(distance, weight, contribution, self.record.overlap[:, task].T)
+
+    def listed(self, task: int, other: int) -> Ints:
+        """The features of a pair, the largest contribution first. Under best match, only those of the reference."""
+        order = self.breakdown(task).by_contribution(other)
+        own = self.record.curves[task].lengths[order] > 0
+        return order[own] if self.record.matches is not None and own.any() else order
 
     @cached_property
     def weighted_effect(self) -> float:

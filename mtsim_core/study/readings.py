@@ -8,8 +8,9 @@ from mtsim_core.study.checks import validated
 from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.outliers import outliers_of
 from mtsim_core.study.profiles import Profile, profiles_of
+from mtsim_core.study.record import Record
 from mtsim_core.study.stability import group_support, noise_floors
-from mtsim_core.wording import capital, listing, percent, rounded
+from mtsim_core.wording import capital, counted, listing, percent, rounded
 
 OUTLIERS_LISTED = 8
 LEAST_SHARE_NAMED = 0.1
@@ -68,6 +69,37 @@ def outlier_rows(comparison: Comparison) -> Reading:
         for task in tasks
     ]
     return Reading((capital(record.noun), "Rows", "Distance", "Over noise", "Stands out"), rows, tasks)
+
+
+def smoothing_rows(record: Record) -> Reading:
+    """Table 4; no rows where the study was not smoothed."""
+    effect, headings = record.smoothing_effect, ("Distances", "Mean", "Standard deviation")
+    if effect is None:
+        return Reading(headings, [])
+    spreads = {"Without smoothing": effect.raw, "With smoothing": effect.smoothed, "Difference": effect.difference}
+    return Reading(headings, [(name, rounded(each.mean), rounded(each.deviation)) for name, each in spreads.items()])
+
+
+def smoothing_sentence(record: Record) -> str:
+    if (effect := record.smoothing_effect) is None:
+        return ""
+    ranks = "" if effect.spearman is None else f", and their rank correlation (Spearman) is {effect.spearman:.4f}"
+    return (
+        f"{smoothing_note(record).strip()} Over {counted(effect.pairs, 'ordered pair')}, under each {record.noun}'s "
+        f"own importances, distances with and without smoothing differ by {rounded(effect.rmse)} (RMSE){ranks}."
+    )
+
+
+def smoothing_note(record: Record) -> str:
+    """To end a figure's guide."""
+    if record.smoothed is None:
+        return ""
+    used = (
+        "and distances are between them"
+        if record.settings.smoothing == "distances"
+        else "but distances are between the raw ones"
+    )
+    return f" Curves are smoothed, {used}."
 
 
 def model_rows(comparison: Comparison) -> Reading:

@@ -5,14 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from mtsim_core.arrays import Floats, freeze_arrays
+from mtsim_core.arrays import Floats, Ints, freeze_arrays
 from mtsim_core.check import Check
 from mtsim_core.errors import MtsimError
-from mtsim_core.measure import Axis, Curve, Curves
+from mtsim_core.measure import Axis, Curve, Curves, Ruler, smoothed
 from mtsim_core.models import Summary
 from mtsim_core.settings import Settings
 from mtsim_core.study.changes import Changes
 from mtsim_core.study.resamples import Resamples
+from mtsim_core.study.smoothing import SmoothingEffect
 from mtsim_core.study.weights import Weights
 from mtsim_core.tables import Attribute, Columns, Feature, Target
 from mtsim_core.wording import label, listing
@@ -53,6 +54,11 @@ class Record:
     """(features, tasks, tasks)"""
     overlap: Floats
     """(features, tasks, tasks)"""
+    matches: Ints | None = None
+    """(features, tasks, tasks), under best match: the other task's feature that each distance is to, or -1"""
+    smoothed: Floats | None = None
+    """The effect of `curves` after smoothing, if that is on"""
+    smoothing_effect: SmoothingEffect | None = None
     resamples: Resamples | None = None
     checks: tuple[Check, ...]
     """What came up while the study ran; the other checks are computed from it."""
@@ -65,6 +71,26 @@ class Record:
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
+
+    @cached_property
+    def shown(self) -> Curves:
+        """The curves that are drawn and put into words."""
+        return self.curves if self.smoothed is None else replace(self.curves, effect=self.smoothed)
+
+    @property
+    def measured(self) -> Curves:
+        """The curves that distances are between."""
+        return self.shown if self.settings.smoothing == "distances" else self.curves
+
+    def as_measured(self, effect: Floats) -> Floats:
+        """Resampled effects, smoothed if the distances are."""
+        if self.settings.smoothing != "distances":
+            return effect
+        return smoothed(self.curves, [feature.categorical for feature in self.features], effect)
+
+    @property
+    def ruler(self) -> Ruler:
+        return Ruler(self.axes, [feature.levels for feature in self.features], self.scale, self.settings)
 
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
@@ -105,9 +131,11 @@ class Record:
         name = self.tasks[task]
         return name if name.lower().startswith(self.noun.lower()) else f"{self.noun} {name}"
 
-    def curve(self, task: int, feature: int) -> Curve:
-        curve = self.curves[task, feature].single(self.features[feature].levels)
-        margin = None if self.resamples is None else self.resamples.margin(task, feature)
+    def curve(self, task: int, feature: int, *, raw: bool = False) -> Curve:
+        smooth = not (raw or self.smoothed is None or self.features[feature].categorical)
+        points = (self.shown if smooth else self.curves)[task, feature]
+        curve = points.single(self.features[feature].levels)
+        margin = None if self.resamples is None else self.resamples.margin(task, feature, points if smooth else None)
         return curve if margin is None else replace(curve, margin=margin[: len(curve.effect)])
 
     def task_index(self, task: object) -> int:
@@ -137,6 +165,21 @@ class Record:
             raise ValueError("it holds impossible numbers")
         if self.resamples is not None:
             self.resamples.validate(self.curves)
+        if self.smoothed is not None:
+            self.shown.validate()
+        if self.matches is not None:
+            self._validate_matches(self.matches)
+
+    def _validate_matches(self, matches: Ints) -> None:
+        if matches.shape != self.distances.shape or not np.isin(matches, np.arange(-1, len(self.features))).all():
+            raise ValueError("its matches are no features")
+        categorical = np.array([feature.categorical for feature in self.features])
+        lengths = self.curves.lengths
+        for feature, layer in enumerate(matches.astype(np.intp)):
+            tasks, others = np.nonzero(layer >= 0)
+            found = layer[tasks, others]
+            if (categorical[found] != categorical[feature]).any() or not lengths[others, found].all():
+                raise ValueError("its matches are no curves of the same kind")
 
 
 def _index(names: tuple[str, ...], wanted: object, noun: str) -> int:

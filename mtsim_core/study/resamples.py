@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from mtsim_core.arrays import Floats, freeze_arrays
-from mtsim_core.measure import Curves
+from mtsim_core.measure import Curves, smoothed_curve
 
 LEVEL = 0.9
 
@@ -29,11 +29,13 @@ class Resamples:
     def __len__(self) -> int:
         return len(self.effect)
 
-    def margin(self, task: int, feature: int) -> Floats | None:
-        """Half the width of the band around a curve."""
+    def margin(self, task: int, feature: int, smooth_on: Curves | None = None) -> Floats | None:
+        """Half the width of the band around a curve; around its spline, if the curve is given as `smooth_on`."""
         if not self.validated[task]:
             return None
-        return stdtrit(len(self) - 1, (1 + LEVEL) / 2) * self.effect[:, task, feature].std(axis=0, ddof=1)
+        effect = self.effect[:, task, feature]
+        effect = effect if smooth_on is None else smoothed_curve(smooth_on, effect)
+        return stdtrit(len(self) - 1, (1 + LEVEL) / 2) * effect.std(axis=0, ddof=1)
 
     def validate(self, curves: Curves) -> None:
         """Raise ValueError unless these can be resamples of `curves`."""

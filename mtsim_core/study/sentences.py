@@ -4,6 +4,7 @@ import numpy as np
 
 from mtsim_core.study.checks import no_signal
 from mtsim_core.study.comparison import Comparison
+from mtsim_core.study.matched import match_of, matched_curve
 from mtsim_core.study.outliers import outliers_of
 from mtsim_core.study.shapes import contrast
 from mtsim_core.study.stability import group_support, standing_of
@@ -105,10 +106,12 @@ def _yardstick(comparison: Comparison, task: int, other: int) -> str:
 
 def _in_target_units(comparison: Comparison, task: int, other: int, feature: int) -> str:
     record = comparison.record
-    words = contrast(record.features[feature], record.curve(task, feature), record.curve(other, feature))
+    words = contrast(record.features[feature], record.curve(task, feature), matched_curve(record, task, other, feature))
     if words is None:
         return ""
     where, own, theirs = words
     predicted = f"predicted {record.target.label}" if record.columns.targets else record.target.label
     joint = "and" if own.split()[::3] == theirs.split()[::3] else "while"
+    if (match := match_of(record, task, other, feature)) != feature:
+        theirs += f" over the matching values of {record.feature_names[match]}"
     return f"{where}, {record.called(task)}'s {predicted} {own}, {joint} {record.called(other)}'s {theirs}."

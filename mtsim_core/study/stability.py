@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mtsim_core.arrays import Floats, Ints
-from mtsim_core.measure import Curves, curve_distances, cut, symmetrised, tree, weighted_mean
+from mtsim_core.measure import Curves, cut, symmetrised, tree, weighted_mean
 from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.memo import remembered
 from mtsim_core.study.record import Record
@@ -42,7 +42,7 @@ def standing_of(comparison: Comparison, task: int) -> Standing | None:
         return None
     layers = _from_one(comparison.record, task)
     distances = weighted_mean(layers.transpose(1, 0, 2), _weights(comparison, resamples)[:, task])
-    floors = _floors(resamples, np.broadcast_to(comparison.importances[task], comparison.importances.shape))
+    floors = _floors(resamples, _weights_on_matches(comparison, task))
     noise = np.hypot(floors[task], floors)
     if comparison.adjustment is not None:
         distances, noise = distances * comparison.adjustment[task], noise * comparison.adjustment[task]
@@ -56,6 +56,16 @@ def standing_of(comparison: Comparison, task: int) -> Standing | None:
     estimate, claim = comparison.distances[task], np.where(comparable & resamples.validated, np.ones(count), np.nan)
     low, high = np.maximum(estimate + low - middle, 0), estimate + high - middle
     return Standing(low * claim, high * claim, among * claim, noise * claim, nearest)
+
+
+def _weights_on_matches(comparison: Comparison, task: int) -> Floats:
+    """(tasks, features): the reference's weights, each on the feature that it is compared with in that task."""
+    own, matches = comparison.importances[task], comparison.record.matches
+    if matches is None:
+        return np.broadcast_to(own, comparison.importances.shape)
+    weights, (features, others) = np.zeros(comparison.importances.shape), np.nonzero(matches[:, task] >= 0)
+    np.add.at(weights, (others, matches[features, task, others].astype(np.intp)), own[features])
+    return weights
 
 
 @remembered
@@ -112,7 +122,8 @@ def _weights(comparison: Comparison, resamples: Resamples) -> Floats:
 def _panel(record: Record) -> tuple[Ints, Floats]:
     """All tasks, or a sample where they are many, with their distances (resamples, features, tasks, tasks)."""
     assert record.resamples is not None
-    size = max(int(np.sqrt(MOST_CELLS_KEPT / (len(record.resamples) * len(record.features)))), 2)
+    cells_a_pair = len(record.resamples) * len(record.features) * rivals_of(record)
+    size = max(int(np.sqrt(MOST_CELLS_KEPT / cells_a_pair)), 2)
     panel = np.sort(np.random.default_rng(0).permutation(len(record.tasks))[:size])
     return panel, _layers(record, record.resamples, panel, None)
 
@@ -127,9 +138,19 @@ def _from_one(record: Record, task: int) -> Floats:
 def _layers(record: Record, resamples: Resamples, tasks: Ints, rows: Ints | None) -> Floats:
     shape = (len(resamples), len(record.features), len(tasks if rows is None else rows), len(tasks))
     layers = np.empty(shape, np.float32)
-    for feature, axis in enumerate(record.axes):
-        own = record.curves[tasks, feature]
-        for number, effect in enumerate(resamples.effect[:, tasks, feature]):
-            curves = Curves(own.edges, effect, own.share)
-            layers[number, feature] = curve_distances(curves, axis, record.scale, record.settings, rows)
+    own = record.curves[tasks]
+    # Under best match every resample is matched anew, so that an interval also holds the doubt about the match.
+    for number, effect in enumerate(_measured_effect(record)):
+        layers[number] = record.ruler.distances(Curves(own.edges, effect[tasks], own.share), rows)
     return layers  # type: ignore[return-value]
+
+
+@remembered
+def _measured_effect(record: Record) -> Floats:
+    assert record.resamples is not None
+    return record.as_measured(record.resamples.effect)
+
+
+def rivals_of(record: Record) -> int:
+    """How many of another task's curves each curve is compared with."""
+    return 1 if record.matches is None else max(int((record.curves.lengths > 0).sum(axis=1).max()), 1)

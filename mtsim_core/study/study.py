@@ -14,6 +14,7 @@ from mtsim_core.measure import Curve
 from mtsim_core.settings import Settings
 from mtsim_core.study.checks import checks_of
 from mtsim_core.study.comparison import Comparison
+from mtsim_core.study.matched import match_names
 from mtsim_core.study.notebook import summary_html
 from mtsim_core.study.outliers import outliers_of
 from mtsim_core.study.stability import group_support, noise_floors, standing_of
@@ -80,7 +81,7 @@ class Study:
         return self._square(self._comparison.distances)
 
     def feature_distances(self, feature: str) -> pd.DataFrame:
-        """Task by task, on one feature; NaN where its curve is not estimable in either task."""
+        """Task by task, from one feature's curve to its namesake's or its best match's; NaN where there is none."""
         return self._square(self._record.distances[self._record.feature_index(feature)])
 
     def nearest(self, task: str) -> pd.DataFrame:
@@ -90,13 +91,35 @@ class Study:
         return pd.DataFrame(columns, self._tasks()).take(self._comparison.ranked(reference))
 
     def explain(self, task: str, other: str) -> pd.DataFrame:
-        """By feature: `distance`, `weight`, `contribution` and `overlap`. Contributions sum to the pair's distance."""
-        breakdown = self._comparison.breakdown(self._record.task_index(task))
-        row = self._record.task_index(other)
-        return pd.DataFrame({name: values[row] for name, values in vars(breakdown).items()}, self._features())
+        """By feature: `distance`, `weight`, `contribution` and `overlap`. Contributions sum to the pair's distance.
 
-    def curve(self, task: str, feature: str) -> Curve:
-        return self._record.curve(self._record.task_index(task), self._record.feature_index(feature))
+        Under best match, `match` names the feature of `other` that each was compared with.
+        """
+        reference, row = self._record.task_index(task), self._record.task_index(other)
+        columns = vars(self._comparison.breakdown(reference))
+        if self._record.matches is not None:
+            columns = {"match": match_names(self._record, reference), **columns}
+        return pd.DataFrame({name: values[row] for name, values in columns.items()}, self._features())
+
+    def curve(self, task: str, feature: str, *, smoothed: bool = False) -> Curve:
+        """The curve as the model gave it, or its spline."""
+        if smoothed:
+            self._require_smoothing()
+        record = self._record
+        return record.curve(record.task_index(task), record.feature_index(feature), raw=not smoothed)
+
+    def smoothing(self) -> pd.Series:
+        """The distances with and without smoothing, under each task's own importances; `difference` is their gap."""
+        self._require_smoothing()
+        if (effect := self._record.smoothing_effect) is None:
+            raise MtsimError("No two tasks have a distance, so smoothing changes none.")
+        spreads = {"raw": effect.raw, "smoothed": effect.smoothed, "difference": effect.difference}
+        figures = {f"{name}_{part}": value for name, each in spreads.items() for part, value in vars(each).items()}
+        return pd.Series({**figures, "rmse": effect.rmse, "spearman": effect.spearman}, dtype=float, name="smoothing")
+
+    def _require_smoothing(self) -> None:
+        if self._record.smoothed is None:
+            raise MtsimError('This study was not smoothed. Run it with Settings(smoothing="display").')
 
     def clusters(self, k: int | None = None, *, linkage: str = "ward") -> pd.Series:
         """Each task's group, from 1 to `k`. With no `k`, the suggested number: 1 where there are no clear groups."""

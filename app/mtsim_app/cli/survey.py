@@ -27,7 +27,7 @@ def survey(around: str | None, split: int | None, out: Path | None, noun: str | 
     from mtsim_core.pipeline import Plan
     from mtsim_core.pipeline.analysis import columns_of
     from mtsim_core.pipeline.survey import surveyed
-    from mtsim_core.pipeline.survey_groups import check_group_count
+    from mtsim_core.pipeline.survey_groups import check_group_count, refuse_best_match
     from mtsim_core.tables import Reading, as_table, split_tasks
     from mtsim_core.wording import listing
 
@@ -49,6 +49,7 @@ def survey(around: str | None, split: int | None, out: Path | None, noun: str | 
     if around is not None and around not in names:
         raise MtsimError(f"The table has no {noun} '{around}' with enough rows. It has {listing(names, 20)}.")
     if split is not None:
+        refuse_best_match(plan.settings)
         check_group_count(split, len(names))
 
     with closing(ProgressLines()) as progress:

@@ -61,8 +61,13 @@ def coverage_checks(comparison: Comparison) -> Iterator[Check]:
     names, who = some_tasks(record, missing.any(axis=1))
     if names:
         features = tuple(name for name, lacks in zip(record.feature_names, missing.any(axis=0), strict=True) if lacks)
+        fate = (
+            f"is left out of that {record.noun}'s distances"
+            if record.matches is None
+            else f"has no weight in that {record.noun}, and others' curves of it are matched with its other features"
+        )
         message = (
             f"For {who}, some curves are not estimable, because the feature has one value or too few rows there: "
-            f"{listing(features)}. Such a feature is left out of that {record.noun}'s distances."
+            f"{listing(features)}. Such a feature {fate}."
         )
         yield Check("not_estimable", message, "Nothing, unless those features should vary.", "note", names, features)

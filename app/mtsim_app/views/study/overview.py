@@ -11,6 +11,7 @@ from mtsim_app.views.study.scene import Scene, View
 from mtsim_app.views.study.widgets import card, link, pair_link, select, table
 from mtsim_core import charts
 from mtsim_core.study import Record, no_signal, overview_sentence
+from mtsim_core.study.readings import smoothing_rows, smoothing_sentence
 from mtsim_core.wording import rounded
 
 LISTED = 5
@@ -61,7 +62,13 @@ def lists(scene: Scene) -> list[Any]:
         ]
         for one, other in comparison.closest_pairs(LISTED)
     ]
-    return [card("Which pairs are most alike?", table(["Pair", "Distance, mean of both ways"], rows))] if rows else []
+    pairs = [card("Which pairs are most alike?", table(["Pair", "Distance, mean of both ways"], rows))] if rows else []
+    return pairs + smoothing(record)
+
+
+def smoothing(record: Record) -> list[Any]:
+    reading, words = smoothing_rows(record), html.P(smoothing_sentence(record), className="footnote")
+    return [card("What does smoothing change?", table(reading.headings, reading.rows), words)] if reading.rows else []
 
 
 VIEW = View(

@@ -10,6 +10,7 @@ from mtsim_app.views.study.widgets import card, link, pair_link, picker, switch,
 from mtsim_core import charts
 from mtsim_core.charts import FEATURES_A_PAGE
 from mtsim_core.study import Record, pair_sentence, trust_sentence
+from mtsim_core.study.matched import CAVEAT, match_names
 from mtsim_core.wording import beside, counted, percent, rounded
 
 MOST_ROWS = 10
@@ -25,12 +26,13 @@ def layout(record: Record) -> list[Any]:
         switch("Show the coupling", "coupled"),
         html.Div(id="pair-pages", className="pages"),
     ]
+    caveat = [html.P(CAVEAT, className="footnote")] * (record.matches is not None)
     return [
         html.Div([*pickers, html.Div(id="pair-swap")], className="choosing"),
         html.P(id="pair-headline", className="headline"),
         html.P(id="pair-trust", className="trust"),
         html.Div(
-            [figure_panel("contributions"), card("How does the distance add up?", html.Div(id="pair-table"))],
+            [figure_panel("contributions"), card("How does the distance add up?", html.Div(id="pair-table"), *caveat)],
             className="halves",
         ),
         figure_panel("pair-curves", controls=controls),
@@ -40,7 +42,7 @@ def layout(record: Record) -> list[Any]:
 def sum_table(scene: Scene) -> html.Div:
     record, comparison, task, other = scene.record, scene.comparison, scene.task, scene.other
     breakdown = comparison.breakdown(task)
-    order, total = breakdown.by_contribution(other), comparison.distances[task, other]
+    order, total = comparison.listed(task, other), comparison.distances[task, other]
     named = len(order) if len(order) <= MOST_ROWS else MOST_ROWS - 1
     weight, distance, overlap, part = (
         values[other] for values in (breakdown.weight, breakdown.distance, breakdown.overlap, breakdown.contribution)
@@ -59,11 +61,20 @@ def sum_table(scene: Scene) -> html.Div:
         percent(comparison.coverage[task, other]),
         beside(total, total),
     ]
-    return table(["Feature", "Weight", "Distance", "Overlap", "Contribution"], rows, foot=foot)
+    headings = ["Feature", "Weight", "Distance", "Overlap", "Contribution"]
+    if record.matches is not None:
+        names = [name or "none" for name in match_names(record, task)[other, order[:named]]]
+        for row, name in zip([headings, *rows, foot], ["Best match", *names, "", ""], strict=False):
+            row.insert(1, name)
+    return table(headings, rows, foot=foot)
+
+
+def _count(scene: Scene) -> int:
+    return len(scene.comparison.listed(scene.task, scene.other))
 
 
 def _page(scene: Scene) -> int:
-    return min(scene.address.page, (len(scene.record.features) - 1) // FEATURES_A_PAGE)
+    return min(scene.address.page, (_count(scene) - 1) // FEATURES_A_PAGE)
 
 
 def curves(scene: Scene) -> charts.Chart:
@@ -79,7 +90,7 @@ def curves(scene: Scene) -> charts.Chart:
 
 
 def pages(scene: Scene) -> list[Any]:
-    page, count = _page(scene), len(scene.record.features)
+    page, count = _page(scene), _count(scene)
     first, last = page * FEATURES_A_PAGE + 1, min((page + 1) * FEATURES_A_PAGE, count)
     if count <= FEATURES_A_PAGE:
         return []

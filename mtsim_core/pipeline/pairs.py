@@ -1,0 +1,66 @@
+"""What a study's settings add once its curves have been compared by name: best matches, and smoothing's effect."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from pydantic import PositiveInt
+
+from mtsim_core.arrays import Floats, Ints
+from mtsim_core.limits import Limits
+from mtsim_core.measure import matched_overlaps, weighted_mean
+from mtsim_core.settings import Settings
+from mtsim_core.study import Record
+from mtsim_core.study.smoothing import MOST_REFERENCES, SmoothingEffect
+
+
+class MatchingLimits(Limits):
+    max_matched_curves: PositiveInt = 10_000
+
+
+def enforce_matching(values: Sequence[Floats], settings: Settings) -> None:
+    """From each task's (rows, features), so it needs no model. The time grows with the square of the curves."""
+    if settings.match != "best":
+        return
+    limits = MatchingLimits.read()
+    curves = sum(int((np.fmin.reduce(own) < np.fmax.reduce(own)).sum()) for own in values)
+    way_out = "Or match by name, and declare which names are the same."
+    limits.enforce("max_matched_curves", curves, f"Best match would compare {curves:,} curves with each other", way_out)
+    limits.enforce_memory(0, len(values), 2 * values[0].shape[1], way_out)
+
+
+def rematched(
+    record: Record,
+    distances: Floats,
+    overlap: Floats,
+    values: Sequence[Floats],
+    everyone: Sequence[Floats],
+    rows: Ints | None = None,
+) -> Ints | None:
+    """Under best match, turns the namesakes' `distances` and `overlap` into the matches', and returns those."""
+    if record.settings.match != "best":
+        return None
+    matches = record.ruler.rematch(record.measured, distances, rows)
+    references = np.arange(len(values)) if rows is None else rows
+    matched_overlaps(values, everyone, record.ruler.levels, matches, references, overlap)
+    return matches
+
+
+def with_pairs(
+    record: Record, distances: Floats, overlap: Floats, values: Sequence[Floats], everyone: Sequence[Floats]
+) -> Record:
+    """`distances` and `overlap` are by name. `everyone` holds the values that the axes were pooled from."""
+    matches = rematched(record, distances, overlap, values, everyone)
+    record = replace(record, distances=distances, overlap=overlap, matches=matches)
+    return record if record.smoothed is None else replace(record, smoothing_effect=_smoothing_effect(record))
+
+
+def _smoothing_effect(record: Record) -> SmoothingEffect | None:
+    count, measured_smooth = len(record.tasks), record.settings.smoothing == "distances"
+    rows = np.linspace(0, count - 1, min(count, MOST_REFERENCES)).round().astype(np.intp)
+    unused = record.ruler.distances(
+        record.curves if measured_smooth else record.shown, None if len(rows) == count else rows
+    )
+    own, other = (weighted_mean(layers, record.importances[rows]) for layers in (record.distances[:, rows], unused))
+    own[np.arange(len(rows)), rows] = np.nan
+    return SmoothingEffect.between(other, own) if measured_smooth else SmoothingEffect.between(own, other)

@@ -1,0 +1,22 @@
+import numpy as np
+
+from browser.driving import expect
+from browser.studying import plotted, put, table_rows, visit
+from core.renamed import SPANISH, exact_study
+
+
+def test_pair_names_each_match_and_draws_its_smoothed_curve(page, server):
+    study = exact_study(match="best", smoothing="distances")
+    address = put(server, study, noun="clinic")
+    visit(page, f"{address}?view=pair&task=south&other=madrid")
+    rows = table_rows(page, "#pair-table")
+    assert {feature: cells[0] for feature, cells in rows.items()} == SPANISH | {"Total": ""}
+    drawn = plotted(page, "pair-curves", "plot._fullData.filter(t => t.name == 'Clinic madrid').map(t => [...t.y])")
+    expected = [study.curve("madrid", SPANISH[feature], smoothed=True).effect for feature in list(rows)[:3]]
+    np.testing.assert_allclose(drawn, expected)
+    expect(page.locator("#view-pair")).to_contain_text("Curves are smoothed, and distances are between them.")
+    expect(page.locator("#view-pair")).to_contain_text("match each other, whatever they mean")
+
+    visit(page, address)
+    shown = table_rows(page, "#overview-lists")["With smoothing"]
+    assert shown == [f"{study.smoothing()[figure]:.3g}" for figure in ("smoothed_mean", "smoothed_deviation")]
