@@ -1,6 +1,7 @@
 """Which tasks are alike, why, and whether to trust it. These names and `mtsim_core.plots` are the public interface."""
 
 from mtsim_core.check import Check
+from mtsim_core.encoders.attention import attention_regions
 from mtsim_core.errors import MtsimError
 from mtsim_core.measure import Curve, frechet
 from mtsim_core.models import ale
@@ -19,6 +20,7 @@ __all__ = [
     "Survey",
     "ale",
     "analyze",
+    "attention_regions",
     "frechet",
     "load",
     "read_table",

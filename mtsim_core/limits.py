@@ -43,6 +43,9 @@ class Limits(Environment):
     max_upload_mb: PositiveInt = 2048
     max_unpacked_mb: PositiveInt = 8192
     max_archive_files: PositiveInt = 10_000
+    max_images: PositiveInt = 250_000
+    max_image_mb: PositiveInt = 50
+    max_image_megapixels: PositiveInt = 50
     max_tasks: PositiveInt = 5000
     max_features: PositiveInt = 1000
     max_bins: PositiveInt = 200

@@ -11,7 +11,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 from mtsim_core.archive import replacing
 from mtsim_core.errors import MtsimError
-from mtsim_core.sample_data import cohort, synthetic
+from mtsim_core.sample_data import cohort, shapes, synthetic
 from mtsim_core.sample_data.parkinson import parkinson_table
 from mtsim_core.tables import Columns
 from mtsim_core.wording import listing
@@ -21,7 +21,7 @@ TREES = 20
 
 @dataclass(frozen=True, kw_only=True)
 class Sample:
-    """`noun` is what one of its tasks is called, and `table()` makes or fetches its rows."""
+    """`noun` is what one of its tasks is called, and `table()` makes or fetches its rows, `images()` their zip."""
 
     title: str
     description: str
@@ -30,6 +30,11 @@ class Sample:
     columns: Columns
     file_name: str
     table: Callable[[], pd.DataFrame]
+    images: Callable[[], bytes] | None = None
+
+    @property
+    def zip_name(self) -> str:
+        return str(Path(self.file_name).with_suffix(".zip"))
 
 
 SAMPLES: dict[str, Sample] = {
@@ -63,11 +68,22 @@ SAMPLES: dict[str, Sample] = {
         file_name="parkinsons_updrs.csv",
         table=parkinson_table,
     ),
+    "images": Sample(
+        title="Simulated pictures and tastes",
+        description="600 generated pictures with five known concepts, and nine simulated viewers in three planted "
+        "groups of taste.",
+        noun="viewer",
+        simulated=True,
+        columns=Columns(targets=tuple(shapes.GROUPS), features=shapes.CONCEPTS),
+        file_name="simulated_pictures.csv",
+        table=shapes.shapes_table,
+        images=shapes.shapes_zip,
+    ),
 }
 
 
 def write_sample(name: str, folder: str | os.PathLike[str]) -> list[Path]:
-    """Write the table, and in `models/` a small pickled forest for each task. The table's path comes first."""
+    """Write the table, and its images or in `models/` a small pickled forest for each task. The table comes first."""
     if name not in SAMPLES:
         raise MtsimError(f"There is no sample '{name}'. The samples are {listing(SAMPLES)}.")
     files = {Path(folder, file): content for file, content in _files(SAMPLES[name])}
@@ -90,6 +106,9 @@ def write_sample(name: str, folder: str | os.PathLike[str]) -> list[Path]:
 def _files(sample: Sample) -> Iterator[tuple[str, bytes]]:
     table, roles = sample.table(), sample.columns
     yield sample.file_name, table.to_csv(index=False, lineterminator="\n").encode()
+    if sample.images:
+        yield sample.zip_name, sample.images()
+        return
     features = roles.features or table.columns.drop([roles.task, *roles.targets, *roles.exclude])
     for task, rows in table.groupby(roles.task):
         forest = RandomForestRegressor(TREES, min_samples_leaf=3, random_state=0)

@@ -6,9 +6,13 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from mtsim_core.encoders.album import zip_of
+from mtsim_core.encoders.interface import nested_columns
 from mtsim_core.study import Provenance
 
 LIBRARIES = ("mtsim", "numpy", "pandas", "scikit-learn", "scipy", "numba")
@@ -19,11 +23,23 @@ def versions() -> dict[str, str]:
     return {name: version(name) for name in LIBRARIES}
 
 
-def provenance_of(table: pd.DataFrame, model_hashes: Mapping[str, str]) -> Provenance:
+def provenance_of(table: pd.DataFrame, model_hashes: Mapping[str, str], images: Any = None) -> Provenance:
     """The table's hash is of its content, so the same data saved in another way has the same one."""
     content = hashlib.sha256(repr(list(table.columns)).encode())
+    for name in nested_columns(table):
+        table = table.copy(deep=False)
+        table[name] = table[name].map(_digest)
     content.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())
     used = {"python": platform.python_version(), **versions()}
-    return Provenance(
-        datetime.now(UTC).isoformat(timespec="seconds"), used, {"table": content.hexdigest(), **model_hashes}
-    )
+    inputs = {"table": content.hexdigest(), **model_hashes}
+    if images is not None:
+        with zip_of(images).path.open("rb") as file:
+            inputs["images"] = hashlib.file_digest(file, "sha256").hexdigest()
+    return Provenance(datetime.now(UTC).isoformat(timespec="seconds"), used, inputs)
+
+
+def _digest(cell: object) -> str:
+    """An array prints only its ends, so it goes by its bytes."""
+    values = np.asarray(cell) if hasattr(cell, "__array__") or hasattr(cell, "__array_interface__") else None
+    content = repr(cell).encode() if values is None or values.dtype.hasobject else values.tobytes()
+    return hashlib.sha256(content).hexdigest()

@@ -14,8 +14,9 @@ from mtsim_core.errors import ModelError, MtsimError
 from mtsim_core.measure import normalised
 from mtsim_core.models import Explanation
 from mtsim_core.models.explanation import Loss
+from mtsim_core.pipeline.encoding import outline_of
 from mtsim_core.pipeline.plan import Plan
-from mtsim_core.tables import Cohort, as_table, split_tasks
+from mtsim_core.tables import Cohort, as_table
 from mtsim_core.wording import label, listing
 
 SHAPES = (
@@ -44,14 +45,14 @@ def supplied_in(plan: Plan, table: pd.DataFrame) -> Supplied:
     """Checked against the study's tasks and features, with no model opened or fitted."""
     if plan.importances is None and plan.losses is None:
         return Supplied()
-    cohort = split_tasks(table, plan.columns, for_given_models=plan.models is not None, pairs=plan.pairs)
+    cohort = outline_of(table, plan)
     supplied = Supplied() if plan.importances is None else _importances(plan.importances, cohort, table)
     return supplied if plan.losses is None else replace(supplied, losses=_losses(plan.losses, cohort))
 
 
 def _importances(given: Any, cohort: Cohort, table: pd.DataFrame) -> Supplied:
     tasks, features = [task.name for task in cohort.tasks], [feature.name for feature in cohort.schema.features]
-    columns = set(map(str, table.columns)) - {cohort.schema.columns.task, *cohort.schema.columns.targets}
+    columns = {*map(str, table.columns), *features} - {cohort.schema.columns.task, *cohort.schema.columns.targets}
     cells = _importance_cells(_flat(given, "importances", columns), columns, tasks)
     _refuse_unknown(cells.index.unique(1), columns, features, "importances", "feature")
     _refuse_unknown(cells.index.unique(0), cohort.schema.task_names, tasks, "importances", "task")

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from mtsim_core.errors import MtsimError
 from mtsim_core.settings import PRESETS, Settings
 from mtsim_core.study.changes import Changes, Move, Swap
 from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.record import Record
 from mtsim_core.study.weights import Weights
 from mtsim_core.tables import Columns
+from mtsim_core.tables.cohort import FeatureSource
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,11 +24,23 @@ class Snapshot:
     settings: Settings
     groups: dict[str, int]
     neighbours: dict[str, str | None]
+    from_images: bool = False
 
 
 def columns_of(record: Record) -> Columns:
     """With the features spelled out, so that a column that is new in a later table stays out."""
-    return replace(record.columns, features=record.feature_names, exclude=())
+    features = record.columns.features if has_features_from(record, "latent") else record.feature_names
+    return replace(record.columns, features=features, exclude=())
+
+
+def has_features_from(record: Record, source: FeatureSource) -> bool:
+    return any(feature.source == source for feature in record.features)
+
+
+def require_images(record: Record, images: object, remedy: str) -> None:
+    """Without them, a study like this one would quietly be of the table's labels, and not of predicted concepts."""
+    if images is None and has_features_from(record, "concept"):
+        raise MtsimError(f"'{record.title}' was made from images, which a study file does not hold. {remedy}")
 
 
 def settings_of(record: Record) -> Settings:
@@ -63,6 +77,7 @@ def snapshot_of(record: Record) -> Snapshot:
         settings=settings_of(record),
         groups=dict(zip(record.tasks, comparison.grouping("ward").groups().tolist(), strict=True)),
         neighbours=dict(zip(record.tasks, neighbours, strict=True)),
+        from_images=has_features_from(record, "concept"),
     )
 
 

@@ -10,6 +10,7 @@ from mtsim_core.check import Check
 from mtsim_core.wording import rounded
 
 Attribute = tuple[float | str | None, ...]
+FeatureSource = Literal["column", "latent", "concept", "descriptor"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +35,9 @@ class Feature:
     name: str
     kind: Literal["number", "date", "category"] = "number"
     levels: tuple[str, ...] | None = None
+    source: FeatureSource = "column"
+    meaning: str = ""
+    """Of one that an encoder made, as words that follow its name."""
 
     @property
     def categorical(self) -> bool:

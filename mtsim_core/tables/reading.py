@@ -10,6 +10,7 @@ import pandas as pd
 
 from mtsim_core.arrays import Ints
 from mtsim_core.errors import MtsimError
+from mtsim_core.tables.attribute_list import with_tabs_if_attribute_list
 from mtsim_core.tables.dates import dates_in
 from mtsim_core.tables.delimited import read_delimited
 from mtsim_core.tables.files import PARQUET, WORKBOOKS, Budget, Reading, TableFile, parts_of
@@ -117,7 +118,7 @@ def _pieces(
             if part.format in WORKBOOKS:
                 grid = read_workbook(part, reading, budget)
             else:
-                grid = read_delimited(part, reading.encoding, budget)
+                grid = read_delimited(with_tabs_if_attribute_list(part, budget), reading.encoding, budget)
             yield Piece(part.name, frame_of(grid, task, reading.decimal, remarks), grid.rows)
     except OSError as error:
         raise MtsimError(f"'{one.name}' cannot be read: {os.strerror(error.errno or 5)}.") from None

@@ -54,16 +54,18 @@ def report(study: Path, out: Path, task: str | None, other: str | None) -> None:
 
 
 @click.command()
-@click.argument("name", metavar="synthetic|cohort|parkinson")
+@click.argument("name", metavar="synthetic|cohort|parkinson|images")
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="The folder to write to.")
 def sample(name: str, out: Path) -> None:
-    """Write a sample table and models, to try uploading."""
+    """Write a sample table with its models or images, to try uploading."""
     from mtsim_core.sample_data.catalogue import SAMPLES, write_sample
     from mtsim_core.wording import counted
 
-    table, *models = write_sample(name, out)
+    table, *others = write_sample(name, out)
     kind = "simulated" if SAMPLES[name].simulated else "real"
-    say(f"Wrote {table} ({kind} data), and {counted(len(models), 'model')} in {models[0].parent}.")
+    models = f"{counted(len(others), 'model')} in {others[0].parent}"
+    beside = f"its images in {others[0]}" if SAMPLES[name].images else models
+    say(f"Wrote {table} ({kind} data), and {beside}.")
 
 
 def _write(out: Path, endings: tuple[str, ...], study: Path, content: Callable[[], bytes]) -> None:

@@ -1,0 +1,1 @@
+"""What stands in for a table's own features: descriptors, pooled attention, concepts and latent features."""

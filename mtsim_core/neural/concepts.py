@@ -1,0 +1,72 @@
+"""The concept bottleneck of the paper's section 4.4: a small CNN to the concepts, and from those alone to the tasks."""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import nn
+
+from mtsim_core.arrays import Floats, Ints
+from mtsim_core.neural.runtime import array, seeded, tensor
+from mtsim_core.neural.training import ROWS_AT_ONCE, Schedule, train
+from mtsim_core.progress import Progress
+
+CHANNELS = (3, 16, 32, 32, 64)
+EPOCHS, PATIENCE = 30, 3
+MOST_IMAGES_SEEN = 600_000
+"""Unless the epochs are set, so that a large collection takes a few passes and not thirty."""
+TASK_WEIGHT = 0.25
+"""Below 1, or the network would bend its concepts to carry whatever else the tasks need."""
+
+
+def concept_probabilities(
+    pixels: np.ndarray,
+    concepts: Floats,
+    targets: Floats,
+    training: Ints,
+    stopping: Ints,
+    epochs: int | None,
+    seed: int,
+    progress: Progress,
+) -> Floats:
+    """(images, concepts). `pixels` are bytes, (images, side, side, 3). Labels run from 0 to 1, and a blank is NaN."""
+    with seeded(seed) as device, torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True):
+        encoder = _cnn(pixels.shape[1], concepts.shape[1])
+        head = nn.Sequential(nn.Sigmoid(), nn.Linear(concepts.shape[1], 64), nn.ReLU(), nn.Linear(64, targets.shape[1]))
+        network = nn.ModuleList([encoder, head]).to(device)
+        images, shown, wanted = torch.from_numpy(pixels), tensor(concepts, device), tensor(targets, device)
+
+        def logits(rows: torch.Tensor) -> torch.Tensor:
+            return encoder(images[rows].to(device).permute(0, 3, 1, 2) / 127.5 - 1)
+
+        def loss_on(rows: torch.Tensor) -> torch.Tensor:
+            found = logits(rows)
+            return _cross_entropy(found, shown[rows]) + TASK_WEIGHT * _cross_entropy(head(found), wanted[rows])
+
+        schedule = Schedule(
+            what="the concept encoder",
+            epochs=epochs or int(np.clip(MOST_IMAGES_SEEN // len(training), 2, EPOCHS)),
+            batch=int(np.clip(len(training) // 40, 16, 128)),
+            rate=0.002,
+            patience=PATIENCE,
+            least_gain=0.01,
+        )
+        train(network, loss_on, torch.from_numpy(training), torch.from_numpy(stopping), schedule, progress)
+        with torch.no_grad():
+            return np.vstack([array(logits(rows).sigmoid()) for rows in torch.arange(len(images)).split(ROWS_AT_ONCE)])
+
+
+def _cnn(side: int, concepts: int) -> nn.Sequential:
+    layers = [
+        layer
+        for before, after in pairwise(CHANNELS)
+        for layer in (nn.Conv2d(before, after, 3, stride=2, padding=1, bias=False), nn.BatchNorm2d(after), nn.ReLU())
+    ]
+    cells = CHANNELS[-1] * (side >> (len(CHANNELS) - 1)) ** 2
+    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(cells, 128), nn.ReLU(), nn.Linear(128, concepts))
+
+
+def _cross_entropy(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    known = labels.isfinite()
+    total = nn.functional.binary_cross_entropy_with_logits(logits, labels.nan_to_num(), known.float(), reduction="sum")
+    return total / known.sum().clamp(min=1)
