@@ -73,7 +73,8 @@ def grid(record: Record, panels: Sequence[Panel], legend: Sequence[Spec]) -> Spe
             {"type": "scatter", "xaxis": f"x{suffix}", "yaxis": f"y{suffix}", "showlegend": False, **trace}
             for trace in panel.traces
         ]
-    effect = f"effect on {style.text(record.target.label, 22 if rows == 1 else 60)}"
+    kind = "effect" if record.smoothed is None else "smoothed effect"
+    effect = f"{kind} on {style.text(record.target.label, (28 if rows == 1 else 66) - len(kind))}"
     headings.append(
         _annotation(effect, 0, 0.5, textangle=-90, xanchor="center", xshift=-56, font={"color": style.MUTED})
     )

@@ -79,7 +79,7 @@ def _ranked(columns: Sequence[Floats], everyone: Sequence[Floats]) -> list[tuple
     ranked = []
     for column in columns:
         known = np.sort(column[~np.isnan(column)])
-        below, up_to = (pooled.searchsorted(known, side) / max(len(pooled), 1) for side in ("left", "right"))  # type: ignore[call-overload]
+        below, up_to = (pooled.searchsorted(known, side) / max(len(pooled), 1) for side in ("left", "right"))
         ranked.append(((below + up_to) / 2, np.append(below[:1], up_to[-1:])))
     return ranked
 

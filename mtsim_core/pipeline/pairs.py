@@ -15,7 +15,7 @@ from mtsim_core.study.smoothing import MOST_REFERENCES, SmoothingEffect
 
 
 class MatchingLimits(Limits):
-    max_matched_curves: PositiveInt = 10_000
+    max_matched_curves: PositiveInt = 20_000
 
 
 def enforce_matching(values: Sequence[Floats], settings: Settings) -> None:

@@ -14,7 +14,7 @@ def test_pair_names_each_match_and_draws_its_smoothed_curve(page, server):
     drawn = plotted(page, "pair-curves", "plot._fullData.filter(t => t.name == 'Clinic madrid').map(t => [...t.y])")
     expected = [study.curve("madrid", SPANISH[feature], smoothed=True).effect for feature in list(rows)[:3]]
     np.testing.assert_allclose(drawn, expected)
-    expect(page.locator("#view-pair")).to_contain_text("Curves are smoothed, and distances are between them.")
+    expect(page.locator("#pair-curves").get_by_text("smoothed effect on y")).to_be_visible()
     expect(page.locator("#view-pair")).to_contain_text("match each other, whatever they mean")
 
     visit(page, address)

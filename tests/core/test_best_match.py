@@ -125,7 +125,7 @@ def test_figures_sentences_and_tables_use_the_match(exact):
     assert "madrid's rises by 2.1 over the matching values of edad." in pair_sentence(comparison, south, madrid)
     rows = features_table(comparison).query("task == 'south' and other == 'madrid'")
     assert rows.set_index("feature")["match"].dropna().to_dict() == SPANISH
-    sheet = pd.read_excel(io.BytesIO(workbook(comparison)), "Distances by feature")
+    sheet = pd.read_excel(io.BytesIO(workbook(comparison)), "Distances by feature", engine="calamine")
     assert sheet["match"].dropna().tolist() == features_table(comparison)["match"].dropna().tolist()
 
 
