@@ -39,7 +39,7 @@ def download(study_id: str) -> Response:
     return send_file(folder.study_file(), "application/octet-stream", as_attachment=True, download_name=f"{name}.mtsim")
 
 
-@routes.put("/study/<study_id>/files/<any(table, models, importances, losses):role>")
+@routes.put("/study/<study_id>/files/<any(table, images, models, importances, losses):role>")
 def upload(study_id: str, role: str) -> dict[str, str]:
     """The body is one file. A table marked `first` begins a new set, and takes the place of the old one."""
     folder = _workspace().open(study_id)

@@ -63,6 +63,8 @@ def _before_training(table: pd.DataFrame, plan: Plan) -> tuple[pd.DataFrame, Col
         return _described(table, columns, plan.encoder)
     table = table.rename(columns=str)
     columns = concept_columns(table, columns)
+    if plan.settings.target_class is not None:  # it goes by the name that the table gives it
+        return table, columns
     return with_plain_targets(table, columns.targets), columns
 
 

@@ -1,5 +1,8 @@
 """The user's own encoder, and attention maps. Neither needs PyTorch."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import mtsim_core as mt
 from core.builders import plane_table, planes, study_of
+from mtsim_core.pipeline.provenance import provenance_of
 
 LINEAR = mt.Settings(model="linear")
 
@@ -43,8 +47,6 @@ def test_models_and_importances_can_be_over_the_descriptors():
 
 
 def test_the_hash_sees_the_middle_of_a_signal():
-    from mtsim_core.pipeline.provenance import provenance_of
-
     changed = signals()
     changed.signal[7][1000] += 1
     assert (
@@ -120,3 +122,12 @@ def test_tokens_that_move_together_are_one_region_only_if_they_touch():
 def test_bad_maps_are_refused(maps, k, words):
     with pytest.raises(mt.MtsimError, match=words):
         mt.attention_regions(maps, k)
+
+
+def test_the_manuals_examples_run():
+    names, page = {}, (Path(__file__).parents[2] / "docs" / "encoders.md").read_text(encoding="utf-8")
+    descriptors, attention = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(descriptors, names)
+    assert names["study"].nearest("a").index[0] == "b"
+    exec(attention, names)
+    assert_allclose(names["encoder"].scores.sum(axis=1), names["maps"].sum(axis=(1, 2)))

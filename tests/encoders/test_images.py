@@ -83,7 +83,8 @@ def test_the_planted_tastes_are_recovered_and_an_invisible_concept_is_warned_of(
 def test_training_repeats_and_a_follow_up_notices_other_images(tmp_path):
     table, images = shapes.shapes_table(60), tmp_path / "few.zip"
     images.write_bytes(shapes.shapes_zip(60))
-    settings, viewers = mt.Settings(epochs=1, model="linear"), list(shapes.GROUPS)
+    settings, viewers = mt.Settings(epochs=1, model="linear", target_class=-1), list(shapes.GROUPS)
+    table[viewers] = 2 * table[viewers] - 1
     first, again = (
         mt.analyze(rows, target=viewers[:3], exclude=viewers[3:], images=images, settings=settings)
         for rows in (table, table[::-1])
@@ -92,6 +93,7 @@ def test_training_repeats_and_a_follow_up_notices_other_images(tmp_path):
     with zipfile.ZipFile(images, "a") as archive:
         archive.writestr("new.png", DOT)
     record = comparison_of(first).record
+    assert record.target.chosen == "-1"
     with pytest.raises(mt.MtsimError, match="have changed"):
         resample(table, Plan(columns=record.columns, settings=settings, images=images), record)
 

@@ -1,12 +1,14 @@
 """What the set-up page needs to know about a table."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from mtsim_app.workspace import Roles
 from mtsim_core import MtsimError
+from mtsim_core.encoders.album import file_name_column
+from mtsim_core.encoders.concepts import is_two_valued
 from mtsim_core.limits import Limits
 from mtsim_core.tables import (
     Advice,
@@ -18,6 +20,7 @@ from mtsim_core.tables import (
     guess_task,
     split_tasks,
     with_class,
+    with_synonyms,
 )
 from mtsim_core.wording import label
 
@@ -31,6 +34,7 @@ class ColumnProfile:
     name: str
     is_attribute: bool = False
     objection: str | None = None
+    could_be_concept: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +51,9 @@ class Profile:
     classes: tuple[str, ...] = ()
     """The target's classes. Those of a `numeric_target` are its values, if it has few."""
     numeric_target: bool = False
+    names_images: bool = False
+    same: dict[str, str] = field(default_factory=dict)
+    """The declared synonyms that this table has."""
 
 
 @dataclass(frozen=True)
@@ -58,13 +65,24 @@ class Look:
     error: str | None = None
 
 
+def joined(table: pd.DataFrame, same: dict[str, str]) -> pd.DataFrame:
+    """The table as a run would see it. It remembers which of `same` applied, for its profile."""
+    present = {name: other for name, other in same.items() if name in table and other in table}
+    if present:
+        table = with_synonyms(table, present)
+        table.attrs["same"] = present
+    return table
+
+
 def profile_of(table: pd.DataFrame, wanted: Roles) -> Profile:
     """The roles are guessed where none are given, or where they were chosen for another table."""
     table, limits = table.rename(columns=str), Limits.read()
-    roles = wanted
+    roles, names_images = wanted, file_name_column(table) is not None
     if wanted == Roles() or not {wanted.task, *wanted.targets} <= {None, *table}:
         task = guess_task(table)
         roles = Roles(task, guess_targets(table, task))
+        if names_images and task is not None and table[task].nunique() == 2:  # merely one of the attributes
+            roles = Roles(None, guess_targets(table, None))
     elif roles.task is None:  # of several files, each is a task
         roles = replace(roles, task=table.attrs.get("task"))
     others = [name for name in table if name not in (roles.task, *roles.targets)]
@@ -76,7 +94,12 @@ def profile_of(table: pd.DataFrame, wanted: Roles) -> Profile:
         names=tuple(table.columns),
         preview=tuple(tuple(map(_cell, row)) for row in head.itertuples(index=False)),
         roles=roles,
-        others=tuple(_column(table[name], advice.get(name), limits) for name in others),
+        others=tuple(
+            replace(_column(table[name], advice.get(name), limits), could_be_concept=_could_be_concept(table[name]))
+            for name in others
+        ),
+        names_images=names_images,
+        same=table.attrs.get("same", {}),
     )
     try:
         cohort = _try_roles(table, roles)
@@ -118,6 +141,11 @@ def _column(column: pd.Series, advice: Advice | None, limits: Limits) -> ColumnP
     except MtsimError as error:
         return ColumnProfile(name, objection=str(error))
     return ColumnProfile(name)
+
+
+def _could_be_concept(column: pd.Series) -> bool:
+    """Most columns of a long table are ruled out by their first rows. Blanks have a few spellings."""
+    return column.head(100).nunique() < 10 and is_two_valued(column)
 
 
 def _cell(value: object) -> str:

@@ -14,7 +14,7 @@ from mtsim_app.jobs.results import order_of_result
 from mtsim_app.workspace import LONGEST_TITLE, Range, Roles, Setup, StudyFolder, TableSource, Workspace
 from mtsim_core import MtsimError
 from mtsim_core.study import Comparison, Record, Weights, narrowing_of
-from mtsim_core.study.updating import columns_of, has_given_models, settings_of, snapshot_of
+from mtsim_core.study.updating import columns_of, has_features_from, has_given_models, settings_of, snapshot_of
 from mtsim_core.wording import counted, shortened
 
 UPDATED = re.compile(r" \(updated [^()]*\)\Z")
@@ -39,6 +39,10 @@ def refitted(workspace: Workspace, old: StudyFolder, comparison: Comparison) -> 
     """On the weighted features alone. Uploaded models need all their columns, so mtsim fits its own."""
     record, order = comparison.record, _inputs(old)
     features = tuple(record.feature_names[place] for place in np.flatnonzero(comparison.importances.any(axis=0)))
+    if has_features_from(record, "latent"):
+        raise MtsimError(
+            "Latent features are learnt together, so none can be refitted alone. Ask for fewer in the set-up."
+        )
     if not record.columns.targets:
         raise MtsimError("This study has no target to fit models to. Choose one in the set-up.")
     if features == record.feature_names and not order.models:
@@ -47,6 +51,7 @@ def refitted(workspace: Workspace, old: StudyFolder, comparison: Comparison) -> 
         table=order.table,
         columns=replace(columns_of(record), features=features, model_columns=None),
         settings=settings_of(record),
+        images=order.images,
         importances=None if order.models else order.importances,
     )
     title = _titled(record.title, f"refitted on {counted(len(features), 'feature')}")
@@ -59,6 +64,8 @@ def narrowed(workspace: Workspace, old: StudyFolder, comparison: Comparison) -> 
     if narrowing is None:
         raise MtsimError(f"Under these weights, no {record.noun} has a short range that the others share.")
     name, span = record.feature_names[narrowing.feature], (narrowing.low, narrowing.high)
+    if record.features[narrowing.feature].source != "column":
+        raise MtsimError(f"'{name}' is learnt anew in each run, so rows cannot be chosen by it. Give it less weight.")
     order = replace(order, columns=replace(columns_of(record), within=record.columns.within | {name: span}))
     title = _titled(record.title, f"{shortened(name, 30)} {_range(record, name, *span).words}")
     return _started(_successor(workspace, old, order, title, comparison.weights), order)
@@ -73,7 +80,10 @@ def _inputs(folder: StudyFolder) -> Order:
 
 def _successor(workspace: Workspace, old: StudyFolder, order: Order, title: str, weights: Weights) -> StudyFolder:
     record, columns = old.record(), order.columns
-    folder = workspace.create(title=title, noun=record.noun, weights=weights, weight_sets=record.weight_sets)
+    weight_sets = record.weight_sets
+    if has_features_from(record, "latent"):  # the next run's 'latent 1' may be another mixture
+        weights, weight_sets = Weights(), {}
+    folder = workspace.create(title=title, noun=record.noun, weights=weights, weight_sets=weight_sets)
     folder.take_over(order.uploads, old)
     pass_fits_on(old, folder)
     setup = Setup(
@@ -82,6 +92,8 @@ def _successor(workspace: Workspace, old: StudyFolder, order: Order, title: str,
         block=columns.block,
         features=columns.features,
         within=tuple(_range(record, name, *span) for name, span in columns.within.items()),
+        same=columns.same,
+        images=order.images,
         own_models=bool(order.models),
         models=order.models,
         matches=order.matches,

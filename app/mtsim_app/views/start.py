@@ -1,5 +1,7 @@
 """The start page: a new study, a study file, the saved studies and the samples."""
 
+from dataclasses import replace
+from io import BytesIO
 from typing import Any
 
 import dash_bootstrap_components as dbc
@@ -12,6 +14,8 @@ from mtsim_app.components.shell import go_to
 from mtsim_app.jobs import ANALYSIS, Job, Order
 from mtsim_app.views import saved
 from mtsim_app.workspace import Roles, Setup, StudyFolder, TableSource, Workspace
+from mtsim_app.workspace.uploads import receive
+from mtsim_core.encoders.concepts import lacking_for_images
 from mtsim_core.sample_data.catalogue import SAMPLES, Sample
 
 
@@ -41,14 +45,16 @@ def layout(workspace: Workspace) -> html.Div:
 
 
 def _card(name: str, sample: Sample) -> html.Button:
+    lacking = lacking_for_images() if sample.images else None
     return html.Button(
         [
             html.Span("Simulated" if sample.simulated else "Real data", className="tag"),
             html.Strong(sample.title),
             html.Span(sample.description, className="muted"),
-            html.Span("Open this sample", className="sample-action"),
+            html.Span(lacking) if lacking else html.Span("Open this sample", className="sample-action"),
         ],
         id={"sample": name},
+        disabled=bool(lacking),
         className="card sample",
     )
 
@@ -59,9 +65,11 @@ def start_sample(workspace: Workspace, name: str) -> StudyFolder:
     left_out = [*columns.exclude, *([columns.block] if columns.features and columns.block else [])]
     ticks = dict.fromkeys(left_out, False) | dict.fromkeys(columns.features or (), True)
     setup = Setup(table=table, roles=Roles(columns.task, columns.targets), block=columns.block, ticks=ticks)
+    zipped = sample.images() if sample.images else None
     folder = workspace.create(title=sample.title, noun=sample.noun)
-    folder.change_setup(lambda _: setup)
-    Job(folder, ANALYSIS).submit(Order(table=table, columns=columns))
+    images = receive(BytesIO(zipped), len(zipped), sample.zip_name, folder.inputs) if zipped else None
+    folder.change_setup(lambda _: replace(setup, images=images))
+    Job(folder, ANALYSIS).submit(Order(table=table, columns=columns, images=images))
     return folder
 
 

@@ -64,6 +64,9 @@ class Setup:
     """The study that this one updates."""
     excused: tuple[str, ...] = ()
     """Columns of the earlier study that the user has agreed to do without."""
+    same: dict[str, str] = field(default_factory=dict)
+    """From a column to the one that it is another name for."""
+    images: Upload | None = None
     own_models: bool = False
     models: tuple[Upload, ...] = ()
     matches: dict[str, str | None] = field(default_factory=dict)
@@ -75,4 +78,4 @@ class Setup:
 
     @property
     def uploads(self) -> tuple[Upload, ...]:
-        return (*self.table.files, *self.models, *filter(None, [self.importances, self.losses]))
+        return (*self.table.files, *self.models, *filter(None, [self.images, self.importances, self.losses]))

@@ -54,6 +54,8 @@ def add_upload(folder: StudyFolder, upload: Upload, role: str, *, first: bool) -
                 inherits = setup.earlier is not None and not setup.table
                 table = TableSource() if (first and not inherits) or setup.table.sample else setup.table
                 return replace(setup, table=replace(table, files=beside(table.files)))
+            case "images":
+                return replace(setup, images=upload)
             case "importances":
                 return replace(setup, importances=upload)
             case "losses":
@@ -80,6 +82,7 @@ def remove_uploads(folder: StudyFolder, stored: set[str]) -> None:
             setup,
             table=replace(setup.table, files=tuple(file for file in setup.table.files if file.stored not in stored)),
             models=models,
+            images=kept(setup.images),
             importances=kept(setup.importances),
             losses=kept(setup.losses),
             # A label is a file's name, followed by a key where the file holds several models.

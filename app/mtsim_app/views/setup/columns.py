@@ -9,10 +9,11 @@ from dash import dcc, html
 
 from mtsim_app.components.shell import waiting
 from mtsim_app.jobs import ColumnProfile
+from mtsim_app.views.setup import synonyms
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.views.setup.parts import field_id, labelled, problem, selected, step
 from mtsim_app.workspace import Roles, Setup
-from mtsim_core.wording import counted, listing
+from mtsim_core.wording import capital, counted, listing
 
 LONGEST_NOUN = 30
 NO_COLUMN = 0
@@ -21,7 +22,7 @@ NO_COLUMN = 0
 
 def layout() -> html.Section:
     fields = html.Div([html.Div(id="setup-roles"), html.Div(id="setup-class")], className="fields roles")
-    return step(2, "Columns", fields, html.Div(id="setup-features"))
+    return step(2, "Columns", fields, html.Div(id="setup-features"), synonyms.layout())
 
 
 def roles_part(draft: Draft) -> Any:
@@ -47,9 +48,12 @@ def features_part(draft: Draft) -> list[Any]:
     profile = draft.profile
     if profile is None:
         return [waiting("Looking at the columns…")] if draft.profiling and draft.profiling.active else []
+    if draft.lacks_image_tasks:
+        words = "Choose two or more attributes as targets, with no task column. The others can then be the concepts."
+        return [html.Div(words, className="alert alert-info")]
     if profile.problem:
         return [problem(profile.problem)]
-    candidates = [column for column in profile.others if not column.is_attribute]
+    candidates = [column for column in profile.others if draft.offered(column)]
     attributes = [column.name for column in profile.others if column.is_attribute]
     features = dbc.Checklist(
         [_option(column) for column in sorted(candidates, key=lambda column: column.objection is not None)],
@@ -59,7 +63,7 @@ def features_part(draft: Draft) -> list[Any]:
     )
     parts = [
         *(html.Div(note, className="alert alert-warning") for note in profile.notes),
-        html.Fieldset([html.Legend("Features to compare them on"), features]),
+        html.Fieldset([html.Legend(f"{capital(draft.feature_noun)}s to compare them on"), features]),
     ]
     if attributes:
         text = f"{listing(attributes, 30)}. Constant within each task, so kept to describe tasks, not to compare them."
@@ -75,7 +79,9 @@ def _option(column: ColumnProfile) -> dict[str, Any]:
 def summary(draft: Draft) -> str:
     assert draft.profile is not None
     features = draft.order.columns.features or ()
-    return f"Ready to compare {counted(draft.profile.tasks, draft.noun)} on {counted(len(features), 'feature')}."
+    return (
+        f"Ready to compare {counted(draft.profile.tasks, draft.noun)} on {counted(len(features), draft.feature_noun)}."
+    )
 
 
 def with_columns(setup: Setup, draft: Draft, form: Mapping[str, Any], edited: set[str]) -> Setup:

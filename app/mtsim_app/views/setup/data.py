@@ -7,7 +7,7 @@ from dash import html
 from mtsim_app.addresses import study_address
 from mtsim_app.components.drop_zone import drop_zone
 from mtsim_app.jobs import PROFILE
-from mtsim_app.views.setup import reading
+from mtsim_app.views.setup import images, reading
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.views.setup.parts import file_list, scrolling_table, step, unfinished
 from mtsim_app.workspace import StudyFolder
@@ -29,7 +29,8 @@ def layout(folder: StudyFolder) -> html.Section:
             hidden=True,
         ),
     ]
-    return step(1, "Data", html.Div(zones, className="table-zones"), html.Div(id="setup-table"), reading.layout())
+    table = [html.Div(zones, className="table-zones"), html.Div(id="setup-table")]
+    return step(1, "Data", *table, reading.layout(), images.layout(folder))
 
 
 def table_part(draft: Draft) -> list[Any]:

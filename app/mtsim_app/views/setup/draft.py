@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from mtsim_app.jobs import MODEL_CHECK, PROFILE, ColumnProfile, Job, Order, Profile, Status
 from mtsim_app.workspace import Roles, Setup, StudyFolder
 from mtsim_core import MtsimError, Settings
+from mtsim_core.encoders.concepts import lacking_for_images
 from mtsim_core.limits import Limits
 from mtsim_core.pipeline import ModelCheck
+from mtsim_core.pipeline.encoding import clash
 from mtsim_core.tables import Columns
 from mtsim_core.wording import listing
 
@@ -42,7 +44,23 @@ class Draft:
     def ticked(self, column: ColumnProfile) -> bool:
         inherited = self.setup.features
         advised = column.objection is None if inherited is None else column.name in inherited
-        return not column.is_attribute and self.setup.ticks.get(column.name, advised)
+        return self.offered(column) and self.setup.ticks.get(column.name, advised)
+
+    def offered(self, column: ColumnProfile) -> bool:
+        return not column.is_attribute and (column.could_be_concept or not self.setup.images)
+
+    @property
+    def feature_noun(self) -> str:
+        return "concept" if self.setup.images else "feature"
+
+    @property
+    def lacks_images(self) -> bool:
+        return self.setup.earlier is not None and self.setup.earlier.from_images and not self.setup.images
+
+    @property
+    def lacks_image_tasks(self) -> bool:
+        roles = self.profile and self.profile.roles
+        return bool(self.setup.images and roles and (roles.task is not None or len(roles.targets) < 2))
 
     @property
     def missing(self) -> tuple[str, ...]:
@@ -64,11 +82,13 @@ class Draft:
             block=setup.block if setup.block in profile.names else None,
             model_columns=self.model_columns if setup.own_models else None,
             within={span.column: (span.low, span.high) for span in setup.within if span.column in profile.names},
+            same=profile.same,
         )
         order = Order(
             table=setup.table,
             columns=columns,
             settings=self.settings,
+            images=setup.images,
             importances=setup.importances,
             losses=setup.losses,
         )
@@ -83,11 +103,15 @@ class Draft:
             return "The table is being read." if self.profiling.active else "The table cannot be read: see step 1."
         if self.missing:
             return f"The new table lacks {listing(self.missing, 3)}: see the top of the page."
+        if self.lacks_images:
+            return "The earlier study was made from images. Upload them in step 1."
+        if self.lacks_image_tasks:
+            return "Choose two or more targets in step 2, and no task column."
         if self.profile.problem:
             return "The columns need a change: see step 2."
         if not self.order.columns.features:
-            return "Tick at least one feature in step 2."
-        if refusal := self._past_a_limit():
+            return f"Tick at least one {self.feature_noun} in step 2."
+        if refusal := self._past_a_limit() or self._encoder_refusal():
             return refusal
         if not self.setup.own_models and not self.profile.roles.targets:
             return "There is no target to fit models to. Choose one in step 2, or upload your own models."
@@ -96,6 +120,11 @@ class Draft:
         if self.check and (self.check.problems or any(row.blocking for row in self.check.rows)):
             return "Some model files need attention: see step 3."
         return None
+
+    def _encoder_refusal(self) -> str | None:
+        images, latent = bool(self.setup.images), bool(self.settings.latent_features)
+        lacking = lacking_for_images() if images else None
+        return lacking or clash(models=self.setup.own_models, images=images, latent=latent)
 
     def _past_a_limit(self) -> str | None:
         count = len(self.order.columns.features or ())
@@ -112,7 +141,8 @@ def examined(folder: StudyFolder) -> Draft:
     draft = Draft(setup, folder.about().noun)
     if setup.table:
         roles = setup.roles or Roles()
-        profiling = profiler.ensure(Order(table=setup.table, columns=Columns(task=roles.task, targets=roles.targets)))
+        columns = Columns(task=roles.task, targets=roles.targets)
+        profiling = profiler.ensure(Order(table=setup.table, columns=columns, joining=setup.same))
         draft = replace(draft, profiling=profiling)
         if look := profiler.result(profiling):
             draft = replace(draft, profile=look.profile, sheets=look.sheets)

@@ -21,7 +21,15 @@ from mtsim_app.workspace import LONGEST_TITLE, About, StudyFolder, Workspace
 from mtsim_app.workspace.uploads import remove_uploads
 from mtsim_core import MtsimError
 
-SIGNALS = ("setup-changed", "table-upload", "table-addition", "models-upload", "importances-upload", "losses-upload")
+SIGNALS = (
+    "setup-changed",
+    "table-upload",
+    "table-addition",
+    "images-upload",
+    "models-upload",
+    "importances-upload",
+    "losses-upload",
+)
 """The stores that say that the set-up on disk has changed."""
 
 

@@ -10,7 +10,19 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 from mtsim_app.components.progress import POLL_MILLISECONDS
 from mtsim_app.jobs import MODEL_CHECK, PROFILE, Job
 from mtsim_app.jobs.background import keep_going
-from mtsim_app.views.setup import carried, classes, columns, data, editing, given, models, reading, settings
+from mtsim_app.views.setup import (
+    carried,
+    classes,
+    columns,
+    data,
+    editing,
+    given,
+    images,
+    models,
+    reading,
+    settings,
+    synonyms,
+)
 from mtsim_app.views.setup.draft import Draft, examined
 from mtsim_app.views.setup.parts import field_id, labelled
 from mtsim_app.workspace import LONGEST_TITLE, StudyFolder, Workspace
@@ -19,9 +31,12 @@ PARTS: dict[str, Callable[[Draft], Any]] = {
     "setup-carried": carried.carried_part,
     "setup-table": data.table_part,
     "setup-reading": reading.reading_part,
+    "setup-images": images.images_part,
     "setup-roles": columns.roles_part,
     "setup-class": classes.class_part,
     "setup-features": columns.features_part,
+    "same-declared": synonyms.declared_part,
+    "same-choice": synonyms.choice_part,
     "setup-files": models.files_part,
     "setup-check": models.check_part,
     "order-used": given.order_used_part,
@@ -68,9 +83,12 @@ def fingerprints(draft: Draft, drawn: dict[str, str]) -> dict[str, str]:
         "setup-table": (setup.table, draft.profiling),
         "files": setup.table.files,
         "setup-reading": (setup.table.files, draft.sheets),
-        "setup-roles": (setup.table, profile is not None),
+        "setup-images": setup.images,
+        "setup-roles": (setup.table, setup.same, profile is not None),
         "setup-class": classes.choices(draft),
-        "setup-features": (profile, busy),
+        "setup-features": (profile, busy, bool(setup.images)),
+        "same-declared": setup.same,
+        "same-choice": profile and (profile.names, profile.roles.task),
         "setup-files": setup.models,
         "setup-check": (draft.checking, bool(setup.models), draft.noun),
         "order-used": (draft.model_columns, given.orders_assumed(draft)),
@@ -80,7 +98,8 @@ def fingerprints(draft: Draft, drawn: dict[str, str]) -> dict[str, str]:
     }
     prints = {part: _digest(cause) for part, cause in causes.items()}
     # Another task or target has the same table looked at again. Meanwhile its preview and pickers stay.
-    held = ["setup-table", "setup-roles"] if busy and drawn.get("setup-roles") == _digest((setup.table, True)) else []
+    again = busy and drawn.get("setup-roles") == _digest((setup.table, setup.same, True))
+    held = ["setup-table", "setup-roles", "same-choice"] if again else []
     held += ["setup-reading"] if busy and drawn.get("files") == prints["files"] else []
     held += (
         ["setup-class"]
@@ -97,6 +116,7 @@ def _digest(cause: object) -> str:
 def register(app: Dash, workspace: Workspace) -> None:
     editing.register(app, workspace)
     carried.register(app, workspace)
+    synonyms.register(app, workspace)
 
     @app.callback(
         output={
@@ -106,6 +126,9 @@ def register(app: Dash, workspace: Workspace) -> None:
             "fitted": Output("own-models", "hidden"),
             "no_files": [Output(name, "hidden") for name in ("reading", "table-more")],
             "reading": Output("reading", "open"),
+            "images": Output("images", "open"),
+            "no_table": Output("same", "hidden"),
+            "same": Output("same", "open"),
             "unchecked": Output("column-order", "hidden"),
             "order": Output("column-order", "open"),
             "verdict": Output("setup-verdict", "children"),
@@ -132,6 +155,9 @@ def register(app: Dash, workspace: Workspace) -> None:
             "fitted": not draft.setup.own_models,
             "no_files": [not draft.setup.table.files] * 2,
             "reading": reading.is_called_for(draft),
+            "images": images.is_called_for(draft) or no_update,
+            "no_table": not draft.setup.table,
+            "same": bool(draft.setup.same) or no_update,
             "unchecked": draft.checking is None,
             "order": given.order_needs_a_look(draft),
             "verdict": draft.obstacle or columns.summary(draft),

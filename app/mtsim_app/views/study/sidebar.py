@@ -53,6 +53,7 @@ def sidebar(record: Record) -> html.Aside:
             ),
             html.Div(modes, className="modes", role="group", **{"aria-label": "Where the weights come from"}),
             html.Div(says, className="hint"),
+            _meanings(record),
             html.Div(
                 id="sliders", **{"data-features": json.dumps(_features(record)), "data-target": record.target.label}
             ),
@@ -69,6 +70,15 @@ def sidebar(record: Record) -> html.Aside:
         className="sidebar",
         **{"aria-label": "Weights"},
     )
+
+
+def _meanings(record: Record) -> html.Details | None:
+    """Of the features that an encoder made, whose names say too little."""
+    lines = [html.P([html.Strong(each.name), f" {each.meaning}."]) for each in record.features if each.meaning]
+    if not lines:
+        return None
+    listed = html.Div(lines, tabIndex=0, style={"maxHeight": "30vh", "overflowY": "auto"})
+    return html.Details([html.Summary("What these features mean"), listed], id="meanings", className="hint")
 
 
 def _features(record: Record) -> list[dict[str, Any]]:
