@@ -6,7 +6,7 @@ from scipy.interpolate import make_smoothing_spline
 from mtsim_core.arrays import Floats
 from mtsim_core.measure.curves import Curves
 
-PENALTY = 2e-4
+PENALTY = 1e-4
 """With x in standard deviations and weights that sum to 1. It is fixed because an ALE curve's errors accumulate, and
 cross-validation, which takes them to be independent, would keep them all as signal."""
 FEWEST_POINTS = 5

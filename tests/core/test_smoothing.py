@@ -36,7 +36,7 @@ def test_the_curve_minimises_the_penalised_loss():
 
 def test_a_zigzag_goes_and_the_trend_stays_in_any_unit():
     smooth = zigzags(smoothing="display").curve("a", "x", smoothed=True).effect
-    assert np.abs(np.diff(smooth)[3:-3] - 1).max() < 0.3  # the raw steps are 1 ± 4
+    assert np.abs(np.diff(smooth)[3:-3] - 1).max() < 0.4  # the raw steps are 1 ± 4, and under a tenth of that is left
     table = tasks_over(a=X, b=X).eval("x = 1e9 + 1024 * x")
     other = study_of(table, lambda rows: 1e-6 * ZIGZAGS["a"]((rows - 1e9) / 1024), smoothing="display")
     np.testing.assert_allclose(other.curve("a", "x", smoothed=True).effect, 1e-6 * smooth, atol=1e-12)
