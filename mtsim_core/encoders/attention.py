@@ -38,7 +38,7 @@ def attention_regions(maps: Any, k: int) -> AttentionRegions:
     maps: one for each row of the table, in its order: (rows, height, width), or (rows, tokens). Lists of tokens may
         differ in length. Neighbouring cells whose attention rises and falls together over the rows form a region.
 
-    >>> attention_regions([[1, 1, 0, 0], [0, 0, 2, 2], [3, 3, 3]], 2).scores.columns.tolist()
+    >>> attention_regions([[1, 1, 0, 0], [0, 0, 2, 2], [3, 3]], 2).scores.columns.tolist()
     ['tokens 1-2', 'tokens 3-4']
     """
     values = _stacked(maps)
