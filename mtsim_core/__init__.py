@@ -5,16 +5,17 @@ from mtsim_core.encoders.attention import attention_regions
 from mtsim_core.errors import MtsimError
 from mtsim_core.measure import Curve, frechet
 from mtsim_core.models import ale
-from mtsim_core.pipeline import analyze
+from mtsim_core.pipeline import analyze, relate
 from mtsim_core.pipeline.survey import Survey, survey
 from mtsim_core.settings import Settings
-from mtsim_core.study import Study, load
+from mtsim_core.study import Relations, Study, load
 from mtsim_core.tables import read_table
 
 __all__ = [
     "Check",
     "Curve",
     "MtsimError",
+    "Relations",
     "Settings",
     "Study",
     "Survey",
@@ -24,5 +25,6 @@ __all__ = [
     "frechet",
     "load",
     "read_table",
+    "relate",
     "survey",
 ]

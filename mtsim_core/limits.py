@@ -48,6 +48,7 @@ class Limits(Environment):
     max_image_megapixels: PositiveInt = 50
     max_tasks: PositiveInt = 5000
     max_features: PositiveInt = 1000
+    max_matched_curves: PositiveInt = 20_000
     max_bins: PositiveInt = 200
     max_levels: PositiveInt = 100
     max_memory_mb: PositiveInt = Field(default_factory=_most_of_the_memory)

@@ -14,13 +14,15 @@ Grid = Literal["common", "own"]
 Axes = Literal["standardised", "raw"]
 PairWeight = Literal["mean", "ratio"]
 Aggregate = Literal["sum", "max"]
-ModelKind = Literal["forest", "boosting", "linear", "network"]
+ModelKind = Literal["forest", "boosting", "linear", "network", "amtnn"]
 Importance = Literal["model", "permutation", "equal"]
 Match = Literal["name", "best"]
 Smoothing = Literal["none", "display", "distances"]
 Sharing = Literal["equal", "distances"]
+Divergence = Literal["h", "wasserstein", "none"]
+Coefficients = Literal["learnt", "own"]
 
-JOINT_MODELS = ("network",)
+JOINT_MODELS = ("network", "amtnn")
 """Those that PyTorch trains on all tasks at once."""
 
 CHOICES: dict[str, tuple[str, ...]] = {
@@ -35,6 +37,8 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "match": get_args(Match),
     "smoothing": get_args(Smoothing),
     "sharing": get_args(Sharing),
+    "divergence": get_args(Divergence),
+    "coefficients": get_args(Coefficients),
 }
 PRESETS: dict[str, dict[str, Any]] = {
     "response": {"partition": "quantile", "grid": "common", "axes": "standardised", "pair_weight": "mean"},
@@ -69,6 +73,11 @@ class Settings:
     epochs: int | None = None
     sharing: Sharing = "equal"
     sharing_strength: float = 1.0
+    divergence: Divergence = "h"
+    kappa1: float = 1.0
+    kappa2: float = 0.2
+    coefficients: Coefficients = "learnt"
+    rho: float = 0.1
 
     def __post_init__(self) -> None:
         for name, allowed in CHOICES.items():
@@ -80,7 +89,8 @@ class Settings:
         for name in ("curve_rows", "latent_features", "epochs"):
             if getattr(self, name) is not None:
                 self._require_whole(name, 1)
-        self._require_amount("sharing_strength")
+        for name in ("sharing_strength", "kappa1", "kappa2", "rho"):
+            self._require_amount(name)
         if self.loss_threshold is not None and not (isinstance(self.loss_threshold, Real) and self.loss_threshold > 0):
             raise MtsimError(f"loss_threshold is {self.loss_threshold!r}; it must be a number above 0.")
         if self.target_class is not None:

@@ -4,6 +4,7 @@ They release the GIL and use no OpenMP: callers spread them over plain threads, 
 later forks.
 """
 
+import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -23,5 +24,6 @@ def compiled(function: Callable[..., Any]) -> Any:
     kept = sorted(source.parent.glob(f"__pycache__/{source.stem}.{function.__name__}-*.nb[ci]"))  # an index last
     if not all((cache / file.name).exists() for file in kept):
         for file in kept:
-            shutil.copyfile(file, cache / file.name)
+            # Processes that start together must never read each other's half-written copy.
+            Path(shutil.copyfile(file, cache / f"{file.name}.{os.getpid()}")).replace(cache / file.name)
     return kernel

@@ -15,7 +15,7 @@ from mtsim_core.models.scaling import Scaling
 from mtsim_core.models.single import ale
 from mtsim_core.models.step import Step
 from mtsim_core.models.trial import TestPrediction, try_model
-from mtsim_core.models.validation import folds_of, labelled_rows
+from mtsim_core.models.validation import folds_of, held_out_trials, labelled_rows, squared_error
 
 __all__ = [
     "FEWEST_CELLS_FOR_TREES",
@@ -42,6 +42,7 @@ __all__ = [
     "drawn_rows",
     "explain",
     "folds_of",
+    "held_out_trials",
     "in_content_order",
     "is_model",
     "is_tree_ensemble",
@@ -49,5 +50,6 @@ __all__ = [
     "native",
     "random_for",
     "resample_model",
+    "squared_error",
     "try_model",
 ]

@@ -3,9 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import Literal
 
+import numpy as np
+
 from mtsim_core.arrays import Floats, Ints
 from mtsim_core.check import Check
 from mtsim_core.measure import differences_by_prediction
+from mtsim_core.tables import Task
 
 Origin = Literal["fitted", "given"]
 
@@ -24,6 +27,10 @@ class Predictor(ABC):
     @abstractmethod
     def refit(self, rows: Ints) -> "Predictor | None":
         """A model like this one fitted to `rows`, which may repeat; None if there can be none."""
+
+    def predict_elsewhere(self, other: Task) -> Floats:
+        """For the rows of other tasks, as if they were this one's."""
+        return self.predict(other.values, np.arange(len(other.values)))
 
     def own_importances(self) -> Floats | None:
         """The model's own importance of each feature, if it has them for the table's columns."""

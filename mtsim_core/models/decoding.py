@@ -23,11 +23,22 @@ class Decoder:
         self._originals = {name: task.frame[name] for name in self.columns}
         self._categories = training_categories(model, task.frame, self.columns)
         self._places = {feature.name: index for index, feature in enumerate(schema.features)}
+        self._places |= {
+            other: self._places[name] for other, name in schema.columns.same.items() if name in self._places
+        }
         self._labels = _labels(tuple(columns))
         self._plain = not self._categories and all(map(self._is_encoded_as_it_is, self.columns))
         blanks = {name: np.asarray(pd.isna(column.values)) for name, column in self._originals.items()}
         self.first_blanks = {name: int(blank.argmax()) for name, blank in blanks.items() if blank.any()}
         self._fillers = {name: _typical(self._originals[name]) for name in self.first_blanks if fill_blanks}
+
+    def by_feature(self, by_column: Floats) -> Floats:
+        """(..., columns) as (..., features). A feature that goes by several names gets their sum."""
+        result = np.zeros((*by_column.shape[:-1], len(self._features)))
+        for place, name in enumerate(self.columns):
+            if name in self._places:
+                result[..., self._places[name]] += by_column[..., place]
+        return result
 
     def _is_encoded_as_it_is(self, name: str) -> bool:
         is_number = name in self._places and not self._features[self._places[name]].categorical

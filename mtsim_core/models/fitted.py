@@ -55,16 +55,23 @@ class Fit:
 
 
 class FittedModel(Predictor):
-    """Fitted to the task's `rows`, or to all of them, unless that `fit` was kept from before."""
+    """Fitted to the task's `rows`, or to all of them, with their `weights`, unless that `fit` was kept from before."""
 
     origin = "fitted"
 
     def __init__(
-        self, task: Task, schema: Schema, settings: Settings, rows: Ints | None = None, *, fit: Fit | None = None
+        self,
+        task: Task,
+        schema: Schema,
+        settings: Settings,
+        rows: Ints | None = None,
+        *,
+        fit: Fit | None = None,
+        weights: Floats | None = None,
     ) -> None:
         self.kind = NAMES[settings.model]
         self._context = task, schema, settings
-        self.fit = fit or _fit(task, schema, settings, rows)
+        self.fit = fit or _fit(task, schema, settings, rows, weights)
 
     def predict(self, values: Floats, rows: Ints) -> Floats:
         return self.fit.level + self.fit.scale * _predict(self.fit.estimator, self.fit.encoding(values))
@@ -87,7 +94,7 @@ class FittedModel(Predictor):
         return self.fit.out_of_bag
 
 
-def _fit(task: Task, schema: Schema, settings: Settings, rows: Ints | None) -> Fit:
+def _fit(task: Task, schema: Schema, settings: Settings, rows: Ints | None, weights: Floats | None) -> Fit:
     assert task.y is not None
     values, y = (task.values, task.y) if rows is None else (task.values[rows], task.y[rows])
     encoding = Encoding.of(values, y, snapped=settings.model != "linear")
@@ -100,7 +107,8 @@ def _fit(task: Task, schema: Schema, settings: Settings, rows: Ints | None) -> F
         estimator.oob_score = True
     level, scale = (0.0, 1.0) if is_classifier(estimator) else (float(y.mean()), float(y.std()))
     inputs, target = encoding(values), (y - level) / (scale or 1.0)
-    estimator.fit(inputs, _snapped(target) if encoding.snapped else target)
+    weighed = f"{estimator.steps[-1][0]}__sample_weight" if hasattr(estimator, "steps") else "sample_weight"
+    estimator.fit(inputs, _snapped(target) if encoding.snapped else target, **{weighed: weights})
 
     importances = None
     if (own := getattr(estimator, "feature_importances_", None)) is not None:

@@ -1,6 +1,7 @@
 """Someone else's model, called on the table's own columns."""
 
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,19 @@ class GivenModel(Predictor):
         self._output = Output(model, task.name, schema)
         self._names = input_names(model)
         self._unnamed = hasattr(model, "n_features_in_") and self._names is None
+        self._refuse_two_names()
         self._choose_inputs()
         self.notes = self._output.notes + self._input_notes()
+
+    def _refuse_two_names(self) -> None:
+        """It would be given the merged values twice, where it was fitted on blanks in one of the two."""
+        taken = set(self._names or self._schema.columns.model_columns or ())
+        for other, name in self._schema.columns.same.items():
+            if {other, name} <= taken:
+                raise ModelError(
+                    f"The model takes both '{other}' and '{name}', which are declared the same. "
+                    "Fit it on one of them, or keep them apart."
+                )
 
     def _choose_inputs(self) -> None:
         """Try each list of columns on a few rows, blanks among them: as they are, then with blanks filled in."""
@@ -87,6 +99,16 @@ class GivenModel(Predictor):
             raise ModelError("The model returned NaN or infinity in place of a prediction.")
         return predictions
 
+    def predict_elsewhere(self, other: Task) -> Floats:
+        assert other.frame is not None and self._task.frame is not None
+        frame, column = other.frame.copy(deep=False), self._schema.columns.task
+        if column is not None:  # a model for all tasks reads there whose model it is
+            frame[column] = self._task.frame[column].iloc[np.zeros(len(frame), np.intp)].array
+        twin = copy(self)
+        twin._task = replace(other, name=self._task.name, frame=frame)
+        twin._choose_inputs()
+        return twin.predict(other.values, np.arange(len(other.values)))
+
     def differences(self, values: Floats, lower: Floats, upper: Floats) -> Floats:
         walked = self._walked(values, lower, upper) if values.size >= FEWEST_CELLS_FOR_TREES else None
         return super().differences(values, lower, upper) if walked is None else walked
@@ -106,12 +128,7 @@ class GivenModel(Predictor):
         low, high = (bound.to_numpy(float, na_value=np.nan) for bound in bounds)
         # The walk stands in for the model's own predictions, so it may have as many threads as those would.
         threads = effective_n_jobs(getattr(self._model, "n_jobs", None) or 1)
-        changes = trees.differences(own, low, high, threads=threads)
-        result, columns = np.zeros(values.shape), self._decoder.columns
-        for place, feature in enumerate(self._schema.features):
-            if feature.name in columns:
-                result[:, place] = changes[:, columns.index(feature.name)]
-        return result
+        return self._decoder.by_feature(trees.differences(own, low, high, threads=threads))
 
     def own_importances(self) -> Floats | None:
         # A shared model's importances are about all its tasks at once.
@@ -119,8 +136,7 @@ class GivenModel(Predictor):
         own = None if self._shared else importances_by_column(self._model, names)
         if own is None:
             return None
-        by_column = {column: own.get(name, 0.0) for column, name in zip(self._decoder.columns, names, strict=True)}
-        return np.array([by_column.get(feature.name, 0.0) for feature in self._schema.features])
+        return self._decoder.by_feature(np.array([own.get(name, 0.0) for name in names]))
 
     def refit(self, rows: Ints) -> "GivenModel | None":
         task, roles = self._task, self._schema.columns

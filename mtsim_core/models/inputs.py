@@ -32,7 +32,7 @@ def candidate_inputs(model: Any, task: Task, schema: Schema) -> Iterator[list[st
     if count in (None, len(features)):
         yield features
 
-    with_task = [name for name in task.frame.columns if name not in roles.targets]
+    with_task = [name for name in task.frame.columns if name not in roles.targets and name not in roles.same]
     others = [name for name in with_task if name != roles.task]
     candidates = [
         features,
@@ -41,6 +41,7 @@ def candidate_inputs(model: Any, task: Task, schema: Schema) -> Iterator[list[st
         others,
         [name for name in with_task if name not in roles.exclude],
         with_task,
+        [*with_task, *roles.same] if count is None else features,
     ]
     fitting = [list(names) for names in dict.fromkeys(map(tuple, candidates)) if count in (None, len(names))]
     if not fitting:

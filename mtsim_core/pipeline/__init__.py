@@ -1,8 +1,20 @@
 """From a table and models to a study."""
 
-from mtsim_core.pipeline.analysis import analyze, compute
+from mtsim_core.pipeline.analysis import analyze, compute, relate
+from mtsim_core.pipeline.follow_ups import borrow, resample
 from mtsim_core.pipeline.model_check import ModelCheck, TaskModel, check_models
 from mtsim_core.pipeline.plan import Plan
-from mtsim_core.pipeline.stability import RESAMPLES, resample
+from mtsim_core.pipeline.stability import RESAMPLES
 
-__all__ = ["RESAMPLES", "ModelCheck", "Plan", "TaskModel", "analyze", "check_models", "compute", "resample"]
+__all__ = [
+    "RESAMPLES",
+    "ModelCheck",
+    "Plan",
+    "TaskModel",
+    "analyze",
+    "borrow",
+    "check_models",
+    "compute",
+    "relate",
+    "resample",
+]

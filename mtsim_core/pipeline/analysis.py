@@ -10,8 +10,10 @@ import pandas as pd
 from mtsim_core.errors import MtsimError
 from mtsim_core.models import Explanation, Step, explain
 from mtsim_core.pipeline.assembly import assemble
+from mtsim_core.pipeline.borrowing import check_borrowing, with_borrowing
 from mtsim_core.pipeline.job import Job, prepared
 from mtsim_core.pipeline.joint import joint_of, with_trained
+from mtsim_core.pipeline.pairs import enforce_matching
 from mtsim_core.pipeline.plan import Plan
 from mtsim_core.pipeline.provenance import provenance_of
 from mtsim_core.pipeline.sources import Unusable
@@ -19,7 +21,7 @@ from mtsim_core.pipeline.stability import check_resamples, with_resamples
 from mtsim_core.pipeline.supplied import supplied_in
 from mtsim_core.progress import Progress, silent
 from mtsim_core.settings import Settings
-from mtsim_core.study import Comparison, Record, Study
+from mtsim_core.study import Comparison, Record, Relations, Study
 from mtsim_core.tables import Cohort, Columns, Source, as_table
 
 
@@ -41,6 +43,7 @@ def analyze(
     images: str | os.PathLike[str] | None = None,
     guide: Study | str | os.PathLike[str] | None = None,
     resamples: int = 0,
+    borrowing: bool = False,
     settings: Settings | None = None,
     scheduler: Any = None,
     cache: str | os.PathLike[str] | None = None,
@@ -65,6 +68,7 @@ def analyze(
     images: a zip of the images that the rows name. The features are then concepts, predicted from the images.
     guide: a study of the same tasks, whose distances set how strongly a network shares between each two.
     resamples: how often to refit each model to resampled rows, which gives bands, intervals and support. 30 is usual.
+    borrowing: also ask from whom each task should borrow data, for `study.relations`.
     scheduler: the address of a Dask scheduler, or a Client. Rows and model files then travel to its workers.
     cache: a folder that keeps the models that mtsim fits, so that other bins or another preset need no refit.
     progress: called with (stage, done, total).
@@ -77,6 +81,7 @@ def analyze(
         importances=importances,
         losses=losses,
         resamples=resamples,
+        borrowing=bool(borrowing),
         scheduler=scheduler,
         cache=cache,
         encoder=encoder,
@@ -84,6 +89,11 @@ def analyze(
         guide=guide,
     )
     return Study(Comparison(compute(as_table(table, task=columns.task), plan, progress or silent)))
+
+
+def relate(table: Source, **options: Any) -> Relations:
+    """From whom should each task borrow data? It takes the options of `analyze`, and needs a `target`."""
+    return analyze(table, borrowing=True, **options).relations
 
 
 def columns_of(task: Any, target: Any, features: Any, exclude: Any, block: Any, inputs: Any, within: Any) -> Columns:
@@ -133,8 +143,12 @@ def computed(table: pd.DataFrame, plan: Plan, progress: Progress) -> tuple[Recor
     supplied = supplied_in(plan, table)
     with prepared(table, plan, progress) as job:
         _refuse_unsettled(job)
-        if joint := joint_of(job, plan.guide):
-            job = with_trained(job, joint)
+        if plan.pairs:
+            enforce_matching([task.values for task in job.cohort.tasks], job.settings)
+        if plan.borrowing:
+            check_borrowing(job)
+        joint = joint_of(job, plan.guide)
+        job, training = with_trained(job, joint)
         stage = "Fitting models and computing curves" if plan.models is None and not joint else "Computing curves"
         # Equal importances cost nothing to work out, and the user's own replace them.
         settings = replace(job.settings, importance="equal") if supplied.importances else job.settings
@@ -144,7 +158,9 @@ def computed(table: pd.DataFrame, plan: Plan, progress: Progress) -> tuple[Recor
         record = assemble(job, outcomes, provenance_of(table, job.catalogue.hashes, plan.images), pairs=plan.pairs)
         if plan.resamples:
             record = with_resamples(job, record, plan.resamples, joint)
-    return replace(record, checks=(*record.checks, *supplied.checks)), job.cohort
+        if plan.borrowing:
+            record = with_borrowing(job, record)
+    return replace(record, checks=(*record.checks, *supplied.checks), training=training), job.cohort
 
 
 def _refuse_unsettled(job: Job) -> None:

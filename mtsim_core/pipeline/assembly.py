@@ -13,7 +13,7 @@ from mtsim_core.errors import ModelError, MtsimError
 from mtsim_core.measure import Axis, Curves, curve_distances, overlaps, pooled_axis, smoothed
 from mtsim_core.models import Explanation
 from mtsim_core.pipeline.job import Job
-from mtsim_core.pipeline.pairs import enforce_matching, with_pairs
+from mtsim_core.pipeline.pairs import with_pairs
 from mtsim_core.pipeline.row_checks import row_checks
 from mtsim_core.pipeline.workers import Call, reported
 from mtsim_core.settings import Settings
@@ -41,8 +41,6 @@ def assemble(
 
     values, splines = [task.values for task in tasks], _splines(job, curves)
     measured = replace(curves, effect=splines) if splines is not None and settings.smoothing == "distances" else curves
-    if pairs:
-        enforce_matching(values, settings)
     no_pairs = np.empty((len(features), 0, 0))
     axes, distances, overlap = (
         _compared(job, tasks, measured, scale) if pairs else (_axes(job, tasks), no_pairs, no_pairs)

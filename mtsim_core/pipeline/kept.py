@@ -22,7 +22,7 @@ from mtsim_core.tables import Schema, Task
 FORMAT = 1
 AFTER_FITTING = {
     *("preset", "bins", "partition", "curve_rows", "grid", "axes", "pair_weight", "aggregate"),
-    *("importance", "loss_threshold", "match", "smoothing"),
+    *("importance", "loss_threshold", "match", "smoothing", "divergence", "kappa1", "kappa2"),
 }
 """The settings that leave a fit as it is. Any other, a new one included, makes it a different fit."""
 DIGEST_BYTES = hashlib.sha256().digest_size

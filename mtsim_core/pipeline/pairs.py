@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from pydantic import PositiveInt
 
 from mtsim_core.arrays import Floats, Ints
 from mtsim_core.limits import Limits
@@ -14,15 +13,11 @@ from mtsim_core.study import Record
 from mtsim_core.study.smoothing import MOST_REFERENCES, SmoothingEffect
 
 
-class MatchingLimits(Limits):
-    max_matched_curves: PositiveInt = 20_000
-
-
 def enforce_matching(values: Sequence[Floats], settings: Settings) -> None:
     """From each task's (rows, features), so it needs no model. The time grows with the square of the curves."""
     if settings.match != "best":
         return
-    limits = MatchingLimits.read()
+    limits = Limits.read()
     curves = sum(int((np.fmin.reduce(own) < np.fmax.reduce(own)).sum()) for own in values)
     way_out = "Or match by name, and declare which names are the same."
     limits.enforce("max_matched_curves", curves, f"Best match would compare {curves:,} curves with each other", way_out)

@@ -18,6 +18,7 @@ class Plan:
     """The user's own, like `losses`: a DataFrame, a Series, a dict, a path or a `TableFile`."""
     losses: Any = None
     resamples: int = 0
+    borrowing: bool = False
     pairs: bool = True
     """False for a survey, which compares no pairs until it is asked."""
     scheduler: Any = None

@@ -6,17 +6,14 @@ from functools import partial
 from numbers import Integral
 
 import numpy as np
-import pandas as pd
 
 from mtsim_core.errors import ModelError, MtsimError
 from mtsim_core.limits import MEGABYTE, Limits
 from mtsim_core.measure import Curves, Ruler
 from mtsim_core.models import Resampled, Step, resample_model
-from mtsim_core.pipeline.job import Job, prepared
-from mtsim_core.pipeline.joint import Joint, joint_of
-from mtsim_core.pipeline.plan import Plan
-from mtsim_core.pipeline.provenance import provenance_of
-from mtsim_core.progress import Progress, silent
+from mtsim_core.pipeline.job import Job
+from mtsim_core.pipeline.joint import Joint
+from mtsim_core.progress import silent
 from mtsim_core.study import Record, Resamples
 from mtsim_core.tables import Task
 
@@ -27,27 +24,6 @@ FEWEST_RESAMPLES, MOST_RESAMPLES = 10, 1000
 def check_resamples(count: object) -> None:
     if not (isinstance(count, Integral) and (count == 0 or FEWEST_RESAMPLES <= int(count) <= MOST_RESAMPLES)):
         raise MtsimError(f"resamples is {count!r}; it must be 0, or from {FEWEST_RESAMPLES} to {MOST_RESAMPLES:,}.")
-
-
-def resample(
-    table: pd.DataFrame,
-    plan: Plan,
-    record: Record,
-    progress: Progress = silent,
-    *,
-    count: int = RESAMPLES,
-    within_seconds: float | None = None,
-) -> Record | float:
-    """`record` with its resamples; or, if they would take longer than `within_seconds`, the seconds that they need."""
-    with prepared(table, plan, progress) as job:
-        if provenance_of(table, job.catalogue.hashes, plan.images).inputs != record.provenance.inputs:
-            raise MtsimError("The table or the models have changed since this study ran. Run it again first.")
-        joint = joint_of(job, plan.guide)
-        if within_seconds is not None:
-            seconds = _joint_seconds(joint, count) if joint else _seconds(job, record, count)
-            if seconds > within_seconds:
-                return seconds
-        return with_resamples(job, record, count, joint)
 
 
 def with_resamples(job: Job, record: Record, count: int, joint: Joint | None) -> Record:
@@ -62,7 +38,7 @@ def with_resamples(job: Job, record: Record, count: int, joint: Joint | None) ->
     summaries, validated = list(record.summaries), []
     for task, outcome in enumerate(map(outcomes.__getitem__, record.tasks)):
         validated.append(_fits(outcome, record.curves[task], count))
-        if not validated[-1]:
+        if not validated[-1] or outcome.effect is None:
             continue
         summary = summaries[task]
         effect[:, task, :, : outcome.effect.shape[-1]] = outcome.effect
@@ -111,14 +87,13 @@ def _from_own(own: Curves, effect: np.ndarray, ruler: Ruler) -> np.ndarray:
     return ruler.distances(together, np.array([0]))[:, 0, 1:].T
 
 
-def _joint_seconds(joint: Joint, count: int) -> float:
-    started = time.perf_counter()
-    joint.resamples(1, silent)
-    return count * (time.perf_counter() - started)
-
-
-def _seconds(job: Job, record: Record, count: int) -> float:
-    """From two resamples each of a small, a middling and a large task."""
+def resampling_seconds(job: Job, record: Record, count: int, joint: Joint | None) -> float:
+    """From two resamples each of a small, a middling and a large task; or from one of a joint model."""
+    if joint:
+        job.progress("Estimating the time", 0, 1)
+        started = time.perf_counter()
+        joint.resamples(1, silent)
+        return count * (time.perf_counter() - started)
     tasks = sorted(_tasks(job, record), key=lambda task: len(task.values))
     pilots = [tasks[place] for place in sorted({len(tasks) * sixth // 6 for sixth in (1, 3, 5)})]
     outcomes = job.take(_step(2), "Estimating the time", pilots).values()

@@ -143,5 +143,6 @@ def _part_of(record: Record, kept: Ints) -> Record:
         curves=record.curves[kept],
         smoothed=None if record.smoothed is None else record.smoothed[kept],
         importances=record.importances[kept],
+        training=None,
         checks=tuple(check for check in record.checks if not (check.tasks and others.issuperset(check.tasks))),
     )

@@ -6,6 +6,7 @@ from mtsim_core.study.grouping import Grouping
 from mtsim_core.study.outliers import Outliers, outliers_of
 from mtsim_core.study.profiles import Profile, profiles_of
 from mtsim_core.study.record import Provenance, Record
+from mtsim_core.study.relations import Relations
 from mtsim_core.study.resamples import Resamples
 from mtsim_core.study.sentences import (
     groups_sentence,
@@ -30,6 +31,7 @@ __all__ = [
     "Profile",
     "Provenance",
     "Record",
+    "Relations",
     "Resamples",
     "Standing",
     "Study",

@@ -113,6 +113,8 @@ def model_rows(comparison: Comparison) -> Reading:
         loss, unscored = summary.loss, "–" if validated(summary) else "not validated"
         error = ("–", "no target") if loss is None else (rounded(loss.value), loss.basis)
         fit = unscored if score is None else f"{score:.3f}"
-        rows.append((record.tasks[task], f"{summary.rows:,}", summary.model, *error, fit, rounded(floors[task], 2)))
+        trust = fit, "–" if summary.unexplained is None else percent(summary.unexplained), rounded(floors[task], 2)
+        rows.append((record.tasks[task], f"{summary.rows:,}", summary.model, *error, *trust))
     measure = "RMSE" if record.target.chosen is None else "Brier score"
-    return Reading((capital(record.noun), "Rows", "Model", measure, "Measured", "R²", "Noise floor"), rows, tasks)
+    headings = capital(record.noun), "Rows", "Model", measure, "Measured", "R²", "Missed by curves", "Noise floor"
+    return Reading(headings, rows, tasks)

@@ -10,6 +10,7 @@ from mtsim_core.check import Check
 from mtsim_core.errors import MtsimError
 from mtsim_core.measure import Axis, Curve, Curves, Ruler, smoothed
 from mtsim_core.models import Summary
+from mtsim_core.relations import Borrowing, Training
 from mtsim_core.settings import Settings
 from mtsim_core.study.changes import Changes
 from mtsim_core.study.resamples import Resamples
@@ -60,6 +61,8 @@ class Record:
     """The effect of `curves` after smoothing, if that is on"""
     smoothing_effect: SmoothingEffect | None = None
     resamples: Resamples | None = None
+    borrowing: Borrowing | None = None
+    training: Training | None = None
     checks: tuple[Check, ...]
     """What came up while the study ran; the other checks are computed from it."""
     provenance: Provenance
@@ -165,6 +168,10 @@ class Record:
             raise ValueError("it holds impossible numbers")
         if self.resamples is not None:
             self.resamples.validate(self.curves)
+        if self.borrowing is not None:
+            self.borrowing.validate(tasks)
+        if self.training is not None:
+            self.training.validate()
         if self.smoothed is not None:
             self.shown.validate()
         if self.matches is not None:

@@ -17,6 +17,7 @@ from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.matched import match_names
 from mtsim_core.study.notebook import summary_html
 from mtsim_core.study.outliers import outliers_of
+from mtsim_core.study.relations import Relations
 from mtsim_core.study.stability import group_support, noise_floors, standing_of
 from mtsim_core.study.storage import read_record, write_record
 from mtsim_core.study.weights import Mode, Weights
@@ -55,10 +56,11 @@ class Study:
 
     @property
     def losses(self) -> pd.DataFrame:
-        """By task: `loss` (RMSE, or the Brier score), `r2`, and the `basis` that they were measured on."""
+        """By task: `loss` (RMSE, or the Brier score), `r2`, their `basis`, and the share `unexplained` by curves."""
         losses = [summary.loss for summary in self._record.summaries]
         rows = [(None, None, None) if loss is None else (loss.value, loss.r2, loss.basis) for loss in losses]
-        return pd.DataFrame(rows, self._tasks(), ["loss", "r2", "basis"]).astype({"loss": float, "r2": float})
+        table = pd.DataFrame(rows, self._tasks(), ["loss", "r2", "basis"]).astype({"loss": float, "r2": float})
+        return table.assign(unexplained=np.array([summary.unexplained for summary in self._record.summaries], float))
 
     @property
     def checks(self) -> tuple[Check, ...]:
@@ -153,6 +155,18 @@ class Study:
         found = outliers_of(self._comparison)
         columns = {"distance": found.distance, "noise": noise_floors(self._comparison), "score": found.score}
         return pd.DataFrame(columns, self._tasks()).take(found.ranked)
+
+    @property
+    def relations(self) -> Relations:
+        """From whom each task should borrow data, in a study that was run with `borrowing=True`."""
+        return Relations(self._record)
+
+    def learnt_coefficients(self) -> pd.DataFrame:
+        """Task by donor: the coefficients that an adversarial network ended with. Each row sums to 1."""
+        if (training := self._record.training) is None:
+            raise MtsimError('This study has no adversarial network. Run it with Settings(model="amtnn").')
+        tasks = pd.Index(training.tasks, name="task")
+        return pd.DataFrame(training.coefficients, tasks, tasks.rename("donor"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a study file, with the weights in force."""

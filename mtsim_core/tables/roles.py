@@ -36,7 +36,7 @@ def checked(table: pd.DataFrame, columns: Columns) -> Columns:
         ("feature", [*(columns.features or ()), *columns.within]),
         ("excluded", columns.exclude),
         ("block", [columns.block]),
-        ("model", columns.model_columns or ()),
+        ("model", [columns.same.get(name, name) for name in columns.model_columns or ()]),
     ]:
         require_columns(table, role, names)
     parts = pd.Index([columns.task, *columns.targets, *(columns.features or ())]).dropna()

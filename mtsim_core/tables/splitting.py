@@ -18,7 +18,7 @@ from mtsim_core.tables.dates import with_iso_dates
 from mtsim_core.tables.encoding import MOST_CLASSES, class_key, encode_feature, encode_target, labelled
 from mtsim_core.tables.remarks import Remarks
 from mtsim_core.tables.roles import checked, choose_features, require_columns, task_attributes
-from mtsim_core.tables.synonyms import under_kept_names, with_synonyms
+from mtsim_core.tables.synonyms import under_every_name, under_kept_names, with_synonyms
 from mtsim_core.wording import counted, label, listing, natural
 
 FEWEST_ROWS = 5
@@ -54,7 +54,7 @@ def split_tasks(table: pd.DataFrame, columns: Columns, *, for_given_models: bool
     order = order[np.argsort(owner[order], kind="stable")]
     ends = np.searchsorted(owner[order], np.arange(len(names) + 1))
     spans = [slice(None)] * len(names) if wide else list(map(slice, ends[:-1], ends[1:]))
-    by_task = table.take(order) if for_given_models else None
+    by_task = under_every_name(table.take(order), columns.same) if for_given_models else None
     tasks, kept, without_target = [], [], 0
     for code, (name, span) in enumerate(zip(names, spans, strict=True)):
         rows, y = order[span], ys[code if wide else 0] if ys else None

@@ -36,6 +36,11 @@ def with_synonyms(table: pd.DataFrame, same: Mapping[str, str]) -> pd.DataFrame:
     return table
 
 
+def under_every_name(table: pd.DataFrame, same: Mapping[str, str]) -> pd.DataFrame:
+    """Merged columns under their other names too, so that a given model finds the one that it was fitted on."""
+    return pd.concat([table, *(table[name].rename(other) for other, name in same.items())], axis=1) if same else table
+
+
 def under_kept_names(columns: Columns) -> Columns:
     """A part that was given to a merged column goes to the one that took it in."""
     same = columns.same

@@ -158,8 +158,10 @@ def test_a_survey_gives_the_studys_values_and_refuses_groups_by_name():
         survey.groups(2)
 
 
-def test_too_many_curves_are_refused(monkeypatch):
+def test_too_many_curves_are_refused_before_any_fitting(monkeypatch):
+    stages = []
     monkeypatch.setenv("MTSIM_MAX_MATCHED_CURVES", "11")
     with pytest.raises(mt.MtsimError, match=r"12 curves.*limit is 11.*MTSIM_MAX_MATCHED_CURVES"):
-        exact_study(match="best")
+        mt.analyze(clinics(), target="y", settings=BEST, progress=lambda stage, *_: stages.append(stage))
+    assert stages == ["Splitting the table"]
     assert len(exact_study().tasks) == 4

@@ -71,7 +71,7 @@ def test_a_sample_overwrites_only_itself(tmp_path):
 
 
 def test_an_unknown_sample_lists_the_known(tmp_path):
-    with pytest.raises(mt.MtsimError, match="'synthetic', 'cohort' and 'parkinson'"):
+    with pytest.raises(mt.MtsimError, match="'synthetic', 'cohort', 'parkinson' and 'images'"):
         write_sample("other", tmp_path)
 
 

@@ -102,10 +102,10 @@ def test_forests_of_noise_fail_once_their_clones_are_tested_on_unseen_rows():
     }
     before, after = (mt.analyze(table, task="task", target="y", models=models, resamples=count) for count in (0, 10))
     assert before.losses["r2"].min() > 0.65
-    assert codes(before) == {"not_validated"}
+    assert codes(before) == {"not_validated", "interactions"}  # no sum of curves follows noise
     assert after.losses["basis"].unique().tolist() == ["held out"]
     assert after.losses["r2"].median() < 0
-    assert codes(after) == {"no_signal", "poor_model"}
+    assert codes(after) == {"no_signal", "poor_model", "interactions"}
     pd.testing.assert_frame_equal(before.distances(), after.distances())
 
 

@@ -48,7 +48,11 @@ def test_a_survey_gives_the_values_of_the_full_study(preset, tmp_path):
 
 
 def test_it_takes_the_options_of_analyze():
-    wanted = {name: option for name, option in signature(mt.analyze).parameters.items() if name != "resamples"}
+    wanted = {
+        name: option
+        for name, option in signature(mt.analyze).parameters.items()
+        if name not in ("resamples", "borrowing")
+    }
     assert dict(signature(mt.survey).parameters) == wanted
 
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from pandas.testing import assert_frame_equal
+from sklearn.ensemble import RandomForestRegressor
 
 import mtsim_core as mt
 from core.builders import plane_table
@@ -12,9 +13,9 @@ from mtsim_core.tables import with_synonyms
 LINEAR = mt.Settings(model="linear")
 
 
-def two_names():
+def two_names(rows=60):
     """Task b calls u by the name w."""
-    table = plane_table()
+    table = plane_table(rows)
     in_b = table["task"] == "b"
     return table.assign(u=table["u"].mask(in_b), w=table["u"].where(in_b))
 
@@ -66,6 +67,27 @@ def test_what_cannot_be_one_column_is_refused(same, message):
     )
     with pytest.raises(mt.MtsimError, match=message):
         with_synonyms(table, same)
+
+
+@pytest.mark.parametrize("rows", [60, 1700], ids=["predicted", "walked"])
+def test_a_given_model_gets_the_name_that_it_was_fitted_on(rows):
+    def explained(table, name, **roles):
+        def forest(task, columns):
+            own = table[table["task"] == task]
+            return RandomForestRegressor(3, max_depth=4, random_state=0).fit(own[columns], own["y"])
+
+        models = {"a": forest("a", ["u", "v"]), "b": forest("b", ["v", name]), "c": lambda X: X[name] ** 2}
+        study = mt.analyze(table, task="task", target="y", models=models, **roles)
+        return pd.concat([study.explain("b", "a"), study.explain("c", "b")])
+
+    assert_frame_equal(explained(two_names(rows), "w", same={"w": "u"}), explained(plane_table(rows), "u"))
+
+
+def test_a_model_that_takes_both_names_is_refused():
+    table = two_names()
+    model = RandomForestRegressor(2).fit(table[["u", "w"]], table["y"])
+    with pytest.raises(mt.MtsimError, match="takes both 'w' and 'u'"):
+        mt.analyze(table, task="task", target="y", models=model, same={"w": "u"})
 
 
 def test_the_command_line_merges_in_surveys_and_updates(tmp_path, monkeypatch):

@@ -27,7 +27,7 @@ def columns_like(old: Record, flags: dict[str, Any], *, models: bool) -> Columns
         return columns
     taken = (columns.task, *columns.targets, *columns.exclude)
     # What is excluded may be what the new table lacks.
-    return replace(columns, features=tuple(name for name in old.feature_names if name not in taken), exclude=())
+    return replace(columns, features=tuple(name for name in columns.features or () if name not in taken), exclude=())
 
 
 def require_models(old: Record, like: Path) -> None:
@@ -44,7 +44,7 @@ def require_columns(old: Record, like: Path, columns: Columns, table: pd.DataFra
     roles = {
         "--task": ([inherited.task], [columns.task]),
         "--target": (inherited.targets, columns.targets),
-        "--exclude or --features": (old.feature_names, columns.features or ()),
+        "--exclude or --features": (inherited.features or (), columns.features or ()),
         "--block": ([inherited.block], [columns.block]),
         "--within": (inherited.within, columns.within),
         "--same": ([*inherited.same, *inherited.same.values()], [*columns.same, *columns.same.values()]),

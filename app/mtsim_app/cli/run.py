@@ -96,6 +96,7 @@ def _columns(flag: str, text: str) -> Any:
 @click.option("--title", help="The study's name in the dashboard.  [default: that of --out]")
 @click.option("--noun", help="What one task is called, such as patient.  [default: task]")
 @click.option("--resamples", type=int, metavar="N", help="Refits that measure stability; 30 is usual.  [default: 0]")
+@click.option("--borrowing", is_flag=True, help="Also ask from whom each task should borrow data.")
 @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler. Rows and model files travel to its workers.")
 @click.option("--cache", metavar="DIR", help="Keeps fitted models, so that other bins or another preset need no refit.")
 @click.option("--preset", metavar="response|published", help="How curves are compared.  [default: response]")
@@ -106,7 +107,7 @@ def _columns(flag: str, text: str) -> Any:
 @click.option("--axes", metavar="standardised|raw", help="Overrides the preset.")
 @click.option("--pair-weight", metavar="mean|ratio", help="Overrides the preset.")
 @click.option("--aggregate", metavar="sum|max", help="How costs along a coupling combine.  [default: sum]")
-@click.option("--model", metavar="forest|boosting|linear|network", help="The model to fit.  [default: forest]")
+@click.option("--model", metavar="forest|boosting|linear|network|amtnn", help="The model to fit.  [default: forest]")
 @click.option("--importance", metavar="model|permutation|equal", help="What weighs the features.  [default: model]")
 @click.option("--target-class", metavar="CLASS", help="The class to explain.  [default: the last]")
 @click.option("--loss-threshold", type=float, metavar="X", help="The largest error that you accept of a model.")
@@ -117,6 +118,11 @@ def _columns(flag: str, text: str) -> Any:
 @click.option("--epochs", type=int, metavar="N", help="The most passes that a neural model makes over the rows.")
 @click.option("--sharing", metavar="equal|distances", help="Between a network's tasks.  [default: equal]")
 @click.option("--sharing-strength", type=float, metavar="X", help="0 lets a network's tasks drift apart.  [default: 1]")
+@click.option("--divergence", metavar="h|wasserstein|none", help="Between two tasks' rows.  [default: h]")
+@click.option("--kappa1", type=float, metavar="X", help="More spreads borrowing over more donors.  [default: 1]")
+@click.option("--kappa2", type=float, metavar="X", help="More keeps borrowing to alike rows.  [default: 0.2]")
+@click.option("--coefficients", metavar="learnt|own", help="Whose rows AMTNN's heads learn from.  [default: learnt]")
+@click.option("--rho", type=float, metavar="X", help="How hard AMTNN pulls tasks' features together.  [default: 0.1]")
 @click.option("--guide", metavar="STUDY", help="The study whose distances set a network's sharing.")
 def run(
     tables: tuple[str, ...],
@@ -142,6 +148,7 @@ def run(
     title: str | None,
     noun: str | None,
     resamples: int | None,
+    borrowing: bool,
     scheduler: str | None,
     cache: str | None,
     **settings: Any,
@@ -151,7 +158,7 @@ def run(
     from mtsim_core import Settings
     from mtsim_core.pipeline import Plan, compute
     from mtsim_core.study import Comparison, Study, read_record, write_record
-    from mtsim_core.study.updating import settings_of
+    from mtsim_core.study.updating import require_images, settings_of
     from mtsim_core.tables import Columns, Reading, as_table
     from mtsim_core.wording import counted
 
@@ -159,6 +166,8 @@ def run(
     roles = _given(task=task, targets=target, features=features, exclude=exclude, block=block, within=within)
     roles |= _given(model_columns=model_columns, same=same)
     roles |= {name: None for name in ("task", "block") if roles.get(name) == ""}
+    if old:
+        require_images(old, images, "Give them with --images.")
     if old and like and not models and not settings["model"]:
         earlier.require_models(old, like)
     plan = Plan(
@@ -168,6 +177,7 @@ def run(
         importances=importances,
         losses=losses,
         resamples=len(old.resamples or ()) if old and resamples is None else resamples or 0,
+        borrowing=borrowing or bool(old and old.borrowing),
         scheduler=scheduler,
         cache=cache,
         images=images,

@@ -13,7 +13,7 @@ from mtsim_app.cli.terminal import ProgressLines, print_csv, say
 if TYPE_CHECKING:
     from mtsim_core.pipeline.survey import Survey
 
-ONLY_FOR_RUN = ("out", "like", "title", "resamples", "images", "guide")
+ONLY_FOR_RUN = ("out", "like", "title", "resamples", "borrowing", "images", "guide")
 
 
 @click.command(cls=TakesSeveralModels)

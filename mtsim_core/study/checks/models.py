@@ -56,6 +56,8 @@ def model_checks(record: Record) -> Iterator[Check]:
             "models can differ while their curves agree."
         )
         remedy = "Add the product or ratio that you suspect as a column, or compare on latent features."
+        if not all(validated(summary) for summary in record.summaries):
+            remedy += " A model of yours that has learnt noise by heart raises this check too."
         yield Check("interactions", message, remedy, tasks=names)
 
     yield from _not_validated(record)

@@ -38,12 +38,20 @@ WORDS = {
     "epochs": ("Epochs", "Optional. The most passes that a neural model makes over the rows."),
     "sharing": ("Network sharing", "Equally between all tasks, or most between those that forests find alike."),
     "sharing_strength": ("Sharing strength", "How closely a network's tasks are tied. With 0 they drift apart."),
+    "divergence": (
+        "Divergence",
+        "How borrowing and AMTNN tell two tasks' rows apart: by a classifier, or by transport.",
+    ),
+    "kappa1": ("Kappa 1", "More spreads borrowing over more donors."),
+    "kappa2": ("Kappa 2", "More keeps borrowing to donors whose rows are alike."),
+    "coefficients": ("AMTNN's coefficients", "Learn whose rows each task should use, or keep each to its own."),
+    "rho": ("AMTNN's rho", "How hard the adversary pulls the tasks' shared features together."),
 }
 NUMBERS: dict[str, type] = {
     **dict.fromkeys(["bins", "seed", "curve_rows", "latent_features", "epochs"], int),
-    **dict.fromkeys(["loss_threshold", "sharing_strength"], float),
+    **dict.fromkeys(["loss_threshold", "sharing_strength", "kappa1", "kappa2", "rho"], float),
 }
-NEURAL = ("latent_features", "epochs", "sharing", "sharing_strength")
+NEURAL = ("latent_features", "epochs", "sharing", "sharing_strength", "coefficients", "rho")
 FROM_PRESET = "as in the preset"
 
 

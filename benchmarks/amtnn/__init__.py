@@ -1,0 +1,1 @@
+"""The second paper's six methods on Amazon reviews and on digits."""

@@ -1,0 +1,179 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import minimize
+from sklearn.linear_model import LinearRegression
+
+import mtsim_core as mt
+from mtsim_core.pipeline import Plan, borrow, borrowing, compute
+from mtsim_core.relations import Cloud, coefficients, h_divergence, wasserstein
+from mtsim_core.study import comparison_of
+from mtsim_core.tables import Columns
+
+LINEAR = mt.Settings(model="linear")
+FEATURES = ["a", "b", "c", "d"]
+
+
+def table(sizes=(12, 150, 150), noise=0.5, classes=False):
+    """`small` and `twin` follow the same rule, and `flipped` the opposite."""
+    random, parts = np.random.default_rng(0), []
+    for task, sign, size in zip(["small", "twin", "flipped"], [1, 1, -1], sizes, strict=True):
+        rows = pd.DataFrame(random.normal(size=(size, 4)), columns=FEATURES)
+        y = sign * (rows.a + rows.b - rows.c) + random.normal(0, noise, size)
+        parts.append(rows.assign(task=task, y=np.where(y > 0, "yes", "no") if classes else y))
+    return pd.concat(parts, ignore_index=True)
+
+
+def related(rows, **options):
+    return mt.relate(rows, task="task", target="y", **{"settings": LINEAR} | options)
+
+
+@given(st.integers(0, 10_000), st.integers(2, 8), st.sampled_from([0.01, 0.3, 1, 5]), st.sampled_from([0, 0.2, 1]))
+def test_the_coefficients_match_a_general_solver(seed, tasks, kappa1, kappa2):
+    losses, divergences = np.random.default_rng(seed).exponential(0.5, (2, 1, tasks))
+    (ours,) = coefficients(losses, divergences, kappa1, kappa2)
+
+    def objective(shares):
+        return shares @ (losses + kappa2 * divergences)[0] + kappa1 * np.linalg.norm(shares)
+
+    simplex = {"bounds": [(0, 1)] * tasks, "constraints": {"type": "eq", "fun": lambda shares: shares.sum() - 1}}
+    solved = minimize(objective, np.full(tasks, 1 / tasks), method="SLSQP", tol=1e-13, **simplex)
+    assert ours.min() >= 0 and ours.sum() == pytest.approx(1) and objective(ours) <= solved.fun + 1e-9
+    np.testing.assert_allclose(ours, solved.x, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("costs", "kappa1", "expected"),
+    [
+        ([0.3, 0.3, 0.4], 0, [0.5, 0.5, 0]),
+        ([0.3, np.nan, 0.3], 1, [0.5, 0, 0.5]),
+        ([0.3, 1.3, 1e300], 1, [1, 0, 0]),
+        ([0.3, 1.3, 9], 1e12, [1 / 3] * 3),
+    ],
+)
+def test_the_coefficients_at_the_edges(costs, kappa1, expected):
+    np.testing.assert_allclose(coefficients(np.array([costs]), np.zeros((1, 3)), kappa1, 1)[0], expected, atol=1e-9)
+
+
+def test_wasserstein_matches_its_closed_forms():
+    one, other = np.random.default_rng(0).normal(size=(2, 60, 3))
+    assert wasserstein(one, one + np.array([3, 4, 0])) == pytest.approx(5)
+    on_a_line = np.abs(np.sort(one[:, 0]) - np.sort(other[:, 0])).mean()
+    assert wasserstein(one[:, :1], other[:, :1]) == pytest.approx(on_a_line)
+
+
+@pytest.mark.parametrize(
+    ("change", "low", "high"),
+    [
+        (lambda points: points, 0, 0.12),
+        (lambda points: points + np.eye(10)[0] * 1.01, 0.97, 1),
+        (lambda points: 0.5 + (points - 0.5) / 10, 0.9, 1),
+    ],
+)
+def test_the_h_divergence_is_near_chance_for_one_distribution_and_near_one_for_disjoint_ones(change, low, high):
+    one, other = np.random.default_rng(0).uniform(size=(2, 200, 10))
+    folds = np.arange(200) % 5
+    assert low <= h_divergence(Cloud(one, folds), Cloud(change(other), folds)) <= high
+
+
+def test_repeats_of_a_visit_do_not_make_tasks_differ():
+    rows = table((40, 40, 40)).rename_axis("visit").reset_index()
+    rows = rows.loc[rows.index.repeat(5)]
+    apart = [
+        related(rows, features=FEATURES, block=block).divergences().loc["small", "twin"] for block in (None, "visit")
+    ]
+    assert apart[0] > 0.6 and apart[1] < 0.3
+
+
+@pytest.mark.parametrize("classes", [False, True])
+@pytest.mark.parametrize("model", ["forest", "linear", "amtnn"])
+def test_twins_borrow_from_each_other_and_not_from_the_flipped_task(model, classes):
+    if model == "amtnn":
+        pytest.importorskip("torch")
+    rows, settings = table((100, 100, 100), classes=classes), mt.Settings(model=model, epochs=6)
+    study = mt.analyze(rows, task="task", target="y", settings=settings, borrowing=True)
+    for shares in [study.relations.coefficients(), *([study.learnt_coefficients()] if model == "amtnn" else [])]:
+        np.testing.assert_allclose(shares.sum(axis=1), 1)
+        assert min(shares.loc["small", "twin"], shares.loc["twin", "small"]) > 0.3
+        assert shares["flipped"].tolist() == [1, 0, 0]
+    assert study.nearest("small").index[0] == "twin"
+
+
+def test_borrowing_helps_a_small_task_and_pooling_with_its_opposite_does_not():
+    relations = related(table(noise=0.2), settings=mt.Settings())
+    small, flipped = (relations.gains().loc[task] for task in ("small", "flipped"))
+    assert small.borrowing < 0.7 * small.alone and small.pooled > small.borrowing and small.verdict == "helps"
+    assert flipped.borrowing == flipped.alone < flipped.pooled and flipped.verdict == "no clear difference"
+
+
+def test_borrowing_that_harms_is_reported():
+    gains = related(table(), settings=replace(LINEAR, kappa1=1000)).gains()
+    assert gains.verdict["flipped"] == "harms" and gains.borrowing["flipped"] > 2 * gains.alone["flipped"]
+
+
+def test_losses_divergences_and_the_bound_follow_their_definitions_in_any_unit():
+    rows = table((150, 150, 150), noise=0)
+    rows.loc[rows.task == "twin", FEATURES] = rows.loc[rows.task == "small", FEATURES].to_numpy() + np.eye(4)[3] * 9
+    rows.loc[rows.task == "twin", "y"] = rows.y[rows.task == "small"].to_numpy() + 1
+    relations, variance = related(rows), rows.y[rows.task == "small"].var(ddof=0)
+    assert relations.cross_losses().loc["small", "twin"] == pytest.approx(1 / variance, rel=1e-3)
+    assert relations.divergences().loc["small", "twin"] == 1
+    shift = 9 / rows.d.std(ddof=0) / np.sqrt(2 * 4)
+    assert relations.divergences("wasserstein").loc["twin", "small"] == pytest.approx(shift, rel=0.01)
+
+    options = {"kappa1": 2, "kappa2": 0.5, "divergence": "wasserstein"}
+    shares, apart = relations.coefficients(**options), relations.divergences("wasserstein")
+    terms = [
+        (shares * relations.cross_losses()).sum(axis=1),
+        np.linalg.norm(shares, axis=1),
+        (shares * apart).sum(axis=1),
+    ]
+    np.testing.assert_allclose(relations.bound(**options).T, terms)
+    other_units = related(rows.assign(a=rows.a * 365 + 7, y=rows.y / 100)[::-1])
+    pd.testing.assert_frame_equal(other_units.coefficients(**options), shares, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["estimators", "one function"])
+def test_given_models_meet_the_other_tasks_rows_as_their_own(kind):
+    rows = table((150, 150, 150))
+    models = {task: LinearRegression().fit(own[FEATURES], own.y) for task, own in rows.groupby("task")}
+    if kind == "one function":
+        models = lambda own: np.where(own.task == "flipped", -1, 1) * (own.a + own.b - own.c)  # noqa: E731
+    study = mt.analyze(rows, task="task", target="y", models=models, borrowing=True, settings=LINEAR)
+    # The noise has variance 0.25, and the rule 3.
+    np.testing.assert_allclose(
+        study.relations.cross_losses().loc["twin"], np.array([12.25, 0.25, 0.25]) / 3.25, rtol=0.3
+    )
+    assert set(comparison_of(study).record.borrowing.held_out) == {kind == "estimators"}
+
+
+def test_among_many_tasks_only_candidates_are_compared_and_the_smallest_tested(monkeypatch):
+    monkeypatch.setattr(borrowing, "MOST_CANDIDATES", 1)
+    monkeypatch.setattr(borrowing, "MOST_TESTED", 1)
+    rows = table()
+    relations = related(pd.concat([rows, rows[rows.task == "flipped"].assign(task="its copy")]))
+    assert relations.divergences().isna().to_numpy().tolist() == np.not_equal.outer(*[[0, 0, 1, 1]] * 2).tolist()
+    assert relations.coefficients(kappa1=1000).loc["twin"].round(2).tolist() == [0, 0, 0.5, 0.5]
+    assert relations.gains().dropna().index.tolist() == ["small"]
+
+
+def test_the_follow_up_estimates_first_gives_the_same_and_is_saved(tmp_path):
+    rows, plan = table(), Plan(columns=Columns(task="task", targets=("y",)), settings=LINEAR)
+    record = compute(rows, plan)
+    assert borrow(rows, plan, record, within_seconds=0) > 0
+    mt.analyze(rows, task="task", target="y", settings=LINEAR, borrowing=True).save(tmp_path / "a.mtsim")
+    later = mt.Relations(borrow(rows, plan, record))
+    for query in ("coefficients", "gains"):
+        pd.testing.assert_frame_equal(
+            getattr(later, query)(), getattr(mt.load(tmp_path / "a.mtsim").relations, query)()
+        )
+    with pytest.raises(mt.MtsimError, match="borrowing=True"):
+        mt.Relations(record)
+    with pytest.raises(mt.MtsimError, match="kappa1 is -1"):
+        later.coefficients(kappa1=-1)
+    with pytest.raises(mt.MtsimError, match="Borrowing needs the target"):
+        mt.relate(rows.drop(columns="y"), task="task", models=lambda own: own.a)
