@@ -61,7 +61,7 @@ window.mtsim.address = (() => {
       const answer = await ask(held === null ? {} : { held });
       if (asked !== start || !isOpen()) continue;
       if (!stale && !answer.problem) {
-        if (query.get("view") === "task" || query.get("view") === "pair") query.set("task", answer.task);
+        if (["task", "pair", "borrowing"].includes(query.get("view"))) query.set("task", answer.task);
         if (query.get("view") === "pair") query.set("other", answer.other);
         writeSoon();
       }

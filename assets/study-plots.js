@@ -20,6 +20,7 @@ window.mtsim.plots = (() => {
 
   function openPoint({ meta }, point) {
     if (meta.kind === "ranking") open(meta, point.y);
+    else if (meta.kind === "pairs") open(meta, ...point.customdata);
     else if (meta.kind !== "matrix") open(meta, point.customdata);
     else if (point.yaxis._id !== "y") open(meta, point.x);
     else if (meta.step > 1) zoomAround(meta, point);

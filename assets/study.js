@@ -27,7 +27,7 @@ document.addEventListener("DOMContentLoaded", () => {
     all("select[data-key]").forEach((select) => {
       select.selectedIndex = Math.max([...select.options].findIndex((option) => option.value === query.get(select.dataset.key)), 0);
     });
-    for (const [id, key] of [["task-picker", "task"], ["pair-picker", "task"], ["other-picker", "other"]]) {
+    for (const [id, key] of [["task-picker", "task"], ["pair-picker", "task"], ["borrower-picker", "task"], ["other-picker", "other"]]) {
       if (query.has(key) && picked[id] !== query.get(key)) setProps(id, { value: (picked[id] = query.get(key)) });
     }
     if (answer) {
@@ -89,7 +89,7 @@ document.addEventListener("DOMContentLoaded", () => {
 
   function pick(key, value) {
     if (value == null || value === address.query.get(key)) return;
-    address.go(key === "task" && address.query.get("view") === "task" ? { task: value, other: "" } : { [key]: value });
+    address.go(key === "task" && address.query.get("view") !== "pair" ? { task: value, other: "" } : { [key]: value });
   }
 
   window.dash_clientside = window.dash_clientside || {};

@@ -1,13 +1,26 @@
-"""Each of the dashboard's figures as a Plotly figure. They follow the study's weights."""
+"""The dashboard's main figures as Plotly figures. They follow the study's weights."""
 
+from dataclasses import replace
 from typing import Any
 
 import plotly.graph_objects as go
 
 from mtsim_core import charts
+from mtsim_core.settings import Divergence
 from mtsim_core.study import Study, comparison_of
+from mtsim_core.study.lending import Lending
 
-__all__ = ["breakdown", "curves", "group_curves", "heatmap", "model_errors", "ranking", "task_map"]
+__all__ = [
+    "breakdown",
+    "coefficients",
+    "curves",
+    "gains",
+    "group_curves",
+    "heatmap",
+    "model_errors",
+    "ranking",
+    "task_map",
+]
 
 
 def heatmap(study: Study, *, k: int | None = None, linkage: str = "ward", order: str = "tree") -> go.Figure:
@@ -45,6 +58,21 @@ def breakdown(study: Study, task: str, other: str) -> go.Figure:
 def model_errors(study: Study) -> go.Figure:
     """How well each task's model predicts."""
     return _figure(charts.model_errors(comparison_of(study).record))
+
+
+def coefficients(
+    study: Study, *, kappa1: float | None = None, kappa2: float | None = None, divergence: Divergence | None = None
+) -> go.Figure:
+    """From whom each task should borrow, in the heatmap's order. An option left at None is the study's own."""
+    comparison = comparison_of(study)
+    options: dict[str, Any] = {"kappa1": kappa1, "kappa2": kappa2, "divergence": divergence}
+    settings = replace(study.settings, **{name: value for name, value in options.items() if value is not None})
+    return _figure(charts.coefficient_matrix(Lending(comparison.record, settings), charts.places_of(comparison)))
+
+
+def gains(study: Study) -> go.Figure:
+    """Each tested task's error with borrowing and pooled, against learning alone."""
+    return _figure(charts.gains(comparison_of(study).record))
 
 
 def _place(study: Study, task: str) -> int:

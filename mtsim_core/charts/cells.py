@@ -53,7 +53,7 @@ def cells(comparison: Comparison, order: Ints, rows: Side, columns: Side, top: f
     compared = comparison.comparable[references][:, others]
     distances = comparison.distances[references].take(others, axis=1)
     blocked = rows.step > 1 or columns.step > 1
-    z = _block_means(distances, compared, rows, columns) if blocked else np.where(compared, distances, np.nan)
+    z = block_means(distances, compared, rows, columns) if blocked else np.where(compared, distances, np.nan)
     own_row, own_column = np.nonzero(references[:, None] == others)
     # A task's distance to itself is no part of a block's mean, but shows where the block has nothing else.
     own = own_row // rows.step, own_column // columns.step
@@ -85,7 +85,7 @@ def cells(comparison: Comparison, order: Ints, rows: Side, columns: Side, top: f
     return [shades, *[apart] * (not quick), _hatching(rows, columns)]
 
 
-def _block_means(distances: Floats, compared: np.ndarray, rows: Side, columns: Side) -> Floats:
+def block_means(distances: Floats, compared: np.ndarray, rows: Side, columns: Side) -> Floats:
     def sums(values: np.ndarray) -> Floats:
         across = np.add.reduceat(values, np.arange(0, values.shape[1], columns.step), axis=1, dtype=float)
         return np.add.reduceat(across, np.arange(0, len(values), rows.step))

@@ -11,7 +11,7 @@ from mtsim_core.charts.dendrogram import dendrogram
 from mtsim_core.charts.strips import strips_of, strips_trace
 from mtsim_core.errors import MtsimError
 from mtsim_core.exports import distances_table
-from mtsim_core.study import Comparison, Grouping, Record
+from mtsim_core.study import Comparison, Record
 from mtsim_core.wording import label, listing, natural, plural
 
 TREE_PIXELS, STRIP_PIXELS = 64, 15
@@ -43,7 +43,7 @@ def matrix(
     record = comparison.record
     grouping = (arranged_by or comparison).grouping(linkage)
     groups = grouping.groups(count)
-    places = _places(record, grouping, order)
+    places = places_of(arranged_by or comparison, order, linkage)
     strips = strips_of(record, groups, order.removeprefix("attribute:"))
     tree = dendrogram(grouping, groups, faded=arranged_by is not None) if order == "tree" else []
 
@@ -66,13 +66,13 @@ def matrix(
         int(heights.sum()) + margin[0] + margin[2],
         margin,
         xaxis=style.axis(
-            **_ticks(columns, names, noun),
+            **ticks(columns, names, noun),
             range=columns.ends,
             tickangle=-90 if upright else 0,
             title=style.title(f"compared with this {noun}"),
         ),
         yaxis=style.axis(
-            **_ticks(rows, names, noun),
+            **ticks(rows, names, noun),
             range=rows.ends[::-1],
             domain=[0, tops[0]],
             title=style.title(f"reference {noun}"),
@@ -111,7 +111,7 @@ def matrix(
     )
 
 
-def _ticks(side: Side, names: list[str], noun: str) -> Spec:
+def ticks(side: Side, names: list[str], noun: str) -> Spec:
     return {
         "labelalias": side.aliases(names, noun),
         "tickformat": "d",
@@ -125,7 +125,9 @@ def _ticks(side: Side, names: list[str], noun: str) -> Spec:
     }
 
 
-def _places(record: Record, grouping: Grouping, order: str) -> Ints:
+def places_of(comparison: Comparison, order: str = "tree", linkage: str = "ward") -> Ints:
+    """The tasks along the heatmap's sides."""
+    record, grouping = comparison.record, comparison.grouping(linkage)
     if order not in orders_of(record):
         raise MtsimError(f"order is {order!r}; the choices are {listing(orders_of(record), 20)}.")
     if order == "tree":

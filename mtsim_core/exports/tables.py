@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from mtsim_core.arrays import Ints
+from mtsim_core.exports.borrowing import coefficients_table, gains_table
 from mtsim_core.study import Comparison, Record, Study
+from mtsim_core.study.lending import Lending
 from mtsim_core.study.matched import match_names
 from mtsim_core.tables import as_dates
 
@@ -75,4 +77,6 @@ TABLES: dict[str, Callable[[Comparison], pd.DataFrame]] = {
     "curves": lambda comparison: curves_table(comparison.record),
     "clusters": clusters_table,
     "checks": checks_table,
+    "coefficients": lambda comparison: coefficients_table(Lending(comparison.record, comparison.record.settings)),
+    "gains": lambda comparison: gains_table(comparison.record),
 }

@@ -11,10 +11,14 @@ from xlsxwriter import Workbook
 from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
+from mtsim_core.exports.borrowing import bound_table, coefficients_table, gains_table, square_table
 from mtsim_core.exports.facts import facts_of, weights_sentence
 from mtsim_core.exports.summaries import MOST_TASKS_WITH_STANDING, models_table, nearest_table, weights_table
 from mtsim_core.exports.tables import checks_table, clusters_table, curves_table, distances_table, features_table
+from mtsim_core.settings import Settings
 from mtsim_core.study import Comparison, Study, overview_sentence, support_sentence
+from mtsim_core.study.lending import Lending, options_in_words
+from mtsim_core.study.lending_sentences import OPPOSITE, gains_basis
 from mtsim_core.study.readings import smoothing_sentence
 
 MOST_ROWS = 1_048_576
@@ -32,8 +36,11 @@ class Sheet:
     export: str = ""
 
 
-def workbook(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> bytes:
-    sheets, file = _sheets(comparison, count, linkage), io.BytesIO()
+def workbook(
+    comparison: Comparison, count: int | None = None, linkage: str = "ward", kappas: Settings | None = None
+) -> bytes:
+    lending = Lending(comparison.record, kappas or comparison.record.settings)
+    sheets, file = _sheets(comparison, count, linkage, lending), io.BytesIO()
     sentences = overview_sentence(comparison, count, linkage), support_sentence(comparison, count, linkage)
     about = [
         ("Study", comparison.record.title),
@@ -49,7 +56,7 @@ def workbook(comparison: Comparison, count: int | None = None, linkage: str = "w
     return file.getvalue()
 
 
-def _sheets(comparison: Comparison, count: int | None, linkage: str) -> list[Sheet]:
+def _sheets(comparison: Comparison, count: int | None, linkage: str, lending: Lending) -> list[Sheet]:
     record, tasks = comparison.record, len(comparison.record.tasks)
     facts = [(part, *fact) for part, listed in facts_of(comparison, count, linkage).items() for fact in listed]
     smoothing = Sheet(
@@ -83,10 +90,26 @@ def _sheets(comparison: Comparison, count: int | None, linkage: str) -> list[She
             "curves",
         ),
         *[smoothing] * (record.smoothing_effect is not None),
+        *_borrowing(lending),
         Sheet("Models", "Each model's error, and what it was measured on.", lambda: models_table(comparison)),
         Sheet("Weights", weights_sentence(comparison), lambda: weights_table(comparison)),
         Sheet("Settings", "How the study was made.", lambda: pd.DataFrame(facts, columns=["part", "name", "value"])),
     ]
+
+
+def _borrowing(lending: Lending) -> list[Sheet]:
+    record, under, sheets = lending.record, f"under {options_in_words(lending.settings)}", []
+    loans = f"What each row's {record.noun} borrows from each column's"
+    if record.borrowing is not None:
+        sheets += [
+            Sheet("Coefficients", f"{loans}, {under}. {OPPOSITE}", lambda: coefficients_table(lending)),
+            Sheet("Gains", f"Errors on unseen rows. {gains_basis(record)}", lambda: gains_table(record)),
+            Sheet("Bound", f"Three terms of the bound, not all of it, {under}.", lambda: bound_table(lending)),
+        ]
+    if (training := record.training) is not None:
+        learnt = square_table(training.tasks, training.coefficients)
+        sheets.append(Sheet("Learnt coefficients", f"{loans}, in the network. {OPPOSITE}", lambda: learnt))
+    return sheets
 
 
 def _left_out(sheet: Sheet) -> str:

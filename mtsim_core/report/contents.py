@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from mtsim_core import charts
 from mtsim_core.exports import facts_of, weights_sentence
 from mtsim_core.report.blocks import Block, Caution, Section, Table
+from mtsim_core.report.borrowing import borrowing_sections
 from mtsim_core.report.tables import group_table, model_table, nearest_blocks, outlier_table, weight_table
+from mtsim_core.settings import Settings
 from mtsim_core.study import (
     Comparison,
     Record,
@@ -17,6 +19,7 @@ from mtsim_core.study import (
     task_sentence,
     trust_sentence,
 )
+from mtsim_core.study.lending import Lending
 from mtsim_core.study.readings import smoothing_rows, smoothing_sentence
 from mtsim_core.wording import capital, counted
 
@@ -30,6 +33,7 @@ class Choices:
     order: str
     task: int
     other: int
+    kappas: Settings
 
 
 def sections_of(comparison: Comparison, choices: Choices) -> list[Section]:
@@ -46,11 +50,13 @@ def sections_of(comparison: Comparison, choices: Choices) -> list[Section]:
         f"{capital(record.called(task))} beside {record.called(other)}": _pair(comparison, task, other),
     }
     cautions = [NOISE] if no_signal(comparison) else []
+    places = charts.places_of(comparison, choices.order, choices.linkage)
     facts = facts_of(comparison, choices.count, choices.linkage)
     return [
         Section("Can it be trusted?", _checks(comparison)),
         *_changes(record),
         *(Section(heading, [*cautions, *blocks]) for heading, blocks in findings.items()),
+        *borrowing_sections(Lending(record, choices.kappas), comparison, places, task),
         Section("How good are the models?", [charts.model_errors(record), model_table(comparison)]),
         Section("How are the features weighed?", [weights_sentence(comparison), weight_table(comparison)]),
         *_smoothing(record),

@@ -13,6 +13,7 @@ from plotly.offline import get_plotlyjs
 from mtsim_core.charts import CONFIG
 from mtsim_core.exports import weights_sentence
 from mtsim_core.report.contents import Choices, sections_of
+from mtsim_core.settings import Settings
 from mtsim_core.study import Comparison, Weights, no_signal, overview_sentence, support_sentence
 from mtsim_core.wording import counted, plural
 
@@ -25,14 +26,17 @@ def report_html(
     order: str = "tree",
     task: int | None = None,
     other: int | None = None,
+    kappas: Settings | None = None,
 ) -> str:
-    """`task` and `other` are shown in detail; by default, the most alike pair."""
+    """`task` and `other` are shown in detail; by default, the most alike pair. `kappas` are for borrowing."""
     record = comparison.record
     if task is None:
         task, _ = next(iter(comparison.closest_pairs(1)), (0, 1))
     if other is None or other == task:
         other = int(comparison.ranked(task)[0])
-    choices = Choices(count or comparison.grouping(linkage).suggested, linkage, order, task, other)
+    choices = Choices(
+        count or comparison.grouping(linkage).suggested, linkage, order, task, other, kappas or record.settings
+    )
     scripts = [get_plotlyjs(), _own("report.js")]
     page = _environment().get_template("report.html")
     return page.render(

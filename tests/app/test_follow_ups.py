@@ -8,11 +8,11 @@ import pytest
 import mtsim_core as mt
 from app.months import MAY, month
 from mtsim_app.jobs import ANALYSIS, RESAMPLING, Job, Order
-from mtsim_app.jobs.resampling import resampling_status
+from mtsim_app.jobs.follow_ups import resampling_status
 from mtsim_app.jobs.results import order_of_result
 from mtsim_app.jobs.successors import for_new_data, narrowed, refitted
 from mtsim_app.jobs.worker import work
-from mtsim_app.views.study.resampling import line_of
+from mtsim_app.views.study.follow_ups import STABILITY, line_of
 from mtsim_app.workspace import TableSource, Workspace
 from mtsim_app.workspace.uploads import receive, remove_uploads
 from mtsim_core.study import Comparison, Weights
@@ -53,7 +53,7 @@ def test_resampling_follows_the_result_and_not_an_edited_setup(folder):
 def test_a_long_resampling_gives_its_estimate_and_waits(folder):
     resampling_status(folder, 1e-9)
     finish(folder, RESAMPLING)
-    line = line_of(folder)
+    line = line_of(folder, STABILITY)
     assert folder.record().resamples is None
     assert line.words.startswith("Measuring stability takes about") and line.offer == "Resample"
 
@@ -84,8 +84,8 @@ def test_a_new_run_ends_the_resampling_which_cannot_overwrite_it(folder):
 def test_a_study_without_its_inputs_says_why_and_can_still_be_updated(folder, workspace):
     imported = workspace.import_study(folder.result)
     remove_uploads(folder, {upload.stored for upload in folder.setup().uploads})
-    assert "unavailable here. Its files have been changed" in line_of(folder).words
-    assert "unavailable here. This study came from a study file" in line_of(imported).words
+    assert "unavailable here. Its files have been changed" in line_of(folder, STABILITY).words
+    assert "unavailable here. This study came from a study file" in line_of(imported, STABILITY).words
     with pytest.raises(mt.MtsimError, match="holds no rows"):
         narrowed(workspace, imported, Comparison(imported.record()))
     setup = for_new_data(workspace, imported).setup()

@@ -10,7 +10,7 @@ from mtsim_app.cli.terminal import print_csv, say
 
 @click.command()
 @click.argument("study", type=click.Path(path_type=Path))
-@click.argument("table", metavar="distances|features|curves|clusters|checks", required=False)
+@click.argument("table", metavar="distances|features|curves|clusters|checks|coefficients|gains", required=False)
 @click.option("--out", type=click.Path(path_type=Path), metavar="FILE.xlsx", help="The Excel workbook to write.")
 def export(study: Path, table: str | None, out: Path | None) -> None:
     """Write one of a study's tables to stdout, as CSV.

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Generic, Literal
 
 from mtsim_app.disk import DamagedError, locked, parsed, read_if_whole, read_json, trouble_with, write_json
-from mtsim_app.jobs.kinds import ANALYSIS, RESAMPLING, Kind, Result
+from mtsim_app.jobs.kinds import ANALYSIS, FOLLOW_UPS, Kind, Result
 from mtsim_app.jobs.order import Order
 from mtsim_app.workspace import StudyFolder
 
@@ -79,9 +79,9 @@ class Job(Generic[Result]):
             outdated.append(self.path / "status.json")
         for mark in outdated:
             mark.unlink(missing_ok=True)
-        follow_up = Job(self.folder, RESAMPLING)
-        if self.kind is ANALYSIS and (status := follow_up.status()) and status.active:
-            follow_up.forget()  # its result is about to be replaced
+        for follow_up in (Job(self.folder, kind) for kind in FOLLOW_UPS if self.kind is ANALYSIS):
+            if (status := follow_up.status()) and status.active:
+                follow_up.forget()  # its result is about to be replaced
 
     def ensure(self, order: Order) -> Status:
         """Submit unless this very order has been asked for."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Generic, Literal, TypeVar
 
 from mtsim_app.config import Config
@@ -11,7 +12,7 @@ from mtsim_app.jobs.profile import Look, profile_of
 from mtsim_app.jobs.results import amend_result, save_result
 from mtsim_app.workspace import Roles, StudyFolder
 from mtsim_core import MtsimError
-from mtsim_core.pipeline import ModelCheck, Plan, check_models, compute, resample
+from mtsim_core.pipeline import ModelCheck, Plan, borrow, check_models, compute, resample
 from mtsim_core.progress import Progress
 from mtsim_core.study import Record, read_record
 from mtsim_core.study.updating import changes_between, snapshot_of, with_weights
@@ -73,18 +74,23 @@ def _analyse(folder: StudyFolder, order: Order, progress: Progress) -> None:
     save_result(folder, record, order)
 
 
-def _resample(folder: StudyFolder, order: Order, progress: Progress) -> Estimate:
+def _follow_up(
+    step: Callable[..., Record | float], field: str, folder: StudyFolder, order: Order, progress: Progress
+) -> Estimate:
+    """`field` is the one of the record that `step` fills."""
     table, plan = order.read_table(folder, progress), _long_plan(folder, order)
-    outcome = resample(table, plan, read_record(folder.result), progress, within_seconds=order.within_seconds)
+    outcome = step(table, plan, read_record(folder.result), progress, within_seconds=order.within_seconds)
     if not isinstance(outcome, Record):
         return Estimate(outcome)
-    amend_result(folder, outcome, order)
+    amend_result(folder, order, **{field: getattr(outcome, field)})
     return Estimate()
 
 
 PROFILE = Kind("profile", "quick", _profile, Look)
 MODEL_CHECK = Kind("model-check", "quick", _check_models, ModelCheck)
 ANALYSIS = Kind("analysis", "long", _analyse, type(None))
-RESAMPLING = Kind("resampling", "follow-up", _resample, Estimate)
-_ALL: tuple[Kind, ...] = (PROFILE, MODEL_CHECK, ANALYSIS, RESAMPLING)
+RESAMPLING = Kind("resampling", "follow-up", partial(_follow_up, resample, "resamples"), Estimate)
+BORROWING = Kind("borrowing", "follow-up", partial(_follow_up, borrow, "borrowing"), Estimate)
+FOLLOW_UPS = (RESAMPLING, BORROWING)
+_ALL: tuple[Kind, ...] = (PROFILE, MODEL_CHECK, ANALYSIS, *FOLLOW_UPS)
 KINDS = {kind.name: kind for kind in _ALL}

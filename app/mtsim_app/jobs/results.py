@@ -2,12 +2,13 @@
 
 import secrets
 from dataclasses import replace
+from typing import Any
 
 from mtsim_app.disk import locked, read_if_whole, writing_json
 from mtsim_app.jobs.order import Order
 from mtsim_app.workspace import StudyFolder
 from mtsim_core import MtsimError
-from mtsim_core.study import Record
+from mtsim_core.study import Record, read_record
 
 
 def save_result(folder: StudyFolder, record: Record, order: Order) -> None:
@@ -16,11 +17,14 @@ def save_result(folder: StudyFolder, record: Record, order: Order) -> None:
         folder.save_result(record)
 
 
-def amend_result(folder: StudyFolder, record: Record, order: Order) -> None:
-    """Does nothing if a newer run has replaced the result that `order` follows."""
+def amend_result(folder: StudyFolder, order: Order, **findings: Any) -> None:
+    """Only these fields change, since another follow-up may have ended meanwhile.
+
+    Does nothing if a newer run has replaced the result that `order` follows.
+    """
     with locked(folder.path / "result.lock"):
         if (present := _saved_order(folder)) and present.result == order.result:
-            folder.save_result(record)
+            folder.save_result(replace(read_record(folder.result), **findings))
 
 
 def order_of_result(folder: StudyFolder) -> Order:

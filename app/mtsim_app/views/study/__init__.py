@@ -3,7 +3,7 @@
 from dash import Dash
 from flask import Blueprint
 
-from mtsim_app.views.study import downloads, drawing, resampling, sidebar, successors
+from mtsim_app.views.study import downloads, drawing, follow_ups, sidebar, successors
 from mtsim_app.views.study.page import layout
 from mtsim_app.workspace import Workspace
 
@@ -15,6 +15,7 @@ def register(app: Dash, workspace: Workspace) -> None:
     drawing.register(app, routes, workspace)
     downloads.register(routes, workspace)
     sidebar.register(app, workspace)
-    resampling.register(app, workspace)
+    for follow_up in (follow_ups.STABILITY, follow_ups.RELATIONS):
+        follow_ups.register(app, workspace, follow_up)
     successors.register(app, workspace)
     app.server.register_blueprint(routes, url_prefix=app.config.routes_pathname_prefix)

@@ -1,13 +1,15 @@
 """What the address of a study page says: view, selection and weights. assets/study-address.js writes it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 from urllib.parse import parse_qs, urlencode
 
-from mtsim_core import MtsimError
+from mtsim_core import MtsimError, Settings
 from mtsim_core.charts import orders_of
 from mtsim_core.measure import LINKAGES
 from mtsim_core.study import Record, Weights
+from mtsim_core.study.lending import OPTIONS
 
 WEIGHT = "w."
 
@@ -26,6 +28,8 @@ class Address:
     zoom: tuple[range, range] | None
     """The heatmap's rows and columns in sight"""
     weights: Weights
+    kappas: dict[str, str]
+    """With the divergence, as written: only what is about borrowing reads them."""
 
 
 def read_address(query: str, record: Record) -> Address:
@@ -51,7 +55,18 @@ def read_address(query: str, record: Record) -> Address:
         coupled="coupled" in said,
         zoom=_zoom(said.get("zoom", ""), len(record.tasks)),
         weights=_weights(said, lists.get("off", []), record) if "mode" in said else record.weights,
+        kappas={key: said[key] for key in OPTIONS if key in said},
     )
+
+
+def settings_with(kappas: dict[str, str], record: Record) -> Settings:
+    try:
+        chosen: dict[str, Any] = {key: text if key == "divergence" else float(text) for key, text in kappas.items()}
+        return replace(record.settings, **chosen)
+    except (ValueError, MtsimError):
+        raise MtsimError(
+            "In the address, a kappa is no number from 0 up, or the divergence is unknown. Take it out of the address."
+        ) from None
 
 
 def _zoom(text: str, tasks: int) -> tuple[range, range] | None:

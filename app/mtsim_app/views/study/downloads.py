@@ -12,6 +12,7 @@ from mtsim_app.views.study.scene import Scene
 from mtsim_app.views.study.tabs import VIEWS
 from mtsim_app.workspace import StudyFolder, Workspace
 from mtsim_core.exports import TABLES, clusters_table, csv_text, workbook
+from mtsim_core.exports.borrowing import coefficients_table
 from mtsim_core.report import report_html
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -30,6 +31,14 @@ def export_menu(folder: StudyFolder) -> dbc.DropdownMenu:
         _item("Workbook (Excel)", "workbook.xlsx"),
         dbc.DropdownMenuItem(divider=True),
         *(_item(f"{words} (CSV)", f"{name}.csv") for name, words in EXPORTS.items()),
+        html.Div(
+            [
+                _item("Borrowing coefficients (CSV)", "coefficients.csv"),
+                _item("Gains from borrowing (CSV)", "gains.csv"),
+            ],
+            id="borrowing-exports",
+            className="" if folder.record().borrowing else "until-measured",
+        ),
         dbc.DropdownMenuItem(divider=True),
         dbc.DropdownMenuItem("Study file", href=study_address(folder.id, "download"), external_link=True),
     ]
@@ -56,7 +65,7 @@ def register(routes: Blueprint, workspace: Workspace) -> None:
     @routes.get("/study/<study_id>/export/workbook.xlsx")
     def export_workbook(study_id: str) -> Response:
         scene = requested(study_id)
-        content = workbook(scene.comparison, scene.address.count, scene.address.linkage)
+        content = workbook(scene.comparison, scene.address.count, scene.address.linkage, scene.lending.settings)
         return sent(study_id, content, XLSX, "workbook.xlsx")
 
     @routes.get("/study/<study_id>/export/<name>.csv")
@@ -74,6 +83,7 @@ def _report(scene: Scene) -> str:
         order=address.order,
         task=task,
         other=address.other,
+        kappas=scene.lending.settings,
     )
 
 
@@ -81,6 +91,8 @@ def _csv(scene: Scene, name: str) -> bytes:
     charts = {chart_name: chart for view in VIEWS for chart_name, chart in view.charts.items()}
     if name == "clusters":
         table = clusters_table(scene.comparison, scene.address.count, scene.address.linkage)
+    elif name == "coefficients":
+        table = coefficients_table(scene.lending)
     elif name in TABLES:
         table = TABLES[name](scene.comparison)
     elif name in charts:

@@ -37,8 +37,9 @@ def scene_of(record: Record, query: str, held_query: str | None = None, height: 
 def drawn(scene: Scene) -> dict[str, Any]:
     """`parts` holds the children of elements and `figures` the charts, each by its id."""
     view, moving = view_named(scene.address.view), scene.held is not None
-    parts = {name: part(scene) for name, part in view.parts.items() if name in view.live or not moving}
-    charts = {name: chart(scene) for name, chart in view.charts.items() if name in view.live or not moving}
+    wanted = set(view.live if moving else [*view.parts, *view.charts]) - set(view.lacking(scene.record))
+    parts = {name: part(scene) for name, part in view.parts.items() if name in wanted}
+    charts = {name: chart(scene) for name, chart in view.charts.items() if name in wanted}
     if not moving:
         parts = dict.fromkeys(view.late, "") | parts | {name: part(scene) for name, part in ON_EVERY_VIEW.items()}
         for name, chart in charts.items():
@@ -80,7 +81,8 @@ def register(app: Dash, routes: Blueprint, workspace: Workspace) -> None:
     app.clientside_callback(
         ClientsideFunction("study", "start"), Output("study", "data-started"), Input("study-start", "data")
     )
-    for function, picker in [("pickTask", "task-picker"), ("pickTask", "pair-picker"), ("pickOther", "other-picker")]:
+    for picker in ("task-picker", "pair-picker", "borrower-picker", "other-picker"):
+        function = "pickOther" if picker == "other-picker" else "pickTask"
         app.clientside_callback(
             ClientsideFunction("study", function), Input(picker, "value"), prevent_initial_call=True
         )

@@ -7,7 +7,7 @@ from mtsim_app.views import sharing
 from mtsim_app.views.study.address import weights_query
 from mtsim_app.views.study.downloads import export_menu
 from mtsim_app.views.study.drawing import PLOTLY
-from mtsim_app.views.study.resampling import status_line
+from mtsim_app.views.study.follow_ups import STABILITY, status_line
 from mtsim_app.views.study.sidebar import sidebar
 from mtsim_app.views.study.successors import changes_notice, update_button
 from mtsim_app.views.study.tabs import VIEWS
@@ -24,7 +24,10 @@ def layout(folder: StudyFolder, *, mine: bool) -> html.Div:
     """A study that is not `mine` offers nothing that would change it."""
     record = folder.record()
     tabs = [link(view.label(record), f"tab-{view.name}", view=view.name) for view in VIEWS]
-    views = [html.Div(view.layout(record), id=f"view-{view.name}", className="view") for view in VIEWS]
+    views = [
+        html.Div([view.lead(folder, mine), *view.layout(record)], id=f"view-{view.name}", className="view")
+        for view in VIEWS
+    ]
     start = {
         "study": folder.id,
         "address": study_address(folder.id),
@@ -34,7 +37,9 @@ def layout(folder: StudyFolder, *, mine: bool) -> html.Div:
         "config": CONFIG,
     }
     body = [
-        html.Nav([*tabs, status_line(folder) if mine else None], className="view-tabs", **{"aria-label": "Views"}),
+        html.Nav(
+            [*tabs, status_line(folder, STABILITY) if mine else None], className="view-tabs", **{"aria-label": "Views"}
+        ),
         changes_notice(record),
         html.Div(id="study-problem", className="alert alert-warning", role="alert"),
         *views,

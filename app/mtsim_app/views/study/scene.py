@@ -1,6 +1,6 @@
 """All that a view needs to draw itself once."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Lock
@@ -8,10 +8,12 @@ from typing import Any
 
 from cachetools import LRUCache, cached
 
-from mtsim_app.views.study.address import Address
+from mtsim_app.views.study.address import Address, settings_with
+from mtsim_app.workspace import StudyFolder
 from mtsim_core.charts import Chart
 from mtsim_core.limits import MEGABYTE
 from mtsim_core.study import Comparison, Record, Weights
+from mtsim_core.study.lending import Lending
 from mtsim_core.study.memo import remembered
 from mtsim_core.study.weights import Mode
 
@@ -52,6 +54,10 @@ class Scene:
     def comparison(self) -> Comparison:
         return compared(self.record, self.address.weights)
 
+    @cached_property
+    def lending(self) -> Lending:
+        return Lending(self.record, settings_with(self.address.kappas, self.record))
+
     @property
     def count(self) -> int:
         """The number of groups."""
@@ -73,6 +79,8 @@ class View:
 
     Those named in `live` follow a moving slider; the rest wait until it is released. `late` parts need every
     resample, and are asked for once the rest is painted; until then they are empty, unless `parts` has them too.
+    `lead` comes before the layout, and is told whether the study is the visitor's own. `lacking` names the charts and
+    parts that a record has nothing for.
     """
 
     name: str
@@ -82,3 +90,5 @@ class View:
     parts: Mapping[str, Callable[[Scene], Any]] = field(default_factory=dict)
     late: Mapping[str, Callable[[Scene], Any]] = field(default_factory=dict)
     live: tuple[str, ...] = ()
+    lead: Callable[[StudyFolder, bool], Any] = field(default=lambda folder, mine: None)
+    lacking: Callable[[Record], Collection[str]] = field(default=lambda record: ())

@@ -1,9 +1,9 @@
 """The views of a study, in the order of their tabs."""
 
-from mtsim_app.views.study import checks, groups, overview, pair, task
+from mtsim_app.views.study import borrowing, checks, groups, overview, pair, task
 from mtsim_app.views.study.scene import View
 
-VIEWS = (overview.VIEW, task.VIEW, pair.VIEW, groups.VIEW, checks.VIEW)
+VIEWS = (overview.VIEW, task.VIEW, pair.VIEW, groups.VIEW, checks.VIEW, borrowing.VIEW)
 
 
 def view_named(name: str) -> View:

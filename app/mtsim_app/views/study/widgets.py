@@ -34,6 +34,11 @@ def switch(words: str, key: str) -> html.Button:
     return html.Button(words, className="switch", role="switch", **{"data-key": key, "aria-checked": "false"})
 
 
+def slider(words: str, key: str, default: float, most: float) -> html.Label:
+    """From 0. Dash has no plain range input, so assets/study-sliders.js adds it."""
+    return html.Label(words, **{"data-slider": key, "data-default": default, "data-most": most})
+
+
 def picker(picker_id: str, words: str, record: Record) -> html.Div:
     options = [
         {"label": f"{name} (mean {rounded(mean)})", "value": name, "search": name}

@@ -1,0 +1,83 @@
+"""The follow-up that measures borrowing, with its work done in this process."""
+
+import io
+from dataclasses import replace
+
+import pytest
+
+import mtsim_core as mt
+from app.small_study import visits
+from app.test_follow_ups import COLUMNS, finish
+from mtsim_app.jobs import ANALYSIS, BORROWING, RESAMPLING, Job, Order, Status
+from mtsim_app.jobs.results import order_of_result
+from mtsim_app.views.study.borrowing import invitation
+from mtsim_app.views.study.drawing import drawn, scene_of
+from mtsim_app.views.study.follow_ups import RELATIONS, begin, line_of
+from mtsim_app.workspace import TableSource, Workspace
+from mtsim_app.workspace.uploads import receive
+
+
+def finished_run(workspace, rows):
+    folder = workspace.create()
+    table = TableSource((receive(io.BytesIO(rows.to_csv(index=False).encode()), None, "a.csv", folder.inputs),))
+    folder.change_setup(lambda setup: replace(setup, table=table))
+    Job(folder, ANALYSIS).submit(Order(table=table, columns=COLUMNS, settings=mt.Settings(model="linear")))
+    finish(folder, ANALYSIS)
+    return folder
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return finished_run(Workspace(tmp_path), visits())
+
+
+def test_it_waits_to_be_asked_and_goes_ahead_if_it_is_short(folder, monkeypatch):
+    monkeypatch.setenv("MTSIM_RESAMPLE_SECONDS", "1e9")
+    assert line_of(folder, RELATIONS).offer == "Measure borrowing" and Job(folder, BORROWING).request() is None
+    begin(folder, RELATIONS)
+    finish(folder, BORROWING)
+    assert folder.record().borrowing.losses.shape == (3, 3) and line_of(folder, RELATIONS).words == ""
+
+
+def test_a_cancelled_or_failed_job_is_offered_again(folder):
+    job = Job(folder, BORROWING)
+    begin(folder, RELATIONS)
+    job.cancel()
+    assert line_of(folder, RELATIONS).words == "Measuring borrowing was cancelled."
+    begin(folder, RELATIONS)
+    job.report(Status(job.request().token, "failed", error="No memory."))
+    line = line_of(folder, RELATIONS)
+    assert (line.words, line.offer) == ("Measuring borrowing failed. No memory.", "Try again")
+
+
+def test_follow_ups_that_overlap_keep_each_others_findings(folder):
+    order, waiting = order_of_result(folder), [BORROWING]
+
+    def finish_the_other(stage, done, total):
+        if total > 1 and waiting:
+            waiting.pop().work(folder, order, lambda *_: None)
+
+    RESAMPLING.work(folder, order, finish_the_other)
+    assert len(folder.record().resamples) == 30 and folder.record().borrowing.errors.shape == (3, 3)
+
+
+def test_a_new_run_ends_it(folder):
+    begin(folder, RELATIONS)
+    Job(folder, ANALYSIS).submit(order_of_result(folder))
+    assert Job(folder, BORROWING).request() is None
+
+
+def test_it_is_not_offered_without_rows_or_a_target_or_to_a_reader(folder, tmp_path):
+    assert ["Button" in repr(invitation(folder, mine)) for mine in (True, False)] == [True, False]
+    imported = line_of(Workspace(tmp_path).import_study(folder.result), RELATIONS)
+    folder.save_result(replace(folder.record(), columns=replace(COLUMNS, targets=())))
+    for line, reason in [(imported, "came from a study file"), (line_of(folder, RELATIONS), "needs a target")]:
+        assert line.offer is None and reason in line.words
+
+
+def test_a_bad_kappa_is_refused_by_this_view_alone(folder):
+    BORROWING.work(folder, order_of_result(folder), lambda *_: None)
+    for query in ("kappa1=-1", "kappa1=nan", "kappa2=much", "divergence=kl"):
+        assert "heatmap" in drawn(scene_of(folder.record(), query))["figures"]
+        with pytest.raises(mt.MtsimError, match="Take it out of the address"):
+            drawn(scene_of(folder.record(), f"view=borrowing&{query}"))
