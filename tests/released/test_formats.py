@@ -1,0 +1,70 @@
+"""What users stored with a release opens whole. Never remake these fixtures: add one for each new format version."""
+
+import io
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mtsim_core as mt
+from mtsim_app.jobs import ANALYSIS, Job
+from mtsim_app.jobs.results import order_of_result
+from mtsim_app.jobs.worker import work
+from mtsim_app.workspace import ReadOnlyError, Visitor, Workspace, root
+from mtsim_core.study import Comparison, Weights, storage
+
+HERE = Path(__file__).parent
+
+
+def leaves_of(path):
+    """Every value in a study file, by where it stands."""
+
+    def leaves(item, place):
+        if isinstance(item, dict) and "$array" in item:
+            array = np.load(io.BytesIO(archive.read(item["$array"])))
+            yield place, (array.shape, array.tobytes())
+        elif isinstance(item, dict | list):
+            for key, part in item.items() if isinstance(item, dict) else enumerate(item):
+                yield from leaves(part, (*place, key))
+        else:
+            yield place, item
+
+    with zipfile.ZipFile(path) as archive:
+        return dict(leaves(json.loads(archive.read("header.json"))["content"], ()))
+
+
+def test_the_present_versions_have_fixtures():
+    assert (HERE / f"study-{storage.VERSION}.mtsim").is_file() and (HERE / f"data-{root.FORMAT}").is_dir()
+
+
+def test_a_study_file_of_version_1(tmp_path):
+    study = mt.load(HERE / "study-1.mtsim")
+    assert study.distances().loc["1"].tolist() == pytest.approx([0, 0.014487, 0.364104], abs=1e-6)
+    assert study.stability("1")["high"].tolist() == pytest.approx([0.040663, 0.397573], abs=1e-6)
+    assert study.relations.coefficients().loc["1"].tolist() == pytest.approx([0.50826, 0.49174, 0], abs=1e-6)
+    study.save(tmp_path / "again.mtsim")
+    assert leaves_of(HERE / "study-1.mtsim").items() <= leaves_of(tmp_path / "again.mtsim").items()
+
+
+def test_a_data_folder_of_version_1(tmp_path):
+    place = shutil.copytree(HERE / "data-1", tmp_path / "data")
+    ann, bob, cy = (Workspace(place, lambda name=name: Visitor(name)) for name in ("ann", "bob", "cy"))
+    ann.sweep()
+    (folder,) = ann.studies()
+    assert (bob.studies(), cy.studies()) == ([folder], [])
+    with pytest.raises(ReadOnlyError):
+        bob.open(folder.id)
+    record, setup = folder.record(), folder.setup()
+    assert (record.title, record.weight_sets) == ("Simulated visits", {"dose alone": Weights({"dose": 1})})
+    assert [upload.name for upload in setup.uploads] == ["visits.csv", "importances.csv"]
+    assert (setup.roles.task, setup.ticks, setup.settings.bins) == ("patient", {"record_id": False}, 5)
+
+    job = Job(folder, ANALYSIS)
+    job.submit(order_of_result(folder))
+    work(job, job.request().token)
+    assert job.status().state == "done" and folder.record() is not record
+    for result in (record, folder.record()):
+        assert Comparison(result).distances[0].tolist() == pytest.approx([0, 0.056155, 1.123081], abs=1e-6)
