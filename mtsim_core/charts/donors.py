@@ -27,9 +27,9 @@ def donors(lending: Lending, comparison: Comparison, task: int) -> Chart:
     both, rows = set(lenders) & set(nearest), max(len(lenders) + 1, len(nearest))
 
     def bars(others: Ints, values: Floats, readings: list[str], shade: str, side: str) -> Spec:
-        names = [f"{style.text(record.tasks[other], 20)} (mean {rounded(record.means[other])})" for other in others]
+        names = [f"{style.named(record, other)} (mean {rounded(record.means[other])})" for other in others]
         words = [
-            f"{reading} · {'its own rows' if other == task else f'<b>{name}</b>' if other in both else name}"
+            f"{f'<b>{name}</b>' if other in both else name}{', itself' * bool(other == task)}: {reading}"
             for other, name, reading in zip(others, names, readings, strict=True)
         ]
         marker = {"color": [style.GREY if other == task else shade for other in others]}
@@ -49,7 +49,7 @@ def donors(lending: Lending, comparison: Comparison, task: int) -> Chart:
         }
 
     def side(words: str, domain: list[float], longest: float) -> Spec:
-        scale = {"domain": domain, "range": [0, 2.2 * longest or 1], "showticklabels": False, "showgrid": False}
+        scale = {"domain": domain, "range": [0, 2.8 * longest or 1], "showticklabels": False, "showgrid": False}
         return style.axis(**scale, side="top", title={"text": words, "font": {"size": 13}, "standoff": 4})
 
     given = np.append(task, lenders)

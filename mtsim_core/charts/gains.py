@@ -12,6 +12,7 @@ from mtsim_core.study.lending_sentences import error_ratios
 from mtsim_core.wording import plural, rounded
 
 MOST_LABELS, FARTHEST = 50, 8
+SPECIAL_TICKS = {1 / FARTHEST: f"≤ 1/{FARTHEST}", 1: "alone", FARTHEST: f"≥ {FARTHEST}×"}
 MARKS = {
     "helps": {"color": style.colour(0), "symbol": "triangle-down", "size": 11},
     "no clear difference": {"color": style.INK, "symbol": "circle-open", "size": 8},
@@ -54,10 +55,10 @@ def gains(record: Record) -> Chart:
             type="log",
             range=[low - 0.05 * (high - low), high + 0.05 * (high - low)],
             tickvals=steps,
-            ticktext=["alone" if step == 1 else f"{step:g}×" for step in steps],
+            ticktext=[SPECIAL_TICKS.get(step, f"{step:g}×") for step in steps],
         ),
     )
-    line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1, "layer": "below"}
+    line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1, "layer": "above"}
     layout["shapes"] = [line | {"line": {"color": style.MUTED, "width": 1}}]
     measure = "root mean squared error" if record.target.chosen is None else "Brier score"
     guide = (

@@ -65,7 +65,12 @@ def shared_features(record: Record, task: int) -> Chart:
 
     rest = ~np.isin(owners, coloured)
     traces = [dots("all others", rest, style.GREY, 5)] * bool(rest.any()) + [
-        dots(style.text(names[owner], 22), owners == owner, style.colour(place), 8)
+        dots(
+            style.text(f"{record.noun} {names[owner]}" if names[owner].isdigit() else names[owner], 30),
+            owners == owner,
+            style.colour(place),
+            8,
+        )
         for place, owner in enumerate(coloured)
     ]
     bare = {"showticklabels": False, "showgrid": False}

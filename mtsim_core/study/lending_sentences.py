@@ -30,8 +30,8 @@ def _tally(record: Record) -> str:
     if not (tested := len(verdicts) - verdicts.count("not tested")):
         return f"No {record.noun} has enough rows to test whether borrowing helps."
     return (
-        f"In the test, borrowing clearly helps {helps or 'none'} of {counted(tested, record.noun)} and harms "
-        f"{harms or 'none'}."
+        f"Tested under the study's own kappas, borrowing clearly helps {helps or 'none'} of "
+        f"{counted(tested, record.noun)} and harms {harms or 'none'}."
     )
 
 
@@ -65,7 +65,11 @@ def gains_sentence(record: Record) -> str:
         return _tally(record)
     pooled, borrowing = (_change(ratio) for ratio in np.nanmedian(ratios, axis=0))
     helps, harms = verdicts.count("helps"), verdicts.count("harms")
-    advice = " Borrowing does not help here." if not helps else " It harms more than it helps here." * (harms > helps)
+    advice = (
+        " There is no clear sign that borrowing helps here."
+        if not helps
+        else " It harms more than it helps here." * (harms > helps)
+    )
     return (
         f"{_tally(record)} Against learning alone, the typical error is {borrowing} with borrowing, and {pooled} with "
         f"everyone pooled.{advice}"

@@ -15,6 +15,7 @@ from mtsim_app.views.study.drawing import drawn, scene_of
 from mtsim_app.views.study.follow_ups import RELATIONS, begin, line_of
 from mtsim_app.workspace import TableSource, Workspace
 from mtsim_app.workspace.uploads import receive
+from mtsim_core.pipeline import resample
 
 
 def finished_run(workspace, rows):
@@ -50,7 +51,8 @@ def test_a_cancelled_or_failed_job_is_offered_again(folder):
     assert (line.words, line.offer) == ("Measuring borrowing failed. No memory.", "Try again")
 
 
-def test_follow_ups_that_overlap_keep_each_others_findings(folder):
+def test_follow_ups_that_overlap_keep_each_others_findings(folder, monkeypatch):
+    monkeypatch.setitem(resample.__kwdefaults__, "count", 10)
     order, waiting = order_of_result(folder), [BORROWING]
 
     def finish_the_other(stage, done, total):
@@ -58,7 +60,7 @@ def test_follow_ups_that_overlap_keep_each_others_findings(folder):
             waiting.pop().work(folder, order, lambda *_: None)
 
     RESAMPLING.work(folder, order, finish_the_other)
-    assert len(folder.record().resamples) == 30 and folder.record().borrowing.errors.shape == (3, 3)
+    assert len(folder.record().resamples) == 10 and folder.record().borrowing.errors.shape == (3, 3)
 
 
 def test_a_new_run_ends_it(folder):

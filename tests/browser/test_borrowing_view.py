@@ -4,8 +4,11 @@ import pandas as pd
 import mtsim_core as mt
 from app.small_study import visits
 from app.test_borrowing_job import finished_run
+from app.test_follow_ups import finish
 from browser.driving import expect
 from browser.studying import downloaded, plotted, settled, visit
+from mtsim_app.jobs import BORROWING
+from mtsim_app.views.study.follow_ups import RELATIONS, begin
 
 CELLS = "[plot.layout.meta.tasks, plot._fullData.map(trace => trace.z.map(row => Array.from(row)))]"
 
@@ -17,16 +20,19 @@ def drawn_coefficients(page):
     ]
 
 
-def test_borrowing_is_measured_on_request_and_follows_the_kappas(page, server):
+def test_borrowing_is_measured_on_request_and_follows_the_kappas(page, server, monkeypatch):
     folder = finished_run(server.workspace, visits().eval("score = score + 0.3 * sin(record_id)"))
+    monkeypatch.setenv("MTSIM_RESAMPLE_SECONDS", "0")
+    begin(folder, RELATIONS)
+    finish(folder, BORROWING)  # the estimate, in this process, which saves starting a worker for it
     visit(page, f"/study/{folder.id}?view=borrowing")
     expect(page.locator("#borrowing-matrix")).to_be_hidden()
-    page.get_by_role("button", name="Measure borrowing").click()
-    expect(page.locator("#borrowing")).to_contain_text("Measuring borrowing takes about", timeout=90_000)
+    expect(page.locator("#borrowing")).to_contain_text("Measuring borrowing takes about")
     assert folder.record().borrowing is None
     page.get_by_role("button", name="Go ahead").click()
     expect(page.locator("#borrowing-headline")).to_contain_text("The largest loan is", timeout=90_000)
     expect(page.locator("#borrowing")).to_be_hidden()
+    expect(page.locator("#borrowing-exports")).to_have_js_property("hidden", False)
     relations = mt.load(folder.result).relations
     np.testing.assert_allclose(drawn_coefficients(page), relations.coefficients(), atol=1e-6)
 

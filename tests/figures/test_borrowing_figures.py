@@ -64,7 +64,9 @@ def test_among_many_tasks_a_cell_is_the_mean_loan_of_a_block(lending, monkeypatc
 def test_donors_stand_beside_the_nearest(record, lending):
     study = mt.Study(Comparison(record))
     given, nearest = charts.donors(lending, Comparison(record), 0).figure["data"]
-    assert given["x"] == pytest.approx([0.5, 0.5]) and given["text"][1].startswith("50% · <b>&lt;/script&gt; (mean")
+    assert given["x"] == pytest.approx([0.5, 0.5]) and given["text"][1].startswith(
+        "<b>&lt;i&gt;case &lt;/script&gt; (mean"
+    )
     np.testing.assert_allclose(nearest["x"], study.nearest("007").distance)
 
 
@@ -106,7 +108,7 @@ def test_the_sentences_say_when_it_does_not_help_and_what_was_not_held_out(recor
     assert "would borrow nothing" in donors_sentence(lending, Comparison(record), 1)
     assert gains_sentence(record).endswith("10% higher with borrowing, and 2.0 times as large with everyone pooled.")
     useless = replace(record, borrowing=replace(record.borrowing, evidence=np.zeros(6)))
-    assert gains_sentence(useless).endswith("Borrowing does not help here.")
+    assert gains_sentence(useless).endswith("no clear sign that borrowing helps here.")
     assert lending_notes(record)[0].startswith("For 'http://a.invalid', the model's own loss is from rows that")
 
 

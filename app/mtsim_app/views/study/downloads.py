@@ -37,7 +37,7 @@ def export_menu(folder: StudyFolder) -> dbc.DropdownMenu:
                 _item("Gains from borrowing (CSV)", "gains.csv"),
             ],
             id="borrowing-exports",
-            className="" if folder.record().borrowing else "until-measured",
+            hidden=folder.record().borrowing is None,
         ),
         dbc.DropdownMenuItem(divider=True),
         dbc.DropdownMenuItem("Study file", href=study_address(folder.id, "download"), external_link=True),

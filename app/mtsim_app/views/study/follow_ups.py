@@ -138,6 +138,8 @@ def _show(folder: StudyFolder, follow_up: FollowUp) -> None:
         keep_going(Job(folder, follow_up.kind), line.status)
     elif follow_up.found(folder.record()) is not None:
         set_props(f"{name}-ended", {"data": time.time()})
+        if follow_up.kind is BORROWING:
+            set_props("borrowing-exports", {"hidden": False})
 
 
 def register(app: Dash, workspace: Workspace, follow_up: FollowUp) -> None:
