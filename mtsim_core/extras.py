@@ -1,5 +1,7 @@
 """Libraries that only some users need."""
 
+import shlex
+import sys
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -20,7 +22,8 @@ EXTRAS = {
 
 
 def how_to_install(package: str) -> str:
-    return f"Install it where mtsim runs: pip install 'mtsim[{EXTRAS[package]}]'."
+    # Another environment's pip would look for a package of this name in the public index.
+    return f"Install it where mtsim runs: {shlex.quote(sys.executable)} -m pip install 'mtsim[{EXTRAS[package]}]'."
 
 
 def lacking(package: str) -> str | None:

@@ -36,12 +36,14 @@ class Gunicorn(BaseApplication):
 
 def serve(config: Config, announce: Callable[[str, SharedPassword | None], None]) -> None:
     """Run until stopped. `announce` is given the address and the password once the server listens."""
-    listener = _listen(config.host, config.port)  # first: a start that fails must not make a password and lose it
-    application = create_app(config).server
+    # Listening comes first: a start that fails must not make a password and lose it.
+    with _listen(config.host, config.port) as listener:
+        application = create_app(config).server
+        port, descriptor = listener.getsockname()[1], listener.detach()
     host = f"[{config.host}]" if ":" in config.host else config.host
-    address = f"http://{host}:{listener.getsockname()[1]}{config.prefix}"
+    address = f"http://{host}:{port}{config.prefix}"
     options = {
-        "bind": f"fd://{listener.detach()}",
+        "bind": f"fd://{descriptor}",
         "workers": config.workers,
         "worker_class": "gthread",
         "threads": config.threads,

@@ -3,7 +3,7 @@
 from mtsim_core.models.base import Predictor
 from mtsim_core.models.boosters import LightGBMBooster, XGBoostBooster, native
 from mtsim_core.models.ensembles import is_tree_ensemble
-from mtsim_core.models.explanation import Explanation, Loss, Summary, bins_of, curves_of, explain
+from mtsim_core.models.explanation import Explanation, Loss, Summary, bins_of, curves_of, explain, redrawn
 from mtsim_core.models.fitted import Fit, FittedModel
 from mtsim_core.models.given import FEWEST_CELLS_FOR_TREES, GivenModel
 from mtsim_core.models.inspection import classes_of, is_model
@@ -49,6 +49,7 @@ __all__ = [
     "labelled_rows",
     "native",
     "random_for",
+    "redrawn",
     "resample_model",
     "squared_error",
     "try_model",

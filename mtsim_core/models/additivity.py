@@ -13,18 +13,23 @@ TOO_MUCH = 0.4
 
 
 def unexplained_share(
-    model: Predictor, task: Task, curves: Curves, predictions: Floats, unseen_r2: float | None
+    model: Predictor, task: Task, curves: Curves, unseen_r2: float | None, predictions: Floats | None = None
 ) -> float | None:
     """Of the variance of the predictions; or with `unseen_r2`, of what the model predicts of rows it has not seen.
 
     The second leaves out the noise that a forest learns by heart. None where there is too little to tell.
     """
-    estimable = np.flatnonzero(curves.lengths)
-    rows = ~np.isnan(task.values[:, estimable]).any(axis=1)
+    count, features = task.values.shape
+    if features == 1 or (unseen_r2 is not None and unseen_r2 < LEAST_R2):
+        return None
     if unseen_r2 is not None:
-        rows &= ~np.isnan(np.asarray(task.y))
-    wanted = (predictions if unseen_r2 is None else np.asarray(task.y))[rows]
-    if len(wanted) < FEWEST_ROWS or wanted.min() == wanted.max() or (unseen_r2 is not None and unseen_r2 < LEAST_R2):
+        wanted = np.asarray(task.y)
+    else:
+        wanted = model.predict(task.values, np.arange(count)) if predictions is None else predictions
+    estimable = np.flatnonzero(curves.lengths)
+    rows = ~np.isnan(task.values[:, estimable]).any(axis=1) & ~np.isnan(wanted)
+    wanted = wanted[rows]
+    if len(wanted) < FEWEST_ROWS or wanted.min() == wanted.max():
         return None
 
     def share(summed: Floats) -> float:
@@ -32,7 +37,7 @@ def unexplained_share(
         return float(np.clip(1 - r2 / (unseen_r2 or 1), 0, 1))
 
     shapes = {feature: curves[feature].single() for feature in estimable}
-    (between, at_edges), edges = np.zeros((2, len(predictions))), np.full(task.values.shape, np.nan)
+    (between, at_edges), edges = np.zeros((2, count)), np.full(task.values.shape, np.nan)
     for feature, curve in shapes.items():
         between += np.interp(task.values[:, feature], curve.edges, curve.effect)
     if (rough := share(between)) < TOO_MUCH:

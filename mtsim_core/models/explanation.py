@@ -1,6 +1,6 @@
 """All that a study keeps of one task's model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -134,7 +134,17 @@ def explain(model: Predictor, task: Task, schema: Schema, settings: Settings) ->
     if abs(mean) < 1e-6 * predictions.std():  # a centred target reads 0, and not -1e-09
         mean = 0.0
     variance = 0.0 if predictions.min() == predictions.max() else float(predictions.var())
-    unseen_r2 = loss.r2 if loss and loss.basis != "on the given rows" else None
-    unexplained = unexplained_share(model, task, curves, predictions, unseen_r2) if len(schema.features) > 1 else None
+    unexplained = unexplained_share(model, task, curves, _unseen_r2(loss), predictions)
     summary = Summary(len(task.values), model.kind, model.origin, mean, variance, loss, basis, unexplained)
     return Explanation(curves, normalised(importances), summary, notes)
+
+
+def redrawn(earlier: Explanation, model: Predictor, task: Task, schema: Schema, settings: Settings) -> Explanation:
+    """The same model's explanation over other bins, which leave its loss and importances as they are."""
+    curves = curves_of(model, task, schema, settings)
+    unexplained = unexplained_share(model, task, curves, _unseen_r2(earlier.summary.loss))
+    return replace(earlier, curves=curves, summary=replace(earlier.summary, unexplained=unexplained))
+
+
+def _unseen_r2(loss: Loss | None) -> float | None:
+    return loss.r2 if loss and loss.basis != "on the given rows" else None

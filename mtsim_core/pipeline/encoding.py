@@ -10,6 +10,7 @@ from mtsim_core.encoders.concepts import concept_columns, predicted_concepts, wi
 from mtsim_core.encoders.interface import Encoder, encoded, nested_columns
 from mtsim_core.encoders.latent import latent_features, with_latent_features
 from mtsim_core.errors import MtsimError
+from mtsim_core.extras import require
 from mtsim_core.pipeline.plan import Plan
 from mtsim_core.progress import Progress
 from mtsim_core.settings import Settings
@@ -56,6 +57,8 @@ def _before_training(table: pd.DataFrame, plan: Plan) -> tuple[pd.DataFrame, Col
     chosen = {name: getattr(plan, name) is not None for name in ("models", "images", "encoder")}
     if reason := clash(**chosen, latent=bool(plan.settings.latent_features)):
         raise MtsimError(reason)
+    if plan.images is not None:
+        require("torch")
     if plan.images is None and plan.encoder is None:
         return table, plan.columns
     table, columns = with_synonyms(table, plan.columns.same), replace(under_kept_names(plan.columns), same={})

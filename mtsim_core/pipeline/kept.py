@@ -5,7 +5,7 @@ import os
 import pickle
 import stat
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from mtsim_core.errors import MtsimError
-from mtsim_core.models import Explanation, FittedModel, Step, curves_of
+from mtsim_core.models import Explanation, FittedModel, Step, redrawn
 from mtsim_core.pipeline.provenance import versions
 from mtsim_core.pipeline.workers import one_thread
 from mtsim_core.settings import Settings
@@ -41,7 +41,7 @@ class Keeping:
         with one_thread():
             model = FittedModel(*context, fit=fit)
             if settings.importance in explanations:
-                return replace(explanations[settings.importance], curves=curves_of(model, *context))
+                return redrawn(explanations[settings.importance], model, *context)
             explanations[settings.importance] = step.function(model, *context)
         return ToKeep(explanations[settings.importance], self.key, self._sealed((model.fit, explanations)))
 

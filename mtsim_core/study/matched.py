@@ -20,7 +20,7 @@ def match_of(record: Record, task: int, other: int, feature: int) -> int:
 def match_names(record: Record, task: int) -> np.ndarray:
     """(others, features): the name of each match, or None."""
     assert record.matches is not None
-    return np.array([*record.feature_names, None], object)[record.matches[:, task].T.astype(np.intp)]
+    return np.array([*record.feature_names, None], object)[record.matches[:, task].T]
 
 
 def matched_curve(record: Record, task: int, other: int, feature: int) -> Curve:

@@ -64,7 +64,7 @@ def _weights_on_matches(comparison: Comparison, task: int) -> Floats:
     if matches is None:
         return np.broadcast_to(own, comparison.importances.shape)
     weights, (features, others) = np.zeros(comparison.importances.shape), np.nonzero(matches[:, task] >= 0)
-    np.add.at(weights, (others, matches[features, task, others].astype(np.intp)), own[features])
+    np.add.at(weights, (others, matches[features, task, others]), own[features])
     return weights
 
 

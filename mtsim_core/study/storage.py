@@ -2,7 +2,10 @@
 
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from mtsim_core.archive import read_content, read_header, replacing, unpacked_size, write_archive
 from mtsim_core.errors import MtsimError
@@ -53,4 +56,5 @@ def read_record(path: Path, name: str | None = None) -> Record:
         raise MtsimError(f"'{name}' cannot be opened: {error.strerror}.") from None
     except DAMAGE as error:
         raise MtsimError(f"'{name}' is not a study file, or is damaged or cut short. Get a fresh copy.") from error
-    return record
+    # An archive gives every array as floats.
+    return record if record.matches is None else replace(record, matches=record.matches.astype(np.int32))

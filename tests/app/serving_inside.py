@@ -17,7 +17,7 @@ def application(folder, **settings):
     try:
         yield app
     finally:
-        app._background_manager.handle._opened.close()
+        app._background_manager.handle.close()
 
 
 def client_of(app, user=None, address="10.0.0.1"):

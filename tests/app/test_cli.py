@@ -121,7 +121,7 @@ def test_a_broken_model_file_is_named(tmp_path):
         ("export a.mtsim everything", "no table 'everything'"),
         ("sample iris --out here", "no sample 'iris'"),
         ("sample parkinson --out here", "Get the file from"),
-        ("serve --data-dir visits.csv/data", "cannot be used as the data folder"),
+        ("serve --port 0 --data-dir visits.csv/data", "cannot be used as the data folder"),
     ],
 )
 def test_a_bad_request_is_one_plain_line(line, message):
@@ -138,7 +138,7 @@ def test_a_port_in_use_is_one_plain_line():
 
 def test_mtsim_alone_serves_and_opens_the_browser(monkeypatch):
     started = []
-    monkeypatch.setattr("mtsim_app.hosting.serve", lambda config, announce: announce(f"http://{config.host}:1/"))
+    monkeypatch.setattr("mtsim_app.hosting.serve", lambda config, announce: announce(f"http://{config.host}:1/", None))
     monkeypatch.setattr("subprocess.Popen", lambda command, **_: started.append(command))
     assert mtsim("serve").exit_code == 0 and not started
     assert mtsim("").exit_code == 0

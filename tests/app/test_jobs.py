@@ -68,13 +68,13 @@ NOISY_LIBRARY = """
 import os, warnings
 from sklearn.ensemble import RandomForestRegressor
 
-def fit(self, rows, targets):
+def fit(self, rows, targets, **options):
     with open(os.environ["WITNESS"], "a") as witness:
         print(os.getpid(), file=witness)
     print("leak", targets, flush=True)
     os.write(2, f"leak {targets}".encode())
     warnings.warn(f"leak {targets}")
-    return plain_fit(self, rows, targets)
+    return plain_fit(self, rows, targets, **options)
 
 def save(*arguments):
     raise KeyError(123456 + 1)

@@ -1,10 +1,9 @@
 import pytest
 from click.testing import CliRunner
 
+from app.serving_inside import application
 from figures.awkward import NOUN, ONLY_Z, TITLE, Z, awkward_study, sheets_of
 from mtsim_app.cli import main
-from mtsim_app.config import Config
-from mtsim_app.server import create_app
 from mtsim_app.workspace import Workspace
 from mtsim_core.study import Comparison, comparison_of
 
@@ -43,11 +42,8 @@ def test_a_slip_is_named_and_leaves_no_file(mtsim, tmp_path, line, words):
 
 
 def ask(workspace, method, address, **options):
-    app = create_app(Config.read(data_dir=workspace.path))
-    try:
+    with application(workspace.path) as app:
         return app.server.test_client().open(address, method=method, buffered=True, **options)
-    finally:
-        app._background_manager.handle.close()
 
 
 def test_the_study_file_opens_on_another_server_as_it_was(tmp_path):

@@ -4,6 +4,9 @@ import numpy as np
 
 from mtsim_core.study import comparison_of
 
+PAST_A_DOUBLE_CLICK = 350
+"""Milliseconds. Plotly takes any two presses within 300 for one, however far apart they fall."""
+
 
 def put(server, study, **about):
     """The address of `study` on the server."""
@@ -50,11 +53,16 @@ def point_at_cell(page, task, other):
     area.hover(position={"x": x, "y": y}, force=True)
 
 
+def single_click(page):
+    page.wait_for_timeout(PAST_A_DOUBLE_CLICK)
+    page.mouse.down()
+    page.mouse.up()
+
+
 def click_cell(page, task, other):
     point_at_cell(page, task, other)
     page.wait_for_selector("#heatmap .hovertext")
-    page.mouse.down()
-    page.mouse.up()
+    single_click(page)
     page.wait_for_selector("#view-pair.shown")
     settled(page)
 

@@ -13,7 +13,7 @@ def test_each_export_follows_the_address_and_the_report_stands_alone(page, serve
     study = awkward_study().weighted({Z: 1})
     address = put(server, awkward_study(), title=TITLE, noun=NOUN)
     visit(page, f"{address}?mode=custom&off=%3Cb%3Ex%3C/b%3E&groups=4&linkage=average&task=%3C/script%3E&other=007")
-    for item in page.locator(".study-head .dropdown-item").all():
+    for item in page.locator(".study-head .dropdown-item:not([hidden] *)").all():
         page.get_by_role("button", name="Export", exact=True).click()
         with page.expect_download() as download:
             item.click()

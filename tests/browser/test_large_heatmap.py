@@ -9,7 +9,7 @@ from werkzeug.serving import make_server
 
 import mtsim_core as mt
 from browser.driving import expect
-from browser.studying import heatmap, plotted, point_at_cell, settled, visit
+from browser.studying import PAST_A_DOUBLE_CLICK, heatmap, plotted, point_at_cell, settled, single_click, visit
 from mtsim_app.config import Config
 from mtsim_app.server import create_app
 from mtsim_app.workspace import Workspace
@@ -63,18 +63,17 @@ def test_blocks_hold_means_and_zooming_in_brings_the_pairs(page, address, study)
 
     point_at_cell(page, tasks[3], tasks[11])
     expect(hover).to_contain_text(f"patient {tasks[3]} to {tasks[11]}distance {distances[3, 11]:.3g}")
-    page.mouse.down()
-    page.mouse.up()
+    single_click(page)
     expect(page.locator("#pair-headline")).to_contain_text(f"From patient {tasks[3]} to patient {tasks[11]}:")
     page.go_back()
     settled(page)
+    page.wait_for_timeout(PAST_A_DOUBLE_CLICK)
     page.locator("#heatmap .nsewdrag[data-subplot=xy]").dblclick(force=True)
     expect(page.get_by_role("link", name="Zoom out")).to_be_hidden()
     np.testing.assert_allclose(heatmap(page)[1], means, rtol=1e-6)
 
     point_at_cell(page, tasks[0], tasks[13])
     expect(hover).to_be_visible()
-    page.mouse.down()
-    page.mouse.up()
+    single_click(page)
     expect(page.get_by_role("link", name="Zoom out")).to_be_visible()
     np.testing.assert_allclose(heatmap(page)[1], distances[:7, 7:], rtol=1e-6)

@@ -77,7 +77,8 @@ def test_figures_exports_and_the_report_show_the_spline_and_say_so():
         assert "Curves are smoothed, but distances are between the raw ones." in chart.guide
     points = curves_table(comparison.record).query("task == 'a'")
     np.testing.assert_array_equal(points[["effect", "smoothed_effect"]].T, [study.curve("a", "x").effect, smooth])
-    sections = {each.heading: each.blocks for each in sections_of(comparison, Choices(1, "ward", "tree", 0, 1))}
+    choices = Choices(1, "ward", "tree", 0, 1, study.settings)
+    sections = {each.heading: each.blocks for each in sections_of(comparison, choices)}
     words, table = sections["What does smoothing change?"]
     assert f"{study.smoothing()['spearman']:.4f}" in words
     assert float(table.rows[1][1]) == pytest.approx(study.smoothing()["smoothed_mean"], rel=0.01)

@@ -44,6 +44,7 @@ class ForgivingCache(Cache):
         return self._tried("get", key, default, otherwise=default)
 
     add, set, delete = partialmethod(_tried, "add"), partialmethod(_tried, "set"), partialmethod(_tried, "delete")
+    close = partialmethod(_tried, "close")
 
 
 class SupervisorManager(DiskcacheManager):
