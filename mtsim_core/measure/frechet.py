@@ -12,6 +12,7 @@ from mtsim_core.errors import MtsimError
 from mtsim_core.settings import Aggregate, Settings
 
 FEWEST_PAIRS_FOR_THREADS = 4000
+STRIP = 16
 
 
 @dataclass(frozen=True)
@@ -95,21 +96,28 @@ def all_pairs(curves: Polylines, settings: Settings, others: Polylines | None = 
     else:
         points, lengths = curves.packed()
 
-    def fill(start: int) -> None:
-        block = columns[start : start + lanes.LANES]
-        stop = start + len(block)
-        rows = stop if others is None else len(curves)
-        out = np.empty((rows, len(block)))
+    def meet(rows: slice, places: slice) -> None:
+        block = columns[places]
+        out = np.empty((rows.stop - rows.start, len(block)))
         if shared:
-            lanes.on_shared_grid(effects[:rows], block.effect.T.copy(), gaps, weights, floors, summed, out)
+            lanes.on_shared_grid(effects[rows], block.effect.T.copy(), gaps, weights, floors, summed, out)
         else:
             lane_points, lane_lengths = block.packed()
             lane_points = lane_points.transpose(1, 2, 0).copy()
             ratio = settings.pair_weight == "ratio"
-            lanes.on_own_points(points[:rows], lengths, lane_points, lane_lengths, ratio, summed, out)
-        result[:rows, start:stop] = out
+            lanes.on_own_points(points[rows], lengths[rows], lane_points, lane_lengths, ratio, summed, out)
+        result[rows, places] = out
         if others is None:
-            result[start:stop, :rows] = out.T
+            result[places, rows] = out.T
+
+    def fill(start: int) -> None:
+        stop = min(start + lanes.LANES, len(columns))
+        if others is not None:
+            meet(slice(0, len(curves)), slice(start, stop))
+            return
+        # A block against itself holds each pair twice, so each strip of it meets only itself and those after it.
+        for first in range(start, stop, STRIP):
+            meet(slice(0 if first == start else first, min(first + STRIP, stop)), slice(first, stop))
 
     starts = range(0, len(columns), lanes.LANES)[::-1]  # the longest blocks first
     if result.size < 2 * FEWEST_PAIRS_FOR_THREADS:

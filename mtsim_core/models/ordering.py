@@ -8,6 +8,8 @@ from mtsim_core.tables import Task
 
 def column_order(values: Floats, y: Floats) -> Ints:
     """The columns by their correlation with the target, which neither names nor units change."""
+    if values.shape[1] == 1:
+        return np.zeros(1, np.intp)
     known = ~np.isnan(values) & ~np.isnan(y)[:, None]
     x, target = (_centred(np.where(known, part, 0.0), known) for part in (values, y[:, None]))
     norm = np.sqrt((x * x).sum(axis=0) * (target * target).sum(axis=0))
