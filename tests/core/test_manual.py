@@ -1,4 +1,4 @@
-"""The manual's Python examples run as printed."""
+"""The manual's Python examples run as printed, and its links hold."""
 
 import re
 from pathlib import Path
@@ -19,3 +19,18 @@ def test_the_examples_run_in_order(tmp_path, monkeypatch):
             exec(example, names)
     assert_array_equal(names["distances"][0], names["study"].feature_distances("day"))
     assert len(names["curve"].share) == 10
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    links = [
+        (page.parent / (path or page.name), anchor)
+        for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    ]
+    assert {path.resolve() for path, _ in links} >= {*DOCS.glob("*.md"), *DOCS.glob("images/*")}
+    for path, anchor in links:
+        assert anchor in anchors(path) if anchor else path.exists(), path
