@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+WARM := $(BIN)/python -m compileall -q mtsim_core app sample_data \
+	&& $(BIN)/python -c 'from mtsim_core.measure import warm_kernels; warm_kernels()'
 IMAGE_EXTRAS := xgboost lightgbm skops onnx dask
 
 .PHONY: run test lint check-image install requirements
@@ -12,8 +14,9 @@ run: $(VENV)/.installed
 	$(BIN)/mtsim
 
 # For example: make test ARGS="tests/core -k frechet"
+# Each core has a test process already, and OpenMP's threads spin while they wait for one.
 test: install
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
 lint: install
 	$(BIN)/ruff check
@@ -42,9 +45,11 @@ $(BIN)/uv:
 $(VENV)/.installed: pyproject.toml requirements.txt | $(BIN)/uv
 	@echo "Installing mtsim into $(VENV)"
 	$(INSTALL) --requirements requirements.txt --editable .
+	@$(WARM)
 	@touch $@
 
 $(VENV)/.installed-dev: pyproject.toml requirements-dev.txt | $(BIN)/uv
 	@echo "Installing mtsim and its test tools into $(VENV)"
 	$(INSTALL) --requirements requirements-dev.txt --editable .
+	@$(WARM)
 	@touch $@ $(VENV)/.installed

@@ -60,6 +60,7 @@ class Worker:
         self._scratch.mkdir(exist_ok=True)
         command = [sys.executable, "-P", "-m", "mtsim_app.jobs.worker", str(self._job.folder.path), self._job.kind.name]
         environment = os.environ | dict.fromkeys(["TMPDIR", "JOBLIB_TEMP_FOLDER"], str(self._scratch))
+        environment["POT_BACKEND_DISABLE_PYTORCH"] = "1"  # or each process that measures borrowing imports it, unused
         # Not a session of its own, which Linux may give a share of the processor whatever its niceness.
         return subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, env=environment, process_group=0)
 
