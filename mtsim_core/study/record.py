@@ -117,7 +117,9 @@ class Record:
 
     @cached_property
     def failing_models(self) -> int:
-        scores = (summary.loss.r2 for summary in self.summaries if summary.loss is not None)
+        """A supplied loss may be of any measure, so it says nothing here."""
+        losses = (summary.loss for summary in self.summaries)
+        scores = (loss.r2 for loss in losses if loss is not None and loss.basis != "supplied")
         return sum(score is None or score < LEAST_R2 for score in scores)
 
     @property
