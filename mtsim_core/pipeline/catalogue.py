@@ -10,13 +10,14 @@ from typing import Any
 from joblib import cpu_count
 
 from mtsim_core.confined import Children, ModelFile, ModelFiles, UnconfinedError, listed
+from mtsim_core.confined.files import MODEL_SUFFIXES
 from mtsim_core.errors import ModelError, MtsimError, NotAModelError
 from mtsim_core.models import classes_of, is_model, native
 from mtsim_core.pipeline.sources import InFile, InMemory, Source, Unusable
 from mtsim_core.progress import Progress
 from mtsim_core.wording import label
 
-EXTENSIONS = re.compile(r"(\.(?:[a-z]+|bz2|lz4|h5))+$", re.IGNORECASE)
+EXTENSIONS = re.compile(rf"({'|'.join(map(re.escape, MODEL_SUFFIXES))})*\.([a-z]+|bz2|lz4|h5)$", re.IGNORECASE)
 FILES_WORTH_A_CHILD = 5
 
 
@@ -79,8 +80,17 @@ def _from_files(given: ModelFiles, children: Children, progress: Progress) -> Ca
     return Catalogue(offers, given.chosen, {file.name: file.sha256 for file in files})
 
 
+def _stem(name: str) -> str:
+    """Without the last ending, and a model's own before it. Any other dot may be part of a task's name.
+
+    >>> [_stem(name) for name in ("14.pkl", "14.joblib.bz2", "St.Mary.pkl", "St.Mary.PKL.gz", "1.5")]
+    ['14', '14', 'St.Mary', 'St.Mary', '1.5']
+    """
+    return EXTENSIONS.sub("", name)
+
+
 def _offers_in(file: ModelFile, children: Children) -> dict[str, Offer]:
-    stem = EXTENSIONS.sub("", file.member or file.name)
+    stem = _stem(file.member or file.name)
     try:
         with children.borrow() as child:
             entries = child.open(file).entries
