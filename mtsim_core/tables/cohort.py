@@ -44,10 +44,14 @@ class Feature:
         return self.kind == "category"
 
     def reading(self, value: float) -> str:
-        """An encoded value as people know it."""
+        """An encoded value as people know it.
+
+        >>> [Feature("visit", "date").reading(days) for days in (0, 0.75, 1 - 1 / 86_400, 1 - 1e-12)]
+        ['1970-01-01', '1970-01-01', '1970-01-01', '1970-01-02']
+        """
         if self.levels is not None:
             return self.levels[int(value)]
-        return str(pd.to_datetime(round(value), unit="D").date()) if self.kind == "date" else rounded(value)
+        return str(pd.to_datetime(round(value * 86_400), unit="s").date()) if self.kind == "date" else rounded(value)
 
 
 @dataclass(frozen=True)
