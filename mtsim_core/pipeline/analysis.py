@@ -14,7 +14,7 @@ from mtsim_core.pipeline.borrowing import check_borrowing, with_borrowing
 from mtsim_core.pipeline.job import Job, prepared
 from mtsim_core.pipeline.joint import joint_of, with_trained
 from mtsim_core.pipeline.pairs import enforce_matching
-from mtsim_core.pipeline.plan import Plan
+from mtsim_core.pipeline.plan import Plan, columns_of, plan_of
 from mtsim_core.pipeline.provenance import provenance_of
 from mtsim_core.pipeline.sources import Unusable
 from mtsim_core.pipeline.stability import check_resamples, with_resamples
@@ -22,7 +22,7 @@ from mtsim_core.pipeline.supplied import supplied_in
 from mtsim_core.progress import Progress, silent
 from mtsim_core.settings import Settings
 from mtsim_core.study import Comparison, Record, Relations, Study
-from mtsim_core.tables import Cohort, Columns, Source, as_table
+from mtsim_core.tables import Cohort, Source, as_table
 
 
 def analyze(
@@ -73,10 +73,9 @@ def analyze(
     cache: a folder that keeps the models that mtsim fits, so that other bins or another preset need no refit.
     progress: called with (stage, done, total).
     """
-    columns = columns_of(task, target, features, exclude, block, model_columns, within)
-    plan = Plan(
-        columns=replace(columns, same=synonyms(same or {})),
-        settings=settings_or_default(settings),
+    plan = plan_of(
+        columns_of(task, target, features, exclude, block, model_columns, within, same),
+        settings,
         models=models,
         importances=importances,
         losses=losses,
@@ -88,49 +87,12 @@ def analyze(
         images=images,
         guide=guide,
     )
-    return Study(Comparison(compute(as_table(table, task=columns.task), plan, progress or silent)))
+    return Study(Comparison(compute(as_table(table, task=plan.columns.task), plan, progress or silent)))
 
 
 def relate(table: Source, **options: Any) -> Relations:
     """From whom should each task borrow data? It takes the options of `analyze`, and needs a `target`."""
     return analyze(table, borrowing=True, **options).relations
-
-
-def columns_of(task: Any, target: Any, features: Any, exclude: Any, block: Any, inputs: Any, within: Any) -> Columns:
-    return Columns(
-        task=None if task is None else str(task),
-        targets=_names(target) or (),
-        features=_names(features),
-        exclude=_names(exclude) or (),
-        block=None if block is None else str(block),
-        model_columns=_names(inputs),
-        within=_ranges(within or {}),
-    )
-
-
-def settings_or_default(settings: object) -> Settings:
-    if settings is not None and not isinstance(settings, Settings):
-        raise MtsimError(f"settings must be a Settings, not a {type(settings).__name__}.")
-    return settings or Settings()
-
-
-def _names(given: object) -> tuple[str, ...] | None:
-    if given is None:
-        return None
-    return tuple(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else (str(given),)
-
-
-def _ranges(within: Mapping[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
-    try:
-        return {str(name): (float(low), float(high)) for name, (low, high) in within.items()}
-    except (AttributeError, TypeError, ValueError):
-        raise MtsimError("within must lead from each column to two numbers, such as {'day': (0, 30)}.") from None
-
-
-def synonyms(same: Mapping[str, str]) -> dict[str, str]:
-    if not isinstance(same, Mapping):
-        raise MtsimError("same must lead from each column to another, such as {'edad': 'age'}.")
-    return {str(name): str(other) for name, other in same.items()}
 
 
 def compute(table: pd.DataFrame, plan: Plan, progress: Progress = silent) -> Record:

@@ -13,10 +13,10 @@ from mtsim_core.check import Check
 from mtsim_core.errors import MtsimError
 from mtsim_core.limits import Limits
 from mtsim_core.measure import weighted_mean
-from mtsim_core.pipeline.analysis import columns_of, computed, settings_or_default, synonyms
+from mtsim_core.pipeline.analysis import computed
 from mtsim_core.pipeline.assembly import along_axis
 from mtsim_core.pipeline.pairs import enforce_matching, rematched, with_pairs
-from mtsim_core.pipeline.plan import Plan
+from mtsim_core.pipeline.plan import Plan, columns_of, plan_of
 from mtsim_core.pipeline.survey_groups import cheap_groups, refuse_best_match, weighted_points
 from mtsim_core.progress import Progress, silent
 from mtsim_core.settings import Settings
@@ -99,11 +99,10 @@ def survey(
     progress: Progress | None = None,
 ) -> Survey:
     """Fit models and compute curves as `analyze` does, for any number of tasks, and compare them only on request."""
-    columns = columns_of(task, target, features, exclude, block, model_columns, within)
-    columns = replace(columns, same=synonyms(same or {}))
+    columns = columns_of(task, target, features, exclude, block, model_columns, within, same)
     given = {"models": models, "importances": importances, "losses": losses, "scheduler": scheduler, "cache": cache}
     given |= {"encoder": encoder, "images": images, "guide": guide}
-    plan = Plan(columns=columns, settings=settings_or_default(settings), **given)
+    plan = plan_of(columns, settings, **given)
     return surveyed(as_table(table, task=columns.task), plan, progress or silent)
 
 

@@ -1,74 +1,14 @@
 """`mtsim run`"""
 
-import csv
-import io
-import math
 from contextlib import closing
 from dataclasses import replace
-from datetime import date
 from pathlib import Path
 from typing import Any
 
 import click
 
+from mtsim_app.cli.flags import TakesSeveralModels, given, list_option, plan_in, ranges, roles_in, synonyms
 from mtsim_app.cli.terminal import ProgressLines, say
-
-
-class TakesSeveralModels(click.Command):
-    """click gives an option a fixed number of values, but `--models models/*.pkl` must work."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        spelled_out: list[str] = []
-        in_models = False
-        for argument in args:
-            if argument.startswith("-"):
-                in_models = argument.partition("=")[0] == "--models"
-            elif in_models and spelled_out[-1] != "--models":
-                spelled_out.append("--models")
-            spelled_out.append(argument)
-        return super().parse_args(ctx, spelled_out)
-
-
-def _names(_context: click.Context, _option: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
-    """Each list is a line of CSV, so a name with a comma in it goes in double quotes."""
-    rows = csv.reader(io.StringIO("\n".join(lists), newline=None), skipinitialspace=True)
-    return tuple(name for row in rows for name in row if name)
-
-
-def _ranges(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any] | None:
-    """None if the flag is absent. An empty one gives no ranges, which lifts those of --like."""
-    ranges = {}
-    for text in filter(None, texts):
-        name, _, span = text.rpartition("=")
-        try:
-            low, high = _span(*span.split(":"))
-        except (TypeError, ValueError):
-            low = high = math.nan
-        if not (name and -math.inf < low <= high < math.inf):
-            examples = "day=0:30 or date=2024-01-01:2024-06-30"
-            raise click.BadParameter(f"{text!r} is not COLUMN=LOW:HIGH with the lower end first, such as {examples}.")
-        ranges[name] = (low, high)
-    return ranges if texts else None
-
-
-def _span(low: str, high: str) -> tuple[float, float]:
-    """A date counts in days since 1970, and the last one up to its last second."""
-    try:
-        return float(low), float(high)
-    except ValueError:
-        first, last = ((date.fromisoformat(day) - date(1970, 1, 1)).days for day in (low, high))
-        return float(first), last + 1 - 1 / 86_400
-
-
-def _synonyms(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str] | None:
-    pairs = [text.partition("=")[::2] for text in texts if text]
-    if not all(name and other for name, other in pairs):
-        raise click.BadParameter("Give two columns, such as edad=age.")
-    return dict(pairs) if texts else None
-
-
-def _columns(flag: str, text: str) -> Any:
-    return click.option(flag, multiple=True, callback=_names, metavar="A,B", help=text)
 
 
 @click.command(cls=TakesSeveralModels)
@@ -82,15 +22,15 @@ def _columns(flag: str, text: str) -> Any:
 @click.option("--decimal", metavar=".|,", help="The decimal mark, where the file leaves it open.")
 @click.option("--date-order", metavar="dmy|mdy", help="Day or month first, where the file leaves it open.")
 @click.option("--task", metavar="COLUMN", help="The column that says whose each row is.")
-@_columns("--target", "The outcome. Several, with no --task, are each a task.")
-@_columns("--features", "The features.  [default: every other column that varies within a task]")
-@_columns("--exclude", "Columns to leave out.")
+@list_option("--target", "The outcome. Several, with no --task, are each a task.")
+@list_option("--features", "The features.  [default: every other column that varies within a task]")
+@list_option("--exclude", "Columns to leave out.")
 @click.option("--block", metavar="COLUMN", help="A visit or time column, whose rows are held out together.")
-@click.option("--within", multiple=True, callback=_ranges, metavar="COLUMN=LOW:HIGH", help="Use only these rows.")
-@click.option("--same", multiple=True, callback=_synonyms, metavar="COLUMN=OTHER", help="Two names for one feature.")
+@click.option("--within", multiple=True, callback=ranges, metavar="COLUMN=LOW:HIGH", help="Use only these rows.")
+@click.option("--same", multiple=True, callback=synonyms, metavar="COLUMN=OTHER", help="Two names for one feature.")
 @click.option("--images", metavar="ZIP", help="The images that the rows name. The features are then concepts.")
 @click.option("--models", multiple=True, metavar="PATH...", help="Model files, folders or zips.  [default: fit models]")
-@_columns("--model-columns", "The columns, in order, of models that were fitted without names.")
+@list_option("--model-columns", "The columns, in order, of models that were fitted without names.")
 @click.option("--importances", metavar="TABLE", help="Your own importances: a row for each task.")
 @click.option("--losses", metavar="TABLE", help="Your own losses: a row for each task.")
 @click.option("--title", help="The study's name in the dashboard.  [default: that of --out]")
@@ -125,70 +65,35 @@ def _columns(flag: str, text: str) -> Any:
 @click.option("--rho", type=float, metavar="X", help="How hard AMTNN pulls tasks' features together.  [default: 0.1]")
 @click.option("--guide", metavar="STUDY", help="The study whose distances set a network's sharing.")
 def run(
-    tables: tuple[str, ...],
-    out: Path,
-    like: Path | None,
-    sheet: str | None,
-    encoding: str | None,
-    decimal: Any,
-    date_order: Any,
-    task: str | None,
-    target: tuple[str, ...],
-    features: tuple[str, ...],
-    exclude: tuple[str, ...],
-    block: str | None,
-    within: dict[str, tuple[float, float]] | None,
-    same: dict[str, str] | None,
-    images: str | None,
-    guide: str | None,
-    models: tuple[str, ...],
-    model_columns: tuple[str, ...],
-    importances: str | None,
-    losses: str | None,
-    title: str | None,
-    noun: str | None,
-    resamples: int | None,
-    borrowing: bool,
-    scheduler: str | None,
-    cache: str | None,
-    **settings: Any,
+    tables: tuple[str, ...], out: Path, like: Path | None, title: str | None, noun: str | None, **flags: Any
 ) -> None:
     """Compare the tasks in a table, and write a study file."""
     from mtsim_app.cli import like as earlier
     from mtsim_core import Settings
-    from mtsim_core.pipeline import Plan, compute
+    from mtsim_core.pipeline import compute
     from mtsim_core.study import Comparison, Study, read_record, write_record
     from mtsim_core.study.updating import require_images, settings_of
     from mtsim_core.tables import Columns, Reading, as_table
     from mtsim_core.wording import counted
 
     old = read_record(like) if like else None
-    roles = _given(task=task, targets=target, features=features, exclude=exclude, block=block, within=within)
-    roles |= _given(model_columns=model_columns, same=same)
-    roles |= {name: None for name in ("task", "block") if roles.get(name) == ""}
+    roles, models = roles_in(flags), flags["models"]
     if old:
-        require_images(old, images, "Give them with --images.")
-    if old and like and not models and not settings["model"]:
+        require_images(old, flags["images"], "Give them with --images.")
+    if old and like and not models and not flags["model"]:
         earlier.require_models(old, like)
-    plan = Plan(
-        columns=earlier.columns_like(old, roles, models=bool(models)) if old else Columns(**roles),
-        settings=replace(settings_of(old) if old else Settings(), **_given(**settings)),
-        models=list(models) or None,
-        importances=importances,
-        losses=losses,
-        resamples=len(old.resamples or ()) if old and resamples is None else resamples or 0,
-        borrowing=borrowing or bool(old and old.borrowing),
-        scheduler=scheduler,
-        cache=cache,
-        images=images,
-        guide=guide,
-    )
-    reading = Reading(sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order)
-    _check_destination(out, (*tables, *models, *filter(None, [importances, losses, images, guide, str(like or "")])))
-    table = as_table(list(tables), task=plan.columns.task, reading=reading)
+    if old and flags["resamples"] is None:
+        flags["resamples"] = len(old.resamples or ())
+    flags["borrowing"] |= bool(old and old.borrowing)
+    columns = earlier.columns_like(old, roles, models=bool(models)) if old else Columns(**roles)
+    plan = plan_in(flags, columns, replace(settings_of(old) if old else Settings(), **given(Settings, flags)))
+    reading = Reading(**given(Reading, flags))
+    others = [plan.importances, plan.losses, plan.images, plan.guide, str(like or "")]
+    _check_destination(out, (*tables, *models, *filter(None, others)))
+    table = as_table(list(tables), task=columns.task, reading=reading)
     if old and like:
-        earlier.require_columns(old, like, plan.columns, table)
-        for flag in earlier.not_carried(old, importances, losses):
+        earlier.require_columns(old, like, columns, table)
+        for flag in earlier.not_carried(old, plan.importances, plan.losses):
             say(f"Warning: '{like.name}' was made with {flag}, and this study is not. Give the flag again to keep it.")
     with closing(ProgressLines()) as progress:
         record = compute(table, plan, progress)
@@ -201,10 +106,6 @@ def run(
     for line in [record.changes.summary(noun), *record.changes.details()] if record.changes else []:
         say(line)
     say(f"Wrote {out}: {counted(len(study.tasks), noun)}, {counted(len(study.features), 'feature')}.")
-
-
-def _given(**flags: Any) -> dict[str, Any]:
-    return {name: value for name, value in flags.items() if value not in (None, ())}
 
 
 def _check_destination(out: Path, inputs: tuple[str, ...]) -> None:

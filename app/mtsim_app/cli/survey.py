@@ -1,13 +1,14 @@
 """`mtsim survey`"""
 
 from contextlib import closing
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from mtsim_app.cli.run import TakesSeveralModels, run
+from mtsim_app.cli.flags import TakesSeveralModels, given, plan_in, roles_in
+from mtsim_app.cli.run import run
 from mtsim_app.cli.terminal import ProgressLines, print_csv, say
 
 if TYPE_CHECKING:
@@ -24,26 +25,19 @@ def survey(around: str | None, split: int | None, out: Path | None, noun: str | 
     """Compare more tasks than a study can hold: one with all others, or group by group."""
     from mtsim_core import MtsimError, Settings
     from mtsim_core.exports import csv_text
-    from mtsim_core.pipeline import Plan
-    from mtsim_core.pipeline.analysis import columns_of
     from mtsim_core.pipeline.survey import surveyed
     from mtsim_core.pipeline.survey_groups import check_group_count, refuse_best_match
-    from mtsim_core.tables import Reading, as_table, split_tasks
+    from mtsim_core.tables import Columns, Reading, as_table, split_tasks
     from mtsim_core.wording import listing
-
-    def taken(kind: Any) -> Any:
-        values = {field.name: flags.pop(field.name, None) for field in fields(kind)}
-        return kind(**{name: value for name, value in values.items() if value is not None})
 
     if (around is None and split is None) or (split is None) != (out is None):
         raise click.UsageError("Give --around TASK, or --split K with --out DIR, or both.")
-    noun, tables, reading = (noun or "").strip() or "task", list(flags.pop("tables")), taken(Reading)
-    roles = ("task", "target", "features", "exclude", "block", "model_columns", "within")
-    columns = replace(columns_of(*(flags.pop(role) or None for role in roles)), same=flags.pop("same") or {})
-    plan = Plan(columns=columns, settings=taken(Settings), models=list(flags.pop("models")) or None, **flags)
+    noun, reading = (noun or "").strip() or "task", Reading(**given(Reading, flags))
+    columns = Columns(**roles_in(flags))
+    plan = plan_in(flags, columns, Settings(**given(Settings, flags)))
     if out is not None:
         _check_folder(out)
-    table = as_table(tables, task=columns.task, reading=reading)
+    table = as_table(list(flags["tables"]), task=columns.task, reading=reading)
     # A slip of the pen is refused before the fitting, which may take hours.
     names = [task.name for task in split_tasks(table, columns, for_given_models=bool(plan.models), pairs=False).tasks]
     if around is not None and around not in names:
