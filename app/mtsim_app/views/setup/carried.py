@@ -1,13 +1,13 @@
 """What a set-up has taken over from another study."""
 
-import time
 from dataclasses import replace
 from typing import Any
 
-from dash import ALL, Dash, Input, State, html, set_props
+from dash import ALL, Dash, Input, State, html
 
 from mtsim_app.components.buttons import clicked
 from mtsim_app.views.setup.draft import Draft, examined
+from mtsim_app.views.setup.parts import changed
 from mtsim_app.workspace import Setup, Workspace
 from mtsim_core.wording import listing
 
@@ -60,7 +60,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         workspace.open(study_id).change_setup(
             lambda setup: replace(setup, within=setup.within[:place] + setup.within[place + 1 :])
         )
-        set_props("setup-changed", {"data": time.time()})
+        changed()
 
     @app.callback(Input({"excuse": ALL}, "n_clicks"), study, prevent_initial_call=True)
     def excuse(_: object, study_id: str) -> None:
@@ -68,4 +68,4 @@ def register(app: Dash, workspace: Workspace) -> None:
         folder = workspace.open(study_id)
         missing = examined(folder).missing
         folder.change_setup(lambda setup: replace(setup, excused=setup.excused + missing))
-        set_props("setup-changed", {"data": time.time()})
+        changed()

@@ -1,6 +1,5 @@
 """Saving what the user does on the set-up page."""
 
-import time
 from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
@@ -14,7 +13,7 @@ from mtsim_app.jobs import ANALYSIS, KINDS, MODEL_CHECK, Job
 from mtsim_app.views.setup.columns import LONGEST_NOUN, with_columns
 from mtsim_app.views.setup.draft import examined
 from mtsim_app.views.setup.models import FIT
-from mtsim_app.views.setup.parts import field_id
+from mtsim_app.views.setup.parts import changed, field_id
 from mtsim_app.views.setup.reading import OPTIONS, with_reading
 from mtsim_app.views.setup.settings import WORDS, settings_in
 from mtsim_app.workspace import LONGEST_TITLE, About, StudyFolder, Workspace
@@ -58,13 +57,9 @@ def run(folder: StudyFolder) -> None:
     Job(folder, ANALYSIS).submit(draft.order)
 
 
-def _changed() -> None:
-    set_props("setup-changed", {"data": time.time()})
-
-
 def _correct(folder: StudyFolder, correction: dict[str, str | None]) -> None:
     folder.change_setup(lambda setup: replace(setup, matches=setup.matches | correction))
-    _changed()
+    changed()
 
 
 def register(app: Dash, workspace: Workspace) -> None:
@@ -83,7 +78,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         form = {control["id"]["field"]: control.get("value") for control in ctx.inputs_list[0]}
         triggers = list(ctx.triggered_prop_ids.values())
         if "run" not in triggers:
-            _changed()
+            changed()
             clear_notice()
             return save(folder, form, {trigger["field"] for trigger in triggers})
         save(folder, form, set(form))
@@ -100,12 +95,12 @@ def register(app: Dash, workspace: Workspace) -> None:
     def remove(_: object, study_id: str) -> None:
         which, folder = clicked()["remove"].partition("/")[0], workspace.open(study_id)
         remove_uploads(folder, {upload.stored for upload in folder.setup().models} if which == "models" else {which})
-        _changed()
+        changed()
 
     @app.callback(Input({"retry": ALL}, "n_clicks"), study, prevent_initial_call=True)
     def retry(_: object, study_id: str) -> None:
         Job(workspace.open(study_id), KINDS[clicked()["retry"]]).forget()
-        _changed()
+        changed()
 
     @app.callback(
         Input("match-apply", "n_clicks"),

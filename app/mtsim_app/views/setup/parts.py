@@ -1,10 +1,11 @@
 """What the steps share."""
 
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import dash_bootstrap_components as dbc
-from dash import html, stringify_id
+from dash import html, set_props, stringify_id
 
 from mtsim_app.components.buttons import row_button
 from mtsim_app.components.progress import stage_text
@@ -19,6 +20,11 @@ UNSET = " "
 def field_id(name: str) -> dict[str, str]:
     """One callback saves every control with such an id."""
     return {"field": name}
+
+
+def changed() -> None:
+    """Have the page look at the set-up on disk again."""
+    set_props("setup-changed", {"data": time.time()})
 
 
 def optional_select(name: str, choices: Mapping[str, str], value: str | None) -> dbc.Select:

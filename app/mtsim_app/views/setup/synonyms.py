@@ -1,17 +1,16 @@
 """Step 2, folded away: two columns that are one feature."""
 
-import time
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, unquote
 
 import dash_bootstrap_components as dbc
-from dash import ALL, Dash, Input, State, dcc, html, set_props
+from dash import ALL, Dash, Input, State, dcc, html
 
 from mtsim_app.components.buttons import clicked, row_button
 from mtsim_app.components.shell import clear_notice
 from mtsim_app.views.setup.draft import Draft
-from mtsim_app.views.setup.parts import labelled
+from mtsim_app.views.setup.parts import changed, labelled
 from mtsim_app.workspace import Roles, Setup, Workspace
 from mtsim_core import MtsimError
 
@@ -69,7 +68,7 @@ def register(app: Dash, workspace: Workspace) -> None:
             raise MtsimError("Choose two different columns to join.")
         clear_notice()
         folder.change_setup(lambda setup: joined(setup, name, other))
-        set_props("setup-changed", {"data": time.time()})
+        changed()
 
     @app.callback(Input({"separate": ALL}, "n_clicks"), study, prevent_initial_call=True)
     def separate(_: object, study_id: str) -> None:
@@ -77,4 +76,4 @@ def register(app: Dash, workspace: Workspace) -> None:
         workspace.open(study_id).change_setup(
             lambda setup: replace(setup, same={column: into for column, into in setup.same.items() if column != name})
         )
-        set_props("setup-changed", {"data": time.time()})
+        changed()
