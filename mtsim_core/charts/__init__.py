@@ -9,7 +9,7 @@ from mtsim_core.charts.group_curves import group_curves
 from mtsim_core.charts.matrix import matrix, orders_of, places_of
 from mtsim_core.charts.model_errors import model_errors
 from mtsim_core.charts.overlay import FEATURES_A_PAGE, neighbourhood, pair_curves
-from mtsim_core.charts.ranking import ends_of, ranking
+from mtsim_core.charts.ranking import ranking
 from mtsim_core.charts.style import feature_colours
 from mtsim_core.charts.task_map import task_map
 from mtsim_core.charts.training import shared_features, training_curves
@@ -23,7 +23,6 @@ __all__ = [
     "contributions",
     "data_and_response",
     "donors",
-    "ends_of",
     "feature_colours",
     "gains",
     "group_curves",

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from mtsim_core.arrays import Ints
 from mtsim_core.exports.borrowing import coefficients_table, gains_table
 from mtsim_core.study import Comparison, Record, Study
 from mtsim_core.study.lending import Lending
@@ -18,12 +17,12 @@ def distances_table(comparison: Comparison) -> pd.DataFrame:
     return Study(comparison).distances().rename_axis(columns=None).reset_index(allow_duplicates=True)
 
 
-def features_table(comparison: Comparison, references: Ints | None = None) -> pd.DataFrame:
+def features_table(comparison: Comparison) -> pd.DataFrame:
     """One row for each ordered pair of tasks and each feature."""
     record = comparison.record
     tasks, features = np.array(record.tasks, object), np.array(record.feature_names, object)
     parts = []
-    for task in range(len(tasks)) if references is None else references:
+    for task in range(len(tasks)):
         others = np.delete(np.arange(len(tasks)), task)
         names = {
             "task": tasks[task],

@@ -12,7 +12,7 @@ from mtsim_core.measure.clustering import (
     tree,
 )
 from mtsim_core.measure.curves import Curve, Curves
-from mtsim_core.measure.distances import comparable_points, curve_distances
+from mtsim_core.measure.distances import curve_distances
 from mtsim_core.measure.frechet import Polylines, all_pairs, coupling, frechet
 from mtsim_core.measure.grid import Axis, on_knots, on_levels, pooled_axis
 from mtsim_core.measure.levels import order_levels
@@ -37,7 +37,6 @@ __all__ = [
     "accumulate",
     "all_pairs",
     "bin_features",
-    "comparable_points",
     "coupling",
     "curve_distances",
     "cut",

@@ -3,8 +3,8 @@
 from mtsim_core.models.base import Predictor
 from mtsim_core.models.boosters import LightGBMBooster, XGBoostBooster, native
 from mtsim_core.models.ensembles import is_tree_ensemble
-from mtsim_core.models.explanation import Explanation, Loss, Summary, bins_of, curves_of, explain, redrawn
-from mtsim_core.models.fitted import Fit, FittedModel
+from mtsim_core.models.explanation import Explanation, Summary, bins_of, curves_of, explain, redrawn
+from mtsim_core.models.fitted import FittedModel
 from mtsim_core.models.given import FEWEST_CELLS_FOR_TREES, GivenModel
 from mtsim_core.models.inspection import classes_of, is_model
 from mtsim_core.models.network import Layer, Network
@@ -20,12 +20,10 @@ from mtsim_core.models.validation import folds_of, held_out_trials, labelled_row
 __all__ = [
     "FEWEST_CELLS_FOR_TREES",
     "Explanation",
-    "Fit",
     "FittedModel",
     "GivenModel",
     "Layer",
     "LightGBMBooster",
-    "Loss",
     "Network",
     "OnnxModel",
     "Predictor",

@@ -4,10 +4,8 @@ from mtsim_core.pipeline.analysis import analyze, compute, relate
 from mtsim_core.pipeline.follow_ups import borrow, resample
 from mtsim_core.pipeline.model_check import ModelCheck, TaskModel, check_models
 from mtsim_core.pipeline.plan import Plan
-from mtsim_core.pipeline.stability import RESAMPLES
 
 __all__ = [
-    "RESAMPLES",
     "ModelCheck",
     "Plan",
     "TaskModel",

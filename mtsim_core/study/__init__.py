@@ -1,10 +1,10 @@
 """The saved result, its queries and its file format."""
 
-from mtsim_core.study.checks import Narrowing, checks_of, narrowing_of, no_signal, validated
-from mtsim_core.study.comparison import ENOUGH_COVERAGE, Breakdown, Comparison
+from mtsim_core.study.checks import checks_of, narrowing_of, no_signal, validated
+from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.grouping import Grouping
-from mtsim_core.study.outliers import Outliers, outliers_of
-from mtsim_core.study.profiles import Profile, profiles_of
+from mtsim_core.study.outliers import outliers_of
+from mtsim_core.study.profiles import profiles_of
 from mtsim_core.study.record import Provenance, Record
 from mtsim_core.study.relations import Relations
 from mtsim_core.study.resamples import Resamples
@@ -16,19 +16,14 @@ from mtsim_core.study.sentences import (
     task_sentence,
     trust_sentence,
 )
-from mtsim_core.study.stability import Standing, group_support, noise_floors, standing_of
+from mtsim_core.study.stability import Standing, noise_floors, standing_of
 from mtsim_core.study.storage import read_record, write_record
 from mtsim_core.study.study import Study, comparison_of, load
 from mtsim_core.study.weights import Weights
 
 __all__ = [
-    "ENOUGH_COVERAGE",
-    "Breakdown",
     "Comparison",
     "Grouping",
-    "Narrowing",
-    "Outliers",
-    "Profile",
     "Provenance",
     "Record",
     "Relations",
@@ -38,7 +33,6 @@ __all__ = [
     "Weights",
     "checks_of",
     "comparison_of",
-    "group_support",
     "groups_sentence",
     "load",
     "narrowing_of",

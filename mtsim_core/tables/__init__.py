@@ -3,7 +3,7 @@
 from mtsim_core.tables.cohort import Attribute, Cohort, Columns, Feature, Schema, Target, Task
 from mtsim_core.tables.encoding import DAY, as_dates, class_key, encode_feature
 from mtsim_core.tables.files import Reading, TableFile
-from mtsim_core.tables.guessing import Advice, advise, guess_target, guess_targets, guess_task
+from mtsim_core.tables.guessing import Advice, advise, guess_targets, guess_task
 from mtsim_core.tables.reading import Source, as_table, read_table
 from mtsim_core.tables.splitting import FEWEST_ROWS, lone_task, split_tasks, with_class
 from mtsim_core.tables.synonyms import with_synonyms
@@ -28,7 +28,6 @@ __all__ = [
     "as_table",
     "class_key",
     "encode_feature",
-    "guess_target",
     "guess_targets",
     "guess_task",
     "lone_task",
