@@ -34,7 +34,7 @@ def task_map(study: Study, *, k: int | None = None, linkage: str = "ward") -> go
 
 
 def group_curves(study: Study, *, k: int | None = None, linkage: str = "ward") -> go.Figure:
-    """Each group's curves, on the features that weigh most."""
+    """Each group's curves, on the features that tell the groups apart."""
     return _figure(charts.group_curves(comparison_of(study), k, linkage))
 
 
