@@ -1,20 +1,20 @@
 """Resampling and successors, with the jobs' work done in this process."""
 
-import io
 from dataclasses import replace
 
 import pytest
 
 import mtsim_core as mt
 from app.months import MAY, month
-from mtsim_app.jobs import ANALYSIS, RESAMPLING, Job, Order
+from app.submitting import submitted
+from mtsim_app.jobs import ANALYSIS, RESAMPLING, Job
 from mtsim_app.jobs.follow_ups import resampling_status
 from mtsim_app.jobs.results import order_of_result
 from mtsim_app.jobs.successors import for_new_data, narrowed, refitted
 from mtsim_app.jobs.worker import work
 from mtsim_app.views.study.follow_ups import STABILITY, line_of
-from mtsim_app.workspace import TableSource, Workspace
-from mtsim_app.workspace.uploads import receive, remove_uploads
+from mtsim_app.workspace import Workspace
+from mtsim_app.workspace.uploads import remove_uploads
 from mtsim_core.study import Comparison, Weights
 from mtsim_core.tables import Columns
 
@@ -35,9 +35,7 @@ def workspace(tmp_path):
 @pytest.fixture
 def folder(workspace):
     folder, rows = workspace.create(title="May"), month(dict(list(MAY.items())[2:5]))
-    table = TableSource((receive(io.BytesIO(rows.to_csv(index=False).encode()), None, "may.csv", folder.inputs),))
-    folder.change_setup(lambda setup: replace(setup, table=table))
-    Job(folder, ANALYSIS).submit(Order(table=table, columns=COLUMNS, settings=mt.Settings(model="linear")))
+    submitted(folder, rows)
     finish(folder, ANALYSIS)
     return folder
 

@@ -1,6 +1,5 @@
 """Real worker processes, under a supervisor in a thread. tests/browser/test_faults.py has the forked one."""
 
-import io
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -8,28 +7,20 @@ import pytest
 
 import mtsim_core as mt
 from app.small_study import small_study, visits
+from app.submitting import COLUMNS, submitted
 from browser.serving import processes_of, until
 from mtsim_app.disk import locked
-from mtsim_app.jobs import ANALYSIS, PROFILE, Job, Order, Status
+from mtsim_app.jobs import ANALYSIS, PROFILE, Job, Status
 from mtsim_app.jobs.slots import slot
 from mtsim_app.jobs.supervisor import supervise
-from mtsim_app.workspace import TableSource, Workspace, leftovers
-from mtsim_app.workspace.uploads import receive
-from mtsim_core.tables import Columns
-
-COLUMNS = Columns(task="patient", targets=("score",), features=("dose", "sleep"))
+from mtsim_app.workspace import Workspace, leftovers
 
 
 @pytest.fixture
 def submit(tmp_path):
-    def submitted(kind=ANALYSIS, rows=40, model="linear"):
-        folder = Workspace(tmp_path).create()
-        table = receive(io.BytesIO(visits(rows).to_csv(index=False).encode()), None, "visits.csv", folder.inputs)
-        job = Job(folder, kind)
-        job.submit(Order(table=TableSource((table,)), columns=COLUMNS, settings=mt.Settings(model=model)))
-        return job
-
-    return submitted
+    return lambda kind=ANALYSIS, rows=40, model="linear": submitted(
+        Workspace(tmp_path).create(), visits(rows), kind, model
+    )
 
 
 @pytest.fixture

@@ -1,0 +1,22 @@
+"""Jobs on a small table, asked for as the set-up page would."""
+
+import io
+from dataclasses import replace
+
+import mtsim_core as mt
+from mtsim_app.jobs import ANALYSIS, Job, Order
+from mtsim_app.workspace import TableSource
+from mtsim_app.workspace.uploads import receive
+from mtsim_core.tables import Columns
+
+COLUMNS = Columns(task="patient", targets=("score",), features=("dose", "sleep"))
+
+
+def submitted(folder, rows, kind=ANALYSIS, model="linear", models=()):
+    """`rows` and the files of `models` are uploaded, and the job waits for a worker."""
+    table = TableSource((receive(io.BytesIO(rows.to_csv(index=False).encode()), None, "visits.csv", folder.inputs),))
+    files = tuple(receive(io.BytesIO(path.read_bytes()), None, path.name, folder.inputs) for path in models)
+    folder.change_setup(lambda setup: replace(setup, table=table, models=files))
+    job = Job(folder, kind)
+    job.submit(Order(table=table, models=files, columns=COLUMNS, settings=mt.Settings(model=model)))
+    return job
