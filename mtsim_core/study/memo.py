@@ -10,13 +10,24 @@ MOST_KEPT = 16
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class _Memo:
+    def __init__(self) -> None:
+        self.lock = RLock()
+        self.results: dict[tuple[Hashable, ...], Any] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """A lock cannot be pickled or copied, so a copy of its owner starts afresh."""
+        return _Memo, ()
+
+
 def remembered(function: Function) -> Function:
     """Keeps each result on the first argument. A second thread that asks for the same one waits for the first."""
 
     @wraps(function)
     def once(owner: object, *arguments: Hashable) -> Any:
-        lock, results = vars(owner).setdefault(f"_{function.__qualname__}", (RLock(), {}))
-        with lock:
+        memo = vars(owner).setdefault(f"_{function.__qualname__}", _Memo())
+        with memo.lock:
+            results = memo.results
             if arguments not in results:
                 if len(results) >= MOST_KEPT:
                     del results[next(iter(results))]

@@ -1,5 +1,7 @@
 """A study's queries, weights and clusters."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -110,3 +112,10 @@ def test_a_cut_gives_exactly_as_many_groups_as_asked_even_among_ties():
 def test_silhouettes_agree_with_scikit_learn():
     distances, groups = symmetrised(np.random.default_rng(0).random((8, 8))), np.array([1, 1, 1, 2, 2, 2, 2, 3])
     assert_allclose(silhouettes(distances, groups), silhouette_samples(distances, groups, metric="precomputed"))
+
+
+def test_a_study_that_has_been_queried_can_go_to_another_process():
+    found = study_of(plane_table(), planes())
+    checks, groups = found.checks, found.clusters(2)
+    copy = pickle.loads(pickle.dumps(found))
+    assert copy.checks == checks and copy.clusters(2).equals(groups)
