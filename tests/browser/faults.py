@@ -1,10 +1,8 @@
 """A server with two workers that tests may harm, and the means to."""
 
-import io
 import socket
 import socketserver
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from select import select
 from threading import Thread
 from urllib.parse import urlsplit
@@ -14,16 +12,11 @@ import pytest
 
 import mtsim_core as mt
 from app.small_study import small_study, visits
+from app.submitting import submitted
 from browser import studying
 from browser.driving import expect
 from browser.serving import processes_of, running_server, until
 from mtsim_app.disk import locked
-from mtsim_app.jobs import ANALYSIS, Job, Order
-from mtsim_app.workspace import TableSource
-from mtsim_app.workspace.uploads import receive
-from mtsim_core.tables import Columns
-
-COLUMNS = Columns(task="patient", targets=("score",), features=("dose", "sleep"))
 
 
 class Line(socketserver.ThreadingTCPServer):
@@ -84,12 +77,7 @@ class Site:
     def submit(self, rows=40, model="linear", models=()):
         """A study as Run leaves it: its page starts the job."""
         folder = self.server.workspace.create(title="Under way")
-        table = receive(io.BytesIO(visits(rows).to_csv(index=False).encode()), None, "visits.csv", folder.inputs)
-        files = tuple(receive(io.BytesIO(path.read_bytes()), None, path.name, folder.inputs) for path in models)
-        setup = folder.change_setup(lambda setup: replace(setup, table=TableSource((table,)), models=files))
-        order = Order(table=setup.table, models=files, columns=COLUMNS, settings=mt.Settings(model=model))
-        Job(folder, ANALYSIS).submit(order)
-        return folder
+        return submitted(folder, visits(rows), model=model, models=models).folder
 
     def visit(self, page, folder):
         page.goto(f"{self.url}/study/{folder.id}")
