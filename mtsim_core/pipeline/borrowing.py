@@ -12,9 +12,11 @@ from mtsim_core.arrays import Floats
 from mtsim_core.errors import MtsimError
 from mtsim_core.models import Scaling, Step, folds_of, in_content_order, labelled_rows
 from mtsim_core.pipeline.job import Job
+from mtsim_core.pipeline.sources import Unusable
 from mtsim_core.pipeline.workers import Call, Manner, one_thread, reported
 from mtsim_core.progress import silent
 from mtsim_core.relations import (
+    ROUNDING,
     Borrowing,
     Cloud,
     Folded,
@@ -22,6 +24,7 @@ from mtsim_core.relations import (
     alone_and_borrowing,
     evidence,
     h_divergence,
+    in_common_folds,
     pooled,
     try_on_all,
     wasserstein,
@@ -33,18 +36,21 @@ from mtsim_core.wording import listing
 
 MOST_TASKS, MOST_CANDIDATES, MOST_TESTED = 1000, 45, 50
 MOST_OWN_ROWS, MOST_ROWS_SAMPLED, ROWS_OF_ALL_SAMPLES = 1000, 200, 20_000
+MOST_ROWS_POOLED = MOST_TESTED * MOST_OWN_ROWS
 FEWEST_TASKS_FOR_PROCESSES = 8
 
 
 def check_borrowing(job: Job) -> None:
-    if len(job.cohort.tasks) > MOST_TASKS:
+    """Tasks that the study sets aside for want of a model are no obstacle."""
+    tasks = [task for task in job.cohort.tasks if not isinstance(job.assignment.sources[task.name], Unusable)]
+    if len(tasks) > MOST_TASKS:
         raise MtsimError(
             f"Borrowing can be measured among {MOST_TASKS:,} tasks at most. Split them with a survey first."
         )
-    if lacking := [task.name for task in job.cohort.tasks if len(labelled_rows(task)) < FEWEST_ROWS]:
+    if lacking := [task.name for task in tasks if len(labelled_rows(task)) < FEWEST_ROWS]:
         raise MtsimError(
-            f"Borrowing needs the target in at least {FEWEST_ROWS} rows of each task, which {listing(lacking)} lack. "
-            "Name the target column, or leave those tasks out."
+            f"Borrowing needs the target in at least {FEWEST_ROWS} rows of each task, and there are fewer for "
+            f"{listing(lacking)}. Name the target column, or leave those tasks out."
         )
 
 
@@ -98,10 +104,8 @@ class Inquiry:
             rows = labelled_rows(task)
             order = np.random.default_rng([seed, 1]).permutation(len(rows))[:MOST_OWN_ROWS]
             own.append(Folded(task.take(rows[order]), folds_of(task, rows, seed)[order]))
-        size = min(ROWS_OF_ALL_SAMPLES // len(record.tasks), MOST_ROWS_SAMPLED)
-        variances = np.array([np.nanvar(np.asarray(task.y)) for task in tasks])
-        units = np.where(variances > 1e-12 * variances.mean(), variances, variances.mean() or 1)
-        return cls(job, record, tasks, own, [task.first(size) for task in own], units)
+        own, size = in_common_folds(own), min(ROWS_OF_ALL_SAMPLES // len(record.tasks), MOST_ROWS_SAMPLED)
+        return cls(job, record, tasks, own, [task.first(size) for task in own], _units(tasks))
 
     def cross_losses(self) -> tuple[Floats, tuple[bool, ...]]:
         known = {
@@ -151,8 +155,10 @@ class Inquiry:
             return partial(alone_and_borrowing, self.own[task], *offered, self.units[task], schema, settings)
 
         folds, own = np.unique(np.concatenate([one.folds for one in self.own])), [self.own[task] for task in tested]
+        # With the samples alone, the pool could hold fewer rows than one task has, and lose for that reason.
+        everyone = [one.first(MOST_ROWS_POOLED // len(self.record.tasks)) for one in self.own]
         calls: list[Call] = [
-            *(partial(pooled, self.samples, own, fold, schema, settings) for fold in folds),
+            *(partial(pooled, everyone, own, fold, schema, settings) for fold in folds),
             *map(trial, tested),
         ]
         answers = self._each(calls, len(calls), "Testing whether borrowing helps")
@@ -169,6 +175,17 @@ class Inquiry:
         with reported(answers, self.job.progress, stage, count) as counted:
             found = dict(counted)
         return [found[place] for place in range(count)]
+
+
+def _units(tasks: Sequence[Task]) -> Floats:
+    """The variance of each target. A constant one takes the others', or else that between the tasks' levels."""
+    targets = [np.asarray(task.y)[labelled_rows(task)] for task in tasks]
+    variances = np.array([_variance(y) for y in targets])
+    return np.where(variances > 0, variances, variances.mean() or _variance(np.array([y[0] for y in targets])) or 1)
+
+
+def _variance(y: Floats) -> float:
+    return float(y.var()) if np.ptp(y) > ROUNDING * np.abs(y).max() else 0.0
 
 
 def _on_one_thread(call: Call) -> Any:

@@ -1,6 +1,7 @@
 """One task's model on every task's rows."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,11 @@ import pandas as pd
 
 from mtsim_core.arrays import Floats
 from mtsim_core.errors import ModelError
-from mtsim_core.models import Predictor, held_out_trials, squared_error
+from mtsim_core.models import Predictor, held_out_trials
 from mtsim_core.settings import Settings
 from mtsim_core.tables import Schema, Task
+
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,18 +38,54 @@ def try_on_all(
     untested: Collection[str],
 ) -> Tried:
     """Only the `untested` tasks lack a held-out loss so far."""
-    trials = held_out_trials(model, task, settings.seed) if task.name in untested else None
-    return Tried(errors_on(model, samples), squared_error(trials, task) if trials else None)
+    others = np.concatenate([sample.values for sample in samples if sample.name != task.name])
+    shares_rows, guesses = np.isin(row_keys(others), row_keys(task.values)).any(), model.out_of_bag()
+    refits = shares_rows or task.name in untested
+    if guesses is None:
+        guesses = _by_refits(model, task, settings.seed) if refits else np.full(len(task.values), np.nan)
+    own = squares(guesses, np.asarray(task.y))[~np.isnan(guesses)]
+    return Tried(errors_on(model, samples, by_row(task, guesses)), float(own.mean()) if len(own) else None)
 
 
-def errors_on(model: Predictor, samples: Sequence[Task]) -> Floats:
+def _by_refits(model: Predictor, task: Task, seed: int) -> Floats:
+    """For each row, the prediction of a model that has not seen it, or NaN."""
+    guesses = np.full(len(task.values), np.nan)
+    for refitted, rows in held_out_trials(model, task, seed) or ():
+        with suppress(ModelError):  # such as a category that only this fold has
+            guesses[rows] = refitted.predict(task.values[rows], rows)
+    return guesses
+
+
+def errors_on(model: Predictor, samples: Sequence[Task], held_out: pd.Series) -> Floats:
+    """Where a sample has one of the model's own rows, the `held_out` prediction counts.
+
+    A model remembers the noise in its rows, so a donor that shares it would seem better than the task itself.
+    """
     rows = together(samples)
     try:
-        errors = (model.predict_elsewhere(rows) - np.asarray(rows.y)) ** 2
+        guesses = model.predict_elsewhere(rows)
     except ModelError:  # such as a category that it never saw
-        return np.concatenate([errors_on(model, [one]) for one in samples]) if samples[1:] else np.array([np.nan])
+        if not samples[1:]:
+            return np.array([np.nan])
+        return np.concatenate([errors_on(model, [one], held_out) for one in samples])
+    unseen = held_out.reindex(row_keys(rows.values)).to_numpy()
+    errors = squares(np.where(np.isnan(unseen), guesses, unseen), np.asarray(rows.y))
     sizes = np.array([len(sample.values) for sample in samples])
     return np.add.reduceat(errors, sizes.cumsum() - sizes) / sizes
+
+
+def squares(guesses: Floats, y: Floats) -> Floats:
+    """Less rounding errors, which would be all that there is to compare where a target is constant."""
+    return np.where(np.abs(guesses - y) <= ROUNDING * np.abs(y), 0.0, (guesses - y) ** 2)
+
+
+def row_keys(values: Floats) -> np.ndarray:
+    """Equal for equal rows."""
+    return pd.util.hash_pandas_object(pd.DataFrame(values), index=False).to_numpy()
+
+
+def by_row(task: Task, guesses: Floats) -> pd.Series:
+    return pd.Series(guesses).groupby(row_keys(task.values)).mean()
 
 
 def together(tasks: Sequence[Task]) -> Task:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from mtsim_core.arrays import Floats, Ints
 from mtsim_core.models import FittedModel
 from mtsim_core.relations.coefficients import coefficients
-from mtsim_core.relations.cross import errors_on, together
+from mtsim_core.relations.cross import by_row, errors_on, row_keys, squares, together
 from mtsim_core.settings import Settings
 from mtsim_core.tables import Schema, Task
 
@@ -28,23 +29,45 @@ class Folded:
     def without(self, fold: int) -> Task:
         return self.task.take(np.flatnonzero(self.folds != fold))
 
-    def errors(self, model: FittedModel, fold: int) -> Floats:
+    def guesses(self, model: FittedModel, fold: int) -> Floats:
         unseen = self.task.take(np.flatnonzero(self.folds == fold))
-        return (model.predict_elsewhere(unseen) - np.asarray(unseen.y)) ** 2 if len(unseen.values) else np.empty(0)
+        return model.predict_elsewhere(unseen) if len(unseen.values) else np.empty(0)
+
+    def errors(self, model: FittedModel, fold: int) -> Floats:
+        return squares(self.guesses(model, fold), np.asarray(self.task.y)[self.folds == fold])
+
+
+def in_common_folds(tasks: Sequence[Folded]) -> list[Folded]:
+    """A row that several tasks have is held out of all at once, or pooling would learn it from another's target."""
+    known: dict[int, int] = {}
+    result = []
+    for one in tasks:
+        equal, blocks = pd.Series(row_keys(one.task.values)), one.task.blocks
+        keys = (equal + equal.groupby(equal).cumcount().astype(np.uint64)).tolist()  # repeats are rows of their own
+        taken = pd.Series([known.get(key, np.nan) for key in keys])
+        if blocks is not None and np.ptp(blocks):
+            # A block moves whole, and only if it is truly shared: rows equal by chance would make the folds uneven.
+            within, mostly = taken.groupby(blocks), taken.notna().groupby(blocks).transform("mean") > 0.5
+            taken = within.transform("first").where(mostly & (within.transform("nunique") == 1))
+        folds = np.where(taken.isna(), one.folds, taken).astype(one.folds.dtype)
+        result.append(replace(one, folds=folds) if np.ptp(folds) else one)
+        known.update(zip(keys, result[-1].folds.tolist(), strict=True))
+    return result
 
 
 def alone_and_borrowing(
     own: Folded, donors: Sequence[Folded], divergences: Floats, unit: float, schema: Schema, settings: Settings
 ) -> Floats:
     """(2, rows): squared errors. Each fold has its own coefficients, so that its targets do not choose its donors."""
-    errors, folds = np.empty((2, len(own.folds))), np.unique(own.folds)
+    guesses, folds = np.empty(len(own.folds)), np.unique(own.folds)
     alone = {fold: _fitted(own.without(fold), schema, settings) for fold in folds}
     for fold, model in alone.items():
-        errors[:, own.folds == fold] = own.errors(model, fold)
+        guesses[own.folds == fold] = own.guesses(model, fold)
+    errors, held_out = np.tile(squares(guesses, np.asarray(own.task.y)), (2, 1)), by_row(own.task, guesses)
     for fold, model in alone.items() if donors else ():
         # Where tasks share their rows, the held-out ones must not come back with a donor's targets.
         offered = [_apart_from(donor.task, own.task.values[own.folds == fold]) for donor in donors]
-        losses = np.append(errors[0, own.folds != fold].mean(), errors_on(model, offered)) / unit
+        losses = np.append(errors[0, own.folds != fold].mean(), errors_on(model, offered, held_out)) / unit
         shares = coefficients(losses[None], np.append(0, divergences)[None], settings.kappa1, settings.kappa2)[0]
         if shares[1:].any():
             errors[1, own.folds == fold] = own.errors(
@@ -63,8 +86,7 @@ def pooled(
 
 def _apart_from(donor: Task, held_out: Floats) -> Task:
     """All its rows, if too few differ: then equal rows are merely a matter of few possible values."""
-    known = {row.tobytes() for row in held_out}
-    rows = np.flatnonzero([row.tobytes() not in known for row in donor.values])
+    rows = np.flatnonzero(~np.isin(row_keys(donor.values), row_keys(held_out)))
     return donor.take(rows) if 2 * len(rows) > len(donor.values) else donor
 
 

@@ -103,6 +103,11 @@ def lending_notes(record: Record) -> list[str]:
             f"For {listing(seen)}, the model's own loss is from rows that it may have been trained on. That flatters "
             f"it, so the {record.noun} may borrow less than it should."
         )
+    if failing := [name for name, losses in zip(record.tasks, found.losses, strict=True) if np.isnan(losses).any()]:
+        notes.append(
+            f"For {listing(failing)}, the model could not be run on the rows of some other {plural(record.noun)}, as "
+            "with a category that it never saw. Those donors have a coefficient of 0, however alike they are."
+        )
     if np.isnan(found.h_divergence).any():
         notes.append(
             f"With so many {plural(record.noun)}, each was compared only with those that its model predicts best. The "

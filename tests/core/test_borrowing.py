@@ -6,13 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import mtsim_core as mt
 from mtsim_core.pipeline import Plan, borrow, borrowing, compute
-from mtsim_core.relations import Cloud, coefficients, h_divergence, wasserstein
+from mtsim_core.relations import Cloud, Folded, coefficients, h_divergence, in_common_folds, wasserstein
 from mtsim_core.study import comparison_of
-from mtsim_core.tables import Columns
+from mtsim_core.study.lending_sentences import lending_notes
+from mtsim_core.tables import Columns, Task
 
 LINEAR = mt.Settings(model="linear")
 FEATURES = ["a", "b", "c", "d"]
@@ -177,3 +181,73 @@ def test_the_follow_up_estimates_first_gives_the_same_and_is_saved(tmp_path):
         later.coefficients(kappa1=-1)
     with pytest.raises(mt.MtsimError, match="Borrowing needs the target"):
         mt.relate(rows.drop(columns="y"), task="task", models=lambda own: own.a)
+
+
+@pytest.mark.parametrize("wide", [True, False])
+def test_tasks_that_share_their_rows_do_not_learn_each_others_noise(wide):
+    rows = table((60, 0, 0)).assign(y=np.random.default_rng(1).normal(size=60)).drop(columns="task")
+    rows["copy"] = rows.y.where(rows.index % 4 > 0)
+    if wide:
+        relations = mt.relate(rows, target=["y", "copy"])
+    else:
+        relations = mt.relate(rows.melt(FEATURES, var_name="task"), task="task", target="value")
+    # Nothing predicts noise: no loss may be much under 1, and no error much under the target's spread.
+    assert relations.cross_losses().min(axis=None) > 0.9 and np.diag(relations.coefficients()).min() > 0.3
+    assert relations.gains().pooled.min() > 0.95 * rows["copy"].std()
+
+
+def test_the_pool_holds_all_of_a_tasks_own_rows(monkeypatch):
+    rows = table((100, 100, 0))
+    pooled = related(rows).gains().pooled
+    monkeypatch.setattr(borrowing, "MOST_ROWS_SAMPLED", 5)
+    pd.testing.assert_series_equal(related(rows).gains().pooled, pooled)
+
+
+def test_a_targets_losses_do_not_depend_on_another_targets_unit():
+    rows = table((40, 0, 0)).drop(columns="task").assign(twin=lambda rows: rows.y + rows.d)
+    usual, huge = (
+        mt.relate(rows.assign(other=rows.y * unit), target=["y", "twin", "other"], settings=LINEAR).cross_losses()
+        for unit in (1, 1e9)
+    )
+    pd.testing.assert_frame_equal(huge.loc[["y", "twin"], ["y", "twin"]], usual.loc[["y", "twin"], ["y", "twin"]])
+
+
+def test_constant_targets_are_not_measured_in_rounding_errors():
+    rows = table((30, 60, 60))
+    relations = related(rows.assign(y=rows.task.map({"small": 0.1, "twin": 0.1, "flipped": 0.2})))
+    assert relations.cross_losses().loc["small"].tolist() == pytest.approx([0.01 / np.var([0.1, 0.1, 0.2]), 0, 0])
+    assert not relations.gains()[["alone", "borrowing"]].any(axis=None)
+
+
+def test_a_task_that_is_set_aside_is_no_obstacle():
+    rows = table((30, 30, 30))
+    models = {task: LinearRegression().fit(own[FEATURES], own.y) for task, own in rows[30:].groupby("task")}
+    relations = related(rows.assign(y=rows.y.mask(rows.task == "small")), models=models)
+    assert relations.coefficients().to_dict() == {
+        "flipped": {"flipped": 1, "twin": 0},
+        "twin": {"flipped": 0, "twin": 1},
+    }
+
+
+def test_a_category_that_a_model_never_saw_costs_only_the_donors_that_have_it():
+    rows = table((40, 40, 40)).assign(d=["u", "v"] * 60)
+    rows.loc[0, "d"] = "once"  # so one refit of `small` fails too
+
+    def fitted(own):
+        columns = make_column_transformer((OneHotEncoder(), ["d"]), remainder="passthrough")
+        return make_pipeline(columns, LinearRegression()).fit(own[FEATURES], own.y)
+
+    models = {task: fitted(own) for task, own in rows.groupby("task")}
+    study = mt.analyze(rows, task="task", target="y", models=models, borrowing=True, settings=LINEAR)
+    shares = study.relations.coefficients()
+    assert shares.loc["small", "twin"] == pytest.approx(0.5, abs=0.1) and shares.loc["twin", "small"] == 0
+    (note,) = lending_notes(comparison_of(study).record)
+    assert note.startswith("For 'flipped' and 'twin', the model could not be run")
+
+
+def test_a_block_takes_another_tasks_fold_only_if_they_share_it():
+    def folded(values, folds):
+        return Folded(Task("", np.array(values, float)[:, None], blocks=np.repeat([0, 1, 2], 3)), np.repeat(folds, 3))
+
+    tasks = [folded(range(9), [0, 1, 2]), folded([6, 7, 20, 0, 21, 22, 1, 3, 4], [1, 3, 4])]
+    assert [task.folds.tolist() for task in in_common_folds(tasks)] == np.repeat([[0, 1, 2], [2, 3, 4]], 3, 1).tolist()
