@@ -1,6 +1,8 @@
 // Sliders for numbers in the address, such as the kappas. See `slider` in views/study/widgets.py.
 document.addEventListener("DOMContentLoaded", () => {
   const { address } = window.mtsim;
+  // As KAPPA in views/study/address.py, which passes over anything else too.
+  const NUMBER = /^(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 
   function build(label) {
     const slider = Object.assign(document.createElement("input"), { type: "range", min: 0, step: 0.01 });
@@ -15,8 +17,11 @@ document.addEventListener("DOMContentLoaded", () => {
   address.listen((query) => document.querySelectorAll("#study [data-slider]").forEach((label) => {
     if (!label.querySelector("input")) build(label);
     const [slider, output] = label.querySelectorAll("input, output");
-    const value = Number(query.get(label.dataset.slider) || label.dataset.default);
-    slider.max = Math.max(label.dataset.most, slider.max, value || 0);
+    const said = query.get(label.dataset.slider);
+    const chosen = NUMBER.test(said) && Number.isFinite(Number(said));
+    const value = Number(chosen ? said : label.dataset.default);
+    // A range that the address has widened stays so under the hand, until a reset.
+    slider.max = Math.max(label.dataset.most, chosen ? slider.max : 0, value);
     slider.value = output.value = value;
   }));
 });

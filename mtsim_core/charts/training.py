@@ -22,6 +22,7 @@ def training_curves(record: Record) -> Chart:
     epochs, kept = np.arange(len(training.history)) + 1, training.kept
     traces: list[Spec] = []
     layout = style.layout(230, (10, 12, 44, 56))
+    whole = {"dtick": 1} if len(epochs) <= 8 else {}  # Plotly would mark half epochs
     for place, words in enumerate(CURVES.values()):
         n, values = str(place + 1) * bool(place), training.history[:, place]
         on = {"type": "scatter", "xaxis": f"x{n}", "yaxis": f"y{n}"}
@@ -31,7 +32,7 @@ def training_curves(record: Record) -> Chart:
             on | {"mode": "markers", "x": [kept + 1], "y": values[[kept]], "marker": {"color": style.INK, "size": 9}},
         ]
         across = [0.36 * place, 0.36 * place + 0.28]
-        layout[f"xaxis{n}"] = style.axis(domain=across, anchor=f"y{n}", title=style.title("epoch"))
+        layout[f"xaxis{n}"] = style.axis(domain=across, anchor=f"y{n}", title=style.title("epoch"), **whole)
         layout[f"yaxis{n}"] = style.axis(anchor=f"x{n}", title=style.title(words), rangemode="tozero")
     guide = (
         f"An epoch is one pass of training. The dot marks epoch {kept + 1}, which did best on unseen rows, and whose "

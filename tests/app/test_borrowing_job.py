@@ -77,9 +77,10 @@ def test_it_is_not_offered_without_rows_or_a_target_or_to_a_reader(folder, tmp_p
         assert line.offer is None and reason in line.words
 
 
-def test_a_bad_kappa_is_refused_by_this_view_alone(folder):
+def test_a_bad_kappa_is_passed_over_for_the_studys_own(folder):
     BORROWING.work(folder, order_of_result(folder), lambda *_: None)
-    for query in ("kappa1=-1", "kappa1=nan", "kappa2=much", "divergence=kl"):
-        assert "heatmap" in drawn(scene_of(folder.record(), query))["figures"]
-        with pytest.raises(mt.MtsimError, match="Take it out of the address"):
-            drawn(scene_of(folder.record(), f"view=borrowing&{query}"))
+    record = folder.record()
+    for query in ("kappa1=-1", "kappa1=nan", "kappa1=much", "kappa1=1e999", "kappa1=1_0", "divergence=kl"):
+        scene = scene_of(record, f"view=borrowing&{query}&kappa2=.5")
+        assert scene.lending.settings == replace(record.settings, kappa2=0.5)
+    assert "borrowing-matrix" in drawn(scene)["figures"]

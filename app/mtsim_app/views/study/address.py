@@ -1,6 +1,7 @@
 """What the address of a study page says: view, selection and weights. assets/study-address.js writes it."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import parse_qs, urlencode
@@ -12,6 +13,8 @@ from mtsim_core.study import Record, Weights
 from mtsim_core.study.lending import OPTIONS
 
 WEIGHT = "w."
+KAPPA = re.compile(r"(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
+"""As in assets/study-sliders.js, so that a slider shows the number in use."""
 
 
 @dataclass(frozen=True)
@@ -60,13 +63,13 @@ def read_address(query: str, record: Record) -> Address:
 
 
 def settings_with(kappas: dict[str, str], record: Record) -> Settings:
-    try:
-        chosen: dict[str, Any] = {key: text if key == "divergence" else float(text) for key, text in kappas.items()}
-        return replace(record.settings, **chosen)
-    except (ValueError, MtsimError):
-        raise MtsimError(
-            "In the address, a kappa is no number from 0 up, or the divergence is unknown. Take it out of the address."
-        ) from None
+    """What is no valid choice is passed over for the study's own, which the controls then show."""
+    settings = record.settings
+    for key, text in kappas.items():
+        chosen: dict[str, Any] = {key: float(text) if KAPPA.fullmatch(text) else text}
+        with suppress(MtsimError):
+            settings = replace(settings, **chosen)
+    return settings
 
 
 def _zoom(text: str, tasks: int) -> tuple[range, range] | None:
