@@ -8,6 +8,7 @@ import mtsim_core as mt
 from app.test_profile import draft_of
 from core.builders import plane_table
 from mtsim_app import addresses
+from mtsim_app.cli.like import following
 from mtsim_app.jobs import ANALYSIS, Job, Order
 from mtsim_app.jobs.profile import joined
 from mtsim_app.jobs.results import save_result
@@ -71,6 +72,11 @@ def test_a_latent_study_is_updated_on_the_tables_columns_and_not_refitted(tmp_pa
     setup = update.setup()
     assert (setup.features, setup.same, setup.settings.latent_features) == (("u", "v", "idle"), {"w": "u"}, 2)
     assert update.about().weights == Weights()
+    weights = Weights({"latent 1": 1}, "replace")
+    like = following(
+        replace(folder.record(), weights=weights, weight_sets={"mine": weights}), comparison_of(study).record
+    )
+    assert (like.weights, like.weight_sets) == (Weights(), {})
     with pytest.raises(mt.MtsimError, match="none can be refitted alone"):
         refitted(workspace, folder, Comparison(folder.record(), folder.record().weights))
 

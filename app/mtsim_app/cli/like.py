@@ -11,6 +11,7 @@ from mtsim_core.study import Record
 from mtsim_core.study.updating import (
     changes_between,
     columns_of,
+    has_features_from,
     has_given_models,
     snapshot_of,
     with_weights,
@@ -71,5 +72,6 @@ def not_carried(old: Record, importances: str | None, losses: str | None) -> lis
 
 
 def following(old: Record, new: Record) -> Record:
-    new = with_weights(new, old.weights, old.weight_sets)
+    if not has_features_from(old, "latent"):  # the new 'latent 1' may be another mixture
+        new = with_weights(new, old.weights, old.weight_sets)
     return replace(new, changes=changes_between(snapshot_of(old), snapshot_of(new)))
