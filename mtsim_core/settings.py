@@ -1,6 +1,6 @@
 """How a study is computed."""
 
-import math
+import sys
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
@@ -104,7 +104,7 @@ class Settings:
 
     def _require_amount(self, name: str) -> None:
         value = getattr(self, name)
-        if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        if not isinstance(value, Real) or not 0 <= value <= sys.float_info.max:
             raise MtsimError(f"{name} is {value!r}; it must be a number from 0 up.")
         object.__setattr__(self, name, float(value))
 

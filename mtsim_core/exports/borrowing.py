@@ -18,7 +18,7 @@ def coefficients_table(lending: Lending) -> pd.DataFrame:
 
 def gains_table(record: Record) -> pd.DataFrame:
     evidence = borrowing_of(record).evidence
-    return Relations(record).gains().assign(standard_errors=evidence).reset_index()
+    return Relations(record).gains().assign(z_score=evidence).reset_index()
 
 
 def bound_table(lending: Lending) -> pd.DataFrame:

@@ -92,7 +92,7 @@ def analyze(
 
 def relate(table: Source, **options: Any) -> Relations:
     """From whom should each task borrow data? It takes the options of `analyze`, and needs a `target`."""
-    return analyze(table, borrowing=True, **options).relations
+    return analyze(table, **options | {"borrowing": True}).relations
 
 
 def compute(table: pd.DataFrame, plan: Plan, progress: Progress = silent) -> Record:

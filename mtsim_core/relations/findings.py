@@ -9,7 +9,7 @@ from mtsim_core.relations.coefficients import coefficients
 from mtsim_core.settings import Settings
 
 CLEAR_EVIDENCE = 2.0
-"""In standard errors."""
+"""A z-score, which chance passes one time in 22."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Borrowing:
     errors: Floats
     """(tasks, 3): RMSE or Brier score alone, pooled and with borrowing; NaN for a task that was not tested."""
     evidence: Floats
-    """(tasks,): the gain from borrowing, in standard errors."""
+    """(tasks,): the gain from borrowing, as a z-score."""
 
     def __post_init__(self) -> None:
         freeze_arrays(self)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from mtsim_core.arrays import Floats, Ints
 from mtsim_core.models import FittedModel
@@ -107,9 +108,11 @@ def _fitted(task: Task, schema: Schema, settings: Settings, weights: Floats | No
 
 
 def evidence(own: Folded, errors: Floats) -> float:
-    """The mean gain from borrowing, in standard errors. Rows of one block count as one."""
+    """The mean gain from borrowing, as the z-score that is as unlikely as its t. Rows of one block count as one."""
     units = np.arange(len(own.folds)) if own.task.blocks is None else own.task.blocks
     units = np.unique(units if units.min() < units.max() else np.arange(len(units)), return_inverse=True)[1]
     gains = np.bincount(units, errors[0] - errors[1])
     spread = gains.std(ddof=1) / np.sqrt(len(gains))
-    return float(gains.mean() / spread) if spread else 0.0
+    t = gains.mean() / spread if spread else 0.0
+    tail = max(stats.t.sf(abs(t), len(gains) - 1), np.finfo(float).tiny)
+    return float(np.sign(t) * stats.norm.isf(tail))

@@ -90,7 +90,7 @@ def gains_basis(record: Record) -> str:
     untested = borrowing_of(record).verdicts.count("not tested")
     return (
         f"The test used models that mtsim fits, under the study's own {options_in_words(record.settings)}. It does not "
-        "follow the sliders. A verdict needs a difference of two standard errors."
+        "follow the sliders. A verdict needs a difference that chance gives under 5% of the time."
     ) + (f" It takes the smallest {plural(record.noun)} that have rows to hold out, and left out {untested:,}.") * bool(
         untested
     )

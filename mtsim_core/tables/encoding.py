@@ -15,6 +15,9 @@ from mtsim_core.wording import counted, label, listing, natural
 DAY = pd.Timedelta(days=1)
 MOST_CLASSES = 20
 
+LARGEST_NUMBER = 1e38
+"""Trees work in single precision."""
+
 
 def encode_feature(column: pd.Series, limits: Limits) -> tuple[Feature, Floats]:
     name = str(column.name)
@@ -94,6 +97,11 @@ def _as_numbers(column: pd.Series) -> Floats | None:
         raise MtsimError(
             f"Column '{column.name}' holds {counted(len(infinite), 'infinite value')}, the first in "
             f"{place_of(column, infinite[0])}. Correct them or leave those cells blank."
+        )
+    if len(huge := np.flatnonzero(np.abs(values) > LARGEST_NUMBER)):
+        raise MtsimError(
+            f"Column '{column.name}' holds {values[huge[0]]:g} in {place_of(column, huge[0])}, but no model takes one "
+            f"beyond {LARGEST_NUMBER:g}. Leave the cell blank if that stands for a missing value, or use a larger unit."
         )
     return values
 

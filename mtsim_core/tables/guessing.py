@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api import types
 
 from mtsim_core.arrays import Ints
-from mtsim_core.tables.encoding import MOST_CLASSES
+from mtsim_core.tables.encoding import LARGEST_NUMBER, MOST_CLASSES
 
 NEAR_COPY = 0.9
 TASK_WORDS = {"task", "subject", "patient", "participant", "station", "site", "school", "hospital", "dataset", "centre"}
@@ -120,7 +120,7 @@ def _identifies_rows(column: pd.Series) -> bool:
 
 def _correlation(first: pd.Series, second: pd.Series) -> float:
     x, y = (column.to_numpy(dtype=float, na_value=np.nan) for column in (first, second))
-    known = np.isfinite(x) & np.isfinite(y)
+    known = (np.abs(x) <= LARGEST_NUMBER) & (np.abs(y) <= LARGEST_NUMBER)
     if known.sum() < 3:
         return 0.0
     x, y = x[known] - x[known].mean(), y[known] - y[known].mean()

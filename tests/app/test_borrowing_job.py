@@ -1,28 +1,23 @@
 """The follow-up that measures borrowing, with its work done in this process."""
 
-import io
 from dataclasses import replace
 
 import pytest
 
-import mtsim_core as mt
 from app.small_study import visits
-from app.test_follow_ups import COLUMNS, finish
-from mtsim_app.jobs import ANALYSIS, BORROWING, RESAMPLING, Job, Order, Status
+from app.submitting import COLUMNS, submitted
+from app.test_follow_ups import finish
+from mtsim_app.jobs import ANALYSIS, BORROWING, RESAMPLING, Job, Status
 from mtsim_app.jobs.results import order_of_result
 from mtsim_app.views.study.borrowing import invitation
 from mtsim_app.views.study.drawing import drawn, scene_of
 from mtsim_app.views.study.follow_ups import RELATIONS, begin, line_of
-from mtsim_app.workspace import TableSource, Workspace
-from mtsim_app.workspace.uploads import receive
+from mtsim_app.workspace import Workspace
 from mtsim_core.pipeline import resample
 
 
 def finished_run(workspace, rows):
-    folder = workspace.create()
-    table = TableSource((receive(io.BytesIO(rows.to_csv(index=False).encode()), None, "a.csv", folder.inputs),))
-    folder.change_setup(lambda setup: replace(setup, table=table))
-    Job(folder, ANALYSIS).submit(Order(table=table, columns=COLUMNS, settings=mt.Settings(model="linear")))
+    folder = submitted(workspace.create(), rows).folder
     finish(folder, ANALYSIS)
     return folder
 

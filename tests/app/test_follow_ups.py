@@ -16,9 +16,6 @@ from mtsim_app.views.study.follow_ups import STABILITY, line_of
 from mtsim_app.workspace import Workspace
 from mtsim_app.workspace.uploads import remove_uploads
 from mtsim_core.study import Comparison, Weights
-from mtsim_core.tables import Columns
-
-COLUMNS = Columns(task="patient", targets=("score",), features=("dose", "sleep"))
 
 
 def finish(folder, kind):

@@ -117,3 +117,10 @@ def test_no_claim_on_groups_where_one_study_has_none():
     changes = changes_between(grouped("abcdef"), grouped("abc", "def"))
     assert changes.moves == () and "group" not in changes.summary("task")
     assert changes.details() == ["There were no clear groups, and now there are two groups."]
+
+
+def test_like_can_do_without_latent_features():
+    pytest.importorskip("torch")
+    mtsim(f"{FIRST} --latent-features 1 --epochs 1")
+    mtsim(f"{LIKE} --latent-features 0")
+    assert [mt.load(name).features for name in ("may.mtsim", "june.mtsim")] == [("latent 1",), ("dose", "sleep")]

@@ -13,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import mtsim_core as mt
 from mtsim_core.pipeline import Plan, borrow, borrowing, compute
-from mtsim_core.relations import Cloud, Folded, coefficients, h_divergence, in_common_folds, wasserstein
+from mtsim_core.relations import Cloud, Folded, coefficients, evidence, h_divergence, in_common_folds, wasserstein
 from mtsim_core.study import comparison_of
 from mtsim_core.study.lending_sentences import lending_notes
 from mtsim_core.tables import Columns, Task
@@ -108,7 +108,7 @@ def test_twins_borrow_from_each_other_and_not_from_the_flipped_task(model, class
 
 
 def test_borrowing_helps_a_small_task_and_pooling_with_its_opposite_does_not():
-    relations = related(table(noise=0.2), settings=mt.Settings())
+    relations = related(table((20, 150, 150), noise=0.2), settings=mt.Settings())
     small, flipped = (relations.gains().loc[task] for task in ("small", "flipped"))
     assert small.borrowing < 0.7 * small.alone and small.pooled > small.borrowing and small.verdict == "helps"
     assert flipped.borrowing == flipped.alone < flipped.pooled and flipped.verdict == "no clear difference"
@@ -251,3 +251,10 @@ def test_a_block_takes_another_tasks_fold_only_if_they_share_it():
 
     tasks = [folded(range(9), [0, 1, 2]), folded([6, 7, 20, 0, 21, 22, 1, 3, 4], [1, 3, 4])]
     assert [task.folds.tolist() for task in in_common_folds(tasks)] == np.repeat([[0, 1, 2], [2, 3, 4]], 3, 1).tolist()
+
+
+@pytest.mark.parametrize("blocks", [2, 5, 30])
+def test_chance_gives_a_verdict_as_rarely_with_few_blocks_as_with_many(blocks):
+    own = Folded(Task("a", np.zeros((60, 1)), blocks=np.arange(60) % blocks), np.zeros(60, int))
+    scores = [evidence(own, errors) for errors in np.random.default_rng(0).normal(size=(1000, 2, 60))]
+    assert np.mean(np.abs(scores) >= 2) == pytest.approx(0.0455, abs=0.02)

@@ -86,7 +86,8 @@ def run(
         flags["resamples"] = len(old.resamples or ())
     flags["borrowing"] |= bool(old and old.borrowing)
     columns = earlier.columns_like(old, roles, models=bool(models)) if old else Columns(**roles)
-    plan = plan_in(flags, columns, replace(settings_of(old) if old else Settings(), **given(Settings, flags)))
+    chosen = given(Settings, flags) | ({"latent_features": None} if flags["latent_features"] == 0 else {})
+    plan = plan_in(flags, columns, replace(settings_of(old) if old else Settings(), **chosen))
     reading = Reading(**given(Reading, flags))
     others = [plan.importances, plan.losses, plan.images, plan.guide, str(like or "")]
     _check_destination(out, (*tables, *models, *filter(None, others)))

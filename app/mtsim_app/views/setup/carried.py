@@ -15,8 +15,9 @@ from mtsim_core.wording import listing
 def carried_part(draft: Draft) -> list[Any]:
     setup, notes = draft.setup, []
     if setup.earlier is not None:
+        carried = "columns and settings" if setup.settings.latent_features else "columns, settings and named weights"
         text = (
-            f"The columns, settings and named weights are those of '{setup.earlier.title}', which stays as it is. "
+            f"The {carried} are those of '{setup.earlier.title}', which stays as it is. "
             f"Upload the whole table, old rows and new. {_models(setup)}"
         )
         notes.append(_note(text, "info"))

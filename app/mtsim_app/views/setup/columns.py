@@ -78,10 +78,10 @@ def _option(column: ColumnProfile) -> dict[str, Any]:
 
 def summary(draft: Draft) -> str:
     assert draft.profile is not None
-    features = draft.order.columns.features or ()
-    return (
-        f"Ready to compare {counted(draft.profile.tasks, draft.noun)} on {counted(len(features), draft.feature_noun)}."
-    )
+    features = counted(len(draft.order.columns.features or ()), draft.feature_noun)
+    if latent := draft.settings.latent_features:
+        features = f"{counted(latent, 'latent feature')}, made from {features}"
+    return f"Ready to compare {counted(draft.profile.tasks, draft.noun)} on {features}."
 
 
 def with_columns(setup: Setup, draft: Draft, form: Mapping[str, Any], edited: set[str]) -> Setup:
