@@ -100,7 +100,7 @@ def _as_numbers(column: pd.Series) -> Floats | None:
         )
     if len(huge := np.flatnonzero(np.abs(values) > LARGEST_NUMBER)):
         raise MtsimError(
-            f"Column '{column.name}' holds {values[huge[0]]:g} in {place_of(column, huge[0])}, but no model takes one "
+            f"Column '{column.name}' holds {values[huge[0]]:g} in {place_of(column, huge[0])}, and no model goes "
             f"beyond {LARGEST_NUMBER:g}. Leave the cell blank if that stands for a missing value, or use a larger unit."
         )
     return values

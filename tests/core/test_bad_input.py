@@ -17,7 +17,7 @@ CASES = {
         "'y' holds numbers, but .* has 'high'",
     ),
     "blank target": ({"table": TABLE.assign(y=np.nan)}, "Dropped 60 rows with no target"),
-    "past single precision": ({"table": TABLE.assign(u=[-1e200, *TABLE.u[1:]])}, "'u' holds -1e.200 in row"),
+    "past single precision": ({"table": TABLE.assign(u=[-1e200, *TABLE.u[1:]])}, "'u' holds -1e.200 in data row 1"),
     "infinity": ({"table": TABLE.assign(u=[np.inf, *TABLE.u[1:]])}, "'u' holds 1 infinite value"),
     "one task": ({"table": TABLE.assign(task="a")}, "'task' holds only 1 task"),
     "no task column": ({"task": None}, "only one task"),
