@@ -104,7 +104,8 @@ class Settings:
 
     def _require_amount(self, name: str) -> None:
         value = getattr(self, name)
-        if not isinstance(value, Real) or not 0 <= value <= sys.float_info.max:
+        is_number = isinstance(value, Real)
+        if not (is_number and 0 <= value <= sys.float_info.max):
             raise MtsimError(f"{name} is {value!r}; it must be a number from 0 up.")
         object.__setattr__(self, name, float(value))
 

@@ -92,7 +92,8 @@ def analyze(
 
 def relate(table: Source, **options: Any) -> Relations:
     """From whom should each task borrow data? It takes the options of `analyze`, and needs a `target`."""
-    return analyze(table, **options | {"borrowing": True}).relations
+    options["borrowing"] = True
+    return analyze(table, **options).relations
 
 
 def compute(table: pd.DataFrame, plan: Plan, progress: Progress = silent) -> Record:

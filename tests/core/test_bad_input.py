@@ -49,7 +49,16 @@ def test_an_unreadable_table_is_named(tmp_path, content):
 
 @pytest.mark.parametrize(
     ("setting", "value"),
-    [("preset", "paper"), ("grid", "fine"), ("bins", 1), ("bins", 2.5), ("seed", -1), ("loss_threshold", 0)],
+    [
+        ("preset", "paper"),
+        ("grid", "fine"),
+        ("bins", 1),
+        ("bins", 2.5),
+        ("seed", -1),
+        ("loss_threshold", 0),
+        ("kappa1", -1),
+        ("rho", 10**400),
+    ],
 )
 def test_a_bad_setting_is_named(setting, value):
     with pytest.raises(mt.MtsimError, match=f"{setting} is {value!r}; "):

@@ -86,7 +86,9 @@ def run(
         flags["resamples"] = len(old.resamples or ())
     flags["borrowing"] |= bool(old and old.borrowing)
     columns = earlier.columns_like(old, roles, models=bool(models)) if old else Columns(**roles)
-    chosen = given(Settings, flags) | ({"latent_features": None} if flags["latent_features"] == 0 else {})
+    chosen = given(Settings, flags)
+    if flags["latent_features"] == 0:
+        chosen["latent_features"] = None
     plan = plan_in(flags, columns, replace(settings_of(old) if old else Settings(), **chosen))
     reading = Reading(**given(Reading, flags))
     others = [plan.importances, plan.losses, plan.images, plan.guide, str(like or "")]
