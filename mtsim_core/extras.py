@@ -23,7 +23,7 @@ EXTRAS = {
 
 def how_to_install(package: str) -> str:
     # Another environment's pip would look for a package of this name in the public index.
-    return f"Install it where mtsim runs: {shlex.quote(sys.executable)} -m pip install 'mtsim[{EXTRAS[package]}]'."
+    return f"Run {shlex.quote(sys.executable)} -m pip install 'mtsim[{EXTRAS[package]}]' where mtsim is installed."
 
 
 def lacking(package: str) -> str | None:

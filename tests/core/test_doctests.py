@@ -18,5 +18,7 @@ MODULES = [
 
 @pytest.mark.parametrize("module", MODULES)
 def test_examples(module):
+    if module.startswith("mtsim_core.neural"):
+        pytest.importorskip("torch")
     failed, tried = doctest.testmod(import_module(module))
     assert tried and not failed

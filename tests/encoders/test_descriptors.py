@@ -82,6 +82,8 @@ def test_a_bad_encoder_is_told_what_to_return(encoder, words):
     ],
 )
 def test_choices_that_clash_are_refused(choices, words):
+    if list(choices) == ["images"]:  # its absence would be said first
+        pytest.importorskip("torch")
     with pytest.raises(mt.MtsimError, match=words):
         mt.analyze(plane_table(), task="task", target="y", **choices)
 
