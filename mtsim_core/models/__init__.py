@@ -15,7 +15,7 @@ from mtsim_core.models.scaling import Scaling
 from mtsim_core.models.single import ale
 from mtsim_core.models.step import Step
 from mtsim_core.models.trial import TestPrediction, try_model
-from mtsim_core.models.validation import folds_of, held_out_trials, labelled_rows, squared_error
+from mtsim_core.models.validation import folds_of, held_out_trials, labelled_rows
 
 __all__ = [
     "FEWEST_CELLS_FOR_TREES",
@@ -49,6 +49,5 @@ __all__ = [
     "random_for",
     "redrawn",
     "resample_model",
-    "squared_error",
     "try_model",
 ]
