@@ -50,6 +50,7 @@ class Limits(Environment):
     max_features: PositiveInt = 1000
     max_matched_curves: PositiveInt = 20_000
     max_bins: PositiveInt = 200
+    max_pooled_columns: PositiveInt = 150
     max_levels: PositiveInt = 100
     max_memory_mb: PositiveInt = Field(default_factory=_most_of_the_memory)
     model_memory_mb: PositiveInt = 4096

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
 from mtsim_core.errors import MtsimError
+from mtsim_core.model_kinds import AUTO, MODEL_KINDS
 from mtsim_core.wording import label, listing
 
 Preset = Literal["response", "published"]
@@ -14,16 +15,12 @@ Grid = Literal["common", "own"]
 Axes = Literal["standardised", "raw"]
 PairWeight = Literal["mean", "ratio"]
 Aggregate = Literal["sum", "max"]
-ModelKind = Literal["forest", "boosting", "linear", "network", "amtnn"]
 Importance = Literal["model", "permutation", "equal"]
 Match = Literal["name", "best"]
 Smoothing = Literal["none", "display", "distances"]
 Sharing = Literal["equal", "distances"]
 Divergence = Literal["h", "wasserstein", "none"]
 Coefficients = Literal["learnt", "own"]
-
-JOINT_MODELS = ("network", "amtnn")
-"""Those that PyTorch trains on all tasks at once."""
 
 CHOICES: dict[str, tuple[str, ...]] = {
     "preset": get_args(Preset),
@@ -32,7 +29,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "axes": get_args(Axes),
     "pair_weight": get_args(PairWeight),
     "aggregate": get_args(Aggregate),
-    "model": get_args(ModelKind),
+    "model": (AUTO, *MODEL_KINDS),
     "importance": get_args(Importance),
     "match": get_args(Match),
     "smoothing": get_args(Smoothing),
@@ -62,7 +59,7 @@ class Settings:
     axes: Axes | None = None
     pair_weight: PairWeight | None = None
     aggregate: Aggregate = "sum"
-    model: ModelKind = "forest"
+    model: str = AUTO
     importance: Importance = "model"
     target_class: str | None = None
     loss_threshold: float | None = None

@@ -11,7 +11,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 from mtsim_core.archive import replacing
 from mtsim_core.errors import MtsimError
-from mtsim_core.sample_data import cohort, shapes, synthetic
+from mtsim_core.sample_data import clinic, cohort, shapes, synthetic
 from mtsim_core.sample_data.parkinson import parkinson_table
 from mtsim_core.tables import Columns
 from mtsim_core.wording import listing
@@ -31,6 +31,8 @@ class Sample:
     file_name: str
     table: Callable[[], pd.DataFrame]
     images: Callable[[], bytes] | None = None
+    with_models: bool = True
+    """False where the records are too short for a model of each task's own."""
 
     @property
     def zip_name(self) -> str:
@@ -38,6 +40,17 @@ class Sample:
 
 
 SAMPLES: dict[str, Sample] = {
+    "visits": Sample(
+        title="Clinic visits",
+        description="120 simulated patients with 3 to 12 irregular visits, two arms and drop-out. Three courses are "
+        "planted: stable, worsening and improving.",
+        noun="patient",
+        simulated=True,
+        columns=Columns(task="patient", targets=(clinic.TARGET,)),
+        file_name="simulated_clinic_visits.csv",
+        table=lambda: clinic.simulate_clinic()[0],
+        with_models=False,
+    ),
     "synthetic": Sample(
         title="Five simulated tasks",
         description="The design of the method's paper. Tasks 1 and 2 are near copies, and x3 affects nothing.",
@@ -108,6 +121,7 @@ def _files(sample: Sample) -> Iterator[tuple[str, bytes]]:
     yield sample.file_name, table.to_csv(index=False, lineterminator="\n").encode()
     if sample.images:
         yield sample.zip_name, sample.images()
+    if sample.images or not sample.with_models:
         return
     features = roles.features or table.columns.drop([roles.task, *roles.targets, *roles.exclude])
     for task, rows in table.groupby(roles.task):

@@ -13,6 +13,7 @@ from mtsim_core.charts.ranking import ranking
 from mtsim_core.charts.style import feature_colours
 from mtsim_core.charts.task_map import task_map
 from mtsim_core.charts.training import shared_features, training_curves
+from mtsim_core.charts.visits import visits
 
 __all__ = [
     "CONFIG",
@@ -37,4 +38,5 @@ __all__ = [
     "shared_features",
     "task_map",
     "training_curves",
+    "visits",
 ]

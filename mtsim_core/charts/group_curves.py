@@ -95,8 +95,8 @@ def _quantiles(effects: Floats) -> Floats:
 
 def _members(record: Record, feature: int, members: Ints, effects: Floats) -> Floats:
     """Each member only where it has data."""
-    knots, edges = np.array(record.axes[feature].knots), record.curves.edges[members, feature]
-    inside = (knots >= edges[:, :1]) & (knots <= np.fmax.reduce(edges, axis=1, keepdims=True))
+    knots, ranges = np.array(record.axes[feature].knots), record.ranges[members, feature]
+    inside = (knots >= ranges[:, :1]) & (knots <= ranges[:, 1:])
     return np.where(inside, effects[members], np.nan)
 
 

@@ -97,7 +97,8 @@ def matrix(
     guide = (
         f"Each cell is the distance from its row's {record.noun} to its column's: dark is alike, pale is different. "
         f"Features are weighed as the row's {record.noun} weighs them, so the two directions can differ. Hatched pairs "
-        f"share too little data to compare. The tree joins the most alike {plural(record.noun)} first, lowest down. "
+        f"share too little data to compare{', or one has too few visits to tell' * bool(record.too_few.any())}. "
+        f"The tree joins the most alike {plural(record.noun)} first, lowest down. "
         "Drag to zoom in, and double-click to zoom out."
     ) + (
         f" With so many {plural(record.noun)}, a cell is the mean over a block of them, leaving out hatched pairs. "

@@ -78,6 +78,7 @@ def _chart(
         traces += drawn(record, lines, feature, span)
         panels.append(Panel(feature, note, traces, span, _matches_named(record, lines, feature)))
     legend = [{**line.look(), "name": line.legend(record)} for line in lines]
+    source = "the pooled model's posterior" if record.pooled else "refitting to resampled rows"
     guide = (
         f"Each curve shows how far the model's {record.target.label} lies above or below its average as one feature "
         f"changes. The shading beneath shows where each {record.noun} has data, and a dotted line where it has none. "
@@ -86,7 +87,7 @@ def _chart(
             if own_scales
             else "All plots share one scale."
         )
-        + (" A band or whisker is a 90% interval, from refitting to resampled rows." if record.resamples else "")
+        + (f" A band or whisker is a 90% interval, from {source}." if record.resamples else "")
         + (" Grey threads join the points that the distance compares." if coupled else "")
         + smoothing_note(record)
         + (f" An arrow names a best match, which is drawn along this feature's axis. {CAVEAT}")

@@ -11,7 +11,7 @@ from mtsim_core.charts.chart import Spec
 from mtsim_core.charts.panels import along
 from mtsim_core.measure import Curve, coupling
 from mtsim_core.study import Record
-from mtsim_core.study.matched import carried_over, match_of, matched_curve
+from mtsim_core.study.matched import carried_over, match_of, matched_curve, observed_curve
 from mtsim_core.wording import rounded
 
 ROLES: tuple[Spec, ...] = (
@@ -41,8 +41,8 @@ class Line:
 
 
 def _estimable(record: Record, lines: Sequence[Line], feature: int) -> list[tuple[Line, Curve]]:
-    """Drawn last to first, so that the reference lies on top."""
-    curves = [(line, matched_curve(record, lines[0].task, line.task, feature)) for line in reversed(lines)]
+    """Where each task has data. They are drawn last to first, so that the reference lies on top."""
+    curves = [(line, observed_curve(record, lines[0].task, line.task, feature)) for line in reversed(lines)]
     return [(line, curve) for line, curve in curves if curve.estimable]
 
 
@@ -50,25 +50,25 @@ def number_traces(record: Record, lines: Sequence[Line], feature: int, span: tup
     curves, described = _estimable(record, lines, feature), record.features[feature]
     if not curves:
         return [{"x": [None], "y": [None]}]
-    low, high = min(curve.edges[0] for _, curve in curves), max(curve.edges[-1] for _, curve in curves)
+    wholes = [matched_curve(record, lines[0].task, line.task, feature) for line, _ in curves]
+    low, high = min(whole.edges[0] for whole in wholes), max(whole.edges[-1] for whole in wholes)
     cuts = np.linspace(low, high, 31)
     traces = []
-    for line, curve in curves:
+    for (line, curve), whole in zip(curves, wholes, strict=True):
         shade = line.shade
         density = np.diff(np.interp(cuts, curve.edges, np.append(0, np.cumsum(curve.share))))
-        heights = _beneath(span, density / density.max())
+        heights = _beneath(span, density / (density.max() or 1))
         outline = {"x": along(described, cuts.repeat(2)), "y": np.concatenate([span[:1], heights.repeat(2), span[:1]])}
-        beyond = {
-            "x": along(described, np.array([low, curve.edges[0], np.nan, curve.edges[-1], high])),
-            "y": curve.effect[[0, 0, 0, -1, -1]],
-        }
+        before, after = whole.edges[whole.edges <= curve.edges[0]], whole.edges[whole.edges >= curve.edges[-1]]
+        unobserved = np.concatenate([[low], before, [np.nan], after, [high]])
+        beyond = {"x": along(described, unobserved), "y": np.interp(unobserved, whole.edges, whole.effect)}
         own_values = _own_values(record, lines[0].task, line.task, feature)
         hover = (
             f"{style.named(record, line.task)}<br>at %{{{'text' if own_values else 'x'}}}: %{{y:+.3~g}}<extra></extra>"
         )
-        if curve.margin is not None:
-            low_side, high_side = curve.effect - curve.margin, curve.effect + curve.margin
-            traces.append(style.band(along(described, curve.edges), low_side, high_side, style.faint(shade, 0.18)))
+        if whole.margin is not None:
+            low_side, high_side = whole.effect - whole.margin, whole.effect + whole.margin
+            traces.append(style.band(along(described, whole.edges), low_side, high_side, style.faint(shade, 0.18)))
         traces += [
             {**outline, "mode": "none", "fill": "toself", "fillcolor": style.faint(shade, 0.16), "hoverinfo": "skip"},
             {**beyond, "mode": "lines", "line": {"color": shade, "width": 1.4, "dash": "dot"}, "hoverinfo": "skip"},
@@ -89,7 +89,7 @@ def _own_values(record: Record, task: int, other: int, feature: int) -> Spec:
     match = match_of(record, task, other, feature)
     if match == feature:
         return {}
-    own, edges = record.features[match], record.curves[other, match].single().edges
+    own, edges = record.features[match], observed_curve(record, other, other, match).edges
     return {"text": [f"{style.text(own.name, 32)} {own.reading(edge)}" for edge in edges]}
 
 

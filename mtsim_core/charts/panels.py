@@ -55,7 +55,7 @@ def grid(record: Record, panels: Sequence[Panel], legend: Sequence[Spec]) -> Spe
             anchor=f"y{suffix}",
             showgrid=False,
             showline=True,
-            **_ticks(feature),
+            **feature_ticks(feature),
         )
         axes[f"yaxis{suffix}"] = style.axis(
             domain=[max(top - PLOT_PIXELS / height, 0), top],
@@ -89,7 +89,7 @@ def _annotation(words: str, x: float, y: float, **settings: object) -> Spec:
     return {"text": words, "x": x, "y": y, "xref": "paper", "yref": "paper", "showarrow": False, **settings}
 
 
-def _ticks(feature: Feature) -> Spec:
+def feature_ticks(feature: Feature) -> Spec:
     if feature.levels is None:
         return {
             "type": "date" if feature.kind == "date" else "linear",

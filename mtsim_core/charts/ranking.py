@@ -62,7 +62,7 @@ def ranking(comparison: Comparison, task: int, *, quick: bool = False) -> Chart:
             | {"hoverinfo": "skip", "showlegend": False, "cliponaxis": False}
         )
         readings[: len(near)] = [
-            reading + _resampled(found, other, total)
+            reading + _resampled(found, other, total, record.draw_noun)
             for reading, other, total in zip(readings, near, totals, strict=False)
         ]
     traces.append(
@@ -105,17 +105,17 @@ def ranking(comparison: Comparison, task: int, *, quick: bool = False) -> Chart:
         f"A shorter bar means a more alike response, and its colours show which features make up the distance. Beside "
         f"each name is its mean {record.target.label}: alike means changing alike, not being at the same level."
     ) + (
-        " A whisker is a 90% interval from resampling. Not distinguishable means that resampling alone moves the two "
-        "this far apart."
+        f" A whisker is a 90% interval from {record.draw_noun}s. Not distinguishable means that noise alone moves the "
+        "two this far apart."
     ) * (record.resamples is not None)
     question = f"Who is most and least like {record.called(task)}?"
     return Chart(question, guide, {"data": traces, "layout": layout}, lambda: _table(comparison, task))
 
 
-def _resampled(found: Standing, other: int, distance: float) -> str:
+def _resampled(found: Standing, other: int, distance: float, draw: str) -> str:
     if np.isnan(found.among_nearest[other]):
         return " · not validated"
-    words = f" · {found.rank} in {percent(found.among_nearest[other])} of resamples"
+    words = f" · {found.rank} in {percent(found.among_nearest[other])} of {draw}s"
     return style.text(words + " · not distinguishable" * bool(distance <= found.noise[other]))
 
 

@@ -55,7 +55,7 @@ def _settings(comparison: Comparison, count: int | None, linkage: str) -> Facts:
     return [
         ("Groups", found if count in (None, suggested) else f"{count}, chosen by hand"),
         ("Linkage", linkage),
-        ("Resamples", "none" if record.resamples is None else str(len(record.resamples))),
+        (capital(plural(record.draw_noun)), "none" if record.resamples is None else str(len(record.resamples))),
         *((capital(name.replace("_", " ")), str(value)) for name, value in settings.items() if value is not None),
     ]
 

@@ -62,6 +62,15 @@ def clusters_table(comparison: Comparison, count: int | None = None, linkage: st
     return Study(comparison).clusters(count, linkage=linkage).reset_index()
 
 
+def membership_table(comparison: Comparison) -> pd.DataFrame:
+    table = Study(comparison).membership().add_prefix("group ").rename_axis(columns=None)
+    return table.assign(too_few_visits=np.where(comparison.record.too_few, "yes", "no")).reset_index()
+
+
+def heterogeneity_table(comparison: Comparison) -> pd.DataFrame:
+    return Study(comparison).heterogeneity().reset_index()
+
+
 def checks_table(comparison: Comparison) -> pd.DataFrame:
     rows = [
         (check.code, check.level, check.message, check.remedy, "; ".join(check.tasks), "; ".join(check.features))
@@ -76,6 +85,8 @@ TABLES: dict[str, Callable[[Comparison], pd.DataFrame]] = {
     "curves": lambda comparison: curves_table(comparison.record),
     "clusters": clusters_table,
     "checks": checks_table,
+    "heterogeneity": heterogeneity_table,
+    "membership": membership_table,
     "coefficients": lambda comparison: coefficients_table(Lending(comparison.record, comparison.record.settings)),
     "gains": lambda comparison: gains_table(comparison.record),
 }

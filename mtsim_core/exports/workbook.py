@@ -14,12 +14,21 @@ from xlsxwriter.worksheet import Worksheet
 from mtsim_core.exports.borrowing import bound_table, coefficients_table, gains_table, square_table
 from mtsim_core.exports.facts import facts_of, weights_sentence
 from mtsim_core.exports.summaries import MOST_TASKS_WITH_STANDING, models_table, nearest_table, weights_table
-from mtsim_core.exports.tables import checks_table, clusters_table, curves_table, distances_table, features_table
+from mtsim_core.exports.tables import (
+    checks_table,
+    clusters_table,
+    curves_table,
+    distances_table,
+    features_table,
+    heterogeneity_table,
+    membership_table,
+)
 from mtsim_core.settings import Settings
 from mtsim_core.study import Comparison, Study, overview_sentence, support_sentence
 from mtsim_core.study.lending import Lending, options_in_words
 from mtsim_core.study.lending_sentences import OPPOSITE, gains_basis
 from mtsim_core.study.readings import smoothing_sentence
+from mtsim_core.wording import capital
 
 MOST_ROWS = 1_048_576
 """Excel's limit, with the row of headings."""
@@ -68,12 +77,14 @@ def _sheets(comparison: Comparison, count: int | None, linkage: str, lending: Le
         Sheet("Checks", "What may make this study mislead, and what to do.", lambda: checks_table(comparison)),
         Sheet(
             "Nearest",
-            f"Each {record.noun}'s nearest. Resamples add a 90% interval (low, high), the share of them in which it is "
+            f"Each {record.noun}'s nearest. {capital(record.draw_noun)}s add a 90% interval (low, high), the share "
+            "of them in which it is "
             "among the nearest, and the distance that noise alone gives; those columns need a reliable signal and at "
             f"most {MOST_TASKS_WITH_STANDING} rows{', or fewer under best match' * (record.matches is not None)}.",
             lambda: nearest_table(comparison),
         ),
         Sheet("Groups", f"Each {record.noun}'s group.", lambda: clusters_table(comparison, count, linkage)),
+        *_pooled(comparison),
         Sheet("Distances", f"From each row's {record.noun} to each column's.", lambda: distances_table(comparison)),
         Sheet(
             "Distances by feature",
@@ -95,6 +106,17 @@ def _sheets(comparison: Comparison, count: int | None, linkage: str, lending: Le
         Sheet("Weights", weights_sentence(comparison), lambda: weights_table(comparison)),
         Sheet("Settings", "How the study was made.", lambda: pd.DataFrame(facts, columns=["part", "name", "value"])),
     ]
+
+
+def _pooled(comparison: Comparison) -> list[Sheet]:
+    record, sheets = comparison.record, []
+    if record.pooled is not None:
+        about = f"The pooled model's probability of each group, for each {record.noun}."
+        sheets.append(Sheet("Membership", about, lambda: membership_table(comparison)))
+    if record.heterogeneity is not None:
+        about = f"How far the curves spread, in units of {record.target.label}, and the p value of no spread."
+        sheets.append(Sheet("Heterogeneity", about, lambda: heterogeneity_table(comparison)))
+    return sheets
 
 
 def _borrowing(lending: Lending) -> list[Sheet]:

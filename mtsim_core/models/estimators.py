@@ -1,6 +1,7 @@
-"""The kinds of model that mtsim fits by itself."""
+"""The scikit-learn estimators that mtsim fits to one task at a time."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,33 +12,44 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from mtsim_core.settings import Settings
-
-NAMES = {"forest": "random forest", "boosting": "gradient boosting", "linear": "linear model"}
 TREES = 100
 TREES_IN_A_REFIT = 30
 MOST_ROWS_OF_A_SMALL_TASK = 2500
 
 
-def new_estimator(settings: Settings, rows: int, categorical: Sequence[bool], *, classes: bool, refit: bool) -> Any:
-    """An unfitted estimator. Trees take a category as the place of its level, where alike levels stand together."""
-    if settings.model == "forest":
-        # On a 0/1 target a regression forest is a probability forest. Trying every feature at each split keeps
-        # noise out of the curves.
-        forest = RandomForestRegressor(
-            TREES_IN_A_REFIT if refit else TREES, max_features=1.0, random_state=settings.seed
-        )
-        if rows > MOST_ROWS_OF_A_SMALL_TASK:
-            # A bin's mean over hundreds of rows evens out what more and deeper trees would.
-            drawn = max(MOST_ROWS_OF_A_SMALL_TASK, rows // 10)
-            forest.set_params(n_estimators=forest.n_estimators // 2, max_samples=drawn, min_samples_leaf=2)
-        return forest
-    if settings.model == "boosting":
-        booster = HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor
-        leaf = int(np.clip(rows // 20, 2, 20))
-        return booster(min_samples_leaf=leaf, early_stopping=False, random_state=settings.seed)
+@dataclass(frozen=True)
+class Problem:
+    """What an estimator is about to be fitted to. Trees take a category as the place of its level."""
+
+    rows: int
+    categorical: Sequence[bool]
+    classes: bool
+    refit: bool
+    seed: int
+
+
+def forest(problem: Problem) -> Any:
+    # On a 0/1 target a regression forest is a probability forest. Trying every feature at each split keeps
+    # noise out of the curves.
+    trees = TREES_IN_A_REFIT if problem.refit else TREES
+    estimator = RandomForestRegressor(trees, max_features=1.0, random_state=problem.seed)
+    if problem.rows > MOST_ROWS_OF_A_SMALL_TASK:
+        # A bin's mean over hundreds of rows evens out what more and deeper trees would.
+        drawn = max(MOST_ROWS_OF_A_SMALL_TASK, problem.rows // 10)
+        estimator.set_params(n_estimators=trees // 2, max_samples=drawn, min_samples_leaf=2)
+    return estimator
+
+
+def boosting(problem: Problem) -> Any:
+    booster = HistGradientBoostingClassifier if problem.classes else HistGradientBoostingRegressor
+    leaf = int(np.clip(problem.rows // 20, 2, 20))
+    return booster(min_samples_leaf=leaf, early_stopping=False, random_state=problem.seed)
+
+
+def linear(problem: Problem) -> Any:
     columns = make_column_transformer(
-        (OneHotEncoder(handle_unknown="ignore", sparse_output=False), np.flatnonzero(categorical)),
+        (OneHotEncoder(handle_unknown="ignore", sparse_output=False), np.flatnonzero(problem.categorical)),
         remainder=make_pipeline(SimpleImputer(strategy="median"), StandardScaler()),
     )
-    return make_pipeline(columns, LogisticRegression(max_iter=1000) if classes else RidgeCV(np.logspace(-3, 3, 13)))
+    last = LogisticRegression(max_iter=1000) if problem.classes else RidgeCV(np.logspace(-3, 3, 13))
+    return make_pipeline(columns, last)

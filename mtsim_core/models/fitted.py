@@ -9,9 +9,10 @@ from sklearn.dummy import DummyRegressor
 
 from mtsim_core.arrays import Floats, Ints
 from mtsim_core.measure import Trees
+from mtsim_core.model_kinds import MODEL_KINDS
 from mtsim_core.models.base import Predictor
 from mtsim_core.models.ensembles import trees_of
-from mtsim_core.models.estimators import NAMES, new_estimator
+from mtsim_core.models.estimators import Problem
 from mtsim_core.models.ordering import column_order
 from mtsim_core.settings import Settings
 from mtsim_core.tables import Schema, Task
@@ -69,7 +70,7 @@ class FittedModel(Predictor):
         fit: Fit | None = None,
         weights: Floats | None = None,
     ) -> None:
-        self.kind = NAMES[settings.model]
+        self.kind = MODEL_KINDS[settings.model].noun
         self._context = task, schema, settings
         self.fit = fit or _fit(task, schema, settings, rows, weights)
 
@@ -102,7 +103,9 @@ def _fit(task: Task, schema: Schema, settings: Settings, rows: Ints | None, weig
     if encoding.columns and y.min() < y.max():
         categorical = [schema.features[index].categorical for index in encoding.columns]
         classes = schema.target.chosen is not None
-        estimator = new_estimator(settings, len(y), categorical, classes=classes, refit=rows is not None)
+        estimator = MODEL_KINDS[settings.model].load()(
+            Problem(len(y), categorical, classes, rows is not None, settings.seed)
+        )
     if rows is None and task.blocks is None and hasattr(estimator, "oob_score"):
         estimator.oob_score = True
     level, scale = (0.0, 1.0) if is_classifier(estimator) else (float(y.mean()), float(y.std()))

@@ -2,26 +2,29 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from mtsim_core.errors import MtsimError
+from mtsim_core.fitting.cohort_model import CohortModel
 from mtsim_core.models import Explanation, Step, explain
 from mtsim_core.pipeline.assembly import assemble
 from mtsim_core.pipeline.borrowing import check_borrowing, with_borrowing
+from mtsim_core.pipeline.cohort_models import cohort_model_of, with_fitted
+from mtsim_core.pipeline.diagnostics import with_diagnostics
 from mtsim_core.pipeline.job import Job, prepared
-from mtsim_core.pipeline.joint import joint_of, with_trained
 from mtsim_core.pipeline.pairs import enforce_matching
 from mtsim_core.pipeline.plan import Plan, columns_of, plan_of
 from mtsim_core.pipeline.provenance import provenance_of
-from mtsim_core.pipeline.sources import Unusable
+from mtsim_core.pipeline.sources import ToFit, Unusable
 from mtsim_core.pipeline.stability import check_resamples, with_resamples
 from mtsim_core.pipeline.supplied import supplied_in
 from mtsim_core.progress import Progress, silent
 from mtsim_core.settings import Settings
 from mtsim_core.study import Comparison, Record, Relations, Study
+from mtsim_core.study.visits import Visits, collect_visits
 from mtsim_core.tables import Cohort, Source, as_table
 
 
@@ -96,12 +99,26 @@ def relate(table: Source, **options: Any) -> Relations:
     return analyze(table, **options).relations
 
 
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A finished study with what it does not store: the rows, and the model of all tasks if there was one."""
+
+    record: Record
+    cohort: Cohort
+    model: CohortModel | None
+
+    def visits(self) -> Visits | None:
+        """None unless the pooled model ran."""
+        if self.model is None or self.record.pooled is None:
+            return None
+        return collect_visits(self.cohort, self.model.predictors(), self.record.importances)
+
+
 def compute(table: pd.DataFrame, plan: Plan, progress: Progress = silent) -> Record:
-    return computed(table, plan, progress)[0]
+    return computed(table, plan, progress).record
 
 
-def computed(table: pd.DataFrame, plan: Plan, progress: Progress) -> tuple[Record, Cohort]:
-    """The record, and the rows that it was made from."""
+def computed(table: pd.DataFrame, plan: Plan, progress: Progress) -> Run:
     check_resamples(plan.resamples)
     supplied = supplied_in(plan, table)
     with prepared(table, plan, progress) as job:
@@ -110,20 +127,29 @@ def computed(table: pd.DataFrame, plan: Plan, progress: Progress) -> tuple[Recor
             enforce_matching([task.values for task in job.cohort.tasks], job.settings)
         if plan.borrowing:
             check_borrowing(job)
-        joint = joint_of(job, plan.guide)
-        job, training = with_trained(job, joint)
-        stage = "Fitting models and computing curves" if plan.models is None and not joint else "Computing curves"
-        # Equal importances cost nothing to work out, and the user's own replace them.
-        settings = replace(job.settings, importance="equal") if supplied.importances else job.settings
-        explaining = replace(job if plan.cache is None else job.keeping_fits(plan.cache), settings=settings)
-        outcomes = explaining.take(Step(explain, Explanation), stage)
+        model = cohort_model_of(job, plan.guide)
+        job = with_fitted(job, model)
+        outcomes = (model and model.explanations()) or _explained(job, plan, equal=bool(supplied.importances))
         outcomes = {task: supplied.into(task, outcome) for task, outcome in outcomes.items()}
         record = assemble(job, outcomes, provenance_of(table, job.catalogue.hashes, plan.images), pairs=plan.pairs)
-        if plan.resamples:
-            record = with_resamples(job, record, plan.resamples, joint)
+        if model:
+            record = replace(record, checks=(*record.checks, *model.checks()), **model.stored())
+        record = with_diagnostics(job, record, model)
+        if resamples := plan.resamples or (model.draws if model and plan.pairs else 0):
+            record = with_resamples(job, record, resamples, model)
         if plan.borrowing:
             record = with_borrowing(job, record)
-    return replace(record, checks=(*record.checks, *supplied.checks), training=training), job.cohort
+    return Run(replace(record, checks=(*record.checks, *supplied.checks)), job.cohort, model)
+
+
+def _explained(job: Job, plan: Plan, *, equal: bool) -> dict[str, Any]:
+    """`equal` importances cost nothing to work out, for when the user's own replace them."""
+    fitting = plan.models is None and ToFit() in job.assignment.sources.values()
+    settings = replace(job.settings, importance="equal") if equal else job.settings
+    job = replace(job if plan.cache is None else job.keeping_fits(plan.cache), settings=settings)
+    return job.take(
+        Step(explain, Explanation), "Fitting models and computing curves" if fitting else "Computing curves"
+    )
 
 
 def _refuse_unsettled(job: Job) -> None:

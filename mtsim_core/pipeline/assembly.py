@@ -19,6 +19,7 @@ from mtsim_core.pipeline.workers import Call, reported
 from mtsim_core.settings import Settings
 from mtsim_core.study import Provenance, Record
 from mtsim_core.tables import Task
+from mtsim_core.tables.selection import selection_check
 from mtsim_core.wording import listing
 
 MOST_PAIRS_AT_ONCE = 10_000_000
@@ -41,6 +42,9 @@ def assemble(
 
     values, splines = [task.values for task in tasks], _splines(job, curves)
     measured = replace(curves, effect=splines) if splines is not None and settings.smoothing == "distances" else curves
+    if failures:
+        stays = np.isin(np.arange(len(cohort.tasks)), kept)
+        failures.append(selection_check(cohort.tasks, cohort.attributes, cohort.schema.target, stays))
     no_pairs = np.empty((len(features), 0, 0))
     axes, distances, overlap = (
         _compared(job, tasks, measured, scale) if pairs else (_axes(job, tasks), no_pairs, no_pairs)

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from mtsim_core.arrays import Floats
+from mtsim_core.arrays import Floats, Ints
 from mtsim_core.errors import MtsimError
+from mtsim_core.model_kinds import MODEL_KINDS
 from mtsim_core.models import Scaling, Step, folds_of, in_content_order, labelled_rows
 from mtsim_core.pipeline.job import Job
 from mtsim_core.pipeline.sources import Unusable
@@ -29,7 +30,6 @@ from mtsim_core.relations import (
     try_on_all,
     wasserstein,
 )
-from mtsim_core.settings import JOINT_MODELS
 from mtsim_core.study import Record
 from mtsim_core.tables import FEWEST_ROWS, Task
 from mtsim_core.wording import listing
@@ -47,7 +47,9 @@ def check_borrowing(job: Job) -> None:
         raise MtsimError(
             f"Borrowing can be measured among {MOST_TASKS:,} tasks at most. Split them with a survey first."
         )
-    if lacking := [task.name for task in tasks if len(labelled_rows(task)) < FEWEST_ROWS]:
+    lacking = [task.name for task in tasks if len(labelled_rows(task)) < FEWEST_ROWS]
+    # Tasks that only the pooled model keeps neither lend nor borrow.
+    if len(tasks) - len(lacking) < 2 or any(len(task.values) >= FEWEST_ROWS for task in tasks if task.name in lacking):
         raise MtsimError(
             f"Borrowing needs the target in at least {FEWEST_ROWS} rows of each task, and there are fewer for "
             f"{listing(lacking)}. Name the target column, or leave those tasks out."
@@ -55,18 +57,24 @@ def check_borrowing(job: Job) -> None:
 
 
 def with_borrowing(job: Job, record: Record) -> Record:
-    inquiry = Inquiry.of(job, record, record.tasks)
+    places = _long_enough(record)
+    inquiry = Inquiry.of(job, record, [record.tasks[place] for place in places])
     losses, held_out = inquiry.cross_losses()
     h, transport = inquiry.divergences(losses)
     found = Borrowing(losses, h, transport, held_out, np.empty(0), np.empty(0))
     errors, scores = inquiry.gains(found.divergences(job.settings.divergence))
-    return replace(record, borrowing=replace(found, errors=errors, evidence=scores))
+    return replace(record, borrowing=replace(found, errors=errors, evidence=scores).among(len(record.tasks), places))
+
+
+def _long_enough(record: Record) -> Ints:
+    return np.flatnonzero([summary.rows >= FEWEST_ROWS for summary in record.summaries])
 
 
 def borrowing_seconds(job: Job, record: Record) -> float:
     """From each stage's time on a small, a middling and a large task."""
     job.progress("Estimating the time", 0, 1)
-    count, by_size = len(record.tasks), np.argsort([summary.rows for summary in record.summaries])
+    count = len(_long_enough(record))
+    by_size = np.argsort([summary.rows for summary in record.summaries])[-count:]
     few = sorted({record.tasks[by_size[count * sixth // 6]] for sixth in (1, 3, 5)})
     pilot, zeros = Inquiry.of(replace(job, progress=silent), record, few), np.zeros((len(few), len(few)))
     wasserstein(zeros, zeros)  # its import is paid only once
@@ -145,7 +153,7 @@ class Inquiry:
     def gains(self, divergences: Floats) -> tuple[Floats, Floats]:
         """With models that mtsim fits, since others cannot be fitted to weighted rows. Small tasks come first."""
         schema, settings = self.job.cohort.schema, self.job.settings
-        settings = replace(settings, model="forest") if settings.model in JOINT_MODELS else settings
+        settings = replace(settings, model="forest") if MODEL_KINDS[settings.model].scope == "cohort" else settings
         by_size = np.argsort([len(task.values) for task in self.tasks], kind="stable")
         tested = [task for task in by_size if np.ptp(self.own[task].folds)][:MOST_TESTED]
 

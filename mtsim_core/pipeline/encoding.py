@@ -1,6 +1,6 @@
 """From a table to tasks, through whichever encoder the user chose."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -11,10 +11,12 @@ from mtsim_core.encoders.interface import Encoder, encoded, nested_columns
 from mtsim_core.encoders.latent import latent_features, with_latent_features
 from mtsim_core.errors import MtsimError
 from mtsim_core.extras import require
+from mtsim_core.fitting.choice import choose_model
+from mtsim_core.model_kinds import MODEL_KINDS
 from mtsim_core.pipeline.plan import Plan
 from mtsim_core.progress import Progress
 from mtsim_core.settings import Settings
-from mtsim_core.tables import Cohort, Columns, split_tasks, with_synonyms
+from mtsim_core.tables import Cohort, Columns, Feature, split_tasks, with_synonyms
 from mtsim_core.tables.cohort import FeatureSource
 from mtsim_core.tables.synonyms import under_kept_names
 
@@ -73,7 +75,12 @@ def _before_training(table: pd.DataFrame, plan: Plan) -> tuple[pd.DataFrame, Col
 
 def _split(table: pd.DataFrame, columns: Columns, plan: Plan) -> Cohort:
     """The study remembers the synonyms, even where they were joined before an encoder saw the table."""
-    cohort = split_tasks(table, columns, for_given_models=plan.models is not None, pairs=plan.pairs)
+    given = plan.models is not None
+
+    def fewest_rows(rows: Sequence[int], features: Sequence[Feature]) -> int:
+        return MODEL_KINDS[choose_model(plan.settings, rows, features, given_models=given)].fewest_rows
+
+    cohort = split_tasks(table, columns, for_given_models=given, pairs=plan.pairs, fewest_rows=fewest_rows)
     columns = replace(cohort.schema.columns, same=plan.columns.same)
     return replace(cohort, schema=replace(cohort.schema, columns=columns))
 

@@ -10,8 +10,8 @@ import pandas as pd
 
 from mtsim_core.errors import MtsimError
 from mtsim_core.pipeline.borrowing import borrowing_seconds, check_borrowing, with_borrowing
+from mtsim_core.pipeline.cohort_models import cohort_model_of, with_fitted
 from mtsim_core.pipeline.job import Job, prepared
-from mtsim_core.pipeline.joint import joint_of, with_trained
 from mtsim_core.pipeline.plan import Plan
 from mtsim_core.pipeline.provenance import provenance_of
 from mtsim_core.pipeline.stability import RESAMPLES, resampling_seconds, with_resamples
@@ -29,7 +29,7 @@ def resample(
     within_seconds: float | None = None,
 ) -> Record | float:
     with _again(table, plan, record, progress) as job:
-        joint = joint_of(job, plan.guide)
+        joint = cohort_model_of(job, plan.guide)
         if within_seconds is not None and (seconds := resampling_seconds(job, record, count, joint)) > within_seconds:
             return seconds
         return with_resamples(job, record, count, joint)
@@ -40,7 +40,7 @@ def borrow(
 ) -> Record | float:
     with _again(table, plan, record, progress) as job:
         check_borrowing(job)
-        job, _ = with_trained(job, joint_of(job, plan.guide))
+        job = with_fitted(job, cohort_model_of(job, plan.guide))
         if within_seconds is not None and (seconds := borrowing_seconds(job, record)) > within_seconds:
             return seconds
         return with_borrowing(job, record)

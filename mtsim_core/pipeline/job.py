@@ -11,6 +11,7 @@ import pandas as pd
 
 from mtsim_core.confined import Children
 from mtsim_core.errors import ModelError
+from mtsim_core.fitting.choice import choose_model
 from mtsim_core.limits import Limits
 from mtsim_core.measure import warm_walks
 from mtsim_core.models import FEWEST_CELLS_FOR_TREES, Step, in_content_order, is_tree_ensemble, labelled_rows
@@ -95,6 +96,8 @@ def prepared(table: pd.DataFrame, plan: Plan, progress: Progress) -> Iterator[Jo
     Limits.read().enforce("max_bins", settings.bins, f"bins is {settings.bins:,}")
     progress("Splitting the table", 0, 1)
     cohort = cohort_of(table, plan, settings, progress)
+    rows, given = [len(task.values) for task in cohort.tasks], plan.models is not None
+    settings = replace(settings, model=choose_model(settings, rows, cohort.schema.features, given_models=given))
     with workers_at(plan.scheduler) as workers, closing(Children()) as children:
         if plan.models is None:
             catalogue, assignment = Catalogue({}), Assignment({task.name: ToFit() for task in cohort.tasks})

@@ -5,7 +5,7 @@ from typing import Any
 
 from mtsim_core.confined import Children, ModelFile, Run
 from mtsim_core.errors import ModelError, MtsimError, NotAModelError
-from mtsim_core.models import FittedModel, GivenModel, Network, Step
+from mtsim_core.models import FittedModel, GivenModel, Predictor, Step
 from mtsim_core.pipeline.workers import one_thread
 from mtsim_core.settings import Settings
 from mtsim_core.tables import Schema, Task
@@ -22,7 +22,7 @@ class ToFit:
 class Trained:
     """This task's part of a model that was trained on all tasks at once."""
 
-    model: Network
+    model: Predictor
 
     def run(self, step: Step, task: Task, schema: Schema, settings: Settings) -> Any:
         return step.function(self.model, task, schema, settings)

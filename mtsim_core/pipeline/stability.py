@@ -8,11 +8,11 @@ from numbers import Integral
 import numpy as np
 
 from mtsim_core.errors import ModelError, MtsimError
+from mtsim_core.fitting.cohort_model import CohortModel
 from mtsim_core.limits import MEGABYTE, Limits
 from mtsim_core.measure import Curves, Ruler
 from mtsim_core.models import Resampled, Step, resample_model
 from mtsim_core.pipeline.job import Job
-from mtsim_core.pipeline.joint import Joint
 from mtsim_core.progress import silent
 from mtsim_core.study import Record, Resamples
 from mtsim_core.tables import Task
@@ -26,13 +26,12 @@ def check_resamples(count: object) -> None:
         raise MtsimError(f"resamples is {count!r}; it must be 0, or from {FEWEST_RESAMPLES} to {MOST_RESAMPLES:,}.")
 
 
-def with_resamples(job: Job, record: Record, count: int, joint: Joint | None) -> Record:
+def with_resamples(job: Job, record: Record, count: int, joint: CohortModel | None) -> Record:
     needed = 3 * count * record.curves.effect.nbytes // MEGABYTE
     Limits.read().enforce("max_memory_mb", needed, f"{count:,} resamples would need about {needed:,} MB of memory")
     outcomes = joint.resamples(count, job.progress) if joint else {}
-    outcomes |= job.take(
-        _step(count), "Resampling", [task for task in _tasks(job, record) if task.name not in outcomes]
-    )
+    if alone := [task for task in _tasks(job, record) if task.name not in outcomes]:
+        outcomes |= job.take(_step(count), "Resampling", alone)
     effect = np.repeat(record.curves.effect[None], count, axis=0)
     importances = np.repeat(record.importances[None], count, axis=0)
     summaries, validated = list(record.summaries), []
@@ -42,7 +41,7 @@ def with_resamples(job: Job, record: Record, count: int, joint: Joint | None) ->
             continue
         summary = summaries[task]
         effect[:, task, :, : outcome.effect.shape[-1]] = outcome.effect
-        if summary.importance_basis == "model" and outcome.importances is not None:
+        if summary.importance_basis in ("model", "curve spread") and outcome.importances is not None:
             importances[:, task] = outcome.importances
         if summary.loss is not None and summary.loss.basis == "on the given rows" and outcome.loss is not None:
             summaries[task] = replace(summary, loss=outcome.loss)
@@ -87,7 +86,7 @@ def _from_own(own: Curves, effect: np.ndarray, ruler: Ruler) -> np.ndarray:
     return ruler.distances(together, np.array([0]))[:, 0, 1:].T
 
 
-def resampling_seconds(job: Job, record: Record, count: int, joint: Joint | None) -> float:
+def resampling_seconds(job: Job, record: Record, count: int, joint: CohortModel | None) -> float:
     """From two resamples each of a small, a middling and a large task; or from one of a joint model."""
     if joint:
         job.progress("Estimating the time", 0, 1)

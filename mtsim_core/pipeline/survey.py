@@ -54,6 +54,7 @@ class Survey:
         rematched(self._record, layers, overlap, self._values, self._values, rows)
         distance = weighted_mean(layers, self._importances[rows])[0]
         coverage = np.einsum("fij,if->ij", overlap, self._importances[rows])[0]
+        coverage *= ~(self._record.too_few | self._record.too_few[reference])
         table = pd.DataFrame({"distance": distance, "coverage": coverage}, pd.Index(self.tasks, name="task"))
         return table.take(ranking(reference, distance, are_comparable(distance, coverage)))
 
@@ -107,9 +108,9 @@ def survey(
 
 
 def surveyed(table: pd.DataFrame, plan: Plan, progress: Progress) -> Survey:
-    record, cohort = computed(table, replace(plan, pairs=False), progress)
-    values = {task.name: task.values for task in cohort.tasks}
-    return Survey(record, [values[task] for task in record.tasks])
+    run = computed(table, replace(plan, pairs=False), progress)
+    values = {task.name: task.values for task in run.cohort.tasks}
+    return Survey(run.record, [values[task] for task in run.record.tasks])
 
 
 def enforce_pairs(tasks: int, features: int) -> None:
@@ -143,5 +144,7 @@ def _part_of(record: Record, kept: Ints) -> Record:
         smoothed=None if record.smoothed is None else record.smoothed[kept],
         importances=record.importances[kept],
         training=None,
+        pooled=record.pooled and record.pooled.take(kept),
+        heterogeneity=None,
         checks=tuple(check for check in record.checks if not (check.tasks and others.issuperset(check.tasks))),
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mtsim_core.arrays import Floats, freeze_arrays
+from mtsim_core.arrays import Floats, Ints, freeze_arrays
 from mtsim_core.relations.coefficients import coefficients
 from mtsim_core.settings import Settings
 
@@ -29,6 +29,14 @@ class Borrowing:
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
+
+    def among(self, tasks: int, places: Ints) -> "Borrowing":
+        """As the findings for these `places` among more `tasks`, of which the others neither lend nor borrow."""
+        squares = np.where(np.eye(tasks), np.array([1.0, 0, 0])[:, None, None], np.nan)
+        squares[:, places[:, None], places] = self.losses, self.h_divergence, self.wasserstein
+        held_out, errors, evidence = np.ones(tasks, bool), np.full((tasks, 3), np.nan), np.full(tasks, np.nan)
+        held_out[places], errors[places], evidence[places] = self.held_out, self.errors, self.evidence
+        return Borrowing(squares[0], squares[1], squares[2], tuple(held_out.tolist()), errors, evidence)
 
     def divergences(self, kind: str) -> Floats:
         return {"h": self.h_divergence, "wasserstein": self.wasserstein, "none": 0 * self.h_divergence}[kind]

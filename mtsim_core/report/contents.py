@@ -12,6 +12,8 @@ from mtsim_core.study import (
     Comparison,
     Record,
     checks_of,
+    classes_sentence,
+    differences_sentence,
     groups_sentence,
     no_signal,
     pair_sentence,
@@ -20,8 +22,8 @@ from mtsim_core.study import (
     trust_sentence,
 )
 from mtsim_core.study.lending import Lending
-from mtsim_core.study.readings import smoothing_rows, smoothing_sentence
-from mtsim_core.wording import capital, counted
+from mtsim_core.study.readings import heterogeneity_note, heterogeneity_rows, smoothing_rows, smoothing_sentence
+from mtsim_core.wording import capital, counted, plural
 
 NOISE = Caution("No reliable signal is left, so what follows may be noise. See the checks.")
 
@@ -55,6 +57,7 @@ def sections_of(comparison: Comparison, choices: Choices) -> list[Section]:
     return [
         Section("Can it be trusted?", _checks(comparison)),
         *_changes(record),
+        *_differences(record),
         *(Section(heading, [*cautions, *blocks]) for heading, blocks in findings.items()),
         *borrowing_sections(Lending(record, choices.kappas), comparison, places, task),
         Section("How good are the models?", [charts.model_errors(record), model_table(comparison)]),
@@ -80,6 +83,15 @@ def _changes(record: Record) -> list[Section]:
     return [Section("What has changed?", [record.changes.summary(record.noun), *record.changes.details(), basis])]
 
 
+def _differences(record: Record) -> list[Section]:
+    reading = heterogeneity_rows(record)
+    blocks: list[Block] = [
+        differences_sentence(record),
+        Table(reading.headings, reading.rows, "", heterogeneity_note(record)),
+    ]
+    return [Section(f"Do {plural(record.noun)} differ?", blocks)] if reading.rows else []
+
+
 def _smoothing(record: Record) -> list[Section]:
     reading = smoothing_rows(record)
     blocks: list[Block] = [smoothing_sentence(record), Table(reading.headings, reading.rows)]
@@ -90,6 +102,7 @@ def _groups(comparison: Comparison, choices: Choices) -> list[Block]:
     cut = comparison, choices.count, choices.linkage
     return [
         "" if no_signal(comparison) else f"{groups_sentence(*cut)} {support_sentence(*cut)}".strip(),
+        classes_sentence(*cut),
         group_table(*cut),
         charts.task_map(*cut),
         charts.group_curves(*cut),

@@ -4,6 +4,7 @@ from mtsim_core.study.checks import checks_of, narrowing_of, no_signal, validate
 from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.grouping import Grouping
 from mtsim_core.study.outliers import outliers_of
+from mtsim_core.study.pooled_sentences import classes_sentence, differences_sentence
 from mtsim_core.study.profiles import profiles_of
 from mtsim_core.study.record import Provenance, Record
 from mtsim_core.study.relations import Relations
@@ -32,7 +33,9 @@ __all__ = [
     "Study",
     "Weights",
     "checks_of",
+    "classes_sentence",
     "comparison_of",
+    "differences_sentence",
     "groups_sentence",
     "load",
     "narrowing_of",

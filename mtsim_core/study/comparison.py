@@ -8,7 +8,7 @@ import numpy as np
 from mtsim_core.arrays import Bools, Floats, Ints, read_only
 from mtsim_core.errors import MtsimError
 from mtsim_core.measure import loss_ratios, normalised, symmetrised, weighted_mean
-from mtsim_core.study.grouping import Grouping
+from mtsim_core.study.grouping import MOST_SUGGESTED, Grouping
 from mtsim_core.study.memo import remembered
 from mtsim_core.study.record import Record
 from mtsim_core.study.weights import Weights
@@ -83,7 +83,10 @@ class Comparison:
 
     @cached_property
     def coverage(self) -> Floats:
-        return read_only(np.einsum("fij,if->ij", self.record.overlap, self.importances))
+        """(tasks, tasks): the weighted overlap. It is 0 for a task with too few visits to tell."""
+        coverage = np.einsum("fij,if->ij", self.record.overlap, self.importances)
+        coverage[self.record.too_few] = coverage[:, self.record.too_few] = 0
+        return read_only(coverage)
 
     @cached_property
     def comparable(self) -> Bools:
@@ -182,8 +185,22 @@ class Comparison:
 
     @property
     def has_signal(self) -> bool:
+        if self.record.pooled and self.record.heterogeneity:
+            return bool(self.record.heterogeneity.differing[self.mean_weights > 0].any())
         return not self.record.mostly_fails and self.weighted_effect >= LEAST_EFFECT
+
+    @property
+    def classes(self) -> Ints | None:
+        """The pooled model's groups, as long as every feature that sets them apart has some weight."""
+        pooled = self.record.pooled
+        apply = pooled and self.has_signal and self.mean_weights[np.array(pooled.separating)].all()
+        return pooled.groups if pooled and apply else None
+
+    def shows_classes(self, count: int | None) -> bool:
+        """Whether `count` groups are the pooled model's, and no cut of the tree."""
+        return self.classes is not None and self.classes.max() > 1 and count in (None, self.classes.max())
 
     @remembered
     def grouping(self, linkage: str) -> Grouping:
-        return Grouping(self.symmetric, linkage, has_signal=self.has_signal)
+        most = int(self.record.pooled.groups.max()) if self.record.pooled else MOST_SUGGESTED
+        return Grouping(self.symmetric, linkage, most if self.has_signal else 1, self.classes)

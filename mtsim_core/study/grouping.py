@@ -17,29 +17,32 @@ GAP, GAP_BY_CHANCE = 3.7, 26
 
 
 class Grouping:
-    def __init__(self, symmetric: Floats, linkage: str, *, has_signal: bool) -> None:
+    """It suggests at `most` so many groups. A model's `classes` come first, and stand in for their cut."""
+
+    def __init__(self, symmetric: Floats, linkage: str, most: int, classes: Ints | None = None) -> None:
         if linkage not in LINKAGES:
             raise MtsimError(f"linkage is {linkage!r}; the choices are {listing(LINKAGES)}.")
-        self._symmetric, self._has_signal = symmetric, has_signal
+        self._symmetric, self._most, self._classes = symmetric, most, classes
         self.merges = tree(symmetric, linkage)
         self.order = leaf_order(self.merges)
 
     def groups(self, count: int | None = None) -> Ints:
-        """Each task's group, numbered from 1 along the tree."""
+        """Each task's group, from 1. Cuts are numbered along the tree, and classes from the largest."""
         if count is not None and not (isinstance(count, Integral) and 1 <= count <= len(self.order)):
             raise MtsimError(
                 f"The number of groups is {count!r}; it must be a whole number from 1 to {len(self.order)}."
             )
+        if self._classes is not None and count in (None, self.suggested):
+            return self._classes
         return cut(self.merges, self.suggested if count is None else count, self.order)
 
     @cached_property
     def suggested(self) -> int:
         """The clear cut with the best silhouette, or 1 where no cut is clear."""
-        if not self._has_signal:
-            return 1
+        if self._classes is not None:
+            return int(self._classes.max())
         cuts = {
-            count: cut(self.merges, count, self.order)
-            for count in range(2, min(MOST_SUGGESTED, len(self.order) - 1) + 1)
+            count: cut(self.merges, count, self.order) for count in range(2, min(self._most, len(self.order) - 1) + 1)
         }
         quality = {count: silhouettes(self._symmetric, groups).mean() for count, groups in cuts.items()}
         best_first = sorted((count for count in cuts if quality[count] >= LEAST_SILHOUETTE), key=lambda k: -quality[k])

@@ -1,7 +1,10 @@
 """What borrowing found, in plain words, for the dashboard and the report alike."""
 
+from itertools import compress
+
 import numpy as np
 
+from mtsim_core.model_kinds import FEWEST_ROWS
 from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.lending import Lending, borrowing_of, options_in_words
 from mtsim_core.study.record import Record
@@ -103,12 +106,17 @@ def lending_notes(record: Record) -> list[str]:
             f"For {listing(seen)}, the model's own loss is from rows that it may have been trained on. That flatters "
             f"it, so the {record.noun} may borrow less than it should."
         )
-    if failing := [name for name, losses in zip(record.tasks, found.losses, strict=True) if np.isnan(losses).any()]:
+    long = np.array([summary.rows >= FEWEST_ROWS for summary in record.summaries])
+    if not long.all():
+        notes.append(
+            f"The {counted(int((~long).sum()), record.noun)} with under {FEWEST_ROWS} rows neither lend nor borrow."
+        )
+    if failing := list(compress(record.tasks, long & np.isnan(found.losses[:, long]).any(axis=1))):
         notes.append(
             f"For {listing(failing)}, the model could not be run on the rows of some other {plural(record.noun)}, as "
             "with a category that it never saw. Those donors have a coefficient of 0, however alike they are."
         )
-    if np.isnan(found.h_divergence).any():
+    if np.isnan(found.h_divergence[np.ix_(long, long)]).any():
         notes.append(
             f"With so many {plural(record.noun)}, each was compared only with those that its model predicts best. The "
             "other pairs have no divergence, and a coefficient of 0."

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mtsim_core.arrays import Floats
-from mtsim_core.measure import Curve
+from mtsim_core.measure import Curve, normalised
 from mtsim_core.study.record import Record
 
 CAVEAT = "Two features with the same shape of effect match each other, whatever they mean."
@@ -13,7 +13,7 @@ CAVEAT = "Two features with the same shape of effect match each other, whatever 
 
 def match_of(record: Record, task: int, other: int, feature: int) -> int:
     """The feature of `other` that was set against `task`'s; its namesake where none could be."""
-    found = -1 if record.matches is None else int(record.matches[feature, task, other])
+    found = -1 if record.matches is None or task == other else int(record.matches[feature, task, other])
     return feature if found < 0 else found
 
 
@@ -36,6 +36,19 @@ def matched_curve(record: Record, task: int, other: int, feature: int) -> Curve:
     margin = None if curve.margin is None else curve.margin[kept]
     names = tuple(levels[code] for code in codes)
     return Curve(np.array(codes, float), curve.effect[kept], curve.share[kept], names, margin)
+
+
+def observed_curve(record: Record, task: int, other: int, feature: int) -> Curve:
+    """The part of `matched_curve` over which `other` has data. Only the pooled model's curves have another part."""
+    curve, match = matched_curve(record, task, other, feature), match_of(record, task, other, feature)
+    if record.pooled is None or not curve.estimable or (curve.levels and match != feature):
+        return curve
+    (low, high), edges = record.pooled.ranges[other, match], record.curves[other, match].single().edges
+    part = slice(edges.searchsorted(low), edges.searchsorted(high) + 1)
+    margin = None if curve.margin is None else curve.margin[part]
+    # The cohort's shares say nothing of where this task's rows lie, so they are spread evenly.
+    share = np.ones(len(curve.edges[part])) if curve.levels else np.diff(curve.edges[part])
+    return Curve(curve.edges[part], curve.effect[part], normalised(share), curve.levels and curve.levels[part], margin)
 
 
 def carried_over(record: Record, x: Floats, source: int, goal: int) -> Floats:

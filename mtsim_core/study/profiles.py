@@ -3,16 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
 from mtsim_core.arrays import Bools, Floats, Ints
 from mtsim_core.measure import normalised
 from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.memo import remembered
-from mtsim_core.tables import Attribute
-from mtsim_core.wording import label, percent, rounded
-
-SIGNIFICANCE = 0.05
+from mtsim_core.tables.selection import SIGNIFICANCE, attribute_difference
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +28,15 @@ def profiles_of(comparison: Comparison, count: int, linkage: str) -> list[Profil
     excess = np.array([_excess(layer, members) for layer in record.distances]).T
     # Every attribute is tried on every group, so each test must be that much stricter (Bonferroni).
     threshold = SIGNIFICANCE / max(len(record.attributes) * (count if count > 2 else 1), 1)
+    # A task with too few visits falls into the largest group by default, and short records are often the sickest.
+    attributes = {
+        name: tuple(None if short else value for value, short in zip(values, record.too_few, strict=True))
+        for name, values in record.attributes.items()
+    }
     profiles = []
     for number, inside in enumerate(members.T):
         places = np.flatnonzero(inside)
-        tested = sorted(_difference(name, values, inside) for name, values in record.attributes.items())
+        tested = sorted(attribute_difference(name, values, inside) for name, values in attributes.items())
         profiles.append(
             Profile(
                 number + 1,
@@ -59,22 +60,3 @@ def _excess(layer: Floats, members: Bools) -> Floats:
         totals -= np.diag(layer.diagonal() @ weights)
     among = totals.diagonal() / np.maximum(counts.diagonal(), 1)
     return (totals.sum(axis=1) - totals.diagonal()) / np.maximum(counts.sum(axis=1) - counts.diagonal(), 1) - among
-
-
-def _difference(name: str, values: Attribute, inside: Bools) -> tuple[float, str]:
-    """The chance of such a difference between the members and the rest, and the difference in words."""
-    own, rest = (
-        [value for value, member in zip(values, inside, strict=True) if value is not None and member == side]
-        for side in (True, False)
-    )
-    levels = sorted({label(value) for value in own + rest})
-    if len(own) < 2 or not rest or len(levels) < 2:
-        return 1.0, ""
-    if len(levels) > 2 and not any(isinstance(value, str) for value in own + rest):
-        medians = (rounded(float(np.median(np.array(side, float)))) for side in (own, rest))
-        return float(stats.mannwhitneyu(own, rest).pvalue), "{}: median {}, against {}".format(name, *medians)
-    hits, others = (np.array([[label(value) for value in side].count(each) for each in levels]) for side in (own, rest))
-    chances = len(levels) * stats.hypergeom.sf(hits - 1, len(own) + len(rest), hits + others, len(own))
-    best = chances.argmin()
-    shares = f"{percent(hits[best] / len(own))}, against {percent(others[best] / len(rest))}"
-    return float(chances[best]), f"{name} is {levels[best]} for {shares}"

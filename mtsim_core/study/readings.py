@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mtsim_core.arrays import Bools
 from mtsim_core.study.checks import validated
 from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.outliers import outliers_of
+from mtsim_core.study.pooled import SURE
 from mtsim_core.study.profiles import Profile, profiles_of
 from mtsim_core.study.record import Record
 from mtsim_core.study.stability import group_support, noise_floors
@@ -31,19 +33,58 @@ def group_rows(
     """A `quick` one does not wait for the support."""
     record, count = comparison.record, count or comparison.grouping(linkage).suggested
     support = np.full(count, np.nan) if quick else group_support(comparison, count, linkage)
+    unsure = unsure_members(comparison, count)
     unknown = "not resampled" if record.resamples is None else "counting…" if quick else "not validated"
     rows: list[tuple[str, ...]] = [
         (
             str(profile.number),
-            ", ".join(record.tasks[task] for task in profile.members),
+            ", ".join(record.tasks[task] + "?" * int(unsure[task]) for task in profile.members),
             _features_apart(comparison, profile),
             "; ".join(profile.attributes) or ("none beyond chance" if record.attributes else "the table has none"),
-            unknown if np.isnan(share) else f"{percent(share)} of resamples",
+            unknown if np.isnan(share) else f"{percent(share)} of {record.draw_noun}s",
         )
         for profile, share in zip(profiles_of(comparison, count, linkage), support, strict=True)
     ]
     headings = ("Group", "Members", "Features that set it apart", "Attributes that differ", "Found again in")
     return Reading(headings, rows if count > 1 else [])
+
+
+def unsure_members(comparison: Comparison, count: int) -> Bools:
+    """The tasks whose place among `count` groups is marked with a question mark."""
+    pooled = comparison.record.pooled
+    return pooled.unsure if pooled and comparison.shows_classes(count) else comparison.record.too_few
+
+
+def unsure_note(comparison: Comparison, count: int) -> str:
+    if count < 2 or not unsure_members(comparison, count).any():
+        return ""
+    chance = f", or a chance of under {percent(SURE)} of belonging" if comparison.shows_classes(count) else ""
+    return f"A question mark means that the group is unsure: there are too few visits to tell{chance}."
+
+
+def heterogeneity_rows(record: Record) -> Reading:
+    """The largest spread first; no rows where the study has no such test."""
+    found, headings = record.heterogeneity, ("Feature", "Spread", "p", "Differ")
+    if found is None:
+        return Reading(headings, [])
+    verdicts = np.where(np.isnan(found.p), "cannot tell", np.where(found.differing, "yes", "no sign"))
+    rows: list[tuple[str, ...]] = [
+        (record.feature_names[f], rounded(found.spread[f], 2), _p_value(found.p[f]), str(verdicts[f]))
+        for f in np.lexsort((-found.spread, ~found.differing))
+    ]
+    return Reading(headings, rows)
+
+
+def heterogeneity_note(record: Record) -> str:
+    return (
+        f"The spread is how far a typical {record.noun}'s curve lies from the cohort's, in units of "
+        f"{record.target.label}. A yes needs a p under 0.05 once the number of features is allowed for, and "
+        "a difference that is large enough to matter."
+    )
+
+
+def _p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else rounded(p, 2)
 
 
 def _features_apart(comparison: Comparison, profile: Profile) -> str:
@@ -100,6 +141,10 @@ def smoothing_note(record: Record) -> str:
         else "but distances are between the raw ones"
     )
     return f" Curves are smoothed, {used}."
+
+
+def noise_floor_note(record: Record) -> str:
+    return f"A noise floor is the distance that nine in ten of a {record.noun}'s own {record.draw_noun}s stay within."
 
 
 def model_rows(comparison: Comparison) -> Reading:

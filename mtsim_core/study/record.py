@@ -5,14 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from mtsim_core.arrays import Floats, Ints, freeze_arrays
+from mtsim_core.arrays import Bools, Floats, Ints, freeze_arrays
 from mtsim_core.check import Check
 from mtsim_core.errors import MtsimError
 from mtsim_core.measure import Axis, Curve, Curves, Ruler, smoothed
 from mtsim_core.models import Summary
+from mtsim_core.pooled import Heterogeneity
 from mtsim_core.relations import Borrowing, Training
 from mtsim_core.settings import Settings
 from mtsim_core.study.changes import Changes
+from mtsim_core.study.pooled import PooledResult
 from mtsim_core.study.resamples import Resamples
 from mtsim_core.study.smoothing import SmoothingEffect
 from mtsim_core.study.weights import Weights
@@ -63,6 +65,8 @@ class Record:
     resamples: Resamples | None = None
     borrowing: Borrowing | None = None
     training: Training | None = None
+    pooled: PooledResult | None = None
+    heterogeneity: Heterogeneity | None = None
     checks: tuple[Check, ...]
     """What came up while the study ran; the other checks are computed from it."""
     provenance: Provenance
@@ -131,6 +135,22 @@ class Record:
         """(tasks, features)"""
         return self.curves.spread
 
+    @property
+    def too_few(self) -> Bools:
+        """The tasks with too few visits to tell, of which nothing is claimed."""
+        return np.array(self.pooled.too_few) if self.pooled else np.zeros(len(self.tasks), bool)
+
+    @property
+    def ranges(self) -> Floats:
+        """(tasks, features, 2): where each task has data. The pooled model's curves go on beyond that."""
+        edges = self.curves.edges
+        return self.pooled.ranges if self.pooled else np.stack([edges[..., 0], np.fmax.reduce(edges, axis=-1)], axis=-1)
+
+    @property
+    def draw_noun(self) -> str:
+        """What one of the `resamples` is called."""
+        return "posterior draw" if self.pooled else "resample"
+
     def called(self, task: int) -> str:
         """'patient 14'; a name that already says what it is stands alone."""
         name = self.tasks[task]
@@ -174,6 +194,10 @@ class Record:
             self.borrowing.validate(tasks)
         if self.training is not None:
             self.training.validate()
+        if self.pooled is not None:
+            self.pooled.validate(tasks, features)
+        if self.heterogeneity is not None:
+            self.heterogeneity.validate(features)
         if self.smoothed is not None:
             self.shown.validate()
         if self.matches is not None:

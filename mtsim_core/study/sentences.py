@@ -4,8 +4,9 @@ import numpy as np
 
 from mtsim_core.study.checks import no_signal
 from mtsim_core.study.comparison import Comparison
-from mtsim_core.study.matched import match_of, matched_curve
+from mtsim_core.study.matched import match_of, observed_curve
 from mtsim_core.study.outliers import outliers_of
+from mtsim_core.study.pooled_sentences import differences_sentence, membership_sentence, too_few_sentence
 from mtsim_core.study.shapes import contrast
 from mtsim_core.study.stability import group_support, standing_of
 from mtsim_core.wording import capital, in_words, listing, percent, plural, rounded, standing
@@ -14,9 +15,21 @@ STABLE = 0.75
 
 
 def overview_sentence(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> str:
-    record, pairs = comparison.record, comparison.closest_pairs(1)
-    if silence := no_signal(comparison):
+    """Whether tasks differ and on what, then the groups, then who stands out or cannot be placed."""
+    record, silence = comparison.record, no_signal(comparison)
+    if silence and silence.code == "no_differences":
         return silence.message
+    if silence:
+        return f"{differences_sentence(record)} {silence.message}".strip()
+    if record.pooled:  # on a few visits each, which pair is the most alike is mostly chance
+        rest = f"{groups_sentence(comparison, count, linkage)} {too_few_sentence(record)}"
+    else:
+        rest = _groups_and_extremes(comparison, count, linkage)
+    return f"{differences_sentence(record)} {rest}".strip()
+
+
+def _groups_and_extremes(comparison: Comparison, count: int | None, linkage: str) -> str:
+    record, pairs = comparison.record, comparison.closest_pairs(1)
     if not pairs:
         return f"No two {plural(record.noun)} share enough data to be compared."
     (one, other), outliers = pairs[0], outliers_of(comparison)
@@ -40,26 +53,32 @@ def support_sentence(comparison: Comparison, count: int | None, linkage: str) ->
     support = group_support(comparison, count or comparison.grouping(linkage).suggested, linkage)
     if np.isnan(support).any() or no_signal(comparison):
         return ""
+    draw = comparison.record.draw_noun
     if support.min() >= STABLE:
-        often = "every resample" if support.min() == 1 else f"at least {percent(support.min())} of resamples"
+        often = f"every {draw}" if support.min() == 1 else f"at least {percent(support.min())} of {draw}s"
         return f"Each group is found again in {often}."
     weak = np.flatnonzero(support < STABLE)
     who = f"Group {weak[0] + 1} is" if len(weak) == 1 else f"Groups {listing(weak + 1, quote=False)} are"
     low, high = percent(support[weak].min()), percent(support[weak].max())
-    return f"{who} not stable: found again in {low if low == high else f'{low} to {high}'} of resamples."
+    return f"{who} not stable: found again in {low if low == high else f'{low} to {high}'} of {draw}s."
 
 
 def task_sentence(comparison: Comparison, task: int) -> str:
     record, nearest = comparison.record, int(comparison.neighbours[task])
+    if record.too_few[task]:
+        return f"Too few visits to tell whom {record.called(task)} is like. The curves are mostly the cohort's."
     if nearest < 0:
         return f"{capital(record.called(task))} shares too little data with any other {record.noun} to be compared."
     yardstick = _yardstick(comparison, task, nearest)
     words = _in_target_units(comparison, task, nearest, int(comparison.importances[task].argmax()))
-    return f"{capital(record.called(task))} responds most like {record.called(nearest)}: {yardstick}. {words}".strip()
+    alike = f"{capital(record.called(task))} responds most like {record.called(nearest)}: {yardstick}."
+    return " ".join(filter(None, [alike, words, membership_sentence(comparison, task)]))
 
 
 def pair_sentence(comparison: Comparison, task: int, other: int) -> str:
     record = comparison.record
+    if short := [record.called(place) for place in (task, other) if record.too_few[place]]:
+        return f"Too few visits to tell: the curves of {listing(short, quote=False)} are mostly the cohort's."
     if not comparison.comparable[task, other]:
         shared = (
             "no weighted feature"
@@ -88,12 +107,13 @@ def trust_sentence(comparison: Comparison, task: int, other: int) -> str:
         lacking = [record.called(place) for place in (task, other) if not record.resamples.validated[place]]
         return f"Not validated: no model could be fitted again for {listing(lacking, quote=False)}."
     verdict = (
-        "The two are not distinguishable: resampling alone puts them up to"
+        f"The two are not distinguishable: {'noise' if record.pooled else 'resampling'} alone puts them up to"
         if comparison.distances[task, other] <= found.noise[other]
         else "They differ by more than noise, which puts them up to"
     )
     return (
-        f"{capital(record.called(other))} is {found.rank} in {percent(found.among_nearest[other])} of resamples, and "
+        f"{capital(record.called(other))} is {found.rank} in {percent(found.among_nearest[other])} of "
+        f"{record.draw_noun}s, and "
         f"the distance's 90% interval is {rounded(found.low[other], 2)} to {rounded(found.high[other], 2)}. "
         f"{verdict} {rounded(found.noise[other], 2)} apart."
     )
@@ -106,7 +126,7 @@ def _yardstick(comparison: Comparison, task: int, other: int) -> str:
 
 def _in_target_units(comparison: Comparison, task: int, other: int, feature: int) -> str:
     record = comparison.record
-    words = contrast(record.features[feature], record.curve(task, feature), matched_curve(record, task, other, feature))
+    words = contrast(record.features[feature], *(observed_curve(record, task, each, feature) for each in (task, other)))
     if words is None:
         return ""
     where, own, theirs = words

@@ -8,6 +8,7 @@ from mtsim_core.arrays import Floats, Ints
 from mtsim_core.measure import Curves, cut, symmetrised, tree, weighted_mean
 from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.memo import remembered
+from mtsim_core.study.pooled import PooledResult
 from mtsim_core.study.record import Record
 from mtsim_core.study.resamples import LEVEL, Resamples
 from mtsim_core.wording import in_words
@@ -15,6 +16,7 @@ from mtsim_core.wording import in_words
 NEAREST = 5
 SAME_GROUP = 0.75
 """The Jaccard index from which a resample's group counts as the same one."""
+CLASS_DRAWS = 200
 MOST_CELLS_KEPT = 24_000_000
 
 
@@ -54,7 +56,10 @@ def standing_of(comparison: Comparison, task: int) -> Standing | None:
     # Resampled curves carry their noise twice, which lengthens their distances, so only their scatter is used.
     low, middle, high = np.quantile(distances, [(1 - LEVEL) / 2, 0.5, (1 + LEVEL) / 2], axis=0)
     estimate, claim = comparison.distances[task], np.where(comparable & resamples.validated, np.ones(count), np.nan)
-    low, high = np.maximum(estimate + low - middle, 0), estimate + high - middle
+    if comparison.record.pooled:  # posterior draws stand for the true curves, and need no such shift
+        low, high = np.minimum(low, estimate), np.maximum(high, estimate)
+    else:
+        low, high = np.maximum(estimate + low - middle, 0), estimate + high - middle
     return Standing(low * claim, high * claim, among * claim, noise * claim, nearest)
 
 
@@ -86,6 +91,8 @@ def _floors(resamples: Resamples, weights: Floats) -> Floats:
 def group_support(comparison: Comparison, count: int, linkage: str) -> Floats:
     """For each group, the share of resamples that find it again; NaN if a member is not validated."""
     resamples = comparison.record.resamples
+    if comparison.record.pooled and comparison.shows_classes(count):
+        return _class_support(comparison.record.pooled)[:count]
     if resamples is None or count < 2:
         return np.full(count, np.nan)
     all_groups = comparison.grouping(linkage).groups(count)
@@ -99,6 +106,15 @@ def group_support(comparison: Comparison, count: int, linkage: str) -> Floats:
         found += (common / (members.sum(axis=0)[:, None] + again.sum(axis=0) - common)).max(axis=1) >= SAME_GROUP
     doubtful = np.isin(np.arange(1, count + 1), all_groups[~np.array(resamples.validated)])
     return np.where(present & ~doubtful, found / len(resamples), np.nan)
+
+
+def _class_support(pooled: PooledResult) -> Floats:
+    """Each draw gives every task a class by its probabilities. Tasks with too few visits to tell are left out."""
+    told = ~np.array(pooled.too_few)
+    membership, random = pooled.membership[told], np.random.default_rng(0)
+    members = pooled.groups[told, None] == np.arange(1, membership.shape[1] + 1)
+    drawn = random.multinomial(1, membership, (CLASS_DRAWS, len(membership))).astype(bool)
+    return ((drawn & members).sum(axis=1) >= SAME_GROUP * (drawn | members).sum(axis=1).clip(1)).mean(axis=0)
 
 
 @remembered

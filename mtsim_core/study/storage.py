@@ -13,7 +13,7 @@ from mtsim_core.limits import MEGABYTE, Limits
 from mtsim_core.study.record import Record
 
 FORMAT = "mtsim study"
-VERSION = 1
+VERSION = 2
 DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,

@@ -127,6 +127,22 @@ class Study:
         """Each task's group, from 1 to `k`. With no `k`, the suggested number: 1 where there are no clear groups."""
         return pd.Series(self._comparison.grouping(linkage).groups(k), self._tasks(), name="group")
 
+    def membership(self) -> pd.DataFrame:
+        """Task by group: the pooled model's probability of each of its groups. Rows sum to 1, whatever the weights."""
+        if (pooled := self._record.pooled) is None:
+            raise MtsimError('Only the pooled model gives probabilities of groups. Run with Settings(model="pooled").')
+        groups = pd.RangeIndex(1, pooled.membership.shape[1] + 1, name="group")
+        return pd.DataFrame(pooled.membership, self._tasks(), groups)
+
+    def heterogeneity(self) -> pd.DataFrame:
+        """By feature: the `spread` of the tasks' curves in the target's units, and the `p` value of no spread."""
+        if (found := self._record.heterogeneity) is None:
+            raise MtsimError(
+                "This study has no test of whether tasks differ. That needs a target, and is made when a whole table "
+                "is run; a study from an earlier version of mtsim must be run again."
+            )
+        return pd.DataFrame({"spread": found.spread, "p": found.p}, self._features())
+
     def stability(self, task: str) -> pd.DataFrame:
         """The other tasks, nearest first, with what resampling says; NaN where a model is not validated.
 

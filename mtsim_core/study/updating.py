@@ -54,6 +54,11 @@ def has_given_models(record: Record) -> bool:
     return any(summary.origin != "fitted" for summary in record.summaries)
 
 
+def other_model(record: Record) -> str | None:
+    """The kind of model to run the study again with; None where the models are the user's own."""
+    return None if has_given_models(record) else "forest" if record.pooled else "pooled"
+
+
 def with_weights(record: Record, weights: Weights, weight_sets: dict[str, Weights]) -> Record:
     """The weights were set for an earlier run, so they may name features that are gone."""
 

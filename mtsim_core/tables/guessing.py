@@ -12,7 +12,8 @@ from pandas.api import types
 from mtsim_core.arrays import Ints
 from mtsim_core.tables.encoding import LARGEST_NUMBER, MOST_CLASSES
 
-NEAR_COPY = 0.9
+NEAR_COPY, SAME_RANKS = 0.9, 0.999
+ROWS_RANKED = 2000
 TASK_WORDS = {"task", "subject", "patient", "participant", "station", "site", "school", "hospital", "dataset", "centre"}
 TARGET_WORDS = {"target", "y", "label", "outcome", "score", "response", "quality", "class", "diagnosis"}
 IDENTIFIER_WORDS = {"id", "index", "uuid", "unnamed", "row", "key", "mrn"}
@@ -47,7 +48,8 @@ def guess_task(table: pd.DataFrame) -> str | None:
         name
         for name, column in table.items()
         if not types.is_float_dtype(column) or (column.dropna() % 1 == 0).all()
-        if 2 <= column.nunique() <= len(table) / 5 and not TARGET_WORDS & set(words_in(name))
+        if 2 <= column.nunique() <= len(table) / (1.25 if names_ids(name) else 5)
+        if not TARGET_WORDS & set(words_in(name))
     ]
     named = [name for name in repeated if names_ids(name)]
     named += [name for name in repeated if (TASK_WORDS | IDENTIFIER_WORDS) & set(words_in(name))]
@@ -97,6 +99,8 @@ def advise(table: pd.DataFrame, names: Sequence[str], tasks: Ints, targets: Sequ
             for target in targets:
                 if types.is_numeric_dtype(table[target]) and abs(r := _correlation(column, table[target])) >= NEAR_COPY:
                     advice[name] = Advice("target_copy", f"nearly copies the target '{target}' (r = {r:.2f})")
+                elif types.is_numeric_dtype(table[target]) and _ranks_alike(column, table[target]):
+                    advice[name] = Advice("target_copy", f"is the target '{target}' on another scale")
     return advice
 
 
@@ -116,6 +120,13 @@ def _identifies_rows(column: pd.Series) -> bool:
     if types.is_integer_dtype(column):
         return bool(IDENTIFIER_WORDS & set(words_in(column.name))) or column.max() - column.min() < 1.5 * len(column)
     return bool(pd.to_numeric(column.head(100), errors="coerce").mod(1).fillna(0).eq(0).all())
+
+
+def _ranks_alike(first: pd.Series, second: pd.Series) -> bool:
+    """As a value and its logarithm do."""
+    some = slice(None, None, 1 + len(first) // ROWS_RANKED)
+    both = pd.concat([first.iloc[some], second.iloc[some]], axis=1, ignore_index=True).dropna().astype(float).rank()
+    return len(both) >= 20 and abs(_correlation(both[0], both[1])) >= SAME_RANKS
 
 
 def _correlation(first: pd.Series, second: pd.Series) -> float:

@@ -1,6 +1,6 @@
 """A table to a cohort of tasks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,22 +12,33 @@ from mtsim_core.check import Check
 from mtsim_core.errors import MtsimError
 from mtsim_core.limits import Limits
 from mtsim_core.measure import order_levels
+from mtsim_core.model_kinds import FEWEST_ROWS
 from mtsim_core.tables.blocks import blocks_of
 from mtsim_core.tables.cohort import Cohort, Columns, Feature, Schema, Target, Task
 from mtsim_core.tables.dates import with_iso_dates
 from mtsim_core.tables.encoding import MOST_CLASSES, class_key, encode_feature, encode_target, labelled
 from mtsim_core.tables.remarks import Remarks
 from mtsim_core.tables.roles import checked, choose_features, require_columns, task_attributes
+from mtsim_core.tables.selection import selection_check
 from mtsim_core.tables.synonyms import under_every_name, under_kept_names, with_synonyms
 from mtsim_core.wording import counted, label, listing, natural
 
-FEWEST_ROWS = 5
+MOST_TASKS_FOR_A_ROW = 0.8
+POOLED_REMEDY = "Have mtsim fit the pooled model (--model pooled), which takes tasks of one row and up."
 
 
-def split_tasks(table: pd.DataFrame, columns: Columns, *, for_given_models: bool, pairs: bool = True) -> Cohort:
+def split_tasks(
+    table: pd.DataFrame,
+    columns: Columns,
+    *,
+    for_given_models: bool,
+    pairs: bool = True,
+    fewest_rows: Callable[[Sequence[int], Sequence[Feature]], int] = lambda rows, features: FEWEST_ROWS,
+) -> Cohort:
     """Given models need the rows as the table holds them, and can do without a target.
 
     Without `pairs`, no array will grow with the square of the tasks, so any number of them will do.
+    `fewest_rows` is told each task's usable rows, and says how many a task needs in order to be kept.
     """
     limits = Limits.read()
     table = with_synonyms(table.rename(columns=str), columns.same)
@@ -55,26 +66,28 @@ def split_tasks(table: pd.DataFrame, columns: Columns, *, for_given_models: bool
     ends = np.searchsorted(owner[order], np.arange(len(names) + 1))
     spans = [slice(None)] * len(names) if wide else list(map(slice, ends[:-1], ends[1:]))
     by_task = under_every_name(table.take(order), columns.same) if for_given_models else None
-    tasks, kept, without_target = [], [], 0
+    tasks, without_target = [], 0
     for code, (name, span) in enumerate(zip(names, spans, strict=True)):
         rows, y = order[span], ys[code if wide else 0] if ys else None
         if y is not None and not for_given_models:
             without_target += int(np.isnan(y[rows]).sum())
             rows = rows[~np.isnan(y[rows])]
-        if len(rows) >= FEWEST_ROWS:
-            blocks = None if times is None else blocks_of(times[rows], ordered)
-            frame = None if by_task is None else by_task.iloc[span]
-            tasks.append(Task(name, values[rows], None if y is None else y[rows], blocks, frame))
-            kept.append(code)
-    checks += _dropped(without_target, "no target") + _set_aside(names, kept)
-    if len(tasks) < 2:
-        raise MtsimError(
-            f"Fewer than two tasks have {FEWEST_ROWS} usable rows, so there is nothing to compare. "
-            + " ".join(check.message for check in checks if check.code == "rows_dropped")
-            + " Check the task and target columns."
-        )
+        blocks = None if times is None else blocks_of(times[rows], ordered)
+        frame = None if by_task is None else by_task.iloc[span]
+        tasks.append(Task(name, values[rows], None if y is None else y[rows], blocks, frame))
+    checks += _dropped(without_target, "no target")
+
+    sizes = np.array([len(task.values) for task in tasks])
+    fewest = fewest_rows(sizes.tolist(), features)
+    kept = np.flatnonzero(sizes >= fewest).tolist()
+    if len(kept) < 2:
+        raise MtsimError(_too_short(sizes, fewest, checks))
+    if len(kept) < len(tasks):
+        everyone = {} if wide else task_attributes(table, columns, owner, range(len(tasks)))
+        checks += [_set_aside(names, sizes, fewest), selection_check(tasks, everyone, target, sizes >= fewest)]
     attributes = {} if wide else task_attributes(table, columns, owner, kept)
-    return Cohort(Schema(features, target, columns, names), tuple(tasks), attributes, tuple(checks))
+    schema = Schema(features, target, columns, names)
+    return Cohort(schema, tuple(tasks[code] for code in kept), attributes, tuple(checks))
 
 
 def lone_task(table: pd.DataFrame, feature: str) -> Cohort:
@@ -140,7 +153,7 @@ def _owners(column: pd.Series) -> tuple[tuple[str, ...], Ints]:
             f"Column '{column.name}' holds only {counted(len(names), 'task')}, and a comparison needs two. "
             "Is it the right task column?"
         )
-    if len(names) > len(column) / 2:
+    if len(names) > MOST_TASKS_FOR_A_ROW * len(column):
         raise MtsimError(
             f"Column '{column.name}' has {len(names):,} different values in {len(column):,} rows, so nearly every row "
             "would be its own task. Is it the right task column?"
@@ -198,9 +211,21 @@ def _dropped(count: int, why: str) -> list[Check]:
     return [Check("rows_dropped", message, "Fill those cells in if the rows should count.")] if count else []
 
 
-def _set_aside(names: Sequence[str], kept: Sequence[int]) -> list[Check]:
-    small = tuple(names[code] for code in sorted(set(range(len(names))) - set(kept)))
-    message = f"Set aside for having fewer than {FEWEST_ROWS} usable rows: {listing(small, 50)}."
-    return (
-        [Check("task_set_aside", message, "Add rows for them, or accept their absence.", tasks=small)] if small else []
-    )
+def _too_short(sizes: Ints, fewest: int, checks: Sequence[Check]) -> str:
+    dropped = [check.message for check in checks if check.code == "rows_dropped"]
+    if np.count_nonzero(sizes) < 2:
+        cause, remedy = "Fewer than two tasks have usable rows", "Check the task and target columns."
+    else:
+        cause = (
+            f"The records are too short for a model of each task's own: fewer than two tasks have {fewest} usable "
+            f"rows, and the median task has {np.median(sizes[sizes > 0]):g}"
+        )
+        remedy = POOLED_REMEDY
+    return " ".join([f"{cause}, so there is nothing to compare.", *dropped, remedy])
+
+
+def _set_aside(names: Sequence[str], sizes: Ints, fewest: int) -> Check:
+    small = tuple(names[code] for code in np.flatnonzero(sizes < fewest).tolist())
+    cause = f"fewer than {fewest} usable rows" if fewest > 1 else "no usable row"
+    remedy = POOLED_REMEDY if sizes[sizes < fewest].any() else "Add rows for them, or accept their absence."
+    return Check("task_set_aside", f"Set aside for having {cause}: {listing(small, 50)}.", remedy, tasks=small)

@@ -9,9 +9,11 @@ from app.submitting import COLUMNS, submitted
 from app.test_follow_ups import finish
 from mtsim_app.jobs import ANALYSIS, BORROWING, RESAMPLING, Job, Status
 from mtsim_app.jobs.results import order_of_result
+from mtsim_app.views.study.address import read_address
 from mtsim_app.views.study.borrowing import invitation
-from mtsim_app.views.study.drawing import drawn, scene_of
+from mtsim_app.views.study.drawing import drawn
 from mtsim_app.views.study.follow_ups import RELATIONS, begin, line_of
+from mtsim_app.views.study.scene import Scene
 from mtsim_app.workspace import Workspace
 from mtsim_core.pipeline import resample
 
@@ -76,6 +78,6 @@ def test_a_bad_kappa_is_passed_over_for_the_studys_own(folder):
     BORROWING.work(folder, order_of_result(folder), lambda *_: None)
     record = folder.record()
     for query in ("kappa1=-1", "kappa1=nan", "kappa1=much", "kappa1=1e999", "kappa1=1_0", "divergence=kl"):
-        scene = scene_of(record, f"view=borrowing&{query}&kappa2=.5")
+        scene = Scene(record, read_address(f"view=borrowing&{query}&kappa2=.5", record))
         assert scene.lending.settings == replace(record.settings, kappa2=0.5)
     assert "borrowing-matrix" in drawn(scene)["figures"]

@@ -10,7 +10,11 @@ from mtsim_app.cli.terminal import print_csv, say
 
 @click.command()
 @click.argument("study", type=click.Path(path_type=Path))
-@click.argument("table", metavar="distances|features|curves|clusters|checks|coefficients|gains", required=False)
+@click.argument(
+    "table",
+    metavar="distances|features|curves|clusters|checks|heterogeneity|membership|coefficients|gains",
+    required=False,
+)
 @click.option("--out", type=click.Path(path_type=Path), metavar="FILE.xlsx", help="The Excel workbook to write.")
 def export(study: Path, table: str | None, out: Path | None) -> None:
     """Write one of a study's tables to stdout, as CSV.
@@ -54,7 +58,7 @@ def report(study: Path, out: Path, task: str | None, other: str | None) -> None:
 
 
 @click.command()
-@click.argument("name", metavar="synthetic|cohort|parkinson|images")
+@click.argument("name", metavar="visits|synthetic|cohort|parkinson|images")
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="The folder to write to.")
 def sample(name: str, out: Path) -> None:
     """Write a sample table with its models or images, to try uploading."""
@@ -63,9 +67,12 @@ def sample(name: str, out: Path) -> None:
 
     table, *others = write_sample(name, out)
     kind = "simulated" if SAMPLES[name].simulated else "real"
-    models = f"{counted(len(others), 'model')} in {others[0].parent}"
-    beside = f"its images in {others[0]}" if SAMPLES[name].images else models
-    say(f"Wrote {table} ({kind} data), and {beside}.")
+    beside = ""
+    if SAMPLES[name].images:
+        beside = f", and its images in {others[0]}"
+    elif others:
+        beside = f", and {counted(len(others), 'model')} in {others[0].parent}"
+    say(f"Wrote {table} ({kind} data){beside}.")
 
 
 def _write(out: Path, endings: tuple[str, ...], study: Path, content: Callable[[], bytes]) -> None:

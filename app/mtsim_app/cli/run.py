@@ -47,7 +47,9 @@ from mtsim_app.cli.terminal import ProgressLines, say
 @click.option("--axes", metavar="standardised|raw", help="Overrides the preset.")
 @click.option("--pair-weight", metavar="mean|ratio", help="Overrides the preset.")
 @click.option("--aggregate", metavar="sum|max", help="How costs along a coupling combine.  [default: sum]")
-@click.option("--model", metavar="forest|boosting|linear|network|amtnn", help="The model to fit.  [default: forest]")
+@click.option(
+    "--model", metavar="auto|pooled|forest|boosting|linear|network|amtnn", help="The model to fit.  [default: auto]"
+)
 @click.option("--importance", metavar="model|permutation|equal", help="What weighs the features.  [default: model]")
 @click.option("--target-class", metavar="CLASS", help="The class to explain.  [default: the last]")
 @click.option("--loss-threshold", type=float, metavar="X", help="The largest error that you accept of a model.")

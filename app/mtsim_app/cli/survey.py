@@ -25,9 +25,10 @@ def survey(around: str | None, split: int | None, out: Path | None, noun: str | 
     """Compare more tasks than a study can hold: one with all others, or group by group."""
     from mtsim_core import MtsimError, Settings
     from mtsim_core.exports import csv_text
+    from mtsim_core.pipeline.encoding import outline_of
     from mtsim_core.pipeline.survey import surveyed
     from mtsim_core.pipeline.survey_groups import check_group_count, refuse_best_match
-    from mtsim_core.tables import Columns, Reading, as_table, split_tasks
+    from mtsim_core.tables import Columns, Reading, as_table
     from mtsim_core.wording import listing
 
     if (around is None and split is None) or (split is None) != (out is None):
@@ -39,7 +40,7 @@ def survey(around: str | None, split: int | None, out: Path | None, noun: str | 
         _check_folder(out)
     table = as_table(list(flags["tables"]), task=columns.task, reading=reading)
     # A slip of the pen is refused before the fitting, which may take hours.
-    names = [task.name for task in split_tasks(table, columns, for_given_models=bool(plan.models), pairs=False).tasks]
+    names = [task.name for task in outline_of(table, replace(plan, pairs=False)).tasks]
     if around is not None and around not in names:
         raise MtsimError(f"The table has no {noun} '{around}' with enough rows. It has {listing(names, 20)}.")
     if split is not None:

@@ -11,8 +11,10 @@ from mtsim_app.jobs.order import Order
 from mtsim_app.jobs.profile import Look, profile_of
 from mtsim_app.jobs.results import amend_result, save_result
 from mtsim_app.workspace import Roles, StudyFolder
+from mtsim_app.workspace.visits import save_visits
 from mtsim_core import MtsimError
-from mtsim_core.pipeline import ModelCheck, Plan, borrow, check_models, compute, resample
+from mtsim_core.pipeline import ModelCheck, Plan, borrow, check_models, resample
+from mtsim_core.pipeline.analysis import computed
 from mtsim_core.progress import Progress
 from mtsim_core.study import Record, read_record
 from mtsim_core.study.updating import changes_between, snapshot_of, with_weights
@@ -67,10 +69,12 @@ def _long_plan(folder: StudyFolder, order: Order) -> Plan:
 
 def _analyse(folder: StudyFolder, order: Order, progress: Progress) -> None:
     with fits_for_a_run(folder) as fits:
-        record = compute(order.read_table(folder, progress), replace(_long_plan(folder, order), cache=fits), progress)
+        run = computed(order.read_table(folder, progress), replace(_long_plan(folder, order), cache=fits), progress)
+    record = run.record
     if earlier := folder.setup().earlier:
         opened = with_weights(record, folder.about().weights or record.weights, {})
         record = replace(record, changes=changes_between(earlier, snapshot_of(opened)))
+    save_visits(folder, record, run.visits())
     save_result(folder, record, order)
 
 

@@ -45,6 +45,8 @@ class Profile:
     roles: Roles
     others: tuple[ColumnProfile, ...]
     tasks: int = 0
+    sizes: tuple[int, ...] = ()
+    """Each task's usable rows"""
     notes: tuple[str, ...] = ()
     problem: str | None = None
     """Why no study can be run with this task column and target."""
@@ -108,6 +110,7 @@ def profile_of(table: pd.DataFrame, wanted: Roles) -> Profile:
     return replace(
         profile,
         tasks=len(cohort.tasks),
+        sizes=tuple(len(task.values) for task in cohort.tasks),
         notes=tuple(check.message for check in cohort.checks),
         classes=_classes(cohort),
         numeric_target=bool(roles.targets) and not cohort.schema.target.classes,
@@ -119,7 +122,7 @@ def _try_roles(table: pd.DataFrame, roles: Roles) -> Cohort:
     stand_in = "_" * (1 + max(map(len, table.columns)))
     bare = table[[name for name in table if name in (roles.task, *roles.targets)]].assign(**{stand_in: 0.0})
     columns = Columns(task=roles.task, targets=roles.targets, features=(stand_in,))
-    return split_tasks(bare, columns, for_given_models=not roles.targets)
+    return split_tasks(bare, columns, for_given_models=not roles.targets, fewest_rows=lambda rows, features: 1)
 
 
 def _classes(cohort: Cohort) -> tuple[str, ...]:

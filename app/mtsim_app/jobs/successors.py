@@ -13,8 +13,16 @@ from mtsim_app.jobs.order import Order
 from mtsim_app.jobs.results import order_of_result
 from mtsim_app.workspace import LONGEST_TITLE, Range, Roles, Setup, StudyFolder, TableSource, Workspace
 from mtsim_core import MtsimError
+from mtsim_core.model_kinds import MODEL_KINDS
 from mtsim_core.study import Comparison, Record, Weights, narrowing_of
-from mtsim_core.study.updating import columns_of, has_features_from, has_given_models, settings_of, snapshot_of
+from mtsim_core.study.updating import (
+    columns_of,
+    has_features_from,
+    has_given_models,
+    other_model,
+    settings_of,
+    snapshot_of,
+)
 from mtsim_core.wording import counted, shortened
 
 UPDATED = re.compile(r" \(updated [^()]*\)\Z")
@@ -68,6 +76,15 @@ def narrowed(workspace: Workspace, old: StudyFolder, comparison: Comparison) -> 
         raise MtsimError(f"'{name}' is learnt anew in each run, so rows cannot be chosen by it. Give it less weight.")
     order = replace(order, columns=replace(columns_of(record), within=record.columns.within | {name: span}))
     title = _titled(record.title, f"{shortened(name, 30)} {_range(record, name, *span).words}")
+    return _started(_successor(workspace, old, order, title, comparison.weights), order)
+
+
+def with_other_model(workspace: Workspace, old: StudyFolder, comparison: Comparison) -> StudyFolder:
+    record, order = comparison.record, _inputs(old)
+    if (model := other_model(record)) is None:
+        raise MtsimError("This study has models of your own. Have them fitted in the set-up.")
+    order = replace(order, settings=replace(order.settings, model=model))
+    title = _titled(record.title, MODEL_KINDS[model].noun)
     return _started(_successor(workspace, old, order, title, comparison.weights), order)
 
 

@@ -29,26 +29,26 @@ class Narrowing:
 
 def narrowing_of(comparison: Comparison) -> Narrowing | None:
     record, partners = comparison.record, comparison.comparable.sum(axis=1)
-    task = int(partners.argmin())
-    if 2 * partners[task] >= len(record.tasks) - 1:
+    told = ~record.too_few
+    task = int(np.where(told, partners, len(told)).argmin())
+    if 2 * partners[task] >= told.sum() - 1:
         return None
     feature = int((comparison.importances[task] * (1 - record.overlap[:, task].mean(axis=1))).argmax())
-    edges = record.curves.edges[:, feature]
-    lows, highs = edges[:, 0], np.fmax.reduce(edges, axis=1)
+    lows, highs = record.ranges[:, feature].T
     shared = np.minimum(highs, highs[task]) - np.maximum(lows, lows[task])
     covering = np.delete(shared >= ENOUGH_COVERAGE * (highs[task] - lows[task]), task)
     shorter = np.delete(highs - lows > highs[task] - lows[task], task)
-    if record.features[feature].categorical or (covering & shorter).mean() <= 0.5:
+    if record.features[feature].categorical or not lows[task] < highs[task] or (covering & shorter).mean() <= 0.5:
         return None
     return Narrowing(task, feature, float(lows[task]), float(highs[task]))
 
 
 def coverage_checks(comparison: Comparison) -> Iterator[Check]:
-    record, count = comparison.record, len(comparison.record.tasks)
+    record, count = comparison.record, int((~comparison.record.too_few).sum())
     both = comparison.comparable & comparison.comparable.T
     pairs, apart = count * (count - 1) // 2, (count * (count - 1) - int(both.sum())) // 2
     if apart:
-        names, who = some_tasks(record, 2 * comparison.comparable.sum(axis=1) < count - 1)
+        names, who = some_tasks(record, ~record.too_few & (2 * comparison.comparable.sum(axis=1) < count - 1))
         message = (
             f"In {apart:,} of {pairs:,} pairs, the two {plural(record.noun)} have under half of their data over the "
             "same values, so nothing is claimed about them."

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from mtsim_core.check import Check
 from mtsim_core.models import Summary
 from mtsim_core.models.additivity import TOO_MUCH
@@ -28,6 +30,31 @@ def some_tasks(record: Record, chosen: Iterable[object]) -> tuple[tuple[str, ...
 
 
 def model_checks(record: Record) -> Iterator[Check]:
+    threshold = record.settings.loss_threshold
+    over = (summary.loss and threshold and summary.loss.value > threshold for summary in record.summaries)
+    names, who = some_tasks(record, over)
+    if names:
+        message = f"For {who}, the model's error is above your threshold of {rounded(threshold)}."
+        yield Check("loss_over_threshold", message, "Give better models for them, or leave them out.", tasks=names)
+    yield from _pooled_checks(record) if record.pooled else _own_model_checks(record)
+
+
+def _pooled_checks(record: Record) -> Iterator[Check]:
+    """One task's R² on a few visits is mostly chance, so the fit is judged over the cohort."""
+    losses = [summary.loss for summary in record.summaries]
+    if np.median([loss.r2 for loss in losses if loss and loss.r2 is not None] or [0]) > SUSPICIOUS_R2:
+        message = f"The pooled model fits suspiciously well (R² above {SUSPICIOUS_R2} in the median {record.noun})."
+        yield Check("suspicious_fit", message, _why_too_good(record))
+    names, who = some_tasks(record, record.too_few)
+    if names:
+        message = (
+            f"Too few visits to tell for {who}. Their curves are mostly the cohort's, so they are kept and counted, "
+            "but called neither alike nor unlike anybody."
+        )
+        yield Check("too_few_visits", message, "Nothing, until they have more visits.", "note", names)
+
+
+def _own_model_checks(record: Record) -> Iterator[Check]:
     losses = [summary.loss for summary in record.summaries]
     scores = [None if loss is None else loss.r2 for loss in losses]
 
@@ -35,12 +62,6 @@ def model_checks(record: Record) -> Iterator[Check]:
     if names:
         message = f"For {who}, the model predicts no better than the mean of the target, so its curves may be noise."
         yield Check("poor_model", message, "Do not rely on their neighbours. Add rows or better features.", tasks=names)
-
-    threshold = record.settings.loss_threshold
-    names, who = some_tasks(record, (loss and threshold and loss.value > threshold for loss in losses))
-    if names:
-        message = f"For {who}, the model's error is above your threshold of {rounded(threshold)}."
-        yield Check("loss_over_threshold", message, "Give better models for them, or leave them out.", tasks=names)
 
     names, who = some_tasks(record, (score is not None and score > SUSPICIOUS_R2 for score in scores))
     if names:

@@ -3,9 +3,11 @@
 import numpy as np
 
 from mtsim_core.check import Check
+from mtsim_core.pooled import Heterogeneity
 from mtsim_core.study.comparison import Comparison
+from mtsim_core.study.pooled_sentences import differences_sentence
 from mtsim_core.study.record import LEAST_R2
-from mtsim_core.wording import percent
+from mtsim_core.wording import percent, plural
 
 DOMINANT = 0.9
 
@@ -14,6 +16,8 @@ def no_signal(comparison: Comparison) -> Check | None:
     record = comparison.record
     if comparison.has_signal:
         return None
+    if record.pooled and record.heterogeneity:
+        return _no_differences(comparison, record.heterogeneity)
     if record.mostly_fails:
         return Check(
             "no_signal",
@@ -30,6 +34,21 @@ def no_signal(comparison: Comparison) -> Check | None:
         "Give weight to features with a larger effect, or refit with the weighted features alone.",
         features=tuple(record.feature_names[feature] for feature in np.flatnonzero(comparison.mean_weights)),
     )
+
+
+def _no_differences(comparison: Comparison, found: Heterogeneity) -> Check:
+    record, caution = comparison.record, "Any pattern in these distances may be noise."
+    if found.differing.any():
+        message = f"No reliable signal is left: there is no sign of a difference on the weighted features. {caution}"
+        features = tuple(record.feature_names[feature] for feature in np.flatnonzero(comparison.mean_weights))
+        return Check(
+            "no_effect", message, f"Give weight to a feature on which {plural(record.noun)} differ.", features=features
+        )
+    if np.isnan(found.p).all():
+        verdict = f"Too few visits to tell whether {plural(record.noun)} differ, or too little change between them."
+    else:
+        verdict = differences_sentence(record)
+    return Check("no_differences", f"{verdict} {caution}", "A small difference may show with more visits.")
 
 
 def dominant_feature(comparison: Comparison) -> Check | None:

@@ -13,6 +13,7 @@ from mtsim_app.views.setup import synonyms
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.views.setup.parts import field_id, labelled, problem, selected, step
 from mtsim_app.workspace import Roles, Setup
+from mtsim_core.model_kinds import MODEL_KINDS
 from mtsim_core.wording import capital, counted, listing
 
 LONGEST_NOUN = 30
@@ -81,7 +82,12 @@ def summary(draft: Draft) -> str:
     features = counted(len(draft.order.columns.features or ()), draft.feature_noun)
     if latent := draft.settings.latent_features:
         features = f"{counted(latent, 'latent feature')}, made from {features}"
-    return f"Ready to compare {counted(draft.profile.tasks, draft.noun)} on {features}."
+    words = f"Ready to compare {counted(draft.kept, draft.noun)} on {features}."
+    if short := draft.profile.tasks - draft.kept:
+        words += f" {short:,} more will be set aside, for having under {draft.model.fewest_rows} rows."
+    if draft.model is MODEL_KINDS["pooled"]:
+        words += " One model will be fitted for everybody."
+    return words
 
 
 def with_columns(setup: Setup, draft: Draft, form: Mapping[str, Any], edited: set[str]) -> Setup:

@@ -6,10 +6,12 @@ from mtsim_app.jobs import MODEL_CHECK, PROFILE, ColumnProfile, Job, Order, Prof
 from mtsim_app.workspace import Roles, Setup, StudyFolder
 from mtsim_core import MtsimError, Settings
 from mtsim_core.encoders.concepts import lacking_for_images
+from mtsim_core.fitting.choice import choose_model
 from mtsim_core.limits import Limits
+from mtsim_core.model_kinds import MODEL_KINDS, ModelKind
 from mtsim_core.pipeline import ModelCheck
 from mtsim_core.pipeline.encoding import clash
-from mtsim_core.tables import Columns
+from mtsim_core.tables import Columns, Feature
 from mtsim_core.wording import listing
 
 
@@ -40,6 +42,22 @@ class Draft:
         """None too if they were chosen for another table."""
         names = self.setup.model_columns
         return names if names and self.profile and set(names) <= set(self.profile.names) else None
+
+    @property
+    def model(self) -> ModelKind:
+        """The kind that a run would fit."""
+        assert self.profile is not None
+        features = [Feature(name) for name in self.order.columns.features or ()]
+        return MODEL_KINDS[
+            choose_model(self.settings, self.profile.sizes, features, given_models=self.setup.own_models)
+        ]
+
+    @property
+    def kept(self) -> int:
+        """How many tasks have enough rows for that kind."""
+        assert self.profile is not None
+        fewest = self.model.fewest_rows
+        return self.profile.tasks - sum(size < fewest for size in self.profile.sizes)
 
     def ticked(self, column: ColumnProfile) -> bool:
         inherited = self.setup.features
@@ -111,7 +129,7 @@ class Draft:
             return "The columns need a change: see step 2."
         if not self.order.columns.features:
             return f"Tick at least one {self.feature_noun} in step 2."
-        if refusal := self._past_a_limit() or self._encoder_refusal():
+        if refusal := self._past_a_limit() or self._encoder_refusal() or self._model_refusal():
             return refusal
         if not self.setup.own_models and not self.profile.roles.targets:
             return "There is no target to fit models to. Choose one in step 2, or upload your own models."
@@ -125,6 +143,15 @@ class Draft:
         images, latent = bool(self.setup.images), bool(self.settings.latent_features)
         lacking = lacking_for_images() if images else None
         return lacking or clash(models=self.setup.own_models, images=images, latent=latent)
+
+    def _model_refusal(self) -> str | None:
+        try:
+            kept = self.kept
+        except MtsimError as error:
+            return str(error)
+        if kept < 2:
+            return "The records are too short for a model each. In step 3, choose one model for everybody."
+        return None
 
     def _past_a_limit(self) -> str | None:
         count = len(self.order.columns.features or ())

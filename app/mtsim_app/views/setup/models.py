@@ -11,7 +11,7 @@ from mtsim_app.components.buttons import row_button
 from mtsim_app.components.drop_zone import drop_zone
 from mtsim_app.config import confinement_notice
 from mtsim_app.jobs import MODEL_CHECK
-from mtsim_app.views.setup import given
+from mtsim_app.views.setup import given, settings
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.views.setup.parts import field_id, file_list, labelled, problem, scrolling_table, step, unfinished
 from mtsim_app.workspace import StudyFolder
@@ -44,6 +44,7 @@ def layout(folder: StudyFolder) -> html.Section:
         html.Div(
             [warning, zone, files, html.Div(id="setup-check"), given.order_layout()], id="own-models", hidden=not own
         ),
+        settings.model_field(folder.setup().settings),
         given.small_tables(folder),
     )
 

@@ -10,11 +10,12 @@ from mtsim_app.views.setup.parts import field_id, labelled
 from mtsim_core import MtsimError, Settings
 from mtsim_core.extras import how_to_install, lacking
 from mtsim_core.limits import Limits
-from mtsim_core.settings import CHOICES, JOINT_MODELS, PRESETS
+from mtsim_core.model_kinds import AUTO, MODEL_KINDS
+from mtsim_core.settings import CHOICES, PRESETS
 
 WORDS = {
     "preset": ("Preset", "'response' is free of units; 'published' follows the paper to the letter."),
-    "model": ("Model to fit", "For every task that has no uploaded model."),
+    "model": ("Model to fit", "Left to mtsim, it is one model for everybody where most have under 30 rows."),
     "importance": ("Importances", "How much each feature counts within a task."),
     "bins": ("Bins", "How many steps each curve has."),
     "partition": ("Partition", "Bins with equally many rows, or of equal width."),
@@ -56,7 +57,11 @@ FROM_PRESET = "as in the preset"
 
 
 def layout(settings: Settings) -> html.Details:
-    controls = [labelled(label, _control(name, getattr(settings, name)), hint) for name, (label, hint) in WORDS.items()]
+    controls = [
+        labelled(label, _control(name, getattr(settings, name)), hint)
+        for name, (label, hint) in WORDS.items()
+        if name != "model"
+    ]
     parts = [html.Summary(html.H2("Advanced settings")), html.Div(controls, className="fields")]
     if lacking("torch"):
         words = f"Neural models and latent features need PyTorch. {how_to_install('torch')}"
@@ -64,14 +69,25 @@ def layout(settings: Settings) -> html.Details:
     return html.Details(parts, className="card step")
 
 
+def model_field(settings: Settings) -> html.Div:
+    """It stands in step 3, since on short records it decides whether there is an answer at all."""
+    options: list[Any] = [{"label": "Let mtsim choose", "value": AUTO}]
+    options += [
+        {"label": kind.label, "value": name, "disabled": bool(kind.requires and lacking(kind.requires))}
+        for name, kind in MODEL_KINDS.items()
+    ]
+    label, hint = WORDS["model"]
+    return html.Div(labelled(label, dbc.Select(options, settings.model, id=field_id("model")), hint), id="model-kind")
+
+
 def _control(name: str, value: object) -> Any:
-    off = {*NEURAL, *JOINT_MODELS} if lacking("torch") else set()
+    off = name in NEURAL and bool(lacking("torch"))
     if name in CHOICES:
         choices = [FROM_PRESET] * (name in PRESETS["response"]) + list(CHOICES[name])
-        options = [{"label": choice, "value": choice, "disabled": choice in off} for choice in choices]
-        return dbc.Select(options, value or FROM_PRESET, id=field_id(name), disabled=name in off)
+        options = [{"label": choice, "value": choice} for choice in choices]
+        return dbc.Select(options, value or FROM_PRESET, id=field_id(name), disabled=off)
     # Text, since a number input hands over None for whatever it cannot read, and that would pass for a blank.
-    return dbc.Input(id=field_id(name), value="" if value is None else str(value), debounce=True, disabled=name in off)
+    return dbc.Input(id=field_id(name), value="" if value is None else str(value), debounce=True, disabled=off)
 
 
 def settings_in(form: Mapping[str, Any], target_class: str | None = None) -> Settings:

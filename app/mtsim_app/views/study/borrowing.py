@@ -111,5 +111,7 @@ VIEW = View(
     parts=PARTS,
     live=("borrowing-matrix", "donors", "data-and-response", "bound", "donors-headline"),
     lead=invitation,
-    lacking=lambda record: [*MEASURED, *PARTS] * (record.borrowing is None) + [*NETWORK] * (record.training is None),
+    lacking=lambda scene: (
+        [*MEASURED, *PARTS] * (scene.record.borrowing is None) + [*NETWORK] * (scene.record.training is None)
+    ),
 )

@@ -8,19 +8,25 @@ from mtsim_app.components.figure_panel import figure_panel
 from mtsim_app.views.study.scene import Scene, View
 from mtsim_app.views.study.widgets import card, link, reading_table
 from mtsim_core import Check, charts
+from mtsim_core.model_kinds import MODEL_KINDS
 from mtsim_core.study import Record, checks_of, narrowing_of
-from mtsim_core.study.readings import model_rows
+from mtsim_core.study.readings import model_rows, noise_floor_note
+from mtsim_core.study.updating import other_model
+from mtsim_core.tables.splitting import POOLED_REMEDY
 
 MOST_MODELS_LISTED = 300
 
 
 def layout(record: Record) -> list[Any]:
-    floor = f"A noise floor is the distance that nine in ten of a {record.noun}'s own resamples stay within."
     return [
         html.P(id="checks-headline", className="headline"),
         html.Div(id="checks-list", className="checks"),
         figure_panel("model-errors"),
-        card("What is each model's error?", html.Div(id="checks-models"), html.P(floor, className="footnote")),
+        card(
+            "What is each model's error?",
+            html.Div(id="checks-models"),
+            html.P(noise_floor_note(record), className="footnote"),
+        ),
     ]
 
 
@@ -48,6 +54,8 @@ def offer(scene: Scene, check: Check) -> list[html.Button]:
         words, action = "Refit with the weighted features alone", {"data-rerun": "weighted"}
     elif check.code == "low_coverage" and narrowing_of(scene.comparison):
         words, action = "Compare over that range", {"data-rerun": "narrow"}
+    elif (check.code == "better_model" or check.remedy == POOLED_REMEDY) and (model := other_model(scene.record)):
+        words, action = f"Run again with the {MODEL_KINDS[model].noun}", {"data-rerun": "model"}
     elif check.code == "dominant_feature":
         words, action = "Switch it off", {"data-off": check.features[0]}
     else:

@@ -26,18 +26,24 @@ EXPORTS = {
 
 
 def export_menu(folder: StudyFolder) -> dbc.DropdownMenu:
+    record = folder.record()
+    tables = dict(EXPORTS)
+    if record.heterogeneity is not None:
+        tables["heterogeneity"] = "Differences by feature"
+    if record.pooled is not None:
+        tables["membership"] = "Probabilities of groups"
     exports = [
         _item("Report (HTML)", "report.html"),
         _item("Workbook (Excel)", "workbook.xlsx"),
         dbc.DropdownMenuItem(divider=True),
-        *(_item(f"{words} (CSV)", f"{name}.csv") for name, words in EXPORTS.items()),
+        *(_item(f"{words} (CSV)", f"{name}.csv") for name, words in tables.items()),
         html.Div(
             [
                 _item("Borrowing coefficients (CSV)", "coefficients.csv"),
                 _item("Gains from borrowing (CSV)", "gains.csv"),
             ],
             id="borrowing-exports",
-            hidden=folder.record().borrowing is None,
+            hidden=record.borrowing is None,
         ),
         dbc.DropdownMenuItem(divider=True),
         dbc.DropdownMenuItem("Study file", href=study_address(folder.id, "download"), external_link=True),
@@ -52,7 +58,7 @@ def _item(words: str, file_name: str) -> html.Div:
 
 def register(routes: Blueprint, workspace: Workspace) -> None:
     def requested(study_id: str) -> Scene:
-        return scene_of(workspace.view(study_id).record(), request.query_string.decode(errors="replace"))
+        return scene_of(workspace, study_id, request.query_string.decode(errors="replace"))
 
     def sent(study_id: str, content: bytes, kind: str, name: str) -> Response:
         workspace.note("exported", workspace.view(study_id), what=name)

@@ -17,8 +17,8 @@ from mtsim_app.views.study.scene import Scene, compared
 from mtsim_app.views.study.sidebar import moved_neighbours
 from mtsim_app.views.study.tabs import view_named
 from mtsim_app.workspace import Workspace
+from mtsim_app.workspace.visits import load_visits
 from mtsim_core import MtsimError
-from mtsim_core.study import Record
 from mtsim_core.wording import percent
 
 ON_EVERY_VIEW = {"checks-badge": badge, "weights-moved": moved_neighbours}
@@ -26,18 +26,21 @@ PLOTLY = f"/plotly-{get_plotlyjs_version()}.min.js"
 YEAR_SECONDS = 365 * 24 * 3600
 
 
-def scene_of(record: Record, query: str, held_query: str | None = None, height: int | None = None) -> Scene:
-    held = None
+def scene_of(
+    workspace: Workspace, study_id: str, query: str, held_query: str | None = None, height: int | None = None
+) -> Scene:
+    folder, held = workspace.view(study_id), None
+    record, visits = folder.record(), load_visits(folder) if workspace.is_mine(folder) else None
     if held_query is not None:
         with suppress(MtsimError):  # the slider started from all weights at zero, so there is no order to keep
             held = compared(record, read_address(held_query, record).weights)
-    return Scene(record, read_address(query, record), held, height)
+    return Scene(record, read_address(query, record), held, height, visits)
 
 
 def drawn(scene: Scene) -> dict[str, Any]:
     """`parts` holds the children of elements and `figures` the charts, each by its id."""
     view, moving = view_named(scene.address.view), scene.held is not None
-    wanted = set(view.live if moving else [*view.parts, *view.charts]) - set(view.lacking(scene.record))
+    wanted = set(view.live if moving else [*view.parts, *view.charts]) - set(view.lacking(scene))
     parts = {name: part(scene) for name, part in view.parts.items() if name in wanted}
     charts = {name: chart(scene) for name, chart in view.charts.items() if name in wanted}
     if not moving:
@@ -67,10 +70,14 @@ def register(app: Dash, routes: Blueprint, workspace: Workspace) -> None:
     @routes.post("/study/<study_id>/view")
     def draw(study_id: str) -> Response:
         """A problem leaves the last picture in place."""
-        record = workspace.view(study_id).record()
+        workspace.view(study_id).record()  # a study that is gone is no problem of one picture
         try:
             scene = scene_of(
-                record, request.form["query"], request.form.get("held"), request.form.get("height", type=int)
+                workspace,
+                study_id,
+                request.form["query"],
+                request.form.get("held"),
+                request.form.get("height", type=int),
             )
             answer = drawn_late(scene) if "late" in request.form else drawn(scene)
         except MtsimError as error:

@@ -10,9 +10,17 @@ from mtsim_app.views.study.widgets import card, link, reading_table, select, tas
 from mtsim_core import charts
 from mtsim_core.charts.style import colour
 from mtsim_core.measure import LINKAGES
-from mtsim_core.study import Record, groups_sentence, no_signal, outliers_of, profiles_of, support_sentence
+from mtsim_core.study import (
+    Record,
+    classes_sentence,
+    groups_sentence,
+    no_signal,
+    outliers_of,
+    profiles_of,
+    support_sentence,
+)
 from mtsim_core.study.outliers import STANDS_OUT
-from mtsim_core.study.readings import group_rows, outlier_rows
+from mtsim_core.study.readings import group_rows, outlier_rows, unsure_members, unsure_note
 from mtsim_core.wording import counted, listing, plural
 
 MOST_CARDS = 24
@@ -26,6 +34,7 @@ def layout(record: Record) -> list[Any]:
     ]
     return [
         html.P([html.Span(id="groups-headline"), " ", html.Span(id="groups-support")], className="headline"),
+        html.P(id="groups-classes", className="trust"),
         html.Div(controls, className="controls"),
         html.Div(id="groups-cards", className="group-cards"),
         figure_panel("group-curves"),
@@ -64,6 +73,11 @@ def headline(scene: Scene) -> str:
     return f"{sentence} {gradual}" if comparison.grouping(linkage).suggested == count == 1 else sentence
 
 
+def classes(scene: Scene) -> str:
+    sentence = classes_sentence(scene.comparison, scene.count, scene.address.linkage)
+    return f"{sentence} {unsure_note(scene.comparison, scene.count)}".strip()
+
+
 def support(scene: Scene) -> str:
     return support_sentence(scene.comparison, scene.count, scene.address.linkage)
 
@@ -71,13 +85,16 @@ def support(scene: Scene) -> str:
 def cards(scene: Scene, *, quick: bool = False) -> list[Any]:
     record, comparison, cut = scene.record, scene.comparison, (scene.count, scene.address.linkage)
     reading, made = group_rows(comparison, *cut, quick=quick), []
+    unsure = unsure_members(comparison, scene.count)
     for profile, row in zip(profiles_of(comparison, *cut)[:MOST_CARDS], reading.rows, strict=False):
-        members = [task_link(record, task) for task in profile.members[:MOST_MEMBERS]]
+        members = [task_link(record, task, "?" if unsure[task] else "") for task in profile.members[:MOST_MEMBERS]]
         members += [html.Span(f"and {len(profile.members) - MOST_MEMBERS:,} more")] * (
             len(profile.members) > MOST_MEMBERS
         )
         facts = list(zip(reading.headings[2:], row[2:], strict=True))
-        if unplaced := [record.tasks[task] for task in profile.members if comparison.neighbours[task] < 0]:
+        if unplaced := [
+            record.tasks[task] for task in profile.members if comparison.neighbours[task] < 0 and not unsure[task]
+        ]:
             facts.append(("Placed on too little shared data", listing(unplaced, quote=False)))
         section = card(
             f"Group {profile.number}: {counted(len(profile.members), record.noun)}",
@@ -92,7 +109,9 @@ def cards(scene: Scene, *, quick: bool = False) -> list[Any]:
 
 def outliers(scene: Scene) -> list[Any]:
     noun = scene.record.noun
-    noise = "as resampling measured it" if outliers_of(scene.comparison).resampled else "estimated from its rows"
+    noise = (
+        f"from its {scene.record.draw_noun}s" if outliers_of(scene.comparison).resampled else "estimated from its rows"
+    )
     guide = (
         f"Each {noun}'s distance to its nearest few, over its own noise ({noise}), against the median {noun}'s. "
         "By distance alone, those with few rows would always come first. "
@@ -111,6 +130,7 @@ VIEW = View(
     },
     parts={
         "groups-headline": headline,
+        "groups-classes": classes,
         "groups-count": stepper,
         "groups-cards": lambda scene: cards(scene, quick=True),
         "groups-outliers": outliers,

@@ -11,8 +11,8 @@ from mtsim_app.views.study.scene import Scene, View
 from mtsim_app.views.study.widgets import card, link, pair_link, select, table
 from mtsim_core import charts
 from mtsim_core.study import Record, no_signal, overview_sentence
-from mtsim_core.study.readings import smoothing_rows, smoothing_sentence
-from mtsim_core.wording import rounded
+from mtsim_core.study.readings import heterogeneity_note, heterogeneity_rows, smoothing_rows, smoothing_sentence
+from mtsim_core.wording import plural, rounded
 
 LISTED = 5
 ABOVE_THE_HEATMAP = 232
@@ -48,9 +48,10 @@ def heatmap(scene: Scene) -> charts.Chart:
 
 
 def headline(scene: Scene) -> Any:
+    sentence = overview_sentence(scene.comparison, scene.address.count, scene.address.linkage)
     if silence := no_signal(scene.comparison):
-        return html.Span([silence.message, *offer(scene, silence)], className="silence")
-    return overview_sentence(scene.comparison, scene.address.count, scene.address.linkage)
+        return html.Span([sentence, *offer(scene, silence)], className="silence")
+    return sentence
 
 
 def lists(scene: Scene) -> list[Any]:
@@ -63,7 +64,17 @@ def lists(scene: Scene) -> list[Any]:
         for one, other in comparison.closest_pairs(LISTED)
     ]
     pairs = [card("Which pairs are most alike?", table(["Pair", "Distance, mean of both ways"], rows))] if rows else []
-    return pairs + smoothing(record)
+    return differences(record) + pairs + smoothing(record)
+
+
+def differences(record: Record) -> list[Any]:
+    reading = heterogeneity_rows(record)
+    more = f" Export has the other {len(reading.rows) - LISTED:,}." if len(reading.rows) > LISTED else ""
+    content = (
+        table(reading.headings, reading.rows[:LISTED]),
+        html.P(heterogeneity_note(record) + more, className="footnote"),
+    )
+    return [card(f"On what do {plural(record.noun)} differ?", *content)] if reading.rows else []
 
 
 def smoothing(record: Record) -> list[Any]:

@@ -15,6 +15,7 @@ from mtsim_core.limits import MEGABYTE
 from mtsim_core.study import Comparison, Record, Weights
 from mtsim_core.study.lending import Lending
 from mtsim_core.study.memo import remembered
+from mtsim_core.study.visits import Visits
 from mtsim_core.study.weights import Mode
 
 MOST_COMPARISONS, MOST_BYTES = 4, 300 * MEGABYTE
@@ -49,6 +50,8 @@ class Scene:
     address: Address
     held: Comparison | None = None
     height: int | None = None
+    visits: Visits | None = None
+    """Only for a visitor who may see the study's rows"""
 
     @cached_property
     def comparison(self) -> Comparison:
@@ -80,7 +83,7 @@ class View:
     Those named in `live` follow a moving slider; the rest wait until it is released. `late` parts need every
     resample, and are asked for once the rest is painted; until then they are empty, unless `parts` has them too.
     `lead` comes before the layout, and is told whether the study is the visitor's own. `lacking` names the charts and
-    parts that a record has nothing for.
+    parts that a scene has nothing for.
     """
 
     name: str
@@ -91,4 +94,4 @@ class View:
     late: Mapping[str, Callable[[Scene], Any]] = field(default_factory=dict)
     live: tuple[str, ...] = ()
     lead: Callable[[StudyFolder, bool], Any] = field(default=lambda folder, mine: None)
-    lacking: Callable[[Record], Collection[str]] = field(default=lambda record: ())
+    lacking: Callable[[Scene], Collection[str]] = field(default=lambda scene: ())

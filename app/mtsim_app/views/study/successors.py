@@ -6,13 +6,13 @@ from dash import Dash, Input, State, html
 
 from mtsim_app.addresses import study_address
 from mtsim_app.components.shell import go_to
-from mtsim_app.jobs.successors import for_new_data, narrowed, refitted
+from mtsim_app.jobs.successors import for_new_data, narrowed, refitted, with_other_model
 from mtsim_app.views.study.address import read_address
 from mtsim_app.views.study.scene import compared
 from mtsim_app.workspace import Workspace
 from mtsim_core.study import Record
 
-OFFERS = {"weighted": refitted, "narrow": narrowed}
+OFFERS = {"weighted": refitted, "narrow": narrowed, "model": with_other_model}
 """By the `data-rerun` of a button, which assets/study-follow-ups.js reports."""
 
 

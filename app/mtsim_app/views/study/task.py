@@ -7,7 +7,7 @@ from dash import html
 from mtsim_app.components.figure_panel import figure_panel
 from mtsim_app.views.study.scene import Scene, View
 from mtsim_app.views.study.widgets import card, pair_link, picker, switch, table
-from mtsim_core import charts
+from mtsim_core import MtsimError, charts
 from mtsim_core.study import Record, noise_floors, task_sentence, trust_sentence
 from mtsim_core.wording import capital, counted, label, percent, rounded
 
@@ -22,6 +22,7 @@ def layout(record: Record) -> list[Any]:
         ),
         html.P(id="task-headline", className="headline"),
         html.P(id="task-trust", className="trust"),
+        html.Div(figure_panel("visits"), id="task-visits"),
         figure_panel("ranking"),
         figure_panel("neighbourhood", controls=[switch("Own scale for each plot", "own_scales")]),
         html.Div(id="task-apart"),
@@ -40,10 +41,17 @@ def facts(scene: Scene) -> str:
     return " · ".join(about + [f"noise floor {rounded(floor, 2)}"] * bool(floor >= 0))
 
 
+def visits(scene: Scene) -> charts.Chart:
+    if scene.visits is None:
+        raise MtsimError("Visits are shown only in a pooled study, and only to those who may open its set-up.")
+    return charts.visits(scene.record, scene.visits, scene.task)
+
+
 def listed_apart(scene: Scene) -> Any:
     record, comparison, task = scene.record, scene.comparison, scene.task
     apart = [other for other in range(len(record.tasks)) if other != task and not comparison.comparable[task, other]]
-    if not apart:
+    apart = [other for other in apart if not record.too_few[other]]
+    if not apart or record.too_few[task]:
         return None
     rows = [
         [pair_link(record, task, other, record.tasks[other]), percent(comparison.coverage[task, other])]
@@ -64,6 +72,7 @@ VIEW = View(
     lambda record: capital(record.noun),
     layout,
     charts={
+        "visits": visits,
         "ranking": lambda scene: charts.ranking(scene.comparison, scene.task, quick=scene.held is not None),
         "neighbourhood": lambda scene: charts.neighbourhood(
             scene.comparison, scene.task, own_scales=scene.address.own_scales, arranged_by=scene.held
@@ -78,4 +87,5 @@ VIEW = View(
         "task-apart": listed_apart,
     },
     live=("ranking", "neighbourhood", "task-headline"),
+    lacking=lambda scene: () if scene.visits else ("visits",),
 )

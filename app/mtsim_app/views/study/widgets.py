@@ -16,8 +16,8 @@ def link(content: Any, className: str = "", **changes: object) -> html.A:
     return html.A(content, href="?" + urlencode(changes), className=f"go {className}".strip())
 
 
-def task_link(record: Record, task: int) -> html.A:
-    return link(record.tasks[task], view="task", task=record.tasks[task], other="")
+def task_link(record: Record, task: int, mark: str = "") -> html.A:
+    return link(record.tasks[task] + mark, view="task", task=record.tasks[task], other="")
 
 
 def pair_link(record: Record, task: int, other: int, content: Any, className: str = "") -> html.A:

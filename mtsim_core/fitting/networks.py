@@ -1,37 +1,45 @@
-"""Models that are trained on all tasks at once, and then explained one task at a time like any other."""
+"""Neural networks that are trained on all tasks at once, and then explained one task at a time like any other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mtsim_core.arrays import Floats, Ints
 from mtsim_core.errors import MtsimError
-from mtsim_core.extras import require
+from mtsim_core.fitting.cohort_model import CohortModel
 from mtsim_core.measure import accumulate
-from mtsim_core.models import Network, Resampled, Scaling, bins_of, drawn_rows, folds_of, in_content_order, random_for
-from mtsim_core.pipeline.job import Job
-from mtsim_core.pipeline.sources import ToFit, Trained
-from mtsim_core.pipeline.ties import ties_among
+from mtsim_core.model_kinds import MODEL_KINDS
+from mtsim_core.models import (
+    Network,
+    Predictor,
+    Resampled,
+    Scaling,
+    bins_of,
+    drawn_rows,
+    folds_of,
+    random_for,
+)
 from mtsim_core.progress import Progress, silent
 from mtsim_core.relations import Training
-from mtsim_core.settings import JOINT_MODELS, Settings
-from mtsim_core.tables import Schema, Task
+from mtsim_core.tables import Task
 
-NAMES = {"network": "multi-task network", "amtnn": "adversarial network"}
 MOST_ADVERSARIAL_TASKS = 100
 """Each pair has a discriminator of its own."""
 
 
-@dataclass(frozen=True, eq=False)
-class Joint:
-    """The tasks that are trained together, with their rows in content order."""
+class NetworkModel(CohortModel):
+    @cached_property
+    def _trained(self) -> tuple[list[Network], Training | None]:
+        return self.train(self.progress)
 
-    tasks: Sequence[Task]
-    schema: Schema
-    settings: Settings
-    ties: Floats | None
+    def predictors(self) -> dict[str, Predictor]:
+        return {task.name: network for task, network in zip(self.tasks, self._trained[0], strict=True)}
+
+    def stored(self) -> dict[str, Any]:
+        return {"training": self._trained[1]}
 
     def train(self, progress: Progress, counts: Sequence[Ints] | None = None) -> tuple[list[Network], Training | None]:
         """`counts` says how often a resample drew each row. A fifth of the rows is held out all the same."""
@@ -57,11 +65,14 @@ class Joint:
             layers = summing_up.layers_of(outcome.network)
             story = summing_up.training_of(outcome, names, training, self.settings.seed) if counts is None else None
         else:
-            layers = hybrid.train(training, testing, self.ties, self.settings, progress, classifies=classifies)
+            layers = hybrid.train(
+                training, testing, self.sharing_weights, self.settings, progress, classifies=classifies
+            )
             story = None
         parts = zip(layers, levels, unseen, strict=True)
         return [
-            Network(NAMES[self.settings.model], scaling, own, level, scale, rows) for own, level, rows in parts
+            Network(MODEL_KINDS[self.settings.model].noun, scaling, own, level, scale, rows)
+            for own, level, rows in parts
         ], story
 
     def resamples(self, count: int, progress: Progress) -> dict[str, Resampled]:
@@ -79,26 +90,11 @@ class Joint:
         return {task.name: Resampled(np.stack(own)) for task, own in zip(self.tasks, effects, strict=True)}
 
 
-def joint_of(job: Job, guide: Any) -> Joint | None:
-    """None unless the settings ask for a joint model, and some task has no model of its own."""
-    if guide is not None and job.settings.model != "network":
-        raise MtsimError("A guide sets how a network shares between tasks, so the model must be 'network'.")
-    tasks = [task for task in job.cohort.tasks if job.assignment.sources[task.name] == ToFit()]
-    if job.settings.model not in JOINT_MODELS or not tasks:
-        return None
-    require("torch")
-    if job.settings.model == "amtnn" and not 2 <= len(tasks) <= MOST_ADVERSARIAL_TASKS:
-        raise MtsimError(
-            f"The adversarial network trains from 2 to {MOST_ADVERSARIAL_TASKS} tasks, and here it would have "
-            f"{len(tasks):,}. Choose the model 'network', which takes any number."
-        )
-    ties = ties_among([task.name for task in tasks], job, guide) if job.settings.model == "network" else None
-    return Joint(list(map(in_content_order, tasks)), job.cohort.schema, job.settings, ties)
-
-
-def with_trained(job: Job, joint: Joint | None) -> tuple[Job, Training | None]:
-    if joint is None:
-        return job, None
-    models, training = joint.train(job.progress)
-    trained = {task.name: Trained(model) for task, model in zip(joint.tasks, models, strict=True)}
-    return replace(job, assignment=replace(job.assignment, sources={**job.assignment.sources, **trained})), training
+class AdversarialModel(NetworkModel):
+    def __init__(self, tasks: Sequence[Task], *rest: Any, **named: Any) -> None:
+        if not 2 <= len(tasks) <= MOST_ADVERSARIAL_TASKS:
+            raise MtsimError(
+                f"The adversarial network trains from 2 to {MOST_ADVERSARIAL_TASKS} tasks, and here it would have "
+                f"{len(tasks):,}. Choose the model 'network', which takes any number."
+            )
+        super().__init__(tasks, *rest, **named)

@@ -1,0 +1,1 @@
+"""Models that are fitted to all tasks at once, and the choice of a kind of model."""

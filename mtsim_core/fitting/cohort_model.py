@@ -1,0 +1,46 @@
+"""What the pipeline asks of a model that is fitted to all tasks at once."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from mtsim_core.arrays import Floats
+from mtsim_core.check import Check
+from mtsim_core.models import Explanation, Predictor, Resampled
+from mtsim_core.progress import Progress
+from mtsim_core.settings import Settings
+from mtsim_core.tables import Schema, Task
+
+
+@dataclass(eq=False)
+class CohortModel(ABC):
+    """It is fitted when it is first asked for something. The `tasks` have their rows in content order."""
+
+    tasks: Sequence[Task]
+    schema: Schema
+    settings: Settings
+    progress: Progress
+    sharing_weights: Floats | None = None
+
+    draws: ClassVar[int] = 0
+    """How many resamples every study gets, where those need no refit."""
+
+    @abstractmethod
+    def predictors(self) -> dict[str, Predictor]:
+        """Each task's part of the model."""
+
+    @abstractmethod
+    def resamples(self, count: int, progress: Progress) -> dict[str, Resampled]:
+        """Each task's curves in `count` other fits that the data could as well have given."""
+
+    def explanations(self) -> dict[str, Explanation]:
+        """Those that it works out by itself. Any other task is explained through its predictor."""
+        return {}
+
+    def stored(self) -> dict[str, Any]:
+        """The fields that it adds to the study."""
+        return {}
+
+    def checks(self) -> list[Check]:
+        return []

@@ -1,0 +1,135 @@
+"""The cohort's rows, and the Gram matrices that are all that the fit needs of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit
+
+from mtsim_core.arrays import Bools, Floats, Ints
+from mtsim_core.pooled.basis import Basis
+
+MOST_CELLS_HELD = 25_000_000
+ROWS_AT_ONCE = 4096
+LEAST_WEIGHT = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """One task's feature values (rows, features), its target, and the block of each row."""
+
+    values: Floats
+    y: Floats
+    blocks: Ints
+
+    def take(self, rows: Ints | Bools) -> "Rows":
+        return Rows(self.values[rows], self.y[rows], self.blocks[rows])
+
+
+def sample_rows(tasks: Sequence[Rows], total: int, seed: int, least: int = 1) -> list[Rows]:
+    """About `total` rows. The longest tasks give up rows first, and none keeps fewer than `least` for that reason."""
+    sizes = np.sort([len(task.y) for task in tasks])
+    if sizes.sum() <= total:
+        return list(tasks)
+    shares = (total - np.cumsum(sizes) + sizes) / np.arange(len(sizes), 0, -1)
+    most = max(int(shares.max()), least)
+    return [task.take(np.sort(np.random.default_rng(seed).permutation(len(task.y))[:most])) for task in tasks]
+
+
+@dataclass(frozen=True, eq=False)
+class Grams:
+    """For each task Z'Z, Z'y and y'y, of rows that were transformed to have independent noise of one size."""
+
+    zz: Floats
+    zy: Floats
+    yy: Floats
+    rows: Floats
+    log_determinant: float = 0.0
+    """Of that transformation, over all tasks."""
+
+    def given(self, kept: Ints, coefficients: Floats) -> "Grams":
+        """On the `kept` columns alone, with all others held at `coefficients`."""
+        held = coefficients.copy()
+        held[kept] = 0
+        moved = self.zz @ held
+        yy = self.yy - (2 * self.zy - moved) @ held
+        return replace(self, zz=self.zz[:, kept[:, None], kept], zy=(self.zy - moved)[:, kept], yy=yy)
+
+    def without_levels(self) -> "Grams":
+        """As if each task's own mean had been taken from its target and its columns."""
+        total = self.zz[:, 0]
+        means, mean = total / total[:, :1], self.zy[:, 0] / total[:, 0]
+        return Grams(
+            self.zz - total[:, :, None] * means[:, None],
+            self.zy - total * mean[:, None],
+            self.yy - self.zy[:, 0] * mean,
+            self.rows - 1,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The tasks' rows in the columns of a basis. A number is modelled as (y - centre) / scale."""
+
+    tasks: Sequence[Rows]
+    basis: Basis
+    binary: bool
+    centre: float = 0.0
+    scale: float = 1.0
+
+    def matrices(self) -> Iterator[Floats]:
+        """Each task's Z. Those of a large cohort are not kept, since they take six times the table's memory."""
+        small = sum(len(task.y) for task in self.tasks) * self.basis.size <= MOST_CELLS_HELD
+        return iter(self._held) if small else self._evaluate()
+
+    @cached_property
+    def _held(self) -> list[Floats]:
+        return list(self._evaluate())
+
+    def _evaluate(self) -> Iterator[Floats]:
+        sizes = np.array([len(task.y) for task in self.tasks])
+        cuts = 1 + np.flatnonzero(np.diff(np.cumsum(sizes) // ROWS_AT_ONCE))
+        for batch in np.split(np.arange(len(sizes)), cuts):
+            values = np.concatenate([self.tasks[place].values for place in batch])
+            yield from np.split(self.basis(values), np.cumsum(sizes[batch])[:-1])
+
+    @cached_property
+    def has_repeats(self) -> bool:
+        return any(np.bincount(task.blocks).max() > 1 for task in self.tasks)
+
+    def grams(
+        self, block_variance: float, coefficients: Floats | None = None, used: Sequence[Bools] | None = None
+    ) -> Grams:
+        """Of the `used` rows. A 0/1 target is linearised at `coefficients` (tasks, columns), or else at even odds."""
+        size = self.basis.size
+        zz, zy = np.empty((len(self.tasks), size, size)), np.empty((len(self.tasks), size))
+        yy, rows, log_determinant = np.empty(len(self.tasks)), np.empty(len(self.tasks)), 0.0
+        for place, (task, z) in enumerate(zip(self.tasks, self.matrices(), strict=True)):
+            y, blocks = task.y, task.blocks
+            if used is not None:
+                z, y, blocks = z[used[place]], y[used[place]], blocks[used[place]]
+            if self.binary:
+                linear = np.zeros(len(y)) if coefficients is None else z @ coefficients[place]
+                chance = expit(linear)
+                root = np.sqrt(np.maximum(chance * (1 - chance), LEAST_WEIGHT))
+                z, y = z * root[:, None], linear * root + (y - chance) / root
+            else:
+                y = (y - self.centre) / self.scale
+            zz[place], zy[place], yy[place], rows[place] = z.T @ z, z.T @ y, y @ y, len(y)
+            if block_variance and len(y):
+                # Woodbury's identity, for an effect that the rows of a block share.
+                sums, totals = _block_sums(z, y, blocks)
+                shrink = block_variance / (1 + block_variance * sums[:, 0])
+                zz[place] -= sums.T @ (shrink[:, None] * sums)
+                zy[place] -= sums.T @ (shrink * totals)
+                yy[place] -= shrink @ totals**2
+                log_determinant += np.log1p(block_variance * sums[:, 0]).sum()
+        return Grams(zz, zy, yy, rows, log_determinant)
+
+
+def _block_sums(z: Floats, y: Floats, blocks: Ints) -> tuple[Floats, Floats]:
+    """Each row counts by its value in the level's column, which is the root of its weight."""
+    order = np.argsort(blocks, kind="stable")
+    starts = np.flatnonzero(np.diff(blocks[order], prepend=-1))
+    return np.add.reduceat((z * z[:, :1])[order], starts), np.add.reduceat((y * z[:, 0])[order], starts)

@@ -1,0 +1,95 @@
+"""How much the tasks' curves differ on each feature, and whether that is more than chance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from mtsim_core.arrays import Bools, Floats, freeze_arrays
+from mtsim_core.pooled.design import Design, Grams
+from mtsim_core.pooled.estimation import Estimate, Structure
+from mtsim_core.pooled.score_test import score_test
+
+SIGNIFICANCE = 0.05
+LEAST_EFFECT = 0.05
+"""Of the target's standard deviation within tasks. With little noise, a test also finds what a spline cannot follow."""
+MOST_OWN_COLUMNS = 6
+FARTHEST_LOGIT = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Heterogeneity:
+    """One value for each feature; NaN where the rows cannot tell."""
+
+    spread: Floats
+    """The root mean square gap between a task's curve and the cohort's, in the target's units"""
+    p: Floats
+    """Of no such gap"""
+    differs: tuple[bool, ...]
+    """Whether p stays under 5% once the number of features is allowed for, and the gap is large enough to matter"""
+
+    def __post_init__(self) -> None:
+        freeze_arrays(self)
+
+    @property
+    def differing(self) -> Bools:
+        return np.array(self.differs)
+
+    def validate(self, features: int) -> None:
+        shapes = {self.spread.shape, self.p.shape, self.differing.shape}
+        if shapes != {(features,)} or (self.p < 0).any() or (self.p > 1).any():
+            raise ValueError("its heterogeneity does not fit its features")
+
+
+def heterogeneity(
+    design: Design, grams: Grams, structure: Structure, single: Estimate, block_variance: float, moments: Floats
+) -> Heterogeneity:
+    """`single` is the estimate with one class, and `moments` turns coefficients into the variance of curves."""
+    p = _p_values(design, grams, structure, single, block_variance)
+    deviations, within = single.posterior(grams).deviations[:, 0], grams.without_levels()
+    felt = np.array(  # the variance of the tasks' deviations over their own rows
+        [
+            np.vecdot(deviations[:, own], np.matvec(within.zz[:, own[:, None], own], deviations[:, own])).sum()
+            for own in design.basis.columns
+        ]
+    ) / max(within.rows.sum(), 1)
+    differs = (p * np.count_nonzero(~np.isnan(p)) < SIGNIFICANCE) & (felt >= LEAST_EFFECT**2)
+    return Heterogeneity(_spreads(design, grams, single, moments), p, tuple(differs.tolist()))
+
+
+def _spreads(design: Design, grams: Grams, single: Estimate, moments: Floats) -> Floats:
+    variances = (single.prior.covariance * moments).sum(axis=1)
+    unit = design.scale
+    if design.binary:  # the mean slope of the logistic curve
+        pairs = zip(design.matrices(), single.posterior(grams).coefficients, strict=True)
+        chances = expit(np.concatenate([z @ own for z, own in pairs]))
+        unit = float(np.mean(chances * (1 - chances)))
+    return unit * np.sqrt([variances[columns].sum() if len(columns) else np.nan for columns in design.basis.columns])
+
+
+def _p_values(design: Design, grams: Grams, structure: Structure, single: Estimate, block_variance: float) -> Floats:
+    """From changes within tasks alone, so that levels play no part however they are spread."""
+    if design.binary:
+        grams = design.grams(block_variance, _with_free_levels(design, single.prior.means[0]))
+    grams, shrunk = grams.without_levels(), structure.mean_groups >= 0
+    penalty = np.full(design.basis.size, 1e-6)
+    penalty[shrunk] = 1 / (single.mean_variances[structure.mean_groups[shrunk]] * structure.mean_scales[shrunk])
+    p = np.full(len(design.basis.terms), np.nan)
+    for feature, (term, columns) in enumerate(zip(design.basis.terms, design.basis.columns, strict=True)):
+        if len(columns):
+            columns = columns if term.categorical else columns[:MOST_OWN_COLUMNS]
+            weights = np.ones(len(columns)) if term.categorical else 1 / np.arange(1, len(columns) + 1)
+            p[feature] = score_test(grams, single.prior, penalty, columns, weights, own_noise=not design.binary)
+    return p
+
+
+def _with_free_levels(design: Design, mean: Floats) -> Floats:
+    """The cohort's curves, at the level that gives each task as many ones as it has."""
+    coefficients = np.tile(mean, (len(design.tasks), 1))
+    sizes = [len(task.y) for task in design.tasks]
+    owner, ones = np.repeat(np.arange(len(sizes)), sizes), np.array([task.y.sum() for task in design.tasks])
+    linear, shift = np.concatenate([z @ mean for z in design.matrices()]), np.zeros(len(sizes))
+    for step in FARTHEST_LOGIT * 0.5 ** np.arange(20):  # bisection
+        shift += step * np.sign(ones - np.bincount(owner, expit(linear + shift[owner])))
+    coefficients[:, 0] += shift
+    return coefficients
