@@ -1,0 +1,1 @@
+"""The pooled model on short records: `python -m benchmarks.pooled --help`."""
