@@ -24,4 +24,4 @@ if (arguments[1] == "mgcv") {
   result <- data.frame(group = clusters(getModel(fits, "BIC"))[!duplicated(visits$patient)])
 }
 write.csv(result, arguments[3], row.names = FALSE)
-cat(seconds[["elapsed"]])
+cat(seconds[["user.self"]] + seconds[["sys.self"]])

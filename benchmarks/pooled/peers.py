@@ -1,4 +1,4 @@
-"""The pooled model beside R's mgcv (factor smooths) and flexmix (mixtures of regressions), on one core each."""
+"""The pooled model beside R's mgcv (factor smooths) and flexmix (mixtures of regressions), in seconds of one core."""
 
 import subprocess
 import time
@@ -25,8 +25,8 @@ def _in_r(rscript, package, cohort):
 
 
 def _timed(function, cohort):
-    started = time.perf_counter()
-    return function(cohort), time.perf_counter() - started
+    started = time.process_time()
+    return function(cohort), time.process_time() - started
 
 
 def _scores(seed, rscript):

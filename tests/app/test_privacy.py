@@ -7,10 +7,12 @@ import psutil
 import pytest
 
 from app.serving_inside import PROXY, application, calls_to, client_of, requests_to
-from app.small_study import small_study
+from app.small_study import small_study, visits
+from app.submitting import submitted
 from browser.serving import until
 from mtsim_app.jobs import PROFILE, Job, Order
 from mtsim_app.jobs.results import save_result
+from mtsim_app.jobs.worker import work
 from mtsim_app.workspace import TableSource, Visitor, Workspace
 from mtsim_core.study import comparison_of
 
@@ -150,3 +152,16 @@ def test_a_failure_is_logged_without_its_words(app, anns, monkeypatch, capsys, c
     assert route.status_code == 500 and all("Something went wrong" in answer.text for answer in (route, callback))
     log = capsys.readouterr().err + caplog.text
     assert log.count("\nKeyError\n") == 2 and "Quill" not in log
+
+
+def test_only_the_owner_sees_a_pooled_studys_visits(app, tmp_path):
+    workspace = workspace_of("ann", tmp_path)
+    job = submitted(folder := workspace.create(), visits(8), model="auto")
+    work(job, job.request().token)
+    workspace.share(folder.id, readers=["bob"], everyone=False)
+    score = repr(float(visits(8).score[0]))
+    for user, sees in [("ann", True), ("bob", False)]:
+        client, address = client_of(app, user), f"/study/{folder.id}"
+        assert ("visits" in client.post(f"{address}/view", data={"query": "view=task&task=1"}).json["figures"]) == sees
+        assert (score in client.get(f"{address}/export/visits.csv?task=1").text) == sees
+        assert score not in client.get(f"{address}/export/report.html").text

@@ -40,14 +40,14 @@ def test_parkinson_rests_on_test_time_alone(cut_short):
 
     without = study.weighted({"test_time": 0}, mode="scale")
     assert without.checks[0].code == "no_effect"
-    assert overview_sentence(comparison_of(without)).startswith("No reliable signal is left")
+    assert "No reliable signal is left" in overview_sentence(comparison_of(without))
     assert without.clusters().max() == 1
 
 
 def test_parkinson_without_test_time_has_no_signal_even_with_no_block_named(parkinson):
     study = of_parkinson(parkinson, "test_time")
     assert study.checks[0].code == "no_signal"
-    assert overview_sentence(comparison_of(study)).startswith("No reliable signal is left")
+    assert "No reliable signal is left" in overview_sentence(comparison_of(study))
 
 
 def test_a_patient_with_30_days_gets_no_neighbour_until_all_are_cut_to_them(cut_short):
@@ -65,10 +65,13 @@ def test_a_patient_with_30_days_gets_no_neighbour_until_all_are_cut_to_them(cut_
     assert narrowed.nearest("5")["coverage"].median() > 0.5
 
 
-def test_a_clean_cohort_is_silent():
+def test_a_clean_additive_cohort_is_only_offered_the_pooled_model():
     table = simulate_cohort(patients=12).table
-    assert mt.analyze(table, task="patient", target=TARGET, block="visit").checks == ()
-    assert mt.analyze(table, task="patient", target=TARGET, features=FEATURES).checks == ()
+    assert codes(mt.analyze(table, task="patient", target=TARGET, block="visit")) == {"better_model"}
+    assert (
+        mt.analyze(table, task="patient", target=TARGET, features=FEATURES, settings=mt.Settings(model="pooled")).checks
+        == ()
+    )
 
 
 def test_tasks_on_ranges_apart_have_a_distance_no_overlap_and_a_warning():

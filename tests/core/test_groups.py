@@ -24,7 +24,8 @@ def test_planted_groups_are_found_with_high_support_and_described():
     groups, comparison = study.clusters(), comparison_of(study)
     assert adjusted_rand_score(cohort.groups, groups) >= 0.95
     assert study.support().min() >= 0.9
-    assert overview_sentence(comparison).startswith("Four groups.")
+    assert overview_sentence(comparison).startswith("Tasks differ in how they respond to 'day', 'dose_mg'")
+    assert "Four groups." in overview_sentence(comparison)
     assert overview_sentence(comparison).endswith(f"task {cohort.outlier} is like no other.")
     # The second planted group alone does not respond to the dose, and has been ill the longest.
     number = groups[cohort.groups == 2].iloc[0]
@@ -37,7 +38,7 @@ def test_planted_groups_are_found_with_high_support_and_described():
 def test_with_no_planted_groups_there_are_no_clear_groups():
     cohorts = (simulate_cohort(seed=seed, groups=1, outlier=False, patients=16, rows=80) for seed in range(10))
     headlines = [overview_sentence(comparison_of(cohort_study(cohort))) for cohort in cohorts]
-    assert sum(headline.startswith("No clear groups.") for headline in headlines) >= 9
+    assert sum("No clear groups." in headline for headline in headlines) >= 9
 
 
 @pytest.mark.parametrize("count", [12, 42, 200])
@@ -45,7 +46,7 @@ def test_an_even_spread_is_not_cut_and_a_gap_is(count):
     random = np.random.default_rng(0)
 
     def suggested(points):
-        return Grouping(squareform(pdist(points)), "ward", has_signal=True).suggested
+        return Grouping(squareform(pdist(points)), "ward", most=10).suggested
 
     assert sum(suggested(random.uniform(size=(count, 1))) > 1 for _ in range(30)) <= 2
     assert suggested(random.normal(size=(count, 2)) + np.arange(count)[:, None] % 3 * [20, 0]) == 3

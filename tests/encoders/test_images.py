@@ -73,9 +73,11 @@ def test_the_planted_tastes_are_recovered_and_an_invisible_concept_is_warned_of(
     # Over probabilities, where labels would give two edges; red takes the chance from 0.14 to 0.86 on average.
     liking, disliking = (study.curve(viewer, "red") for viewer in ("viewer_1", "viewer_2"))
     assert len(liking.edges) > 10 and 0 <= liking.edges[0] < liking.edges[-1] <= 1
-    assert [curve.effect[-1] - curve.effect[0] for curve in (liking, disliking)] == pytest.approx(
-        [0.72, -0.72], abs=0.15
-    )
+    # A curve's two ends rest on a few images, which differ from one processor's training to another's.
+    rises = [
+        curve.effect[curve.edges > 0.5].mean() - curve.effect[curve.edges < 0.5].mean() for curve in (liking, disliking)
+    ]
+    assert rises == pytest.approx([0.72, -0.72], abs=0.15)
     with pytest.raises(mt.MtsimError, match="made from images"):
         require_images(comparison_of(study).record, None, "Give them.")
 

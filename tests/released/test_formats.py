@@ -68,3 +68,12 @@ def test_a_data_folder_of_version_1(tmp_path):
     assert job.status().state == "done" and folder.record() is not record
     for result in (record, folder.record()):
         assert Comparison(result).distances[0].tolist() == pytest.approx([0, 0.056155, 1.123081], abs=1e-6)
+
+
+def test_a_study_file_of_version_2(tmp_path):
+    study = mt.load(HERE / "study-2.mtsim")
+    assert study.distances().loc["1"][:3].tolist() == pytest.approx([0, 0.288475, 0.028484], abs=1e-6)
+    assert study.membership().loc["1"].tolist() == pytest.approx([0.987029, 0.012971], abs=1e-6)
+    assert study.heterogeneity().spread.tolist() == pytest.approx([0.771411, 0.254781], abs=1e-6)
+    study.save(tmp_path / "again.mtsim")
+    assert leaves_of(HERE / "study-2.mtsim").items() <= leaves_of(tmp_path / "again.mtsim").items()
