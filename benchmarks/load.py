@@ -21,7 +21,7 @@ from benchmarks.simulated_studies import simulated_study
 from mtsim_app.jobs import ANALYSIS, Job, Order
 from mtsim_app.workspace import TableSource
 from mtsim_app.workspace.uploads import receive
-from mtsim_core.tables import Columns
+from mtsim_core.columns import Columns
 
 TASKS, FEATURES, JOB_TASKS = 42, 16, 400
 VIEWS = ("overview", "task", "pair", "groups")

@@ -10,7 +10,7 @@ from scipy.stats import spearmanr
 
 import mtsim_core as mt
 from benchmarks.speed.tables import stations
-from mtsim_core.study import comparison_of
+from mtsim_core.api.study import comparison_of
 
 
 def main() -> None:

@@ -5,10 +5,10 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from mtsim_core import charts
+from mtsim_core.analyses.borrowing.weights import Lending
+from mtsim_core.api.study import Study, comparison_of
+from mtsim_core.presentation import charts
 from mtsim_core.settings import Divergence
-from mtsim_core.study import Study, comparison_of
-from mtsim_core.study.lending import Lending
 
 __all__ = [
     "breakdown",

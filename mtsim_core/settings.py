@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
+from mtsim_core._utils.wording import label, listing
 from mtsim_core.errors import MtsimError
 from mtsim_core.model_kinds import AUTO, MODEL_KINDS
-from mtsim_core.wording import label, listing
 
 Preset = Literal["response", "published"]
 Partition = Literal["quantile", "width"]

@@ -9,12 +9,12 @@ from pathlib import Path
 import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 
-from mtsim_core.archive import replacing
+from mtsim_core._utils.archive import replacing
+from mtsim_core._utils.wording import listing
+from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
 from mtsim_core.sample_data import clinic, cohort, shapes, synthetic
 from mtsim_core.sample_data.parkinson import parkinson_table
-from mtsim_core.tables import Columns
-from mtsim_core.wording import listing
 
 TREES = 20
 

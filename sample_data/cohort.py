@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mtsim_core.arrays import Floats
+from mtsim_core._utils.arrays import Floats
 
 FEATURES = ("day", "dose_mg", "sleep_hours", "exercise_minutes", "room_temperature")
 TARGET = "symptom_score"

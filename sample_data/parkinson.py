@@ -7,8 +7,8 @@ import pooch
 from pydantic import Field
 
 from mtsim_core.errors import MtsimError
+from mtsim_core.io.reading import read_table
 from mtsim_core.limits import Environment
-from mtsim_core.tables import read_table
 
 FILE_NAME = "parkinsons_updrs.data"
 URL = f"https://archive.ics.uci.edu/ml/machine-learning-databases/parkinsons/telemonitoring/{FILE_NAME}"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from mtsim_core.extras import optional
+from mtsim_core._utils.extras import optional
 
 IMAGES, SIDE = 600, 64
 CONCEPTS = ("red", "large", "striped", "dark_ground", "framed")

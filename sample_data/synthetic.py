@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mtsim_core.arrays import Floats
+from mtsim_core._utils.arrays import Floats
 
 FEATURES = ("x1", "x2", "x3", "x4", "x5")
 

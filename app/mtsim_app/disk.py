@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import orjson
 from pydantic import TypeAdapter
 
-from mtsim_core.archive import replacing
+from mtsim_core._utils.archive import replacing
 from mtsim_core.errors import MtsimError
 
 Value = TypeVar("Value")

@@ -9,7 +9,7 @@ from werkzeug.exceptions import HTTPException
 from mtsim_app.components.shell import notify
 from mtsim_app.disk import trouble_with
 from mtsim_app.workspace import ReadOnlyError, UnknownStudyError
-from mtsim_core import MtsimError
+from mtsim_core.errors import MtsimError
 
 OUR_FAULT = "Something went wrong in mtsim. Your studies are as they were; the server's log says where."
 

@@ -15,7 +15,7 @@ from mtsim_app.access import SharedPassword
 from mtsim_app.config import Config
 from mtsim_app.server import create_app
 from mtsim_app.workspace import Workspace
-from mtsim_core import MtsimError
+from mtsim_core.errors import MtsimError
 
 SECONDS_BETWEEN_SWEEPS = 3600
 

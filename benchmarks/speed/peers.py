@@ -12,9 +12,11 @@ from sklearn.ensemble import RandomForestRegressor
 import mtsim_core as mt
 from benchmarks.speed.measuring import seconds
 from benchmarks.speed.tables import FEATURES, simulated, true_models
+from mtsim_core.cohort.splitting import split_tasks
+from mtsim_core.columns import Columns
+from mtsim_core.explain.explanation import curves_of
 from mtsim_core.measure import Polylines, all_pairs
-from mtsim_core.models import GivenModel, curves_of
-from mtsim_core.tables import Columns, split_tasks
+from mtsim_core.models.external.model import GivenModel
 
 BINS, ROWS = 30, 7600
 SETTINGS = mt.Settings(bins=BINS).resolved()

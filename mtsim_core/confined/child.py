@@ -7,11 +7,12 @@ from multiprocessing.connection import Connection
 
 from joblib import parallel_config
 
-from mtsim_core.archive import write_archive
+from mtsim_core._utils.archive import write_archive
 from mtsim_core.confined.loading import OUT_OF_BOUNDS, Loaded, load
 from mtsim_core.confined.messages import Contents, Entry, Open, Ready, Run
 from mtsim_core.errors import ModelError, NotAModelError, cause_of
-from mtsim_core.models import GivenModel, classes_of
+from mtsim_core.models.external.inspection import classes_of
+from mtsim_core.models.external.model import GivenModel
 
 
 def serve(request_pipe: int, reply_pipe: int, missing: list[str]) -> None:

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any
 
+from mtsim_core._utils.wording import listing
+from mtsim_core._utils.zips import is_hidden, opened_zip
 from mtsim_core.errors import MtsimError
 from mtsim_core.limits import MEGABYTE, Limits
-from mtsim_core.wording import listing
-from mtsim_core.zips import is_hidden, opened_zip
 
 MODEL_SUFFIXES = {
     ".pkl",

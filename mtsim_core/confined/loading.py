@@ -8,12 +8,14 @@ from typing import Any
 
 from sklearn.exceptions import InconsistentVersionWarning
 
+from mtsim_core._utils.wording import label
 from mtsim_core.check import Check
 from mtsim_core.confined.messages import Open
 from mtsim_core.confined.unpickling import from_skops, lack_in, unpickled
 from mtsim_core.errors import ModelError, NotAModelError, cause_of
-from mtsim_core.models import LightGBMBooster, OnnxModel, XGBoostBooster, is_model, native
-from mtsim_core.wording import label
+from mtsim_core.models.external.boosters import LightGBMBooster, XGBoostBooster, native
+from mtsim_core.models.external.inspection import is_model
+from mtsim_core.models.external.onnx_model import OnnxModel
 
 NETWORK_SUFFIXES = {".pt", ".pth", ".ckpt", ".h5", ".keras", ".safetensors"}
 OUT_OF_BOUNDS = "The file was refused: it tried to reach a file, a program or the network, which no model needs."

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from mtsim_core.models import Step
+from mtsim_core.cohort.tasks import Schema, Task
+from mtsim_core.models.step import Step
 from mtsim_core.settings import Settings
-from mtsim_core.tables import Schema, Task
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import zipfile
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
-from mtsim_core.archive import read_content, read_header, unpacked_size
+from mtsim_core._utils.archive import read_content, read_header, unpacked_size
 from mtsim_core.confined import launch
 from mtsim_core.confined.files import ModelFile
 from mtsim_core.confined.messages import Contents, Open, Ready, Run

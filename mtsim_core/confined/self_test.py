@@ -4,10 +4,10 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 
+from mtsim_core._utils.wording import listing
 from mtsim_core.confined import launch
 from mtsim_core.confined.policy import Policy
 from mtsim_core.errors import NotAModelError
-from mtsim_core.wording import listing
 
 
 class UnconfinedError(NotAModelError):

@@ -12,9 +12,9 @@ from unittest.mock import patch
 import joblib
 from joblib import numpy_pickle
 
+from mtsim_core._utils.extras import EXTRAS, how_to_install, optional
 from mtsim_core.confined.allow_list import is_allowed
 from mtsim_core.errors import ModelError
-from mtsim_core.extras import EXTRAS, how_to_install, optional
 
 
 class StandIn:

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mtsim_core.arrays import Floats
+from mtsim_core._utils.arrays import Floats
+from mtsim_core._utils.extras import lacking, require
+from mtsim_core._utils.wording import listing, percent
 from mtsim_core.check import Check
-from mtsim_core.encoders.album import Album, path_of
+from mtsim_core.cohort.encoding import encode_target
+from mtsim_core.cohort.roles import checked
+from mtsim_core.columns import Columns
+from mtsim_core.encoders.image_archive import Album, path_of
 from mtsim_core.errors import MtsimError
-from mtsim_core.extras import lacking, require
 from mtsim_core.progress import Progress
 from mtsim_core.settings import Settings
-from mtsim_core.tables import Columns
-from mtsim_core.tables.encoding import encode_target
-from mtsim_core.tables.roles import checked
-from mtsim_core.wording import listing, percent
 
 FEWEST_IMAGES = 50
 WELL_PREDICTED = 0.75

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from mtsim_core._utils.wording import counted, listing
 from mtsim_core.errors import MtsimError
-from mtsim_core.tables.grid import refuse_twins
-from mtsim_core.wording import counted, listing
+from mtsim_core.io.grid import refuse_twins
 
 Encoder = Callable[[pd.DataFrame], Any]
 

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from mtsim_core.arrays import Floats
+from mtsim_core._utils.arrays import Floats
+from mtsim_core._utils.extras import require
+from mtsim_core._utils.wording import counted, listing, percent
 from mtsim_core.check import Check
+from mtsim_core.cohort.tasks import Cohort, Feature
 from mtsim_core.errors import MtsimError
-from mtsim_core.extras import require
-from mtsim_core.models import Scaling
+from mtsim_core.models.scaling import Scaling
 from mtsim_core.progress import Progress
 from mtsim_core.settings import Settings
-from mtsim_core.tables import Cohort, Feature
-from mtsim_core.wording import counted, listing, percent
 
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS = 50_000, 10_000_000, 20
 ROWS_AT_ONCE = 20_000

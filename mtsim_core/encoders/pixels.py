@@ -8,11 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageOps
 
-from mtsim_core.encoders.album import Album, path_of
+from mtsim_core._utils.wording import listing
+from mtsim_core.encoders.image_archive import Album, path_of
 from mtsim_core.errors import MtsimError
 from mtsim_core.limits import MEGABYTE, Limits
 from mtsim_core.progress import Progress
-from mtsim_core.wording import listing
 
 SIDE = 64
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP")

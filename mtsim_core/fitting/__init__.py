@@ -1,1 +1,1 @@
-"""Models that are fitted to all tasks at once, and the choice of a kind of model."""
+"""Where each task's model comes from, and the cache of fitted ones."""

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from mtsim_core.arrays import Floats
+from mtsim_core._utils.arrays import Floats
 from mtsim_core.check import Check
-from mtsim_core.models import Explanation, Predictor, Resampled
+from mtsim_core.cohort.tasks import Schema, Task
+from mtsim_core.explain.bootstrap import Resampled
+from mtsim_core.explain.explanation import Explanation
+from mtsim_core.models.predictor import Predictor
 from mtsim_core.progress import Progress
 from mtsim_core.settings import Settings
-from mtsim_core.tables import Schema, Task
 
 
 @dataclass(eq=False)

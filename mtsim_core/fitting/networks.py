@@ -7,24 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from mtsim_core.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core.cohort.tasks import Task
 from mtsim_core.errors import MtsimError
+from mtsim_core.explain.bootstrap import Resampled, drawn_rows, random_for
+from mtsim_core.explain.cross_validation import folds_of
+from mtsim_core.explain.explanation import bins_of
 from mtsim_core.fitting.cohort_model import CohortModel
 from mtsim_core.measure import accumulate
 from mtsim_core.model_kinds import MODEL_KINDS
-from mtsim_core.models import (
-    Network,
-    Predictor,
-    Resampled,
-    Scaling,
-    bins_of,
-    drawn_rows,
-    folds_of,
-    random_for,
-)
+from mtsim_core.models.builtin.network import Network
+from mtsim_core.models.predictor import Predictor
+from mtsim_core.models.scaling import Scaling
 from mtsim_core.progress import Progress, silent
-from mtsim_core.relations import Training
-from mtsim_core.tables import Task
+from mtsim_core.results.borrowing import Training
 
 MOST_ADVERSARIAL_TASKS = 100
 """Each pair has a discriminator of its own."""
@@ -43,7 +39,8 @@ class NetworkModel(CohortModel):
 
     def train(self, progress: Progress, counts: Sequence[Ints] | None = None) -> tuple[list[Network], Training | None]:
         """`counts` says how often a resample drew each row. A fifth of the rows is held out all the same."""
-        from mtsim_core.neural import amtnn, batching, hybrid, summing_up
+        from mtsim_core.neural import amtnn, batching, hybrid
+        from mtsim_core.neural import training_summary as summing_up
 
         scaling = Scaling.of(np.concatenate([task.values for task in self.tasks]), self.schema.features)
         ys, classifies = [np.asarray(task.y) for task in self.tasks], self.schema.target.chosen is not None

@@ -8,7 +8,7 @@ from scipy.linalg import eigh
 from scipy.sparse.linalg import ArpackError, eigsh
 from scipy.spatial.distance import pdist, squareform
 
-from mtsim_core.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints
 
 LINKAGES = ("ward", "average", "complete", "single")
 MOST_TASKS_SOLVED_WHOLE = 100

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mtsim_core.arrays import Floats, Ints, freeze_arrays
+from mtsim_core._utils.arrays import Floats, Ints, freeze_arrays
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mtsim_core.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.measure.curves import Curves
 from mtsim_core.measure.frechet import Polylines, all_pairs
 from mtsim_core.measure.grid import Axis, on_knots, on_levels

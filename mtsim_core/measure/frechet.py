@@ -7,7 +7,7 @@ import numpy as np
 from joblib import cpu_count
 from numpy.typing import ArrayLike
 
-from mtsim_core.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.errors import MtsimError
 from mtsim_core.settings import Aggregate, Settings
 
@@ -82,7 +82,7 @@ def pair_weights(first: Floats, second: Floats, rule: str | None) -> Floats:
 
 def all_pairs(curves: Polylines, settings: Settings, others: Polylines | None = None) -> Floats:
     """Distances of shape (curves, others); with no `others`, among the curves, each pair once."""
-    from mtsim_core.measure import lanes  # numba takes a second to import, and many commands never need it
+    from mtsim_core.measure import _frechet_kernels as lanes
 
     columns = curves if others is None else others
     result = np.empty((len(curves), len(columns)))
@@ -131,7 +131,7 @@ def all_pairs(curves: Polylines, settings: Settings, others: Polylines | None = 
 
 def _least_through(costs: Floats, summed: bool) -> Floats:
     """For each cell, the least cost of a whole coupling that passes through it."""
-    from mtsim_core.measure.lanes import least_costs
+    from mtsim_core.measure._frechet_kernels import least_costs
 
     before, after = least_costs(costs, summed), least_costs(costs[::-1, ::-1].copy(), summed)[::-1, ::-1]
     return before + after - costs if summed else np.maximum(before, after)

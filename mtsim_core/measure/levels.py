@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from mtsim_core.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints
 
 QUANTILES = np.linspace(0.02, 0.98, 25)
 

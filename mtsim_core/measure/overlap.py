@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mtsim_core.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints
 
 
 def overlaps(columns: Sequence[Floats], categorical: bool, rows: Ints | None = None) -> Floats:

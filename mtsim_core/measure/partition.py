@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from mtsim_core.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints
 
 
 def bin_edges(values: Floats, bins: int, partition: str | None) -> Floats:

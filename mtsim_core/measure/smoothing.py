@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.interpolate import make_smoothing_spline
 
-from mtsim_core.arrays import Floats
+from mtsim_core._utils.arrays import Floats
 from mtsim_core.measure.curves import Curves
 
 PENALTY = 1e-4

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from mtsim_core.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints
 
 NODE = np.dtype([("number", "f8"), ("children", "u4"), ("feature", "u2"), ("blank_right", "u2")])
 """`number` is a threshold, or a leaf's value. A leaf's `children` is 0."""
@@ -42,7 +42,7 @@ class Trees:
 
     @classmethod
     def of(cls, trees: Iterable[Tree], **rest: Any) -> "Trees":
-        from mtsim_core.measure import walks  # numba takes a second to import, and many commands never need it
+        from mtsim_core.measure import _tree_kernels as walks
 
         trees = list(trees)
         ends = np.cumsum([0, *(len(tree.left) for tree in trees)])
@@ -54,7 +54,7 @@ class Trees:
         return cls(nodes, ends[:-1], **rest)
 
     def margins(self, values: Floats) -> Floats:
-        from mtsim_core.measure import walks
+        from mtsim_core.measure import _tree_kernels as walks
 
         sums = np.zeros(len(values))
         walks.totals(self.nodes, self.roots, np.array(self._as_compared(values), np.float64, order="C"), sums)
@@ -71,7 +71,7 @@ class Trees:
             return np.concatenate(list((pool.map if threads > 1 else map)(self._differences, *blocks)))
 
     def _differences(self, values: Floats, lower: Floats, upper: Floats) -> Floats:
-        from mtsim_core.measure import walks
+        from mtsim_core.measure import _tree_kernels as walks
 
         own, low, high = map(self._as_compared, (values, lower, upper))
         cells = np.empty((*own.shape, 3))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mtsim_core.arrays import Floats
+from mtsim_core._utils.arrays import Floats
 
 CELLS_AT_ONCE = 200_000
 """Few enough to stay in the processor's cache."""

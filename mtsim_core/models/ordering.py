@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mtsim_core.arrays import Floats, Ints
-from mtsim_core.tables import Task
+from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core.cohort.tasks import Task
 
 
 def column_order(values: Floats, y: Floats) -> Ints:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mtsim_core.arrays import Floats
-from mtsim_core.tables import Feature
+from mtsim_core._utils.arrays import Floats
+from mtsim_core.cohort.tasks import Feature
 
 FARTHEST = 6.0
 """In standard deviations, so that one impossible reading does not steer a whole network."""

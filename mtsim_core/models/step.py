@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from mtsim_core.models.base import Predictor
+from mtsim_core.cohort.tasks import Schema, Task
+from mtsim_core.models.predictor import Predictor
 from mtsim_core.settings import Settings
-from mtsim_core.tables import Schema, Task
 
 
 @dataclass(frozen=True)

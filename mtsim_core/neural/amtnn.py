@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from mtsim_core.arrays import Floats
+from mtsim_core._utils.arrays import Floats
+from mtsim_core.measure.relation_coefficients import coefficients
 from mtsim_core.neural.adversaries import Adversaries
 from mtsim_core.neural.batching import Batches, Examples
 from mtsim_core.neural.multitask import Multitask
 from mtsim_core.neural.runtime import array, require_finite, seeded, tensor
 from mtsim_core.progress import Progress, silent
-from mtsim_core.relations import coefficients
 from mtsim_core.settings import Settings
 
 EPOCHS, FEWEST_STEPS_AN_EPOCH = 30, 25

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
-from mtsim_core.arrays import Floats
+from mtsim_core._utils.arrays import Floats
 from mtsim_core.neural.runtime import array, seeded, tensor
 from mtsim_core.neural.training import Schedule, train
 from mtsim_core.progress import Progress

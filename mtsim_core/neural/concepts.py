@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from mtsim_core.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.neural.runtime import array, seeded, tensor
 from mtsim_core.neural.training import ROWS_AT_ONCE, Schedule, train
 from mtsim_core.progress import Progress

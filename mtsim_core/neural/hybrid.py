@@ -7,8 +7,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from mtsim_core.arrays import Floats
-from mtsim_core.models import Layer
+from mtsim_core._utils.arrays import Floats
+from mtsim_core.models.builtin.network import Layer
 from mtsim_core.neural.batching import Batches, Examples
 from mtsim_core.neural.layers import Stacks, layer_of
 from mtsim_core.neural.runtime import require_finite, seeded, tensor

@@ -5,7 +5,7 @@ from itertools import pairwise
 import torch
 from torch import nn
 
-from mtsim_core.models import Layer
+from mtsim_core.models.builtin.network import Layer
 from mtsim_core.neural.runtime import array
 
 

@@ -7,20 +7,20 @@ from functools import partial
 
 import numpy as np
 
-from mtsim_core.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.wording import listing
+from mtsim_core.analyses.checks.rows import row_checks
 from mtsim_core.check import Check
+from mtsim_core.cohort.selection_bias import selection_check
+from mtsim_core.cohort.tasks import Task
 from mtsim_core.errors import ModelError, MtsimError
+from mtsim_core.explain.explanation import Explanation
+from mtsim_core.fitting.context import Job
 from mtsim_core.measure import Axis, Curves, curve_distances, overlaps, pooled_axis, smoothed
-from mtsim_core.models import Explanation
-from mtsim_core.pipeline.job import Job
+from mtsim_core.parallel.local import Call, reported
 from mtsim_core.pipeline.pairs import with_pairs
-from mtsim_core.pipeline.row_checks import row_checks
-from mtsim_core.pipeline.workers import Call, reported
+from mtsim_core.results.study_data import Provenance, Record
 from mtsim_core.settings import Settings
-from mtsim_core.study import Provenance, Record
-from mtsim_core.tables import Task
-from mtsim_core.tables.selection import selection_check
-from mtsim_core.wording import listing
 
 MOST_PAIRS_AT_ONCE = 10_000_000
 

@@ -3,14 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+from mtsim_core._utils.extras import require
 from mtsim_core.errors import MtsimError
-from mtsim_core.extras import require
 from mtsim_core.fitting.cohort_model import CohortModel
+from mtsim_core.fitting.context import Job
+from mtsim_core.fitting.model_sources import ToFit, Trained
 from mtsim_core.model_kinds import MODEL_KINDS
-from mtsim_core.models import in_content_order
-from mtsim_core.pipeline.job import Job
-from mtsim_core.pipeline.sources import ToFit, Trained
-from mtsim_core.pipeline.ties import ties_among
+from mtsim_core.models.ordering import in_content_order
+from mtsim_core.pipeline.sharing_weights import ties_among
 
 
 def cohort_model_of(job: Job, guide: Any) -> CohortModel | None:

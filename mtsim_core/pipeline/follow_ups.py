@@ -8,15 +8,16 @@ from contextlib import contextmanager
 
 import pandas as pd
 
+from mtsim_core.analyses.borrowing.evaluation import borrowing_seconds, check_borrowing, with_borrowing
+from mtsim_core.analyses.stability.resampling import RESAMPLES, resampling_seconds, with_resamples
 from mtsim_core.errors import MtsimError
-from mtsim_core.pipeline.borrowing import borrowing_seconds, check_borrowing, with_borrowing
+from mtsim_core.fitting.context import Job
+from mtsim_core.inputs import Plan
 from mtsim_core.pipeline.cohort_models import cohort_model_of, with_fitted
-from mtsim_core.pipeline.job import Job, prepared
-from mtsim_core.pipeline.plan import Plan
+from mtsim_core.pipeline.prepare_models import prepared
 from mtsim_core.pipeline.provenance import provenance_of
-from mtsim_core.pipeline.stability import RESAMPLES, resampling_seconds, with_resamples
 from mtsim_core.progress import Progress, silent
-from mtsim_core.study import Record
+from mtsim_core.results.study_data import Record
 
 
 def resample(

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import pandas as pd
 
 from mtsim_core.errors import ModelError
-from mtsim_core.models import Step, TestPrediction, try_model
-from mtsim_core.pipeline.job import prepared
-from mtsim_core.pipeline.plan import Plan
-from mtsim_core.pipeline.sources import ToFit
+from mtsim_core.fitting.model_sources import ToFit
+from mtsim_core.inputs import Plan
+from mtsim_core.models.external.test_prediction import TestPrediction, try_model
+from mtsim_core.models.step import Step
+from mtsim_core.pipeline.prepare_models import prepared
 from mtsim_core.progress import Progress, silent
 
 

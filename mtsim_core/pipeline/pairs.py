@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from mtsim_core.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.limits import Limits
 from mtsim_core.measure import matched_overlaps, weighted_mean
+from mtsim_core.results.smoothing import MOST_REFERENCES, SmoothingEffect
+from mtsim_core.results.study_data import Record
 from mtsim_core.settings import Settings
-from mtsim_core.study import Record
-from mtsim_core.study.smoothing import MOST_REFERENCES, SmoothingEffect
 
 
 def enforce_matching(values: Sequence[Floats], settings: Settings) -> None:

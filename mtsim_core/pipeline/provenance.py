@@ -4,23 +4,15 @@ import hashlib
 import platform
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mtsim_core.encoders.album import zip_of
+from mtsim_core._utils.versions import versions
+from mtsim_core.encoders.image_archive import zip_of
 from mtsim_core.encoders.interface import nested_columns
-from mtsim_core.study import Provenance
-
-LIBRARIES = ("mtsim", "numpy", "pandas", "scikit-learn", "scipy", "numba")
-
-
-@cache
-def versions() -> dict[str, str]:
-    return {name: version(name) for name in LIBRARIES}
+from mtsim_core.results.study_data import Provenance
 
 
 def provenance_of(table: pd.DataFrame, model_hashes: Mapping[str, str], images: Any = None) -> Provenance:

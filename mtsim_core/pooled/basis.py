@@ -8,7 +8,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.linalg import block_diag, eigh, helmert, null_space
 
-from mtsim_core.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints
 
 FENCE = 3
 """A value counts as lying at most this many times the middle 90% of the values beyond them."""

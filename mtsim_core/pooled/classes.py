@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 from scipy.cluster.vq import ClusterError, kmeans2
 
-from mtsim_core.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.pooled.basis import Basis
 from mtsim_core.pooled.design import Grams
 from mtsim_core.pooled.estimation import Block, Estimate, Structure, estimate

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from mtsim_core.arrays import Bools, Floats, Ints
+from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core.pooled.basis import Basis
 
 MOST_CELLS_HELD = 25_000_000

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 from scipy.linalg import eigh
 
-from mtsim_core.arrays import Bools, Floats, Ints
+from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core.pooled.design import Grams
 from mtsim_core.pooled.posterior import Marginal, Posterior, Prior
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from mtsim_core.arrays import Bools, Floats, freeze_arrays
+from mtsim_core._utils.arrays import Bools, Floats, freeze_arrays
 from mtsim_core.pooled.design import Design, Grams
 from mtsim_core.pooled.estimation import Estimate, Structure
 from mtsim_core.pooled.score_test import score_test

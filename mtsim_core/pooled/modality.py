@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import nnls
 
-from mtsim_core.arrays import Floats
+from mtsim_core._utils.arrays import Floats
 
 GRID = np.linspace(-1.5, 1.5, 61)
 NARROWEST_MODE = 0.1

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from mtsim_core.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.pooled.basis import Basis
 from mtsim_core.pooled.classes import find_classes
 from mtsim_core.pooled.design import Design, Grams, Rows, sample_rows

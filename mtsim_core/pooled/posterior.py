@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from mtsim_core.arrays import Floats
+from mtsim_core._utils.arrays import Floats
 from mtsim_core.pooled.design import Grams
 
 

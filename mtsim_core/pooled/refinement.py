@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-from mtsim_core.arrays import Floats
+from mtsim_core._utils.arrays import Floats
 from mtsim_core.pooled.basis import Basis, make_term
 from mtsim_core.pooled.design import Rows
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from mtsim_core.arrays import Bools, Floats, Ints
+from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core.pooled.basis import Basis
 from mtsim_core.pooled.design import Design, Grams, Rows
 from mtsim_core.pooled.estimation import Estimate, Structure

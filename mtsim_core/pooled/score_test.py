@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from mtsim_core.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.pooled.design import Grams
 from mtsim_core.pooled.posterior import Marginal, Prior
 

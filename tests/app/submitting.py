@@ -7,7 +7,7 @@ import mtsim_core as mt
 from mtsim_app.jobs import ANALYSIS, Job, Order
 from mtsim_app.workspace import TableSource
 from mtsim_app.workspace.uploads import receive
-from mtsim_core.tables import Columns
+from mtsim_core.columns import Columns
 
 COLUMNS = Columns(task="patient", targets=("score",), features=("dose", "sleep"))
 

@@ -11,11 +11,11 @@ from mtsim_app.jobs import ANALYSIS, BORROWING, RESAMPLING, Job, Status
 from mtsim_app.jobs.results import order_of_result
 from mtsim_app.views.study.address import read_address
 from mtsim_app.views.study.borrowing import invitation
-from mtsim_app.views.study.drawing import drawn
 from mtsim_app.views.study.follow_ups import RELATIONS, begin, line_of
-from mtsim_app.views.study.scene import Scene
+from mtsim_app.views.study.rendering import drawn
+from mtsim_app.views.study.view_state import Scene
 from mtsim_app.workspace import Workspace
-from mtsim_core.pipeline import resample
+from mtsim_core.pipeline.follow_ups import resample
 
 
 def finished_run(workspace, rows):

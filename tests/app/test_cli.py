@@ -13,10 +13,10 @@ from app.small_study import small_study, visits, write_models, write_table
 from mtsim_app.cli import main
 from mtsim_app.cli.files import export, sample
 from mtsim_app.cli.run import run
-from mtsim_core.exports import TABLES
+from mtsim_core.presentation.exports.tables import TABLES
+from mtsim_core.results.study_file import read_record
 from mtsim_core.sample_data.catalogue import SAMPLES
 from mtsim_core.settings import CHOICES
-from mtsim_core.study import read_record
 
 RUN = "run visits.csv --task patient --target score --features dose,sleep --model linear --out a.mtsim"
 

@@ -8,14 +8,15 @@ import mtsim_core as mt
 from app.months import MAY, month
 from app.submitting import submitted
 from mtsim_app.jobs import ANALYSIS, RESAMPLING, Job
+from mtsim_app.jobs.derived_studies import for_new_data, narrowed, refitted
 from mtsim_app.jobs.follow_ups import resampling_status
 from mtsim_app.jobs.results import order_of_result
-from mtsim_app.jobs.successors import for_new_data, narrowed, refitted
 from mtsim_app.jobs.worker import work
 from mtsim_app.views.study.follow_ups import STABILITY, line_of
 from mtsim_app.workspace import Workspace
 from mtsim_app.workspace.uploads import remove_uploads
-from mtsim_core.study import Comparison, Weights
+from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.weights import Weights
 
 
 def finish(folder, kind):

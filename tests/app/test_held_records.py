@@ -5,9 +5,11 @@ import pandas as pd
 from cachetools import LRUCache
 
 import mtsim_core as mt
-from mtsim_app.views.study.scene import compared
-from mtsim_app.workspace import Workspace, records
-from mtsim_core.study import Weights, comparison_of
+from mtsim_app.views.study.view_state import compared
+from mtsim_app.workspace import Workspace
+from mtsim_app.workspace import study_cache as records
+from mtsim_core.api.study import comparison_of
+from mtsim_core.results.weights import Weights
 
 
 def test_a_record_and_its_comparisons_are_freed_to_make_room(tmp_path, monkeypatch):

@@ -13,7 +13,8 @@ from mtsim_app.disk import locked
 from mtsim_app.jobs import ANALYSIS, PROFILE, Job, Status
 from mtsim_app.jobs.slots import slot
 from mtsim_app.jobs.supervisor import supervise
-from mtsim_app.workspace import Workspace, leftovers
+from mtsim_app.workspace import Workspace
+from mtsim_app.workspace import cleanup as leftovers
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from mtsim_app.jobs import PROFILE, Job, Order
 from mtsim_app.jobs.results import save_result
 from mtsim_app.jobs.worker import work
 from mtsim_app.workspace import TableSource, Visitor, Workspace
-from mtsim_core.study import comparison_of
+from mtsim_core.api.study import comparison_of
 
 TITLE = "Mrs Quill's ward"
 SECRETS = (b"Quill", b"sleep")

@@ -14,7 +14,7 @@ from mtsim_app.views.setup.settings import WORDS, settings_in
 from mtsim_app.views.start import start_sample
 from mtsim_app.workspace import Roles, Setup, TableSource, Workspace
 from mtsim_app.workspace.uploads import receive
-from mtsim_core.pipeline import ModelCheck
+from mtsim_core.pipeline.model_check import ModelCheck
 from mtsim_core.progress import silent
 from mtsim_core.sample_data.catalogue import SAMPLES
 

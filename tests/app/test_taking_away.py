@@ -5,7 +5,8 @@ from app.serving_inside import application
 from figures.awkward import NOUN, ONLY_Z, TITLE, Z, awkward_study, sheets_of
 from mtsim_app.cli import main
 from mtsim_app.workspace import Workspace
-from mtsim_core.study import Comparison, comparison_of
+from mtsim_core.api.study import comparison_of
+from mtsim_core.results.comparison import Comparison
 
 
 @pytest.fixture

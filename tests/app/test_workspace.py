@@ -7,7 +7,8 @@ from app.serving_inside import application
 from app.small_study import small_study
 from mtsim_app.workspace import UnknownStudyError, Workspace
 from mtsim_app.workspace.uploads import receive
-from mtsim_core.study import Weights, read_record
+from mtsim_core.results.study_file import read_record
+from mtsim_core.results.weights import Weights
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mtsim_core.study import comparison_of
+from mtsim_core.api.study import comparison_of
 
 PAST_A_DOUBLE_CLICK = 350
 """Milliseconds. Plotly takes any two presses within 300 for one, however far apart they fall."""

@@ -13,8 +13,8 @@ from browser.studying import PAST_A_DOUBLE_CLICK, heatmap, plotted, point_at_cel
 from mtsim_app.config import Config
 from mtsim_app.server import create_app
 from mtsim_app.workspace import Workspace
-from mtsim_core.charts import cells
-from mtsim_core.study import comparison_of
+from mtsim_core.api.study import comparison_of
+from mtsim_core.presentation.charts import heatmap_cells as cells
 
 TASKS, SIDE, STEP = 14, 7, 2
 

@@ -8,7 +8,7 @@ import mtsim_core as mt
 from app.small_study import SLOPES, visits, write_table, write_workbook
 from browser import driving
 from browser.driving import expect
-from mtsim_app.views.setup.parts import UNSET
+from mtsim_app.views.setup.controls import UNSET
 
 LINEAR = mt.Settings(model="linear")
 

@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 
 import mtsim_core as mt
 from browser import studying
+from mtsim_core._utils.wording import percent, rounded
 from mtsim_core.sample_data.cohort import FEATURES, TARGET, simulate_cohort
-from mtsim_core.wording import percent, rounded
 
 MARKUP, FORMULA = "<b>x</b>", "=1+1"
 SERIOUS = ("serious", "critical")

@@ -9,9 +9,13 @@ from pandas.testing import assert_frame_equal
 import mtsim_core as mt
 from core.builders import plane_table, study_of
 from core.renamed import SPANISH, clinics, exact_study
-from mtsim_core import charts, plots
-from mtsim_core.exports import features_table, workbook
-from mtsim_core.study import comparison_of, pair_sentence, write_record
+from mtsim_core import plots
+from mtsim_core.api.study import comparison_of
+from mtsim_core.presentation import charts
+from mtsim_core.presentation.exports.tables import features_table
+from mtsim_core.presentation.exports.workbook import workbook
+from mtsim_core.presentation.text.sentences import pair_sentence
+from mtsim_core.results.study_file import write_record
 
 BEST = mt.Settings(match="best")
 

@@ -12,11 +12,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import mtsim_core as mt
-from mtsim_core.pipeline import Plan, borrow, borrowing, compute
-from mtsim_core.relations import Cloud, Folded, coefficients, evidence, h_divergence, in_common_folds, wasserstein
-from mtsim_core.study import comparison_of
-from mtsim_core.study.lending_sentences import lending_notes
-from mtsim_core.tables import Columns, Task
+from mtsim_core.analyses.borrowing import evaluation as borrowing
+from mtsim_core.analyses.borrowing.divergences import Cloud, h_divergence, wasserstein
+from mtsim_core.analyses.borrowing.gains import Folded, evidence, in_common_folds
+from mtsim_core.api.study import comparison_of
+from mtsim_core.cohort.tasks import Task
+from mtsim_core.columns import Columns
+from mtsim_core.inputs import Plan
+from mtsim_core.measure.relation_coefficients import coefficients
+from mtsim_core.pipeline.follow_ups import borrow
+from mtsim_core.pipeline.run import compute
+from mtsim_core.presentation.text.borrowing import lending_notes
 
 LINEAR = mt.Settings(model="linear")
 FEATURES = ["a", "b", "c", "d"]

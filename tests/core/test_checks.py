@@ -6,8 +6,10 @@ import pytest
 
 import mtsim_core as mt
 from core.builders import codes, plane_table, study_of, tasks_over
+from mtsim_core.analyses.checks.coverage import narrowing_of
+from mtsim_core.api.study import comparison_of
+from mtsim_core.presentation.text.sentences import overview_sentence, task_sentence
 from mtsim_core.sample_data.cohort import FEATURES, TARGET, simulate_cohort
-from mtsim_core.study import comparison_of, narrowing_of, overview_sentence, task_sentence
 
 
 def check(study, code):

@@ -26,9 +26,9 @@ from mtsim_app.cli import main
 from mtsim_app.jobs import ANALYSIS, Job, Order
 from mtsim_app.jobs.worker import work
 from mtsim_app.workspace import TableSource, Workspace
-from mtsim_core.pipeline import cluster as dask_layer
-from mtsim_core.pipeline import parcels
-from mtsim_core.tables import Columns
+from mtsim_core.columns import Columns
+from mtsim_core.parallel import dask as dask_layer
+from mtsim_core.parallel import serialization as parcels
 
 TABLE = plane_table(rows=120).assign(task=lambda rows: rows.task + (rows.index % 4).astype(str))
 FITTED = {"task": "task", "target": "y", "resamples": 10, "settings": mt.Settings(model="linear")}
@@ -80,7 +80,7 @@ def assert_same(study, expected, rtol=0):
 
 
 def test_both_workers_fit_and_resample_and_give_the_local_result(cluster, monkeypatch):
-    monkeypatch.setattr("mtsim_core.pipeline.job.FEWEST_CELLS_FOR_PROCESSES", 10**9)  # spares starting two more
+    monkeypatch.setattr("mtsim_core.fitting.context.FEWEST_CELLS_FOR_PROCESSES", 10**9)  # spares starting two more
     study, local = mt.analyze(TABLE, **FITTED, scheduler=cluster.client), mt.analyze(TABLE, **FITTED)
     assert_same(study, local)
     assert_frame_equal(study.stability("a0"), local.stability("a0"), check_exact=True)

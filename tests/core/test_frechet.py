@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import mtsim_core as mt
 from core.plain import plain_frechet
 from mtsim_core.measure import Polylines, all_pairs, coupling
-from mtsim_core.measure.lanes import LANES
+from mtsim_core.measure._frechet_kernels import LANES
 
 POINTS = 6
 

@@ -8,10 +8,13 @@ from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
 from core.builders import study_of, tasks_over
+from mtsim_core.analyses.groups.number_of_groups import Grouping
+from mtsim_core.analyses.groups.profiles import profiles_of
+from mtsim_core.api.study import comparison_of
 from mtsim_core.measure import plane_coordinates, separations
+from mtsim_core.presentation.display_tables import group_rows
+from mtsim_core.presentation.text.sentences import overview_sentence, pair_sentence
 from mtsim_core.sample_data.cohort import FEATURES, TARGET, simulate_cohort
-from mtsim_core.study import Grouping, comparison_of, overview_sentence, pair_sentence, profiles_of
-from mtsim_core.study.readings import group_rows
 
 
 def cohort_study(cohort, **options):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import mtsim_core as mt
-from mtsim_core.study import comparison_of
+from mtsim_core.api.study import comparison_of
 
 
 def table(models, noise=0.0, rows=300):

@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import mtsim_core as mt
 from core.builders import plane_table, planes
-from mtsim_core.models import fitted
+from mtsim_core.models.builtin import model as fitted
 
 TABLE = plane_table(rows=40).assign(visit=lambda rows: rows.index % 5)
 
@@ -79,7 +79,7 @@ def test_a_cache_that_is_no_folder_is_refused(tmp_path):
 
 
 def test_only_tree_ensembles_leave_the_callers_thread(monkeypatch):
-    monkeypatch.setattr("mtsim_core.pipeline.workers.cpu_count", lambda: 2)
+    monkeypatch.setattr("mtsim_core.parallel.local.cpu_count", lambda: 2)
     on_main, predict = {"tree": set(), "function": set()}, DecisionTreeRegressor.predict
 
     def noting(kind, function):

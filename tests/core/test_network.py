@@ -3,9 +3,9 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
-from mtsim_core.pipeline.ties import ties_from
+from mtsim_core.api.study import comparison_of
+from mtsim_core.pipeline.sharing_weights import ties_from
 from mtsim_core.sample_data.cohort import FEATURES, TARGET, simulate_cohort
-from mtsim_core.study import comparison_of
 
 torch = pytest.importorskip("torch")
 COHORT = simulate_cohort(patients=9, rows=120, outlier=False)

@@ -7,11 +7,11 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 
 import mtsim_core as mt
 from core.builders import plane_table, study_of, tasks_over
-from mtsim_core import charts
-from mtsim_core.exports import curves_table
+from mtsim_core.api.study import comparison_of
 from mtsim_core.measure.smoothing import PENALTY
-from mtsim_core.report.contents import Choices, sections_of
-from mtsim_core.study import comparison_of
+from mtsim_core.presentation import charts
+from mtsim_core.presentation.exports.tables import curves_table
+from mtsim_core.presentation.report.contents import Choices, sections_of
 
 X = np.arange(21.0)
 ZIGZAGS = {task: lambda rows, k=k: k * rows.x + 2 * k * k * (-1) ** rows.x for k, task in enumerate("abc", 1)}

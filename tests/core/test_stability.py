@@ -8,9 +8,12 @@ from sklearn.linear_model import LinearRegression
 
 import mtsim_core as mt
 from core.builders import codes, plane, plane_table, planes
-from mtsim_core.pipeline import Plan, compute, resample
-from mtsim_core.study import comparison_of, trust_sentence
-from mtsim_core.tables import Columns
+from mtsim_core.api.study import comparison_of
+from mtsim_core.columns import Columns
+from mtsim_core.inputs import Plan
+from mtsim_core.pipeline.follow_ups import resample
+from mtsim_core.pipeline.run import compute
+from mtsim_core.presentation.text.sentences import trust_sentence
 
 LINEAR = mt.Settings(model="linear")
 
@@ -73,7 +76,7 @@ def test_real_groups_have_full_support_and_forced_ones_little(two_kinds):
 
 def test_support_is_found_on_a_sample_of_tasks_where_they_are_many(two_kinds, tmp_path, monkeypatch):
     two_kinds.save(tmp_path / "a.mtsim")
-    monkeypatch.setattr("mtsim_core.study.stability.MOST_CELLS_KEPT", 30 * 8**2)
+    monkeypatch.setattr("mtsim_core.analyses.groups.support.MOST_CELLS_KEPT", 30 * 8**2)
     reopened = mt.load(tmp_path / "a.mtsim")
     assert reopened.support().loc[[2, 3]].tolist() == [1, 1]
     pd.testing.assert_frame_equal(reopened.stability("3"), two_kinds.stability("3"))

@@ -9,9 +9,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
 from core.builders import codes, plane_table, planes
-from mtsim_core.pipeline.survey_groups import weighted_points
+from mtsim_core.analyses.groups.k_means import weighted_points
+from mtsim_core.api.study import comparison_of
 from mtsim_core.sample_data.cohort import TARGET, simulate_cohort
-from mtsim_core.study import comparison_of
 
 
 def awkward(preset):

@@ -12,13 +12,14 @@ from pandas.testing import assert_frame_equal
 from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
-from mtsim_core.encoders.album import opened_album, path_of
-from mtsim_core.pipeline import Plan, resample
+from mtsim_core.analyses.changes.updating import require_images
+from mtsim_core.api.study import comparison_of
+from mtsim_core.encoders.image_archive import opened_album, path_of
+from mtsim_core.inputs import Plan
+from mtsim_core.pipeline.follow_ups import resample
 from mtsim_core.progress import silent
 from mtsim_core.sample_data import shapes
 from mtsim_core.sample_data.catalogue import write_sample
-from mtsim_core.study import comparison_of
-from mtsim_core.study.updating import require_images
 
 Image = pytest.importorskip("PIL.Image")
 pytest.importorskip("torch")

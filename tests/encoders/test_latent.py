@@ -9,13 +9,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
-from mtsim_core.pipeline import Plan
-from mtsim_core.pipeline.encoding import cohort_of
+from mtsim_core.analyses.changes.updating import columns_of
+from mtsim_core.api.study import comparison_of
+from mtsim_core.columns import Columns
+from mtsim_core.inputs import Plan
+from mtsim_core.pipeline.prepare_cohort import cohort_of
+from mtsim_core.presentation.report.page import report_html
 from mtsim_core.progress import silent
-from mtsim_core.report import report_html
-from mtsim_core.study import comparison_of
-from mtsim_core.study.updating import columns_of
-from mtsim_core.tables import Columns
 
 pytest.importorskip("torch")
 

@@ -10,17 +10,19 @@ from core.builders import plane_table
 from mtsim_app import addresses
 from mtsim_app.cli.like import following
 from mtsim_app.jobs import ANALYSIS, Job, Order
+from mtsim_app.jobs.derived_studies import for_new_data, refitted
 from mtsim_app.jobs.profile import joined
 from mtsim_app.jobs.results import save_result
-from mtsim_app.jobs.successors import for_new_data, refitted
 from mtsim_app.views import start
 from mtsim_app.views.setup import images
 from mtsim_app.workspace import Roles, TableSource, Upload, Workspace
-from mtsim_core import extras
-from mtsim_core.pipeline import compute
+from mtsim_core._utils import extras
+from mtsim_core.api.study import comparison_of
+from mtsim_core.pipeline.run import compute
 from mtsim_core.progress import silent
+from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.weights import Weights
 from mtsim_core.sample_data import shapes
-from mtsim_core.study import Comparison, Weights, comparison_of
 
 pytest.importorskip("torch")
 

@@ -9,7 +9,9 @@ import pandas as pd
 from python_calamine import CalamineWorkbook
 
 import mtsim_core as mt
-from mtsim_core.study import Comparison, Weights, comparison_of
+from mtsim_core.api.study import comparison_of
+from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.weights import Weights
 
 TITLE = "</title></script><b>x</b> {{ 7*7 }}"
 NOUN = "<i>case"

@@ -10,13 +10,16 @@ from plotly.io.json import to_json_plotly
 import mtsim_core as mt
 from figures.awkward import ONLY_Z, awkward_study, sheets_of
 from figures.test_report import body_of, figures_in, text_of
-from mtsim_core import charts, plots
-from mtsim_core.charts import cells
-from mtsim_core.exports import TABLES, workbook
-from mtsim_core.relations import Borrowing, Training
-from mtsim_core.study import Comparison, comparison_of
-from mtsim_core.study.lending import Lending
-from mtsim_core.study.lending_sentences import borrowing_sentence, donors_sentence, gains_sentence, lending_notes
+from mtsim_core import plots
+from mtsim_core.analyses.borrowing.weights import Lending
+from mtsim_core.api.study import comparison_of
+from mtsim_core.presentation import charts
+from mtsim_core.presentation.charts import heatmap_cells as cells
+from mtsim_core.presentation.exports.tables import TABLES
+from mtsim_core.presentation.exports.workbook import workbook
+from mtsim_core.presentation.text.borrowing import borrowing_sentence, donors_sentence, gains_sentence, lending_notes
+from mtsim_core.results.borrowing import Borrowing, Training
+from mtsim_core.results.comparison import Comparison
 
 OWN = np.eye(6, dtype=bool)
 KAPPAS = mt.Settings(kappa1=3, kappa2=1, divergence="wasserstein")

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 import mtsim_core as mt
-from mtsim_core.exports import TABLES, csv_text
-from mtsim_core.study import comparison_of
+from mtsim_core.api.study import comparison_of
+from mtsim_core.presentation.exports.csv import csv_text
+from mtsim_core.presentation.exports.tables import TABLES
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,8 @@
 from xml.etree import ElementTree
 
 from figures.awkward import TITLE, X, awkward_study
-from mtsim_core.study import comparison_of, overview_sentence
+from mtsim_core.api.study import comparison_of
+from mtsim_core.presentation.text.sentences import overview_sentence
 
 
 def test_the_summary_is_text_with_headline_checks_and_closest_pairs():

@@ -7,10 +7,10 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 import mtsim_core as mt
-from mtsim_core import charts
-from mtsim_core.charts import cells
+from mtsim_core.api.study import comparison_of
 from mtsim_core.measure import LINKAGES, cut, plane_coordinates, tree, weighted_mean, weighting
-from mtsim_core.study import comparison_of
+from mtsim_core.presentation import charts
+from mtsim_core.presentation.charts import heatmap_cells as cells
 
 POINTS = np.random.default_rng(0).normal(size=(150, 2)) * [3, 1]
 

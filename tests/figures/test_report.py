@@ -10,11 +10,14 @@ from plotly.io.json import to_json_plotly
 import mtsim_core as mt
 from core.builders import tasks_over
 from figures.awkward import ONLY_Z, X, Z, awkward_study, awkward_table
-from mtsim_core import charts
-from mtsim_core.charts import cells
-from mtsim_core.report import blocks, report_html, tables
-from mtsim_core.study import Comparison, comparison_of, overview_sentence, pair_sentence, trust_sentence
-from mtsim_core.study.changes import Changes
+from mtsim_core.api.study import comparison_of
+from mtsim_core.presentation import charts
+from mtsim_core.presentation.charts import heatmap_cells as cells
+from mtsim_core.presentation.report import blocks, tables
+from mtsim_core.presentation.report.page import report_html
+from mtsim_core.presentation.text.sentences import overview_sentence, pair_sentence, trust_sentence
+from mtsim_core.results.changes import Changes
+from mtsim_core.results.comparison import Comparison
 
 
 def body_of(comparison, **choices):

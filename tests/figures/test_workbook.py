@@ -10,8 +10,8 @@ import pytest
 import mtsim_core as mt
 from core.builders import tasks_over
 from figures.awkward import ATTRIBUTE, SLOPES, TITLE, X, Z, awkward_study, sheets_of
-from mtsim_core.exports import workbook
-from mtsim_core.study import comparison_of
+from mtsim_core.api.study import comparison_of
+from mtsim_core.presentation.exports.workbook import workbook
 
 
 def tables_of(study, *cut):
@@ -56,7 +56,7 @@ def test_what_is_not_known_is_blank():
 
 @pytest.mark.parametrize(("limit", "fits"), [(61, True), (60, False)])
 def test_a_sheet_past_the_row_limit_is_never_built_and_leaves_a_note(monkeypatch, limit, fits):
-    module = import_module("mtsim_core.exports.workbook")
+    module = import_module("mtsim_core.presentation.exports.workbook")
     monkeypatch.setattr(module, "MOST_ROWS", limit)
     monkeypatch.setattr(module, "curves_table", lambda record: pytest.fail("built"))
     tables = tables_of(awkward_study())

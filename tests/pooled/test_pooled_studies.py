@@ -15,9 +15,10 @@ from sklearn.metrics import adjusted_rand_score
 import mtsim_core as mt
 from core.builders import codes, plane_table
 from mtsim_app.cli import main
+from mtsim_core.api.study import comparison_of
 from mtsim_core.pooled import estimation
+from mtsim_core.presentation.text.sentences import overview_sentence, task_sentence
 from mtsim_core.sample_data.short_records import simulate_short_records
-from mtsim_core.study import comparison_of, overview_sentence, task_sentence
 
 COHORT = simulate_short_records(1)
 SMALL = simulate_short_records(2, patients=24).table[["patient", "months", "dose", "score"]]

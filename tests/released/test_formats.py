@@ -14,7 +14,9 @@ from mtsim_app.jobs import ANALYSIS, Job
 from mtsim_app.jobs.results import order_of_result
 from mtsim_app.jobs.worker import work
 from mtsim_app.workspace import ReadOnlyError, Visitor, Workspace, root
-from mtsim_core.study import Comparison, Weights, storage
+from mtsim_core.results import study_file as storage
+from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.weights import Weights
 
 HERE = Path(__file__).parent
 

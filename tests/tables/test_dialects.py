@@ -13,7 +13,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import mtsim_core as mt
-from mtsim_core.tables import TableFile, as_table, sheets_of
+from mtsim_core.io.excel import sheets_of
+from mtsim_core.io.files import TableFile
+from mtsim_core.io.reading import as_table
 
 CLEAN = "patient,día,dose,steps,ward,smoker\n007,2024-01-13,1.5,1200,Süd,true\n1a,2024-02-01,,15,north,false\n"
 TABLE = pd.DataFrame(

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 import mtsim_core as mt
 from mtsim_app.cli import main
-from mtsim_core.tables import Advice, advise, guess_targets, guess_task
+from mtsim_core.cohort.role_guessing import Advice, advise, guess_targets, guess_task
 
 TORQUES = tuple(f"torque{n}" for n in range(1, 8))
 TABLES = {

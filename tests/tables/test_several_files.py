@@ -8,8 +8,8 @@ from numpy.testing import assert_array_equal
 
 import mtsim_core as mt
 from core.builders import plane_table, planes
-from mtsim_core.tables import as_table
-from mtsim_core.tables.stacking import telling_names
+from mtsim_core.io.reading import as_table
+from mtsim_core.io.stacking import telling_names
 
 
 def zipped(path, members):

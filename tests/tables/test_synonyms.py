@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestRegressor
 import mtsim_core as mt
 from core.builders import plane_table
 from mtsim_app.cli import main
-from mtsim_core.tables import with_synonyms
+from mtsim_core.cohort.synonyms import with_synonyms
 
 LINEAR = mt.Settings(model="linear")
 

@@ -15,8 +15,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, Polynomial
 
 import mtsim_core as mt
 from core.builders import SLOPES, plane_table, study_of
-from mtsim_core import extras
-from mtsim_core.pipeline.matching import tasks_named
+from mtsim_core._utils import extras
+from mtsim_core.fitting.model_names import tasks_named
 
 TABLE = plane_table(noise=0)
 FEATURES = ["u", "v", "idle"]

@@ -7,8 +7,8 @@ from pathlib import Path
 from werkzeug.security import check_password_hash, generate_password_hash
 
 from mtsim_app.config import Config
-from mtsim_core import MtsimError
-from mtsim_core.archive import replacing
+from mtsim_core._utils.archive import replacing
+from mtsim_core.errors import MtsimError
 
 LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
 """None that look like another."""

@@ -13,7 +13,7 @@ from mtsim_app.access.password import SharedPassword
 from mtsim_app.access.throttle import Throttle
 from mtsim_app.config import Config
 from mtsim_app.workspace import Workspace
-from mtsim_core.wording import counted
+from mtsim_core._utils.wording import counted
 
 MOST_BYTES_OF_A_FORM = 10_000
 

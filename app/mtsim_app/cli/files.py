@@ -21,10 +21,12 @@ def export(study: Path, table: str | None, out: Path | None) -> None:
 
     With --out in place of a table, writes all of them as an Excel workbook.
     """
-    from mtsim_core import MtsimError, load
-    from mtsim_core.exports import TABLES, csv_text, workbook
-    from mtsim_core.study import comparison_of
-    from mtsim_core.wording import listing
+    from mtsim_core._utils.wording import listing
+    from mtsim_core.api.study import comparison_of, load
+    from mtsim_core.errors import MtsimError
+    from mtsim_core.presentation.exports.csv import csv_text
+    from mtsim_core.presentation.exports.tables import TABLES
+    from mtsim_core.presentation.exports.workbook import workbook
 
     if (table is None) == (out is None):
         raise MtsimError(
@@ -45,9 +47,8 @@ def export(study: Path, table: str | None, out: Path | None) -> None:
 @click.option("--other", metavar="NAME", help="The task to compare it with.  [default: its nearest]")
 def report(study: Path, out: Path, task: str | None, other: str | None) -> None:
     """Write a study's report: one HTML file, which needs no network."""
-    from mtsim_core import load
-    from mtsim_core.report import report_html
-    from mtsim_core.study import comparison_of
+    from mtsim_core.api.study import comparison_of, load
+    from mtsim_core.presentation.report.page import report_html
 
     def content() -> bytes:
         comparison = comparison_of(load(study))
@@ -62,8 +63,8 @@ def report(study: Path, out: Path, task: str | None, other: str | None) -> None:
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="The folder to write to.")
 def sample(name: str, out: Path) -> None:
     """Write a sample table with its models or images, to try uploading."""
+    from mtsim_core._utils.wording import counted
     from mtsim_core.sample_data.catalogue import SAMPLES, write_sample
-    from mtsim_core.wording import counted
 
     table, *others = write_sample(name, out)
     kind = "simulated" if SAMPLES[name].simulated else "real"
@@ -77,8 +78,8 @@ def sample(name: str, out: Path) -> None:
 
 def _write(out: Path, endings: tuple[str, ...], study: Path, content: Callable[[], bytes]) -> None:
     """`content` can take a while, so it is made only once the place is known to be good."""
-    from mtsim_core import MtsimError
-    from mtsim_core.archive import replacing
+    from mtsim_core._utils.archive import replacing
+    from mtsim_core.errors import MtsimError
 
     if out.resolve() == study.resolve():
         raise MtsimError(f"--out would overwrite the study '{out}'. Name another file.")

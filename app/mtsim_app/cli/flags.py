@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from mtsim_core import Settings
-    from mtsim_core.pipeline import Plan
-    from mtsim_core.tables import Columns
+    from mtsim_core.columns import Columns
+    from mtsim_core.inputs import Plan
+    from mtsim_core.settings import Settings
 
 
 class TakesSeveralModels(click.Command):
@@ -79,13 +79,13 @@ def given(kind: type, flags: dict[str, Any]) -> dict[str, Any]:
 
 def roles_in(flags: dict[str, Any]) -> dict[str, Any]:
     """The fields of `Columns` that are set. An empty --task or --block takes that of --like away."""
-    from mtsim_core.tables import Columns
+    from mtsim_core.columns import Columns
 
     roles = given(Columns, flags | {"targets": flags["target"]})
     return roles | {name: None for name in ("task", "block") if roles.get(name) == ""}
 
 
 def plan_in(flags: dict[str, Any], columns: "Columns", settings: "Settings") -> "Plan":
-    from mtsim_core.pipeline import Plan
+    from mtsim_core.inputs import Plan
 
     return Plan(columns=columns, settings=settings, **given(Plan, flags))

@@ -6,18 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from mtsim_core import MtsimError
-from mtsim_core.study import Record
-from mtsim_core.study.updating import (
-    changes_between,
-    columns_of,
-    has_features_from,
-    has_given_models,
-    snapshot_of,
-    with_weights,
-)
-from mtsim_core.tables import Columns
-from mtsim_core.wording import listing
+from mtsim_core._utils.wording import listing
+from mtsim_core.analyses.changes.snapshots import changes_between, snapshot_of
+from mtsim_core.analyses.changes.updating import columns_of, has_features_from, has_given_models, with_weights
+from mtsim_core.columns import Columns
+from mtsim_core.errors import MtsimError
+from mtsim_core.results.study_data import Record
 
 
 def columns_like(old: Record, flags: dict[str, Any], *, models: bool) -> Columns:

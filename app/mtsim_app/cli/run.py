@@ -71,12 +71,16 @@ def run(
 ) -> None:
     """Compare the tasks in a table, and write a study file."""
     from mtsim_app.cli import like as earlier
-    from mtsim_core import Settings
-    from mtsim_core.pipeline import compute
-    from mtsim_core.study import Comparison, Study, read_record, write_record
-    from mtsim_core.study.updating import require_images, settings_of
-    from mtsim_core.tables import Columns, Reading, as_table
-    from mtsim_core.wording import counted
+    from mtsim_core._utils.wording import counted
+    from mtsim_core.analyses.changes.updating import require_images, settings_of
+    from mtsim_core.api.study import Study
+    from mtsim_core.columns import Columns
+    from mtsim_core.io.files import Reading
+    from mtsim_core.io.reading import as_table
+    from mtsim_core.pipeline.run import compute
+    from mtsim_core.results.comparison import Comparison
+    from mtsim_core.results.study_file import read_record, write_record
+    from mtsim_core.settings import Settings
 
     old = read_record(like) if like else None
     roles, models = roles_in(flags), flags["models"]
@@ -115,7 +119,7 @@ def run(
 
 def _check_destination(out: Path, inputs: tuple[str, ...]) -> None:
     """Before the work, and not after it."""
-    from mtsim_core import MtsimError
+    from mtsim_core.errors import MtsimError
 
     if out.is_dir():
         raise MtsimError(f"--out is the folder '{out}'. Name a file, such as '{out / 'study.mtsim'}'.")

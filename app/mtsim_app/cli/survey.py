@@ -12,7 +12,7 @@ from mtsim_app.cli.run import run
 from mtsim_app.cli.terminal import ProgressLines, print_csv, say
 
 if TYPE_CHECKING:
-    from mtsim_core.pipeline.survey import Survey
+    from mtsim_core.api.surveys import Survey
 
 ONLY_FOR_RUN = ("out", "like", "title", "resamples", "borrowing", "images", "guide")
 
@@ -23,13 +23,16 @@ ONLY_FOR_RUN = ("out", "like", "title", "resamples", "borrowing", "images", "gui
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="A new or empty folder, for --split.")
 def survey(around: str | None, split: int | None, out: Path | None, noun: str | None, **flags: Any) -> None:
     """Compare more tasks than a study can hold: one with all others, or group by group."""
-    from mtsim_core import MtsimError, Settings
-    from mtsim_core.exports import csv_text
-    from mtsim_core.pipeline.encoding import outline_of
-    from mtsim_core.pipeline.survey import surveyed
-    from mtsim_core.pipeline.survey_groups import check_group_count, refuse_best_match
-    from mtsim_core.tables import Columns, Reading, as_table
-    from mtsim_core.wording import listing
+    from mtsim_core._utils.wording import listing
+    from mtsim_core.analyses.groups.k_means import check_group_count, refuse_best_match
+    from mtsim_core.api.surveys import surveyed
+    from mtsim_core.columns import Columns
+    from mtsim_core.errors import MtsimError
+    from mtsim_core.io.files import Reading
+    from mtsim_core.io.reading import as_table
+    from mtsim_core.pipeline.prepare_cohort import outline_of
+    from mtsim_core.presentation.exports.csv import csv_text
+    from mtsim_core.settings import Settings
 
     if (around is None and split is None) or (split is None) != (out is None):
         raise click.UsageError("Give --around TASK, or --split K with --out DIR, or both.")
@@ -62,7 +65,7 @@ survey.params += [option for option in run.params if option.name not in ONLY_FOR
 
 def _check_folder(out: Path) -> None:
     """Files of an earlier split would pass for groups of this one."""
-    from mtsim_core import MtsimError
+    from mtsim_core.errors import MtsimError
 
     if not out.parent.is_dir():
         raise MtsimError(f"There is no folder '{out.parent}' to write the groups to.")
@@ -72,10 +75,11 @@ def _check_folder(out: Path) -> None:
 
 def _write_groups(found: "Survey", count: int, out: Path, noun: str) -> None:
     """One group that is too large does not cost the others their studies."""
-    from mtsim_core import MtsimError
-    from mtsim_core.exports import csv_text
-    from mtsim_core.study import comparison_of, write_record
-    from mtsim_core.wording import counted
+    from mtsim_core._utils.wording import counted
+    from mtsim_core.api.study import comparison_of
+    from mtsim_core.errors import MtsimError
+    from mtsim_core.presentation.exports.csv import csv_text
+    from mtsim_core.results.study_file import write_record
 
     groups, refusals = found.groups(count), []
     try:

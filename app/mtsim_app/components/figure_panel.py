@@ -4,7 +4,7 @@ from typing import Any
 
 from dash import html
 
-from mtsim_core.charts import Chart
+from mtsim_core.presentation.charts import Chart
 
 
 def figure_panel(name: str, *, controls: Any = None) -> html.Section:

@@ -3,7 +3,7 @@
 from dash import html
 
 from mtsim_app.jobs import Status
-from mtsim_core.wording import counted
+from mtsim_core._utils.wording import counted
 
 POLL_MILLISECONDS = 400
 

@@ -8,8 +8,8 @@ supervisor queues for a slot and starts a fresh worker process, which writes its
 
 from mtsim_app.jobs.job import Job, Status
 from mtsim_app.jobs.kinds import ANALYSIS, BORROWING, KINDS, MODEL_CHECK, PROFILE, RESAMPLING, Kind
-from mtsim_app.jobs.order import Order
 from mtsim_app.jobs.profile import ColumnProfile, Profile
+from mtsim_app.jobs.spec import Order
 
 __all__ = [
     "ANALYSIS",

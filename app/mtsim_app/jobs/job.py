@@ -12,7 +12,7 @@ from typing import Any, Generic, Literal
 
 from mtsim_app.disk import DamagedError, locked, parsed, read_if_whole, read_json, trouble_with, write_json
 from mtsim_app.jobs.kinds import ANALYSIS, FOLLOW_UPS, Kind, Result
-from mtsim_app.jobs.order import Order
+from mtsim_app.jobs.spec import Order
 from mtsim_app.workspace import StudyFolder
 
 INTERRUPTED = "The work was interrupted: the server was restarted, or its process was stopped."

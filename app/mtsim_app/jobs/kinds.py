@@ -6,19 +6,23 @@ from functools import partial
 from typing import Generic, Literal, TypeVar
 
 from mtsim_app.config import Config
-from mtsim_app.jobs.fits import fits_for_a_run
-from mtsim_app.jobs.order import Order
+from mtsim_app.jobs.fit_cache import fits_for_a_run
 from mtsim_app.jobs.profile import Look, profile_of
 from mtsim_app.jobs.results import amend_result, save_result
+from mtsim_app.jobs.spec import Order
 from mtsim_app.workspace import Roles, StudyFolder
 from mtsim_app.workspace.visits import save_visits
-from mtsim_core import MtsimError
-from mtsim_core.pipeline import ModelCheck, Plan, borrow, check_models, resample
-from mtsim_core.pipeline.analysis import computed
+from mtsim_core.analyses.changes.snapshots import changes_between, snapshot_of
+from mtsim_core.analyses.changes.updating import with_weights
+from mtsim_core.errors import MtsimError
+from mtsim_core.inputs import Plan
+from mtsim_core.io.excel import sheets_of
+from mtsim_core.pipeline.follow_ups import borrow, resample
+from mtsim_core.pipeline.model_check import ModelCheck, check_models
+from mtsim_core.pipeline.run import computed
 from mtsim_core.progress import Progress
-from mtsim_core.study import Record, read_record
-from mtsim_core.study.updating import changes_between, snapshot_of, with_weights
-from mtsim_core.tables import sheets_of
+from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_file import read_record
 
 Result = TypeVar("Result")
 

@@ -6,23 +6,17 @@ import numpy as np
 import pandas as pd
 
 from mtsim_app.workspace import Roles
-from mtsim_core import MtsimError
-from mtsim_core.encoders.album import file_name_column
+from mtsim_core._utils.wording import label
+from mtsim_core.cohort.encoding import encode_feature
+from mtsim_core.cohort.role_guessing import Advice, advise, guess_targets, guess_task
+from mtsim_core.cohort.splitting import split_tasks, with_class
+from mtsim_core.cohort.synonyms import with_synonyms
+from mtsim_core.cohort.tasks import Cohort
+from mtsim_core.columns import Columns
 from mtsim_core.encoders.concepts import is_two_valued
+from mtsim_core.encoders.image_archive import file_name_column
+from mtsim_core.errors import MtsimError
 from mtsim_core.limits import Limits
-from mtsim_core.tables import (
-    Advice,
-    Cohort,
-    Columns,
-    advise,
-    encode_feature,
-    guess_targets,
-    guess_task,
-    split_tasks,
-    with_class,
-    with_synonyms,
-)
-from mtsim_core.wording import label
 
 PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_CHARACTERS = 5, 50, 40
 

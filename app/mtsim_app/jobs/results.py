@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from mtsim_app.disk import locked, read_if_whole, writing_json
-from mtsim_app.jobs.order import Order
+from mtsim_app.jobs.spec import Order
 from mtsim_app.workspace import StudyFolder
-from mtsim_core import MtsimError
-from mtsim_core.study import Record, read_record
+from mtsim_core.errors import MtsimError
+from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_file import read_record
 
 
 def save_result(folder: StudyFolder, record: Record, order: Order) -> None:

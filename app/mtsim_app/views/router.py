@@ -9,7 +9,7 @@ from mtsim_app.components.shell import clear_notice, message_page
 from mtsim_app.jobs import ANALYSIS, Job
 from mtsim_app.views import running, setup, start, study
 from mtsim_app.workspace import StudyFolder, Workspace
-from mtsim_core import MtsimError
+from mtsim_core.errors import MtsimError
 
 
 def page_at(path: str, workspace: Workspace) -> tuple[str, Any]:

@@ -11,8 +11,8 @@ from mtsim_app.components.buttons import clicked, row_button
 from mtsim_app.jobs import ANALYSIS, Job
 from mtsim_app.views import sharing
 from mtsim_app.workspace import LONGEST_TITLE, StudyFolder, Workspace, sharing_of
-from mtsim_core import MtsimError
-from mtsim_core.wording import counted
+from mtsim_core._utils.wording import counted
+from mtsim_core.errors import MtsimError
 
 STATES = {"queued": "Waiting", "running": "Running", "failed": "Did not finish", "cancelled": "Cancelled"}
 

@@ -17,13 +17,15 @@ from mtsim_app.disk import (
     write_twice,
     writing_json,
 )
-from mtsim_app.workspace.leftovers import clear_leftovers, clear_stale
-from mtsim_app.workspace.records import held_record, opened_afresh
+from mtsim_app.workspace.cleanup import clear_leftovers, clear_stale
 from mtsim_app.workspace.setup import Setup, Upload
-from mtsim_core import MtsimError
-from mtsim_core.study import Record, Weights, write_record
-from mtsim_core.study.updating import with_weights
-from mtsim_core.tables import TableFile
+from mtsim_app.workspace.study_cache import held_record, opened_afresh
+from mtsim_core.analyses.changes.updating import with_weights
+from mtsim_core.errors import MtsimError
+from mtsim_core.io.files import TableFile
+from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_file import write_record
+from mtsim_core.results.weights import Weights
 
 LONGEST_TITLE = 120
 DAMAGED_TITLE = "Study whose name was damaged"

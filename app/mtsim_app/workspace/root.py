@@ -14,8 +14,8 @@ from mtsim_app.disk import read_json, write_json
 from mtsim_app.workspace.audit import Audit
 from mtsim_app.workspace.folder import About, StudyFolder
 from mtsim_app.workspace.sharing import Sharing, Visitor, set_sharing, sharing_of, user_name
-from mtsim_core import MtsimError
-from mtsim_core.study import read_record
+from mtsim_core.errors import MtsimError
+from mtsim_core.results.study_file import read_record
 
 FORMAT = 1
 ID = re.compile(r"[0-9a-f]{24}")

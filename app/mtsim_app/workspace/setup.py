@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from mtsim_core import Settings
-from mtsim_core.study.updating import Snapshot
-from mtsim_core.tables import Feature, Reading
+from mtsim_core.analyses.changes.snapshots import Snapshot
+from mtsim_core.cohort.tasks import Feature
+from mtsim_core.io.files import Reading
+from mtsim_core.settings import Settings
 
 
 @dataclass(frozen=True)

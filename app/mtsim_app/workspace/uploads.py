@@ -10,8 +10,8 @@ from typing import IO
 from mtsim_app.disk import trouble_with
 from mtsim_app.workspace.folder import About, StudyFolder
 from mtsim_app.workspace.setup import Setup, TableSource, Upload
-from mtsim_core import MtsimError
-from mtsim_core.archive import replacing
+from mtsim_core._utils.archive import replacing
+from mtsim_core.errors import MtsimError
 from mtsim_core.limits import MEGABYTE, Limits
 
 SUFFIXES = re.compile(r"(\.[a-z0-9]{1,8}){0,2}\Z")

@@ -6,10 +6,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from mtsim_app.workspace.folder import StudyFolder
-from mtsim_core.archive import read_content, read_header, replacing, write_archive
-from mtsim_core.study import Record
-from mtsim_core.study.storage import DAMAGE
-from mtsim_core.study.visits import Visits
+from mtsim_core._utils.archive import read_content, read_header, replacing, write_archive
+from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_file import DAMAGE
+from mtsim_core.results.visits import Visits
 
 FILE = "visits.zip"
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from mtsim_app.views.setup.controls import labelled, optional_select
 from mtsim_app.views.setup.draft import Draft
-from mtsim_app.views.setup.parts import labelled, optional_select
 
 
 def choices(draft: Draft) -> dict[str, str]:

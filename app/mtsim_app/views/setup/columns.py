@@ -10,11 +10,11 @@ from dash import dcc, html
 from mtsim_app.components.shell import waiting
 from mtsim_app.jobs import ColumnProfile
 from mtsim_app.views.setup import synonyms
+from mtsim_app.views.setup.controls import field_id, labelled, problem, selected, step
 from mtsim_app.views.setup.draft import Draft
-from mtsim_app.views.setup.parts import field_id, labelled, problem, selected, step
 from mtsim_app.workspace import Roles, Setup
+from mtsim_core._utils.wording import capital, counted, listing
 from mtsim_core.model_kinds import MODEL_KINDS
-from mtsim_core.wording import capital, counted, listing
 
 LONGEST_NOUN = 30
 NO_COLUMN = 0

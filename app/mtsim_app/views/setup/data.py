@@ -7,12 +7,13 @@ from dash import html
 from mtsim_app.addresses import study_address
 from mtsim_app.components.drop_zone import drop_zone
 from mtsim_app.jobs import PROFILE
-from mtsim_app.views.setup import images, reading
+from mtsim_app.views.setup import images
+from mtsim_app.views.setup import read_options as reading
+from mtsim_app.views.setup.controls import file_list, scrolling_table, step, unfinished
 from mtsim_app.views.setup.draft import Draft
-from mtsim_app.views.setup.parts import file_list, scrolling_table, step, unfinished
 from mtsim_app.workspace import StudyFolder
+from mtsim_core._utils.wording import counted
 from mtsim_core.sample_data.catalogue import SAMPLES
-from mtsim_core.wording import counted
 
 
 def layout(folder: StudyFolder) -> html.Section:

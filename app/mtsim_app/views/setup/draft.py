@@ -4,15 +4,17 @@ from dataclasses import dataclass, replace
 
 from mtsim_app.jobs import MODEL_CHECK, PROFILE, ColumnProfile, Job, Order, Profile, Status
 from mtsim_app.workspace import Roles, Setup, StudyFolder
-from mtsim_core import MtsimError, Settings
+from mtsim_core._utils.wording import listing
+from mtsim_core.cohort.tasks import Feature
+from mtsim_core.columns import Columns
 from mtsim_core.encoders.concepts import lacking_for_images
-from mtsim_core.fitting.choice import choose_model
+from mtsim_core.errors import MtsimError
+from mtsim_core.fitting.model_choice import choose_model
 from mtsim_core.limits import Limits
 from mtsim_core.model_kinds import MODEL_KINDS, ModelKind
-from mtsim_core.pipeline import ModelCheck
-from mtsim_core.pipeline.encoding import clash
-from mtsim_core.tables import Columns, Feature
-from mtsim_core.wording import listing
+from mtsim_core.pipeline.model_check import ModelCheck
+from mtsim_core.pipeline.prepare_cohort import clash
+from mtsim_core.settings import Settings
 
 
 @dataclass(frozen=True)

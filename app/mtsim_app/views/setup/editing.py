@@ -11,14 +11,14 @@ from mtsim_app.components.buttons import clicked
 from mtsim_app.components.shell import clear_notice, go_to, redraw
 from mtsim_app.jobs import ANALYSIS, KINDS, MODEL_CHECK, Job
 from mtsim_app.views.setup.columns import LONGEST_NOUN, with_columns
+from mtsim_app.views.setup.controls import changed, field_id
 from mtsim_app.views.setup.draft import examined
 from mtsim_app.views.setup.models import FIT
-from mtsim_app.views.setup.parts import changed, field_id
-from mtsim_app.views.setup.reading import OPTIONS, with_reading
+from mtsim_app.views.setup.read_options import OPTIONS, with_reading
 from mtsim_app.views.setup.settings import WORDS, settings_in
 from mtsim_app.workspace import LONGEST_TITLE, About, StudyFolder, Workspace
 from mtsim_app.workspace.uploads import remove_uploads
-from mtsim_core import MtsimError
+from mtsim_core.errors import MtsimError
 
 SIGNALS = (
     "setup-changed",

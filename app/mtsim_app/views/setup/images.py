@@ -6,8 +6,8 @@ from dash import html
 
 from mtsim_app.addresses import study_address
 from mtsim_app.components.drop_zone import drop_zone
+from mtsim_app.views.setup.controls import file_list
 from mtsim_app.views.setup.draft import Draft
-from mtsim_app.views.setup.parts import file_list
 from mtsim_app.workspace import StudyFolder
 from mtsim_core.encoders.concepts import lacking_for_images
 

@@ -11,12 +11,13 @@ from mtsim_app.components.buttons import row_button
 from mtsim_app.components.drop_zone import drop_zone
 from mtsim_app.config import confinement_notice
 from mtsim_app.jobs import MODEL_CHECK
-from mtsim_app.views.setup import given, settings
+from mtsim_app.views.setup import settings
+from mtsim_app.views.setup import supplied as given
+from mtsim_app.views.setup.controls import field_id, file_list, labelled, problem, scrolling_table, step, unfinished
 from mtsim_app.views.setup.draft import Draft
-from mtsim_app.views.setup.parts import field_id, file_list, labelled, problem, scrolling_table, step, unfinished
 from mtsim_app.workspace import StudyFolder
-from mtsim_core.pipeline import ModelCheck, TaskModel
-from mtsim_core.wording import capital, counted, rounded
+from mtsim_core._utils.wording import capital, counted, rounded
+from mtsim_core.pipeline.model_check import ModelCheck, TaskModel
 
 MOST_ROWS = 300
 FIT = "/"

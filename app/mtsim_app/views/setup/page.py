@@ -10,21 +10,12 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 from mtsim_app.components.progress import POLL_MILLISECONDS
 from mtsim_app.jobs import MODEL_CHECK, PROFILE, Job
 from mtsim_app.jobs.background import keep_going
-from mtsim_app.views.setup import (
-    carried,
-    classes,
-    columns,
-    data,
-    editing,
-    given,
-    images,
-    models,
-    reading,
-    settings,
-    synonyms,
-)
+from mtsim_app.views.setup import classes, columns, data, editing, images, models, settings, synonyms
+from mtsim_app.views.setup import inherited_setup as carried
+from mtsim_app.views.setup import read_options as reading
+from mtsim_app.views.setup import supplied as given
+from mtsim_app.views.setup.controls import field_id, labelled
 from mtsim_app.views.setup.draft import Draft, examined
-from mtsim_app.views.setup.parts import field_id, labelled
 from mtsim_app.workspace import LONGEST_TITLE, StudyFolder, Workspace
 
 PARTS: dict[str, Callable[[Draft], Any]] = {

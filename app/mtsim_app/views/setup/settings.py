@@ -6,12 +6,12 @@ from typing import Any
 import dash_bootstrap_components as dbc
 from dash import html
 
-from mtsim_app.views.setup.parts import field_id, labelled
-from mtsim_core import MtsimError, Settings
-from mtsim_core.extras import how_to_install, lacking
+from mtsim_app.views.setup.controls import field_id, labelled
+from mtsim_core._utils.extras import how_to_install, lacking
+from mtsim_core.errors import MtsimError
 from mtsim_core.limits import Limits
 from mtsim_core.model_kinds import AUTO, MODEL_KINDS
-from mtsim_core.settings import CHOICES, PRESETS
+from mtsim_core.settings import CHOICES, PRESETS, Settings
 
 WORDS = {
     "preset": ("Preset", "'response' is free of units; 'published' follows the paper to the letter."),

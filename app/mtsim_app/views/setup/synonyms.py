@@ -9,10 +9,10 @@ from dash import ALL, Dash, Input, State, dcc, html
 
 from mtsim_app.components.buttons import clicked, row_button
 from mtsim_app.components.shell import clear_notice
+from mtsim_app.views.setup.controls import changed, labelled
 from mtsim_app.views.setup.draft import Draft
-from mtsim_app.views.setup.parts import changed, labelled
 from mtsim_app.workspace import Roles, Setup, Workspace
-from mtsim_core import MtsimError
+from mtsim_core.errors import MtsimError
 
 
 def layout() -> html.Details:

@@ -3,7 +3,9 @@
 from dash import Dash
 from flask import Blueprint
 
-from mtsim_app.views.study import downloads, drawing, follow_ups, sidebar, successors
+from mtsim_app.views.study import derived_studies as successors
+from mtsim_app.views.study import downloads, follow_ups, sidebar
+from mtsim_app.views.study import rendering as drawing
 from mtsim_app.views.study.page import layout
 from mtsim_app.workspace import Workspace
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import parse_qs, urlencode
 
-from mtsim_core import MtsimError, Settings
-from mtsim_core.charts import orders_of
+from mtsim_core.analyses.borrowing.weights import OPTIONS
+from mtsim_core.errors import MtsimError
 from mtsim_core.measure import LINKAGES
-from mtsim_core.study import Record, Weights
-from mtsim_core.study.lending import OPTIONS
+from mtsim_core.presentation.charts import orders_of
+from mtsim_core.results.study_data import Record
+from mtsim_core.results.weights import Weights
+from mtsim_core.settings import Settings
 
 WEIGHT = "w."
 KAPPA = re.compile(r"(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)

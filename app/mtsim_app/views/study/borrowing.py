@@ -7,13 +7,13 @@ from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
 from mtsim_app.views.study.follow_ups import RELATIONS, status_line
-from mtsim_app.views.study.scene import Scene, View
+from mtsim_app.views.study.view_state import Scene, View
 from mtsim_app.views.study.widgets import link, picker, select, slider
 from mtsim_app.workspace import StudyFolder
-from mtsim_core import charts
-from mtsim_core.study import Record
-from mtsim_core.study.lending import DIVERGENCES, OPTIONS
-from mtsim_core.study.lending_sentences import (
+from mtsim_core._utils.wording import capital, plural
+from mtsim_core.analyses.borrowing.weights import DIVERGENCES, OPTIONS
+from mtsim_core.presentation import charts
+from mtsim_core.presentation.text.borrowing import (
     OPPOSITE,
     borrowing_sentence,
     donors_sentence,
@@ -21,7 +21,7 @@ from mtsim_core.study.lending_sentences import (
     gains_sentence,
     lending_notes,
 )
-from mtsim_core.wording import capital, plural
+from mtsim_core.results.study_data import Record
 
 ABOVE_THE_MATRIX = 300
 """Pixels, down to the figure, and a little beneath it."""

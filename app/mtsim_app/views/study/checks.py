@@ -5,14 +5,17 @@ from typing import Any
 from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
-from mtsim_app.views.study.scene import Scene, View
+from mtsim_app.views.study.view_state import Scene, View
 from mtsim_app.views.study.widgets import card, link, reading_table
-from mtsim_core import Check, charts
+from mtsim_core.analyses.changes.updating import other_model
+from mtsim_core.analyses.checks.coverage import narrowing_of
+from mtsim_core.analyses.checks.run import checks_of
+from mtsim_core.check import Check
+from mtsim_core.cohort.splitting import POOLED_REMEDY
 from mtsim_core.model_kinds import MODEL_KINDS
-from mtsim_core.study import Record, checks_of, narrowing_of
-from mtsim_core.study.readings import model_rows, noise_floor_note
-from mtsim_core.study.updating import other_model
-from mtsim_core.tables.splitting import POOLED_REMEDY
+from mtsim_core.presentation import charts
+from mtsim_core.presentation.display_tables import model_rows, noise_floor_note
+from mtsim_core.results.study_data import Record
 
 MOST_MODELS_LISTED = 300
 

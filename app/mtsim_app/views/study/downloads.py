@@ -7,13 +7,15 @@ from dash import html
 from flask import Blueprint, Response, abort, request, send_file
 
 from mtsim_app.addresses import study_address
-from mtsim_app.views.study.drawing import scene_of
-from mtsim_app.views.study.scene import Scene
+from mtsim_app.views.study.rendering import scene_of
 from mtsim_app.views.study.tabs import VIEWS
+from mtsim_app.views.study.view_state import Scene
 from mtsim_app.workspace import StudyFolder, Workspace
-from mtsim_core.exports import TABLES, clusters_table, csv_text, workbook
-from mtsim_core.exports.borrowing import coefficients_table
-from mtsim_core.report import report_html
+from mtsim_core.presentation.exports.borrowing import coefficients_table
+from mtsim_core.presentation.exports.csv import csv_text
+from mtsim_core.presentation.exports.tables import TABLES, clusters_table
+from mtsim_core.presentation.exports.workbook import workbook
+from mtsim_core.presentation.report.page import report_html
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 EXPORTS = {

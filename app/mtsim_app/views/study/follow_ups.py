@@ -13,9 +13,9 @@ from mtsim_app.jobs import BORROWING, RESAMPLING, Job, Kind, Status
 from mtsim_app.jobs.background import keep_going
 from mtsim_app.jobs.follow_ups import follow_up_status, resampling_status, start_follow_up
 from mtsim_app.workspace import StudyFolder, UnknownStudyError, Workspace
-from mtsim_core import MtsimError
-from mtsim_core.study import Record
-from mtsim_core.wording import capital, counted
+from mtsim_core._utils.wording import capital, counted
+from mtsim_core.errors import MtsimError
+from mtsim_core.results.study_data import Record
 
 POLL_MILLISECONDS = 1000
 

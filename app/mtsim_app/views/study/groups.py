@@ -5,23 +5,19 @@ from typing import Any
 from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
-from mtsim_app.views.study.scene import Scene, View
+from mtsim_app.views.study.view_state import Scene, View
 from mtsim_app.views.study.widgets import card, link, reading_table, select, task_link
-from mtsim_core import charts
-from mtsim_core.charts.style import colour
+from mtsim_core._utils.wording import counted, listing, plural
+from mtsim_core.analyses.checks.signal import no_signal
+from mtsim_core.analyses.groups.outliers import STANDS_OUT, outliers_of
+from mtsim_core.analyses.groups.profiles import profiles_of
 from mtsim_core.measure import LINKAGES
-from mtsim_core.study import (
-    Record,
-    classes_sentence,
-    groups_sentence,
-    no_signal,
-    outliers_of,
-    profiles_of,
-    support_sentence,
-)
-from mtsim_core.study.outliers import STANDS_OUT
-from mtsim_core.study.readings import group_rows, outlier_rows, unsure_members, unsure_note
-from mtsim_core.wording import counted, listing, plural
+from mtsim_core.presentation import charts
+from mtsim_core.presentation.charts.style import colour
+from mtsim_core.presentation.display_tables import group_rows, outlier_rows, unsure_members, unsure_note
+from mtsim_core.presentation.text.pooled import classes_sentence
+from mtsim_core.presentation.text.sentences import groups_sentence, support_sentence
+from mtsim_core.results.study_data import Record
 
 MOST_CARDS = 24
 MOST_MEMBERS = 40

@@ -7,12 +7,19 @@ from dash import html
 from mtsim_app.components.figure_panel import figure_panel
 from mtsim_app.views.study.checks import offer
 from mtsim_app.views.study.groups import stepper, support
-from mtsim_app.views.study.scene import Scene, View
+from mtsim_app.views.study.view_state import Scene, View
 from mtsim_app.views.study.widgets import card, link, pair_link, select, table
-from mtsim_core import charts
-from mtsim_core.study import Record, no_signal, overview_sentence
-from mtsim_core.study.readings import heterogeneity_note, heterogeneity_rows, smoothing_rows, smoothing_sentence
-from mtsim_core.wording import plural, rounded
+from mtsim_core._utils.wording import plural, rounded
+from mtsim_core.analyses.checks.signal import no_signal
+from mtsim_core.presentation import charts
+from mtsim_core.presentation.display_tables import (
+    heterogeneity_note,
+    heterogeneity_rows,
+    smoothing_rows,
+    smoothing_sentence,
+)
+from mtsim_core.presentation.text.sentences import overview_sentence
+from mtsim_core.results.study_data import Record
 
 LISTED = 5
 ABOVE_THE_HEATMAP = 232

@@ -5,17 +5,17 @@ from dash import dcc, get_relative_path, html
 from mtsim_app.addresses import study_address
 from mtsim_app.views import sharing
 from mtsim_app.views.study.address import weights_query
+from mtsim_app.views.study.derived_studies import changes_notice, update_button
 from mtsim_app.views.study.downloads import export_menu
-from mtsim_app.views.study.drawing import PLOTLY
 from mtsim_app.views.study.follow_ups import STABILITY, status_line
+from mtsim_app.views.study.rendering import PLOTLY
 from mtsim_app.views.study.sidebar import sidebar
-from mtsim_app.views.study.successors import changes_notice, update_button
 from mtsim_app.views.study.tabs import VIEWS
 from mtsim_app.views.study.widgets import link
 from mtsim_app.workspace import StudyFolder, sharing_of
-from mtsim_core.charts import CONFIG
-from mtsim_core.study import Record
-from mtsim_core.wording import counted
+from mtsim_core._utils.wording import counted
+from mtsim_core.presentation.charts import CONFIG
+from mtsim_core.results.study_data import Record
 
 MOST_TASKS_LIVE = 300
 

@@ -5,13 +5,14 @@ from typing import Any
 from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
-from mtsim_app.views.study.scene import Scene, View
+from mtsim_app.views.study.view_state import Scene, View
 from mtsim_app.views.study.widgets import card, link, pair_link, picker, switch, table
-from mtsim_core import charts
-from mtsim_core.charts import FEATURES_A_PAGE
-from mtsim_core.study import Record, pair_sentence, trust_sentence
-from mtsim_core.study.matched import CAVEAT, match_names
-from mtsim_core.wording import beside, counted, percent, rounded
+from mtsim_core._utils.wording import beside, counted, percent, rounded
+from mtsim_core.presentation import charts
+from mtsim_core.presentation.charts import FEATURES_A_PAGE
+from mtsim_core.presentation.text.sentences import pair_sentence, trust_sentence
+from mtsim_core.results.matched_curves import CAVEAT, match_names
+from mtsim_core.results.study_data import Record
 
 MOST_ROWS = 10
 

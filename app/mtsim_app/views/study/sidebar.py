@@ -10,15 +10,16 @@ import numpy as np
 from dash import Dash, Input, Output, html
 
 from mtsim_app.views.study.address import read_address, weights_query
-from mtsim_app.views.study.scene import Scene, compared
+from mtsim_app.views.study.view_state import Scene, compared
 from mtsim_app.views.study.widgets import switch, task_link
 from mtsim_app.workspace import Workspace
-from mtsim_core import MtsimError
-from mtsim_core.arrays import Ints
-from mtsim_core.charts import feature_colours
-from mtsim_core.study import Record, Weights
-from mtsim_core.study.memo import remembered
-from mtsim_core.wording import counted, rounded
+from mtsim_core._utils.arrays import Ints
+from mtsim_core._utils.caching import remembered
+from mtsim_core._utils.wording import counted, rounded
+from mtsim_core.errors import MtsimError
+from mtsim_core.presentation.charts import feature_colours
+from mtsim_core.results.study_data import Record
+from mtsim_core.results.weights import Weights
 
 MODES = {"model": "Model", "equal": "Equal", "custom": "Custom"}
 LONGEST_NAME = 60

@@ -1,7 +1,7 @@
 """The views of a study, in the order of their tabs."""
 
 from mtsim_app.views.study import borrowing, checks, groups, overview, pair, task
-from mtsim_app.views.study.scene import View
+from mtsim_app.views.study.view_state import View
 
 VIEWS = (overview.VIEW, task.VIEW, pair.VIEW, groups.VIEW, checks.VIEW, borrowing.VIEW)
 

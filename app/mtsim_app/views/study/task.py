@@ -5,11 +5,14 @@ from typing import Any
 from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
-from mtsim_app.views.study.scene import Scene, View
+from mtsim_app.views.study.view_state import Scene, View
 from mtsim_app.views.study.widgets import card, pair_link, picker, switch, table
-from mtsim_core import MtsimError, charts
-from mtsim_core.study import Record, noise_floors, task_sentence, trust_sentence
-from mtsim_core.wording import capital, counted, label, percent, rounded
+from mtsim_core._utils.wording import capital, counted, label, percent, rounded
+from mtsim_core.analyses.stability.intervals import noise_floors
+from mtsim_core.errors import MtsimError
+from mtsim_core.presentation import charts
+from mtsim_core.presentation.text.sentences import task_sentence, trust_sentence
+from mtsim_core.results.study_data import Record
 
 MOST_LISTED_APART = 30
 

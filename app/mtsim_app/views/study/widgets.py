@@ -6,9 +6,9 @@ from urllib.parse import urlencode
 
 from dash import dcc, html
 
-from mtsim_core.study import Record
-from mtsim_core.study.readings import Reading
-from mtsim_core.wording import rounded
+from mtsim_core._utils.wording import rounded
+from mtsim_core.presentation.display_tables import Reading
+from mtsim_core.results.study_data import Record
 
 
 def link(content: Any, className: str = "", **changes: object) -> html.A:

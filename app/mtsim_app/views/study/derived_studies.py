@@ -1,0 +1,45 @@
+"""The ways from a study to a new one, and what has changed since the one before."""
+
+from typing import Any
+
+from dash import Dash, Input, State, html
+
+from mtsim_app.addresses import study_address
+from mtsim_app.components.shell import go_to
+from mtsim_app.jobs.derived_studies import for_new_data, narrowed, refitted, with_other_model
+from mtsim_app.views.study.address import read_address
+from mtsim_app.views.study.view_state import compared
+from mtsim_app.workspace import Workspace
+from mtsim_core.results.study_data import Record
+
+OFFERS = {"weighted": refitted, "narrow": narrowed, "model": with_other_model}
+"""By the `data-rerun` of a button, which assets/study-follow-ups.js reports."""
+
+
+def update_button() -> html.Button:
+    return html.Button("Update with new data", id="study-update", className="btn btn-outline-secondary btn-sm")
+
+
+def changes_notice(record: Record) -> html.Details | None:
+    if record.changes is None:
+        return None
+    lines = [html.Li(line) for line in record.changes.details()]
+    basis = html.P(
+        "Under the weights that each study opens with. Groups go by this study's numbers.", className="muted"
+    )
+    return html.Details([html.Summary(record.changes.summary(record.noun)), html.Ul(lines), basis], id="study-changes")
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    study = State("study-start", "data")
+
+    @app.callback(Input("study-update", "n_clicks"), study, prevent_initial_call=True)
+    def update(_: object, start: dict[str, Any]) -> None:
+        go_to(study_address(for_new_data(workspace, workspace.open(start["study"])).id, "setup"))
+
+    @app.callback(Input("study-rerun", "data"), study, prevent_initial_call=True)
+    def rerun(request: dict[str, Any], start: dict[str, Any]) -> None:
+        folder = workspace.open(start["study"])
+        record = folder.record()
+        comparison = compared(record, read_address(request["query"], record).weights)
+        go_to(study_address(OFFERS[request["offer"]](workspace, folder, comparison).id))

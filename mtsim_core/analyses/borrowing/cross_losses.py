@@ -1,0 +1,95 @@
+"""One task's model on every task's rows."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mtsim_core._utils.arrays import Floats
+from mtsim_core.cohort.tasks import Schema, Task
+from mtsim_core.errors import ModelError
+from mtsim_core.explain.cross_validation import held_out_trials
+from mtsim_core.models.predictor import Predictor
+from mtsim_core.settings import Settings
+
+ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Tried:
+    errors: Floats
+    """The mean squared error on each sample; NaN where the model cannot take its rows."""
+    held_out: float | None
+    """The same on the task's own rows, by refitted copies."""
+
+    def validate(self, task: Task, schema: Schema, settings: Settings) -> None:
+        if self.errors.ndim != 1 or (self.errors < 0).any() or (self.held_out or 0) < 0:
+            raise ValueError("the errors are not errors")
+
+
+def try_on_all(
+    model: Predictor,
+    task: Task,
+    schema: Schema,
+    settings: Settings,
+    *,
+    samples: Sequence[Task],
+    untested: Collection[str],
+) -> Tried:
+    """Only the `untested` tasks lack a held-out loss so far."""
+    others = np.concatenate([sample.values for sample in samples if sample.name != task.name])
+    shares_rows, guesses = np.isin(row_keys(others), row_keys(task.values)).any(), model.out_of_bag()
+    refits = shares_rows or task.name in untested
+    if guesses is None:
+        guesses = _by_refits(model, task, settings.seed) if refits else np.full(len(task.values), np.nan)
+    own = squares(guesses, np.asarray(task.y))[~np.isnan(guesses)]
+    return Tried(errors_on(model, samples, by_row(task, guesses)), float(own.mean()) if len(own) else None)
+
+
+def _by_refits(model: Predictor, task: Task, seed: int) -> Floats:
+    """For each row, the prediction of a model that has not seen it, or NaN."""
+    guesses = np.full(len(task.values), np.nan)
+    for refitted, rows in held_out_trials(model, task, seed) or ():
+        with suppress(ModelError):  # such as a category that only this fold has
+            guesses[rows] = refitted.predict(task.values[rows], rows)
+    return guesses
+
+
+def errors_on(model: Predictor, samples: Sequence[Task], held_out: pd.Series) -> Floats:
+    """Where a sample has one of the model's own rows, the `held_out` prediction counts.
+
+    A model remembers the noise in its rows, so a donor that shares it would seem better than the task itself.
+    """
+    rows = together(samples)
+    try:
+        guesses = model.predict_elsewhere(rows)
+    except ModelError:  # such as a category that it never saw
+        if not samples[1:]:
+            return np.array([np.nan])
+        return np.concatenate([errors_on(model, [one], held_out) for one in samples])
+    unseen = held_out.reindex(row_keys(rows.values)).to_numpy()
+    errors = squares(np.where(np.isnan(unseen), guesses, unseen), np.asarray(rows.y))
+    sizes = np.array([len(sample.values) for sample in samples])
+    return np.add.reduceat(errors, sizes.cumsum() - sizes) / sizes
+
+
+def squares(guesses: Floats, y: Floats) -> Floats:
+    """Less rounding errors, which would be all that there is to compare where a target is constant."""
+    return np.where(np.abs(guesses - y) <= ROUNDING * np.abs(y), 0.0, (guesses - y) ** 2)
+
+
+def row_keys(values: Floats) -> np.ndarray:
+    """Equal for equal rows."""
+    return pd.util.hash_pandas_object(pd.DataFrame(values), index=False).to_numpy()
+
+
+def by_row(task: Task, guesses: Floats) -> pd.Series:
+    return pd.Series(guesses).groupby(row_keys(task.values)).mean()
+
+
+def together(tasks: Sequence[Task]) -> Task:
+    frames = [task.frame for task in tasks if task.frame is not None]
+    values, y = np.concatenate([task.values for task in tasks]), np.concatenate([np.asarray(task.y) for task in tasks])
+    return Task("", values, y, frame=pd.concat(frames) if len(frames) == len(tasks) else None)

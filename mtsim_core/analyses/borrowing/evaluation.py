@@ -1,0 +1,202 @@
+"""The follow-up that asks whose data would help each task. It grows with the square of the tasks, so all is bounded."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.wording import listing
+from mtsim_core.analyses.borrowing.cross_losses import ROUNDING, Tried, try_on_all
+from mtsim_core.analyses.borrowing.divergences import Cloud, h_divergence, wasserstein
+from mtsim_core.analyses.borrowing.gains import Folded, alone_and_borrowing, evidence, in_common_folds, pooled
+from mtsim_core.cohort.tasks import Task
+from mtsim_core.errors import MtsimError
+from mtsim_core.explain.cross_validation import folds_of, labelled_rows
+from mtsim_core.fitting.context import Job
+from mtsim_core.fitting.model_sources import Unusable
+from mtsim_core.model_kinds import FEWEST_ROWS, MODEL_KINDS
+from mtsim_core.models.ordering import in_content_order
+from mtsim_core.models.scaling import Scaling
+from mtsim_core.models.step import Step
+from mtsim_core.parallel.local import Call, Manner, one_thread, reported
+from mtsim_core.progress import silent
+from mtsim_core.results.borrowing import Borrowing
+from mtsim_core.results.study_data import Record
+
+MOST_TASKS, MOST_CANDIDATES, MOST_TESTED = 1000, 45, 50
+MOST_OWN_ROWS, MOST_ROWS_SAMPLED, ROWS_OF_ALL_SAMPLES = 1000, 200, 20_000
+MOST_ROWS_POOLED = MOST_TESTED * MOST_OWN_ROWS
+FEWEST_TASKS_FOR_PROCESSES = 8
+
+
+def check_borrowing(job: Job) -> None:
+    """Tasks that the study sets aside for want of a model are no obstacle."""
+    tasks = [task for task in job.cohort.tasks if not isinstance(job.assignment.sources[task.name], Unusable)]
+    if len(tasks) > MOST_TASKS:
+        raise MtsimError(
+            f"Borrowing can be measured among {MOST_TASKS:,} tasks at most. Split them with a survey first."
+        )
+    lacking = [task.name for task in tasks if len(labelled_rows(task)) < FEWEST_ROWS]
+    # Tasks that only the pooled model keeps neither lend nor borrow.
+    if len(tasks) - len(lacking) < 2 or any(len(task.values) >= FEWEST_ROWS for task in tasks if task.name in lacking):
+        raise MtsimError(
+            f"Borrowing needs the target in at least {FEWEST_ROWS} rows of each task, and there are fewer for "
+            f"{listing(lacking)}. Name the target column, or leave those tasks out."
+        )
+
+
+def with_borrowing(job: Job, record: Record) -> Record:
+    places = _long_enough(record)
+    inquiry = Inquiry.of(job, record, [record.tasks[place] for place in places])
+    losses, held_out = inquiry.cross_losses()
+    h, transport = inquiry.divergences(losses)
+    found = Borrowing(losses, h, transport, held_out, np.empty(0), np.empty(0))
+    errors, scores = inquiry.gains(found.divergences(job.settings.divergence))
+    return replace(record, borrowing=replace(found, errors=errors, evidence=scores).among(len(record.tasks), places))
+
+
+def _long_enough(record: Record) -> Ints:
+    return np.flatnonzero([summary.rows >= FEWEST_ROWS for summary in record.summaries])
+
+
+def borrowing_seconds(job: Job, record: Record) -> float:
+    """From each stage's time on a small, a middling and a large task."""
+    job.progress("Estimating the time", 0, 1)
+    count = len(_long_enough(record))
+    by_size = np.argsort([summary.rows for summary in record.summaries])[-count:]
+    few = sorted({record.tasks[by_size[count * sixth // 6]] for sixth in (1, 3, 5)})
+    pilot, zeros = Inquiry.of(replace(job, progress=silent), record, few), np.zeros((len(few), len(few)))
+    wasserstein(zeros, zeros)  # its import is paid only once
+    pairs = count * min((count - 1) / 2, MOST_CANDIDATES) / (len(few) * (len(few) - 1) / 2)
+    stages: list[tuple[Callable[[], object], float]] = [
+        (pilot.cross_losses, count / len(few)),
+        (partial(pilot.divergences, zeros), pairs),
+        (partial(pilot.gains, zeros), min(count, MOST_TESTED) / len(few)),
+    ]
+    seconds = 0.0
+    for stage, factor in stages:
+        started = time.perf_counter()
+        stage()
+        seconds += factor * (time.perf_counter() - started)
+    return seconds / (job.workers.cores if count >= FEWEST_TASKS_FOR_PROCESSES else 1)
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    job: Job
+    record: Record
+    tasks: Sequence[Task]
+    own: Sequence[Folded]
+    samples: Sequence[Folded]
+    """The first rows of `own`, which stand for a task wherever it meets the others."""
+    units: Floats
+
+    @classmethod
+    def of(cls, job: Job, record: Record, names: Sequence[str]) -> "Inquiry":
+        by_name, own, seed = {task.name: task for task in job.cohort.tasks}, [], job.settings.seed
+        tasks = [by_name[name] for name in names]
+        for task in tasks:
+            # Tasks that share their rows keep the table's order, so that a row is in the same fold of each.
+            task = task if job.cohort.schema.columns.task is None else in_content_order(task)
+            rows = labelled_rows(task)
+            order = np.random.default_rng([seed, 1]).permutation(len(rows))[:MOST_OWN_ROWS]
+            own.append(Folded(task.take(rows[order]), folds_of(task, rows, seed)[order]))
+        own, size = in_common_folds(own), min(ROWS_OF_ALL_SAMPLES // len(record.tasks), MOST_ROWS_SAMPLED)
+        return cls(job, record, tasks, own, [task.first(size) for task in own], _units(tasks))
+
+    def cross_losses(self) -> tuple[Floats, tuple[bool, ...]]:
+        known = {
+            name: loss.value ** (1 if loss.squared else 2)
+            for name, summary in zip(self.record.tasks, self.record.summaries, strict=True)
+            if (loss := summary.loss) and loss.basis not in ("on the given rows", "supplied")
+        }
+        untested = set(self.record.tasks) - set(known)
+        step = Step(partial(try_on_all, samples=[one.task for one in self.samples], untested=untested), Tried, effort=3)
+        errors, held_out = np.full((len(self.tasks),) * 2, np.nan), []
+        for place, (name, tried) in enumerate(
+            self.job.take(step, "Trying each model on all", list(self.tasks)).items()
+        ):
+            if isinstance(tried, Tried) and tried.errors.shape == errors[place].shape:
+                errors[place] = np.where(np.isinf(tried.errors), np.nan, tried.errors)
+            own = known.get(name, getattr(tried, "held_out", None))
+            held_out.append(own is not None)
+            errors[place, place] = np.nan_to_num(errors[place, place], nan=self.units[place]) if own is None else own
+        return errors / self.units[:, None], tuple(held_out)
+
+    def divergences(self, losses: Floats) -> Floats:
+        """(2, tasks, tasks). A task's candidates are those that its model predicts best."""
+        scaling = Scaling.of(np.concatenate([one.task.values for one in self.own]), self.record.features)
+        clouds = [Cloud(scaling(one.task.values), one.folds) for one in self.samples]
+        typical = np.sqrt(2 * np.concatenate([cloud.points for cloud in clouds]).var(axis=0).sum()) or 1.0
+        wanted = np.argsort(np.argsort(losses, axis=1, kind="stable"), axis=1) <= MOST_CANDIDATES
+        partners = [np.flatnonzero(row) for row in np.triu(wanted | wanted.T, 1)]
+        calls = (
+            partial(_apart, one, [clouds[i] for i in others]) for one, others in zip(clouds, partners, strict=True)
+        )
+        result = np.full((2, *losses.shape), np.nan)
+        for task, found in enumerate(self._each(calls, len(clouds), "Comparing the rows")):
+            result[:, task, partners[task]] = result[:, partners[task], task] = found / [[1], [typical]]
+            result[:, task, task] = 0
+        return result
+
+    def gains(self, divergences: Floats) -> tuple[Floats, Floats]:
+        """With models that mtsim fits, since others cannot be fitted to weighted rows. Small tasks come first."""
+        schema, settings = self.job.cohort.schema, self.job.settings
+        settings = replace(settings, model="forest") if MODEL_KINDS[settings.model].scope == "cohort" else settings
+        by_size = np.argsort([len(task.values) for task in self.tasks], kind="stable")
+        tested = [task for task in by_size if np.ptp(self.own[task].folds)][:MOST_TESTED]
+
+        def trial(task: int) -> Call:
+            donors = [other for other in np.flatnonzero(~np.isnan(divergences[task])).tolist() if other != task]
+            offered = [self.samples[other] for other in donors], divergences[task, donors]
+            return partial(alone_and_borrowing, self.own[task], *offered, self.units[task], schema, settings)
+
+        folds, own = np.unique(np.concatenate([one.folds for one in self.own])), [self.own[task] for task in tested]
+        # With the samples alone, the pool could hold fewer rows than one task has, and lose for that reason.
+        everyone = [one.first(MOST_ROWS_POOLED // len(self.record.tasks)) for one in self.own]
+        calls: list[Call] = [
+            *(partial(pooled, everyone, own, fold, schema, settings) for fold in folds),
+            *map(trial, tested),
+        ]
+        answers = self._each(calls, len(calls), "Testing whether borrowing helps")
+        errors, scores = np.full((len(self.tasks), 3), np.nan), np.full(len(self.tasks), np.nan)
+        for place, (task, squares) in enumerate(zip(tested, answers[len(folds) :], strict=True)):
+            with_all = np.concatenate([answer[place] for answer in answers[: len(folds)]])
+            errors[task] = squares[0].mean(), with_all.mean(), squares[1].mean()
+            scores[task] = evidence(self.own[task], squares)
+        return errors if schema.target.chosen is not None else np.sqrt(errors), scores
+
+    def _each(self, calls: Iterable[Call], count: int, stage: str) -> list[Any]:
+        manner: Manner = "processes" if len(self.tasks) >= FEWEST_TASKS_FOR_PROCESSES else "in turn"
+        answers = self.job.workers.each(enumerate(partial(_on_one_thread, call) for call in calls), manner)
+        with reported(answers, self.job.progress, stage, count) as counted:
+            found = dict(counted)
+        return [found[place] for place in range(count)]
+
+
+def _units(tasks: Sequence[Task]) -> Floats:
+    """The variance of each target. A constant one takes the others', or else that between the tasks' levels."""
+    targets = [np.asarray(task.y)[labelled_rows(task)] for task in tasks]
+    variances = np.array([_variance(y) for y in targets])
+    return np.where(variances > 0, variances, variances.mean() or _variance(np.array([y[0] for y in targets])) or 1)
+
+
+def _variance(y: Floats) -> float:
+    return float(y.var()) if np.ptp(y) > ROUNDING * np.abs(y).max() else 0.0
+
+
+def _on_one_thread(call: Call) -> Any:
+    with one_thread():
+        return call()
+
+
+def _apart(one: Cloud, others: Sequence[Cloud]) -> Floats:
+    return (
+        np.array([(h_divergence(one, other), wasserstein(one.points, other.points)) for other in others])
+        .reshape(-1, 2)
+        .T
+    )

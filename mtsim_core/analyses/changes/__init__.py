@@ -1,0 +1,1 @@
+"""A study beside the earlier one that it updates."""

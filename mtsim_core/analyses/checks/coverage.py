@@ -1,0 +1,73 @@
+"""Whether tasks were measured over the same values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mtsim_core._utils.wording import capital, listing, plural
+from mtsim_core.analyses.checks.models import some_tasks
+from mtsim_core.check import Check
+from mtsim_core.results.comparison import ENOUGH_COVERAGE, Comparison
+from mtsim_core.results.study_data import Record
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    """A short task's range of one feature, over which most others have data too."""
+
+    task: int
+    feature: int
+    low: float
+    high: float
+
+    def offer(self, record: Record) -> str:
+        feature = record.features[self.feature]
+        span = f"{feature.reading(self.low)} to {feature.reading(self.high)}"
+        return f"Compare everyone over '{feature.name}' from {span}, the range of {record.called(self.task)}"
+
+
+def narrowing_of(comparison: Comparison) -> Narrowing | None:
+    record, partners = comparison.record, comparison.comparable.sum(axis=1)
+    told = ~record.too_few
+    task = int(np.where(told, partners, len(told)).argmin())
+    if 2 * partners[task] >= told.sum() - 1:
+        return None
+    feature = int((comparison.importances[task] * (1 - record.overlap[:, task].mean(axis=1))).argmax())
+    lows, highs = record.ranges[:, feature].T
+    shared = np.minimum(highs, highs[task]) - np.maximum(lows, lows[task])
+    covering = np.delete(shared >= ENOUGH_COVERAGE * (highs[task] - lows[task]), task)
+    shorter = np.delete(highs - lows > highs[task] - lows[task], task)
+    if record.features[feature].categorical or not lows[task] < highs[task] or (covering & shorter).mean() <= 0.5:
+        return None
+    return Narrowing(task, feature, float(lows[task]), float(highs[task]))
+
+
+def coverage_checks(comparison: Comparison) -> Iterator[Check]:
+    record, count = comparison.record, int((~comparison.record.too_few).sum())
+    both = comparison.comparable & comparison.comparable.T
+    pairs, apart = count * (count - 1) // 2, (count * (count - 1) - int(both.sum())) // 2
+    if apart:
+        names, who = some_tasks(record, ~record.too_few & (2 * comparison.comparable.sum(axis=1) < count - 1))
+        message = (
+            f"In {apart:,} of {pairs:,} pairs, the two {plural(record.noun)} have under half of their data over the "
+            "same values, so nothing is claimed about them."
+        ) + (f" {capital(who)} cannot be compared with most others." if names else "")
+        narrowing = narrowing_of(comparison)
+        remedy = f"{narrowing.offer(record)}." if narrowing else "Give less weight to features with little overlap."
+        yield Check("low_coverage", message, remedy, tasks=names)
+
+    missing = record.curves.lengths == 0
+    names, who = some_tasks(record, missing.any(axis=1))
+    if names:
+        features = tuple(name for name, lacks in zip(record.feature_names, missing.any(axis=0), strict=True) if lacks)
+        fate = (
+            f"is left out of that {record.noun}'s distances"
+            if record.matches is None
+            else f"has no weight in that {record.noun}, and others' curves of it are matched with its other features"
+        )
+        message = (
+            f"For {who}, some curves are not estimable, because the feature has one value or too few rows there: "
+            f"{listing(features)}. Such a feature {fate}."
+        )
+        yield Check("not_estimable", message, "Nothing, unless those features should vary.", "note", names, features)

@@ -1,0 +1,1 @@
+"""Groups of alike tasks, and the outliers."""

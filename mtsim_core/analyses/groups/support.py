@@ -1,0 +1,68 @@
+"""How often resamples find each group again."""
+
+import numpy as np
+
+from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.caching import remembered
+from mtsim_core.analyses.stability.resampled_distances import resampled_distances, resampled_weights, rivals_of
+from mtsim_core.measure import cut, symmetrised, tree, weighted_mean
+from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.pooled import PooledResult
+from mtsim_core.results.study_data import Record
+
+SAME_GROUP = 0.75
+"""The Jaccard index from which a resample's group counts as the same one."""
+CLASS_DRAWS = 200
+MOST_CELLS_KEPT = 24_000_000
+
+
+@remembered
+def group_support(comparison: Comparison, count: int, linkage: str) -> Floats:
+    """For each group, the share of resamples that find it again; NaN if a member is not validated."""
+    resamples = comparison.record.resamples
+    if comparison.record.pooled and comparison.shows_classes(count):
+        return _class_support(comparison.record.pooled)[:count]
+    if resamples is None or count < 2:
+        return np.full(count, np.nan)
+    all_groups = comparison.grouping(linkage).groups(count)
+    panel = _panel(comparison.record)[0]
+    members = all_groups[panel, None] == np.arange(1, count + 1)
+    present = members.any(axis=0)
+    found = np.zeros(count)
+    for merges in _trees(comparison, linkage):
+        again = cut(merges, present.sum())[:, None] == np.arange(1, present.sum() + 1)
+        common = members.T.astype(float) @ again
+        found += (common / (members.sum(axis=0)[:, None] + again.sum(axis=0) - common)).max(axis=1) >= SAME_GROUP
+    doubtful = np.isin(np.arange(1, count + 1), all_groups[~np.array(resamples.validated)])
+    return np.where(present & ~doubtful, found / len(resamples), np.nan)
+
+
+def _class_support(pooled: PooledResult) -> Floats:
+    """Each draw gives every task a class by its probabilities. Tasks with too few visits to tell are left out."""
+    told = ~np.array(pooled.too_few)
+    membership, random = pooled.membership[told], np.random.default_rng(0)
+    members = pooled.groups[told, None] == np.arange(1, membership.shape[1] + 1)
+    drawn = random.multinomial(1, membership, (CLASS_DRAWS, len(membership))).astype(bool)
+    return ((drawn & members).sum(axis=1) >= SAME_GROUP * (drawn | members).sum(axis=1).clip(1)).mean(axis=0)
+
+
+@remembered
+def _trees(comparison: Comparison, linkage: str) -> list[Floats]:
+    assert comparison.record.resamples is not None
+    panel, layers = _panel(comparison.record)
+    weights = resampled_weights(comparison, comparison.record.resamples)[:, panel]
+    ratios = 1 if comparison.adjustment is None else comparison.adjustment[np.ix_(panel, panel)]
+    return [
+        tree(symmetrised(ratios * weighted_mean(each, weight)), linkage)
+        for each, weight in zip(layers, weights, strict=True)
+    ]
+
+
+@remembered
+def _panel(record: Record) -> tuple[Ints, Floats]:
+    """All tasks, or a sample where they are many, with their distances (resamples, features, tasks, tasks)."""
+    assert record.resamples is not None
+    cells_a_pair = len(record.resamples) * len(record.features) * rivals_of(record)
+    size = max(int(np.sqrt(MOST_CELLS_KEPT / cells_a_pair)), 2)
+    panel = np.sort(np.random.default_rng(0).permutation(len(record.tasks))[:size])
+    return panel, resampled_distances(record, record.resamples, panel, None)

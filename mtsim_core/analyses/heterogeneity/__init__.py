@@ -1,0 +1,1 @@
+"""Whether tasks differ at all, and on which features."""

@@ -1,0 +1,1 @@
+"""How far a study holds when its rows are resampled."""

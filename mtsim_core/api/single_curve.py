@@ -1,0 +1,42 @@
+"""One curve of one model, outside any study."""
+
+from typing import Any
+
+import pandas as pd
+
+from mtsim_core.cohort.splitting import lone_task, with_class
+from mtsim_core.errors import MtsimError
+from mtsim_core.limits import Limits
+from mtsim_core.measure import Curve, accumulate, bin_features
+from mtsim_core.models.external.boosters import native
+from mtsim_core.models.external.inspection import classes_of
+from mtsim_core.models.external.model import GivenModel
+from mtsim_core.settings import Partition, Settings
+
+
+def ale(
+    model: Any,
+    X: pd.DataFrame,
+    feature: str,
+    *,
+    bins: int = 20,
+    partition: Partition = "quantile",
+    target_class: str | None = None,
+) -> Curve:
+    """The accumulated local effect of `feature` on an estimator, or on a function of a DataFrame.
+
+    A classifier is explained on the probability of `target_class`, by default its last class.
+
+    >>> ale(lambda X: 2 * X["x"], pd.DataFrame({"x": [0, 1, 2]}), "x").effect.round(2).tolist()
+    [-2.67, -0.67, 1.33]
+    """
+    if not isinstance(X, pd.DataFrame):
+        raise MtsimError(f"X must be a pandas DataFrame, not a {type(X).__name__}.")
+    model = native(model)
+    settings = Settings(bins=bins, partition=partition, target_class=target_class)
+    Limits.read().enforce("max_bins", bins, f"bins is {bins:,}")
+    cohort = with_class(lone_task(X, str(feature)), settings.target_class, classes_of(model))
+    (task,), schema = cohort.tasks, cohort.schema
+    binned = bin_features(task.values, schema.categorical, settings.bins, settings.partition)
+    curves = accumulate(GivenModel(model, task, schema, settings).differences, task.values, binned)
+    return curves[0].single(schema.features[0].levels)

@@ -1,0 +1,110 @@
+"""A table's columns as floats."""
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.wording import counted, label, listing, natural
+from mtsim_core.cohort.tasks import Feature, Target
+from mtsim_core.errors import MtsimError
+from mtsim_core.io.cells import numbers_in, place_of, without_blanks
+from mtsim_core.io.dates import refuse_stray_among_dates
+from mtsim_core.limits import Limits
+
+DAY = pd.Timedelta(days=1)
+MOST_CLASSES = 20
+
+LARGEST_NUMBER = 1e38
+"""Trees work in single precision."""
+
+
+def encode_feature(column: pd.Series, limits: Limits) -> tuple[Feature, Floats]:
+    name = str(column.name)
+    if types.is_datetime64_any_dtype(column):
+        return Feature(name, "date"), _floats((column - pd.Timestamp(0, tz=column.dt.tz)) / DAY)
+    numbers = _as_numbers(column)
+    if numbers is not None:
+        return Feature(name), numbers
+    refuse_stray_among_dates(without_blanks(column))
+    levels, codes = _as_levels(column)
+    limits.enforce(
+        "max_levels",
+        len(levels),
+        f"Column '{name}' holds {len(levels):,} different texts, like an identifier that should be left out",
+    )
+    return Feature(name, "category", levels), codes
+
+
+def as_dates(days: Floats) -> list[str]:
+    """An encoded date feature as ISO text, with the time of day only where there is one."""
+    return pd.to_datetime(np.round(days * DAY.total_seconds()), unit="s").astype(str).tolist()
+
+
+def encode_target(column: pd.Series) -> tuple[Target, Floats]:
+    """A numeric target as it is; any other as the codes of its classes."""
+    name = str(column.name)
+    if types.is_datetime64_any_dtype(column):
+        raise MtsimError(f"The target '{name}' holds dates. Choose a column of numbers or of classes.")
+    numbers = _as_numbers(column)
+    if numbers is not None:
+        return Target(name), numbers
+    classes, codes = _as_levels(column)
+    if len(classes) > MOST_CLASSES:
+        raise MtsimError(
+            f"The target '{name}' is not numeric: it holds {len(classes):,} different texts, such as "
+            f"{listing(classes[:3])}. Choose a column of numbers, or one with at most {MOST_CLASSES} classes."
+        )
+    return Target(name, classes), codes
+
+
+def class_key(value: object) -> str:
+    """One spelling for a class, whether a table or a model names it: 1, 1.0, '1' and True are one."""
+    text = label(value)
+    return {"true": "1", "false": "0"}.get(text.lower(), text)
+
+
+def labelled(column: pd.Series) -> tuple[tuple[str, ...], Ints]:
+    """A column's distinct values as text in natural order, and each row's place among them (-1 for a blank)."""
+    codes, distinct = pd.factorize(column)
+    texts = [label(value).strip() for value in distinct]
+    names = natural(set(texts) - {""})
+    place = {name: index for index, name in enumerate(names)}
+    return tuple(names), np.array([*(place.get(text, -1) for text in texts), -1], np.intp)[codes]
+
+
+def _as_levels(column: pd.Series) -> tuple[tuple[str, ...], Floats]:
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
+        used = column.cat.remove_unused_categories().cat
+        levels, codes = tuple(map(label, used.categories)), used.codes.to_numpy()
+    else:
+        levels, codes = labelled(without_blanks(column))
+    return levels, np.where(codes < 0, np.nan, codes)
+
+
+def _as_numbers(column: pd.Series) -> Floats | None:
+    """None for a column of categories."""
+    if types.is_bool_dtype(column) or isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    if types.is_timedelta64_dtype(column):
+        return _floats(column / DAY)
+    numbers = column if types.is_numeric_dtype(column) else numbers_in(column)
+    if numbers is None:
+        return None
+    values = _floats(numbers)
+    infinite = np.flatnonzero(np.isinf(values))
+    if len(infinite):
+        raise MtsimError(
+            f"Column '{column.name}' holds {counted(len(infinite), 'infinite value')}, the first in "
+            f"{place_of(column, infinite[0])}. Correct them or leave those cells blank."
+        )
+    if len(huge := np.flatnonzero(np.abs(values) > LARGEST_NUMBER)):
+        raise MtsimError(
+            f"Column '{column.name}' holds {values[huge[0]]:g} in {place_of(column, huge[0])}, and no model goes "
+            f"beyond {LARGEST_NUMBER:g}. Leave the cell blank if that stands for a missing value, or use a larger unit."
+        )
+    return values
+
+
+def _floats(column: pd.Series) -> Floats:
+    return column.to_numpy(dtype=np.float64, na_value=np.nan)

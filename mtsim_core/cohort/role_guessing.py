@@ -1,0 +1,126 @@
+"""What a column is likely to be for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from mtsim_core._utils.arrays import Ints
+from mtsim_core.cohort.encoding import LARGEST_NUMBER, MOST_CLASSES
+from mtsim_core.io.column_names import TASK_WORDS, names_ids, words_in
+
+NEAR_COPY, SAME_RANKS = 0.9, 0.999
+ROWS_RANKED = 2000
+TARGET_WORDS = {"target", "y", "label", "outcome", "score", "response", "quality", "class", "diagnosis"}
+IDENTIFIER_WORDS = {"id", "index", "uuid", "unnamed", "row", "key", "mrn"}
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Why a column should not be a feature."""
+
+    code: Literal["attribute", "identifier", "target_copy"]
+    reason: str
+
+
+def guess_task(table: pd.DataFrame) -> str | None:
+    """A column of repeated labels: by its name if one fits, else the first whose rows come in runs."""
+    if table.attrs.get("task") in table:
+        return str(table.attrs["task"])
+    repeated = [
+        name
+        for name, column in table.items()
+        if not types.is_float_dtype(column) or (column.dropna() % 1 == 0).all()
+        if 2 <= column.nunique() <= len(table) / (1.25 if names_ids(name) else 5)
+        if not TARGET_WORDS & set(words_in(name))
+    ]
+    named = [name for name in repeated if names_ids(name)]
+    named += [name for name in repeated if (TASK_WORDS | IDENTIFIER_WORDS) & set(words_in(name))]
+    in_runs = [name for name in repeated if np.count_nonzero(np.diff(pd.factorize(table[name])[0])) < len(table) / 5]
+    if not named and not in_runs and _numbered_alike(table):
+        return None
+    worded = [name for name in repeated if not types.is_numeric_dtype(table[name])]
+    return next(iter(named or in_runs or worded or repeated), None)
+
+
+def guess_target(table: pd.DataFrame, task: str | None) -> str | None:
+    """Of the columns that could be one, the last with a telling name, else the last."""
+    tasks = np.zeros(len(table), np.intp) if task is None else pd.factorize(table[task])[0]
+    others = [name for name in reversed(table.columns) if name not in (task, table.attrs.get("task"))]
+    named = [name for words in (TARGET_WORDS, {"total"}) for name in others if words & set(words_in(name))]
+    return next((name for name in named + others if _could_be_target(table[name], tasks)), next(iter(others), None))
+
+
+def guess_targets(table: pd.DataFrame, task: str | None) -> tuple[str, ...]:
+    """Several where there is no task column, and the table ends in columns such as torque1 to torque7."""
+    wide = _numbered_alike(table) if task is None else ()
+    return wide or tuple(filter(None, [guess_target(table, task)]))
+
+
+def _numbered_alike(table: pd.DataFrame) -> tuple[str, ...]:
+    stems = [re.sub(r"\d+", "#", str(name)) for name in table.columns]
+    alike = tuple(name for name, stem in zip(table.columns, stems, strict=True) if stem == stems[-1])
+    return alike if 1 < len(alike) < len(stems) else ()
+
+
+def _could_be_target(column: pd.Series, tasks: Ints) -> bool:
+    if types.is_datetime64_any_dtype(column) or names_ids(column.name) or constant_within(column, tasks):
+        return False
+    return types.is_numeric_dtype(column) or column.nunique() <= MOST_CLASSES
+
+
+def advise(table: pd.DataFrame, names: Sequence[str], tasks: Ints, targets: Sequence[str]) -> dict[str, Advice]:
+    """The columns among `names` that make poor features, and why. `tasks` holds each row's task as a code."""
+    advice = {}
+    for name in names:
+        column = table[name]
+        if constant_within(column, tasks):
+            advice[name] = Advice("attribute", "is constant within each task")
+        elif _identifies_rows(column):
+            advice[name] = Advice("identifier", "looks like an identifier: every row has its own value")
+        elif types.is_numeric_dtype(column):
+            for target in targets:
+                if types.is_numeric_dtype(table[target]) and abs(r := _correlation(column, table[target])) >= NEAR_COPY:
+                    advice[name] = Advice("target_copy", f"nearly copies the target '{target}' (r = {r:.2f})")
+                elif types.is_numeric_dtype(table[target]) and _ranks_alike(column, table[target]):
+                    advice[name] = Advice("target_copy", f"is the target '{target}' on another scale")
+    return advice
+
+
+def constant_within(column: pd.Series, tasks: Ints) -> bool:
+    known = column.notna().to_numpy()
+    values, owners = column.array[known], tasks[known]
+    example = np.zeros(int(tasks.max(initial=0)) + 2, np.intp)
+    example[owners] = np.arange(len(owners))
+    return bool(np.all(values == values[example[owners]]))
+
+
+def _identifies_rows(column: pd.Series) -> bool:
+    if len(column) < 20 or not (types.is_integer_dtype(column) or types.is_string_dtype(column.dtype)):
+        return False
+    if not column.is_unique:
+        return False
+    if types.is_integer_dtype(column):
+        return bool(IDENTIFIER_WORDS & set(words_in(column.name))) or column.max() - column.min() < 1.5 * len(column)
+    return bool(pd.to_numeric(column.head(100), errors="coerce").mod(1).fillna(0).eq(0).all())
+
+
+def _ranks_alike(first: pd.Series, second: pd.Series) -> bool:
+    """As a value and its logarithm do."""
+    some = slice(None, None, 1 + len(first) // ROWS_RANKED)
+    both = pd.concat([first.iloc[some], second.iloc[some]], axis=1, ignore_index=True).dropna().astype(float).rank()
+    return len(both) >= 20 and abs(_correlation(both[0], both[1])) >= SAME_RANKS
+
+
+def _correlation(first: pd.Series, second: pd.Series) -> float:
+    x, y = (column.to_numpy(dtype=float, na_value=np.nan) for column in (first, second))
+    known = (np.abs(x) <= LARGEST_NUMBER) & (np.abs(y) <= LARGEST_NUMBER)
+    if known.sum() < 3:
+        return 0.0
+    x, y = x[known] - x[known].mean(), y[known] - y[known].mean()
+    norm = np.sqrt((x @ x) * (y @ y))
+    return float(x @ y / norm) if norm else 0.0

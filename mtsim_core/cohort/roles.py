@@ -1,0 +1,113 @@
+"""Which column plays which part, and what is wrong with the user's choice."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from mtsim_core._utils.arrays import Ints
+from mtsim_core._utils.wording import label, listing
+from mtsim_core.check import Check
+from mtsim_core.cohort.role_guessing import Advice, advise, constant_within
+from mtsim_core.cohort.tasks import Attribute
+from mtsim_core.columns import Columns
+from mtsim_core.errors import MtsimError
+
+REMEDIES = {
+    "identifier": "Leave it out, unless it really measures something.",
+    "target_copy": "Leave it out if it is another reading of the target: it would hide every other feature.",
+}
+
+
+def checked(table: pd.DataFrame, columns: Columns) -> Columns:
+    """`columns` with its task column settled, after refusing names that the table lacks or that clash."""
+    twice = table.columns[table.columns.duplicated()].unique()
+    if len(twice):
+        raise MtsimError(f"The table has more than one column named {listing(twice)}. Give each column its own name.")
+    if table.empty:
+        raise MtsimError("The table has no rows.")
+    if columns.task is None and table.attrs.get("task") in table:
+        columns = replace(columns, task=table.attrs["task"])
+    for role, names in [
+        ("task", [columns.task]),
+        ("target", columns.targets),
+        ("feature", [*(columns.features or ()), *columns.within]),
+        ("excluded", columns.exclude),
+        ("block", [columns.block]),
+        ("model", [columns.same.get(name, name) for name in columns.model_columns or ()]),
+    ]:
+        require_columns(table, role, names)
+    parts = pd.Index([columns.task, *columns.targets, *(columns.features or ())]).dropna()
+    if parts.has_duplicates:
+        raise MtsimError(f"{listing(parts[parts.duplicated()])} can be only one of task, target and feature, once.")
+    if columns.task is None and len(columns.targets) < 2:
+        raise MtsimError(
+            "There is only one task, and nothing to compare it with. "
+            "Name the task column, or give several tables or several targets."
+        )
+    if columns.task is not None and len(columns.targets) > 1:
+        raise MtsimError("Give a task column with one target, or several targets with no task column, not both.")
+    return columns
+
+
+def require_columns(table: pd.DataFrame, role: str, names: Iterable[str | None]) -> None:
+    for name in names:
+        if name is not None and name not in table.columns:
+            close = get_close_matches(name, list(table.columns), 1)
+            hint = f"Did you mean '{close[0]}'?" if close else f"Its columns are {listing(table.columns, 30)}."
+            raise MtsimError(f"The table has no {f'{role} column'.strip()} '{name}'. {hint}")
+
+
+def choose_features(table: pd.DataFrame, columns: Columns, tasks: Ints) -> tuple[list[str], list[Check]]:
+    """The features, with a warning for each poor one. What the user asked for is kept."""
+    spoken_for = {columns.task, table.attrs.get("task"), *columns.targets, *columns.exclude}
+    names = [
+        name for name in (table.columns if columns.features is None else columns.features) if name not in spoken_for
+    ]
+    advice = advise(table, names, tasks, columns.targets)
+    if columns.features is None:
+        names = [name for name in names if name not in advice or advice[name].code != "attribute"]
+        if columns.block in names and _is_label(table[columns.block]):
+            names.remove(columns.block)
+    if not names:
+        raise MtsimError("No feature is left: every other column is excluded, or constant within each task.")
+    return names, [_warning(name, advice[name]) for name in names if name in advice and advice[name].code in REMEDIES]
+
+
+def _warning(name: str, advice: Advice) -> Check:
+    return Check(advice.code, f"'{name}' {advice.reason}.", REMEDIES[advice.code], features=(name,))
+
+
+def _is_label(column: pd.Series) -> bool:
+    """A visit's name or number, as opposed to a measured time."""
+    if types.is_datetime64_any_dtype(column):
+        return False
+    return not types.is_float_dtype(column) or bool((column.dropna() % 1 == 0).all())
+
+
+def task_attributes(table: pd.DataFrame, columns: Columns, tasks: Ints, kept: Sequence[int]) -> dict[str, Attribute]:
+    """Columns that are constant within each task and differ between tasks, for the `kept` task codes."""
+    attributes = {}
+    for name, column in table.items():
+        if name in (columns.task, table.attrs.get("task"), *columns.targets) or not constant_within(column, tasks):
+            continue
+        values = column.groupby(tasks).first().reindex(kept)
+        # A name or record number that the user left out must not come back in a report.
+        unwanted = name in columns.exclude or (columns.features is not None and name not in columns.features)
+        if values.nunique() > 1 and not (unwanted and values.is_unique and _identifies_tasks(values)):
+            attributes[str(name)] = tuple(_plain(value) for value in values)
+    return attributes
+
+
+def _identifies_tasks(values: pd.Series) -> bool:
+    return not types.is_numeric_dtype(values) or bool((values.dropna() % 1 == 0).all() and values.max() >= 1000)
+
+
+def _plain(value: object) -> float | str | None:
+    if pd.isna(value):
+        return None
+    is_number = isinstance(value, int | float | np.number) and not isinstance(value, bool) and np.isfinite(value)
+    return float(value) if is_number else label(value)  # type: ignore[arg-type]

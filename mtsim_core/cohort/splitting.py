@@ -1,0 +1,232 @@
+"""A table to a cohort of tasks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from mtsim_core._utils.arrays import Bools, Floats, Ints
+from mtsim_core._utils.wording import counted, label, listing, natural
+from mtsim_core.check import Check
+from mtsim_core.cohort.blocks import blocks_of
+from mtsim_core.cohort.encoding import MOST_CLASSES, class_key, encode_feature, encode_target, labelled
+from mtsim_core.cohort.roles import checked, choose_features, require_columns, task_attributes
+from mtsim_core.cohort.selection_bias import selection_check
+from mtsim_core.cohort.synonyms import under_every_name, under_kept_names, with_synonyms
+from mtsim_core.cohort.tasks import Cohort, Feature, Schema, Target, Task
+from mtsim_core.columns import Columns
+from mtsim_core.errors import MtsimError
+from mtsim_core.io.dates import with_iso_dates
+from mtsim_core.io.remarks import Remarks
+from mtsim_core.limits import Limits
+from mtsim_core.measure import order_levels
+from mtsim_core.model_kinds import FEWEST_ROWS
+
+MOST_TASKS_FOR_A_ROW = 0.8
+POOLED_REMEDY = "Have mtsim fit the pooled model (--model pooled), which takes tasks of one row and up."
+
+
+def split_tasks(
+    table: pd.DataFrame,
+    columns: Columns,
+    *,
+    for_given_models: bool,
+    pairs: bool = True,
+    fewest_rows: Callable[[Sequence[int], Sequence[Feature]], int] = lambda rows, features: FEWEST_ROWS,
+) -> Cohort:
+    """Given models need the rows as the table holds them, and can do without a target.
+
+    Without `pairs`, no array will grow with the square of the tasks, so any number of them will do.
+    `fewest_rows` is told each task's usable rows, and says how many a task needs in order to be kept.
+    """
+    limits = Limits.read()
+    table = with_synonyms(table.rename(columns=str), columns.same)
+    columns = checked(table, under_kept_names(columns))
+    if not columns.targets and not for_given_models:
+        raise MtsimError("There is no target to fit models to. Name the target column, or give your own models.")
+    if not for_given_models:
+        table = with_iso_dates(table, [name for name in table if name != columns.task])
+    wide = columns.task is None
+    names, owner = (columns.targets, np.zeros(len(table), np.intp)) if wide else _owners(table[columns.task])
+    if pairs:
+        limits.enforce_tasks(len(names))
+    feature_names, checks = choose_features(table, columns, owner)
+    limits.enforce("max_features", len(feature_names), f"There are {len(feature_names):,} features")
+    limits.enforce_memory(len(table) * (len(names) if wide else 1), len(names) if pairs else 0, len(feature_names))
+
+    features, values = _encode_features(table, feature_names, limits)
+    target, ys = _encode_targets(table, columns.targets)
+    times, ordered = _block_column(table, columns.block, limits)
+    usable = (owner >= 0) & _within(table, columns, limits)
+    checks += _dropped(int((owner < 0).sum()), "no task")
+
+    order = np.flatnonzero(usable)
+    order = order[np.argsort(owner[order], kind="stable")]
+    ends = np.searchsorted(owner[order], np.arange(len(names) + 1))
+    spans = [slice(None)] * len(names) if wide else list(map(slice, ends[:-1], ends[1:]))
+    by_task = under_every_name(table.take(order), columns.same) if for_given_models else None
+    tasks, without_target = [], 0
+    for code, (name, span) in enumerate(zip(names, spans, strict=True)):
+        rows, y = order[span], ys[code if wide else 0] if ys else None
+        if y is not None and not for_given_models:
+            without_target += int(np.isnan(y[rows]).sum())
+            rows = rows[~np.isnan(y[rows])]
+        blocks = None if times is None else blocks_of(times[rows], ordered)
+        frame = None if by_task is None else by_task.iloc[span]
+        tasks.append(Task(name, values[rows], None if y is None else y[rows], blocks, frame))
+    checks += _dropped(without_target, "no target")
+
+    sizes = np.array([len(task.values) for task in tasks])
+    fewest = fewest_rows(sizes.tolist(), features)
+    kept = np.flatnonzero(sizes >= fewest).tolist()
+    if len(kept) < 2:
+        raise MtsimError(_too_short(sizes, fewest, checks))
+    if len(kept) < len(tasks):
+        everyone = {} if wide else task_attributes(table, columns, owner, range(len(tasks)))
+        checks += [_set_aside(names, sizes, fewest), selection_check(tasks, everyone, target, sizes >= fewest)]
+    attributes = {} if wide else task_attributes(table, columns, owner, kept)
+    schema = Schema(features, target, columns, names)
+    return Cohort(schema, tuple(tasks[code] for code in kept), attributes, tuple(checks))
+
+
+def lone_task(table: pd.DataFrame, feature: str) -> Cohort:
+    """A whole table as one task with one feature. A model is given all the table's columns."""
+    table = table.rename(columns=str)
+    require_columns(table, "feature", [feature])
+    if table.empty:
+        raise MtsimError("The table has no rows.")
+    limits = Limits.read()
+    # Levels are ordered by the other columns, as in a study.
+    others = [
+        name
+        for name in table
+        if name != feature and (types.is_numeric_dtype(table[name]) or table[name].nunique() <= limits.max_levels)
+    ]
+    categorical = encode_feature(table[feature], limits)[0].categorical
+    features, values = _encode_features(table, [feature, *others] if categorical else [feature], limits)
+    schema = Schema(features[:1], Target("prediction"), Columns(model_columns=tuple(table.columns)), ("",))
+    return Cohort(schema, (Task("", values[:, :1], frame=table),), {}, ())
+
+
+def with_class(cohort: Cohort, wanted: str | None, model_classes: Sequence[str]) -> Cohort:
+    """Where target or models are about classes, pick one, and make each task's target 1 for it and 0 otherwise."""
+    target = cohort.schema.target
+    if wanted is None and not target.classes and not model_classes:
+        return cohort
+    codes = dict(enumerate(target.classes))
+    if not codes:
+        found = np.unique(np.concatenate([[], *(task.y for task in cohort.tasks if task.y is not None)]))
+        codes = {value: label(value) for value in found[~np.isnan(found)]}
+        if len(codes) > MOST_CLASSES:
+            raise MtsimError(
+                f"A class is explained, but the target '{target.name}' has {len(codes):,} different values. "
+                f"Choose a target with at most {MOST_CLASSES} classes, or use regression models."
+            )
+    classes = tuple(codes.values()) or tuple(natural(set(model_classes)))
+    matching = [name for name in classes if wanted is None or class_key(name) == class_key(wanted)]
+    if not matching:
+        known = f"The classes are {listing(classes, MOST_CLASSES)}." if classes else "No model is a classifier."
+        raise MtsimError(f"There is no class '{wanted}'. {known}")
+    target = replace(target, classes=classes, chosen=matching[-1])
+    hits = [code for code, name in codes.items() if name == target.chosen]
+    tasks = tuple(
+        task if task.y is None else replace(task, y=np.where(np.isnan(task.y), np.nan, np.isin(task.y, hits)))
+        for task in cohort.tasks
+    )
+    checks = cohort.checks
+    if wanted is None:
+        remedy = f"Choose another of {listing(classes)} as the class to explain, if that is the one you care about."
+        checks += (Check("class_chosen", f"The curves show the {target.label}.", remedy, "note"),)
+    return replace(cohort, schema=replace(cohort.schema, target=target), tasks=tasks, checks=checks)
+
+
+def _owners(column: pd.Series) -> tuple[tuple[str, ...], Ints]:
+    if column.name in Remarks.on(column).respelt:
+        raise MtsimError(
+            f"Column '{column.name}' was read as values, which changes ids such as 007, 1.10 or NA. "
+            "Name it as the task column when the table is read."
+        )
+    names, owner = labelled(column)
+    if len(names) < 2:
+        raise MtsimError(
+            f"Column '{column.name}' holds only {counted(len(names), 'task')}, and a comparison needs two. "
+            "Is it the right task column?"
+        )
+    if len(names) > MOST_TASKS_FOR_A_ROW * len(column):
+        raise MtsimError(
+            f"Column '{column.name}' has {len(names):,} different values in {len(column):,} rows, so nearly every row "
+            "would be its own task. Is it the right task column?"
+        )
+    return names, owner
+
+
+def _encode_features(table: pd.DataFrame, names: Sequence[str], limits: Limits) -> tuple[tuple[Feature, ...], Floats]:
+    encoded = [encode_feature(table[name], limits) for name in names]
+    features, values = [], np.empty((len(table), len(names)))
+    for index, (feature, codes) in enumerate(encoded):
+        if feature.levels and not getattr(table[feature.name].dtype, "ordered", False):
+            order = order_levels(codes, [(other, f.categorical) for f, other in encoded if f is not feature])
+            feature = replace(feature, levels=tuple(feature.levels[code] for code in order))
+            codes = np.append(np.argsort(order), np.nan)[np.nan_to_num(codes, nan=-1).astype(np.intp)]
+        features.append(feature)
+        values[:, index] = codes
+    return tuple(features), values
+
+
+def _encode_targets(table: pd.DataFrame, names: Sequence[str]) -> tuple[Target, list[Floats]]:
+    encoded = [encode_target(table[name]) for name in names]
+    if len(encoded) < 2:
+        return (encoded[0][0] if encoded else Target("prediction")), [y for _, y in encoded]
+    if not any(target.classes for target, _ in encoded):
+        return Target("target"), [y for _, y in encoded]
+    numeric = [target.name for target, _ in encoded if not target.classes]
+    if numeric:
+        raise MtsimError(f"The targets must be of one kind, but only {listing(numeric)} hold numbers.")
+    target, stacked = encode_target(pd.concat([table[name] for name in names]).rename("target"))
+    return target, np.split(stacked, len(names))
+
+
+def _block_column(table: pd.DataFrame, name: str | None, limits: Limits) -> tuple[Floats | None, bool]:
+    """The column as floats, and whether their order means anything."""
+    if name is None:
+        return None, False
+    if types.is_numeric_dtype(table[name]) or types.is_datetime64_any_dtype(table[name]):
+        return encode_feature(table[name], limits)[1], True
+    return labelled(table[name])[1].astype(float), False
+
+
+def _within(table: pd.DataFrame, columns: Columns, limits: Limits) -> Bools:
+    inside = np.ones(len(table), bool)
+    for name, (low, high) in columns.within.items():
+        feature, values = encode_feature(table[name], limits)
+        if feature.categorical:
+            raise MtsimError(f"'{name}' holds categories, so it has no range to stay within.")
+        inside &= (values >= low) & (values <= high)
+    return inside
+
+
+def _dropped(count: int, why: str) -> list[Check]:
+    message = f"Dropped {counted(count, 'row')} with {why}."
+    return [Check("rows_dropped", message, "Fill those cells in if the rows should count.")] if count else []
+
+
+def _too_short(sizes: Ints, fewest: int, checks: Sequence[Check]) -> str:
+    dropped = [check.message for check in checks if check.code == "rows_dropped"]
+    if np.count_nonzero(sizes) < 2:
+        cause, remedy = "Fewer than two tasks have usable rows", "Check the task and target columns."
+    else:
+        cause = (
+            f"The records are too short for a model of each task's own: fewer than two tasks have {fewest} usable "
+            f"rows, and the median task has {np.median(sizes[sizes > 0]):g}"
+        )
+        remedy = POOLED_REMEDY
+    return " ".join([f"{cause}, so there is nothing to compare.", *dropped, remedy])
+
+
+def _set_aside(names: Sequence[str], sizes: Ints, fewest: int) -> Check:
+    small = tuple(names[code] for code in np.flatnonzero(sizes < fewest).tolist())
+    cause = f"fewer than {fewest} usable rows" if fewest > 1 else "no usable row"
+    remedy = POOLED_REMEDY if sizes[sizes < fewest].any() else "Add rows for them, or accept their absence."
+    return Check("task_set_aside", f"Set aside for having {cause}: {listing(small, 50)}.", remedy, tasks=small)

@@ -1,0 +1,98 @@
+"""A table, cut into tasks."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import pandas as pd
+
+from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.wording import rounded
+from mtsim_core.check import Check
+from mtsim_core.columns import Columns
+
+Attribute = tuple[float | str | None, ...]
+FeatureSource = Literal["column", "latent", "concept", "descriptor"]
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A date is counted in days since 1970, and a category by its place among the `levels`."""
+
+    name: str
+    kind: Literal["number", "date", "category"] = "number"
+    levels: tuple[str, ...] | None = None
+    source: FeatureSource = "column"
+    meaning: str = ""
+    """Of one that an encoder made, as words that follow its name."""
+
+    @property
+    def categorical(self) -> bool:
+        return self.kind == "category"
+
+    def reading(self, value: float) -> str:
+        """An encoded value as people know it.
+
+        >>> [Feature("visit", "date").reading(days) for days in (0, 0.75, 1 - 1 / 86_400, 1 - 1e-12)]
+        ['1970-01-01', '1970-01-01', '1970-01-01', '1970-01-02']
+        """
+        if self.levels is not None:
+            return self.levels[int(value)]
+        return str(pd.to_datetime(round(value * 86_400), unit="s").date()) if self.kind == "date" else rounded(value)
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the models predict: a number, or the probability of the `chosen` one of the `classes`."""
+
+    name: str
+    classes: tuple[str, ...] = ()
+    chosen: str | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name if self.chosen is None else f"probability that {self.name} is {self.chosen}"
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What all tasks share."""
+
+    features: tuple[Feature, ...]
+    target: Target
+    columns: Columns
+    task_names: tuple[str, ...]
+    """Every task in the table, in the order of a shared model's outputs."""
+
+    @property
+    def categorical(self) -> list[bool]:
+        return [feature.categorical for feature in self.features]
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    name: str
+    values: Floats
+    """(rows, features); a blank is NaN."""
+    y: Floats | None = None
+    blocks: Ints | None = None
+    """Rows of one block are held out and resampled together."""
+    frame: pd.DataFrame | None = None
+    """The same rows as the table holds them, kept only for given models."""
+
+    def take(self, rows: Ints) -> "Task":
+        return replace(
+            self,
+            values=self.values[rows],
+            y=None if self.y is None else self.y[rows],
+            blocks=None if self.blocks is None else self.blocks[rows],
+            frame=None if self.frame is None else self.frame.take(rows),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    schema: Schema
+    tasks: tuple[Task, ...]
+    attributes: dict[str, Attribute]
+    """Columns that are constant within each task, with one value for each of the tasks."""
+    checks: tuple[Check, ...]

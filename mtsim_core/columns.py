@@ -1,0 +1,18 @@
+"""The part that each column of a table plays."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    """The part that each column plays, as the user gave it. With several targets, each is a task."""
+
+    task: str | None = None
+    targets: tuple[str, ...] = ()
+    features: tuple[str, ...] | None = None
+    exclude: tuple[str, ...] = ()
+    block: str | None = None
+    model_columns: tuple[str, ...] | None = None
+    within: dict[str, tuple[float, float]] = field(default_factory=dict)
+    same: dict[str, str] = field(default_factory=dict)
+    """From a column to the one that it is another name for."""

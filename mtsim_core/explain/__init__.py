@@ -1,0 +1,1 @@
+"""One task's curves, importances, loss and bootstrap."""

@@ -1,0 +1,80 @@
+"""Losses and permutation importances, on rows that the model has not seen where that can be had."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core.cohort.tasks import Task
+from mtsim_core.measure.ale import BATCH_CELLS
+from mtsim_core.models.predictor import Predictor
+
+FOLDS = 5
+PERMUTED_ROWS = 2000
+MOST_PERMUTATIONS = 5
+
+Trial = tuple[Predictor, Ints]
+"""A model, and the rows to test it on."""
+
+
+def labelled_rows(task: Task) -> Ints:
+    return np.empty(0, np.intp) if task.y is None else np.flatnonzero(~np.isnan(task.y))
+
+
+def blocks_among(task: Task, rows: Ints) -> Ints | None:
+    """The blocks of `rows`, numbered from 0; None where there are not two."""
+    if task.blocks is None:
+        return None
+    blocks = np.unique(task.blocks[rows], return_inverse=True)[1]
+    return blocks if blocks.any() else None
+
+
+def folds_of(task: Task, rows: Ints, seed: int) -> Ints:
+    """The fold of each of `rows`. Rows of one block stay together."""
+    blocks = blocks_among(task, rows)
+    units = np.arange(len(rows)) if blocks is None else blocks
+    return (np.random.default_rng(seed).permutation(units.max() + 1) % FOLDS)[units]
+
+
+def held_out_trials(model: Predictor, task: Task, seed: int) -> list[Trial] | None:
+    """Each fold with a model fitted to the others."""
+    rows = labelled_rows(task)
+    if len(rows) < FOLDS:
+        return None
+    if (unseen := model.unseen_rows()) is not None:
+        return [(model, unseen)]
+    fold, trials = folds_of(task, rows, seed), []
+    for number in np.unique(fold):
+        refitted = model.refit(rows[fold != number])
+        if refitted is None:
+            return None
+        trials.append((refitted, rows[fold == number]))
+    return trials
+
+
+def squared_error(trials: Sequence[Trial], task: Task) -> float:
+    assert task.y is not None
+    errors = [model.predict(task.values[rows], rows) - task.y[rows] for model, rows in trials]
+    return float(np.mean(np.concatenate(errors) ** 2))
+
+
+def permutation_importances(trials: Sequence[Trial], task: Task, seed: int) -> Floats:
+    """How much the squared error grows when a feature takes other rows' values; never below 0."""
+    assert task.y is not None
+    random = np.random.default_rng(seed)
+    features = task.values.shape[1]
+    growth, total = np.zeros(features), sum(len(rows) for _, rows in trials)
+    for model, tested in trials:
+        # Every feature gets the same draw, so that the order of columns changes nothing.
+        count = min(MOST_PERMUTATIONS * len(tested), -(-PERMUTED_ROWS * len(tested) // total))
+        rows = np.resize(random.permutation(tested), count)
+        donors = np.resize(random.permutation(max(count, len(task.values))) % len(task.values), count)
+        values, y = task.values[rows], task.y[rows]
+        before = (model.predict(values, rows) - y) ** 2
+        for batch in np.array_split(np.arange(features), min(features, 1 + values.size * features // BATCH_CELLS)):
+            moved = np.tile(values, (len(batch), 1, 1))
+            moved[np.arange(len(batch)), :, batch] = task.values[donors][:, batch].T
+            after = model.predict(moved.reshape(-1, features), np.tile(rows, len(batch))).reshape(len(batch), -1)
+            growth[batch] += ((after - y) ** 2 - before).sum(axis=1)
+    # What is left of a feature that the model ignores is rounding error.
+    return np.where(growth > 1e-12 * total * np.nanvar(task.y), growth, 0.0)

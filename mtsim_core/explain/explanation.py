@@ -1,0 +1,150 @@
+"""All that a study keeps of one task's model."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from mtsim_core._utils.arrays import Floats
+from mtsim_core.check import Check
+from mtsim_core.cohort.tasks import Schema, Task
+from mtsim_core.explain.additivity import unexplained_share
+from mtsim_core.explain.cross_validation import (
+    blocks_among,
+    held_out_trials,
+    labelled_rows,
+    permutation_importances,
+    squared_error,
+)
+from mtsim_core.measure import Bins, Curves, accumulate, bin_features, normalised, thinned
+from mtsim_core.models.predictor import Origin, Predictor
+from mtsim_core.settings import Settings
+
+LossBasis = Literal["out-of-bag", "held out", "held out by block", "on the given rows", "supplied"]
+ImportanceBasis = Literal["model", "permutation", "held-out permutation", "curve spread", "equal", "supplied"]
+
+
+@dataclass(frozen=True)
+class Loss:
+    """RMSE, or the Brier score for a class. `of_the_mean` is the loss of always predicting the task's mean."""
+
+    value: float
+    of_the_mean: float | None
+    basis: LossBasis
+    squared: bool
+
+    @classmethod
+    def measured(cls, mean_squared_error: float, task: Task, schema: Schema, basis: LossBasis) -> "Loss":
+        assert task.y is not None
+        squared = schema.target.chosen is not None
+        power = 1 if squared else 0.5
+        variance = 0.0 if np.nanmin(task.y) == np.nanmax(task.y) else float(np.nanvar(task.y))
+        return cls(mean_squared_error**power, variance**power, basis, squared)
+
+    @property
+    def r2(self) -> float | None:
+        return 1 - (self.value / self.of_the_mean) ** (1 if self.squared else 2) if self.of_the_mean else None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`mean` is the target's, or with no target the predictions'. `variance` is the predictions'."""
+
+    rows: int
+    model: str
+    origin: Origin
+    mean: float
+    variance: float
+    loss: Loss | None
+    importance_basis: ImportanceBasis
+    unexplained: float | None = None
+    """The share of the model that its curves miss."""
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    curves: Curves
+    importances: Floats
+    summary: Summary
+    notes: tuple[Check, ...]
+
+    def validate(self, task: Task, schema: Schema, settings: Settings) -> None:
+        """Raise ValueError unless this can be `task`'s explanation; for one that a confined child sent."""
+        self.curves.validate()
+        binned = bin_features(task.values, schema.categorical, settings.bins, settings.partition)
+        expected = Curves.stack([Curves(bins.edges, bins.edges, bins.share) for bins in binned])
+        if not np.array_equal(self.curves.edges, expected.edges, equal_nan=True):
+            raise ValueError("the curves are not over this task's values")
+        if self.importances.shape != (len(binned),) or not ((self.importances >= 0) & (self.importances <= 1)).all():
+            raise ValueError("the importances are not shares of the features")
+        if self.summary.variance < 0:
+            raise ValueError("the variance is negative")
+
+
+def held_out_basis(task: Task) -> LossBasis:
+    return "held out" if blocks_among(task, labelled_rows(task)) is None else "held out by block"
+
+
+def bins_of(task: Task, schema: Schema, settings: Settings) -> list[Bins]:
+    binned = bin_features(task.values, schema.categorical, settings.bins, settings.partition)
+    if settings.curve_rows is None or settings.curve_rows >= len(task.values):
+        return binned
+    order = np.random.default_rng(settings.seed).permutation(len(task.values))
+    return [thinned(bins, order, settings.curve_rows) for bins in binned]
+
+
+def curves_of(model: Predictor, task: Task, schema: Schema, settings: Settings) -> Curves:
+    return accumulate(model.differences, task.values, bins_of(task, schema, settings))
+
+
+def explain(model: Predictor, task: Task, schema: Schema, settings: Settings) -> Explanation:
+    curves = curves_of(model, task, schema, settings)
+    predictions = model.predict(task.values, np.arange(len(task.values)))
+    labelled = labelled_rows(task)
+
+    out_of_bag = model.out_of_bag()
+    needs_folds = (model.origin == "fitted" and out_of_bag is None) or settings.importance == "permutation"
+    trials = held_out_trials(model, task, settings.seed) if needs_folds else None
+    loss = None
+    if task.y is not None and len(labelled):
+        if out_of_bag is not None:
+            loss = Loss.measured(float(np.mean((out_of_bag - task.y) ** 2)), task, schema, "out-of-bag")
+        elif trials:
+            loss = Loss.measured(squared_error(trials, task), task, schema, held_out_basis(task))
+        else:
+            loss = Loss.measured(float(np.nanmean((predictions - task.y) ** 2)), task, schema, "on the given rows")
+
+    basis: ImportanceBasis
+    if settings.importance == "equal":
+        basis, importances = "equal", np.ones(len(schema.features))
+    elif settings.importance == "model" and (own := model.own_importances()) is not None:
+        basis, importances = "model", np.maximum(own, 0)
+    elif len(labelled) and len(schema.features) > 1:  # a lone feature has all the weight in any case
+        basis = "held-out permutation" if trials else "permutation"
+        importances = permutation_importances(trials or [(model, labelled)], task, settings.seed)
+    else:
+        basis, importances = "curve spread", curves.spread
+    notes = model.notes
+    if not importances.any():
+        basis, importances = "equal", np.ones(len(schema.features))
+        message = "No feature matters to the model, so all were given the same weight."
+        notes += (Check("no_importance", message, "Treat its distances as saying only that it is flat."),)
+
+    mean = float(np.mean(predictions if task.y is None or not len(labelled) else task.y[labelled]))
+    if abs(mean) < 1e-6 * predictions.std():  # a centred target reads 0, and not -1e-09
+        mean = 0.0
+    variance = 0.0 if predictions.min() == predictions.max() else float(predictions.var())
+    unexplained = unexplained_share(model, task, curves, _unseen_r2(loss), predictions)
+    summary = Summary(len(task.values), model.kind, model.origin, mean, variance, loss, basis, unexplained)
+    return Explanation(curves, normalised(importances), summary, notes)
+
+
+def redrawn(earlier: Explanation, model: Predictor, task: Task, schema: Schema, settings: Settings) -> Explanation:
+    """The same model's explanation over other bins, which leave its loss and importances as they are."""
+    curves = curves_of(model, task, schema, settings)
+    unexplained = unexplained_share(model, task, curves, _unseen_r2(earlier.summary.loss))
+    return replace(earlier, curves=curves, summary=replace(earlier.summary, unexplained=unexplained))
+
+
+def _unseen_r2(loss: Loss | None) -> float | None:
+    return loss.r2 if loss and loss.basis != "on the given rows" else None

@@ -1,0 +1,84 @@
+"""Each task's model, out of those that were handed in."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from mtsim_core._utils.wording import listing
+from mtsim_core.check import Check
+from mtsim_core.fitting.model_catalogue import Catalogue
+from mtsim_core.fitting.model_names import tasks_named
+from mtsim_core.fitting.model_sources import InFile, InMemory, Source, ToFit, Unusable
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """`problems` are about files that belong to no task; like a blocking source, they keep a study from starting."""
+
+    sources: dict[str, Source]
+    classes: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
+    problems: tuple[str, ...] = ()
+
+
+def assign(catalogue: Catalogue, tasks: Sequence[str], *, can_fit: bool) -> Assignment:
+    offers = catalogue.offers
+    named = tasks_named({label: offer.name for label, offer in offers.items()}, tasks)
+    claims, doubts = _claims(named)
+    if len(offers) == 1 and not any(named.values()) and not next(iter(offers.values())).keyed:
+        claims = {task: list(offers) for task in tasks}
+    for task, label in catalogue.chosen.items():
+        claims[task] = [label] if label in offers else []
+        doubts.pop(task, None)
+
+    uses = Counter(label for task in tasks if task not in doubts for label in claims.get(task, ()))
+    sources: dict[str, Source] = {}
+    for task in tasks:
+        if task in doubts:
+            sources[task] = Unusable(f"{doubts[task]} Rename the files, or choose by hand.", blocking=True)
+        elif claims.get(task):
+            source = offers[claims[task][0]].source
+            shared = uses[claims[task][0]] > 1
+            sources[task] = replace(source, shared=shared) if isinstance(source, InFile | InMemory) else source
+        else:
+            sources[task] = (
+                ToFit() if can_fit else Unusable("No model was given, and there is no target to fit one to.")
+            )
+
+    unused = [label for label in offers if label not in uses and not named[label]]
+    strays = [source for label in unused if isinstance(source := offers[label].source, Unusable)]
+    problems = list(dict.fromkeys(source.reason for source in strays if source.blocking or not uses))
+    if not (uses or doubts or problems or catalogue.chosen):
+        problems = [f"No model's name fits a task: the models are {listing(offers)}, and the tasks {listing(tasks)}."]
+    classes = dict.fromkeys(name for label in uses for name in offers[label].classes)
+    return Assignment(sources, tuple(classes), _checks(sources, unused, strays), tuple(problems))
+
+
+def _claims(named: dict[str, list[str]]) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """For each task the models that name it alone, and what is in doubt."""
+    claims, doubts = defaultdict(list), {}
+    for label, tasks in named.items():
+        if len(tasks) == 1:
+            claims[tasks[0]].append(label)
+    for label, tasks in named.items():
+        for task in tasks:
+            if len(tasks) > 1 and task not in claims:
+                doubts[task] = f"'{label}' could be for any of {listing(tasks)}."
+            elif len(claims[task]) > 1:
+                doubts[task] = f"{listing(claims[task])} all seem to be for '{task}'."
+    return dict(claims), doubts
+
+
+def _checks(sources: dict[str, Source], unused: Sequence[str], strays: Sequence[Unusable]) -> tuple[Check, ...]:
+    checks = []
+    fitted = tuple(task for task, source in sources.items() if isinstance(source, ToFit))
+    if fitted:
+        message = f"No model was given for {listing(fitted, 50)}, so mtsim fitted its own there."
+        remedy = "Different kinds of model draw different curves. Give a model for each, or let mtsim fit all."
+        checks.append(Check("models_mixed", message, remedy, tasks=fitted))
+    if unused:
+        message = " ".join(
+            [f"Not used, for naming no task: {listing(unused, 20)}.", *(stray.reason for stray in strays)]
+        )
+        checks.append(Check("model_unused", message, "Put the task's name in the name of the file or key."))
+    return tuple(checks)

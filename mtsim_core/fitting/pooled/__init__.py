@@ -1,0 +1,1 @@
+"""The pooled model as a source of each task's curves."""

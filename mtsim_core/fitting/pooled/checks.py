@@ -1,0 +1,50 @@
+"""What may have gone wrong in a fit of the pooled model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mtsim_core._utils.wording import listing
+from mtsim_core.check import Check
+from mtsim_core.cohort.tasks import Schema
+from mtsim_core.pooled import PooledFit
+
+LEAST_NOISE = 1e-4
+"""As a share of the target's variance within tasks."""
+MOST_INFLATION = 100
+
+
+def fit_checks(fit: PooledFit, schema: Schema) -> Iterator[Check]:
+    if not fit.estimate.converged:
+        message = "The fit of the pooled model did not converge, so its curves, bands and groups may be off."
+        yield Check("not_converged", message, "Use fewer features, or choose the model 'forest'.")
+    if not fit.cohort.binary and fit.cohort.prior.noise < LEAST_NOISE:
+        message = (
+            f"'{schema.target.name}' has almost no noise, which the pooled model's bands and tests rest on. "
+            "They may be too sure."
+        )
+        yield Check("no_noise", message, "Check whether the target is constant, or was computed from the features.")
+    if names := _collinear(fit, schema):
+        message = (
+            f"Within tasks, each of {listing(names)} follows from the other features almost exactly. The model cannot "
+            "tell their effects apart, and shares them out."
+        )
+        yield Check("collinear_features", message, "Leave one of them out, and run again.", features=names)
+    visits, features = np.median([len(np.unique(rows.blocks)) for rows in fit.design.tasks]), len(schema.features)
+    if 1 < features >= visits and np.median(fit.grams.rows) <= features:
+        message = (
+            f"There are {features:,} features, and the median task has {visits:g} visits. No task's own rows can "
+            "settle all its curves, so most of each curve is the cohort's."
+        )
+        yield Check("more_features_than_visits", message, "Compare on the few features that you care about most.")
+
+
+def _collinear(fit: PooledFit, schema: Schema) -> tuple[str, ...]:
+    """The numeric features whose variance inflation factor is over the limit."""
+    basis = fit.cohort.basis
+    numbers = [place for place, term in enumerate(basis.terms) if term.values.size and not term.categorical]
+    lines = [basis.columns[place][0] for place in numbers]
+    within = fit.grams.without_levels().zz.sum(axis=0)[np.ix_(lines, lines)]
+    deviations = np.sqrt(within.diagonal().clip(1e-12))
+    inflation = np.linalg.inv(within / np.outer(deviations, deviations) + 1e-8 * np.eye(len(lines))).diagonal()
+    return tuple(schema.features[place].name for place in np.compress(inflation > MOST_INFLATION, numbers))

@@ -1,0 +1,163 @@
+"""The pooled model as a source of each task's curves, loss and posterior draws."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mtsim_core._utils.arrays import Bools, Floats, Ints
+from mtsim_core.check import Check
+from mtsim_core.explain.bootstrap import Resampled
+from mtsim_core.explain.explanation import Explanation, ImportanceBasis, Loss, LossBasis, Summary
+from mtsim_core.fitting.cohort_model import CohortModel
+from mtsim_core.fitting.pooled.checks import fit_checks
+from mtsim_core.fitting.pooled.curves import CohortBins
+from mtsim_core.fitting.pooled.inputs import (
+    fewest_columns,
+    pooled_rows,
+    spline_columns,
+    varies_within_tasks,
+    visit_folds,
+)
+from mtsim_core.limits import MEGABYTE, Limits
+from mtsim_core.measure import Curves, normalised
+from mtsim_core.model_kinds import MODEL_KINDS
+from mtsim_core.models.predictor import Predictor
+from mtsim_core.pooled import CohortParameters, Options, PooledFit, Rows, fit_pooled, sample_rows
+from mtsim_core.progress import Progress
+from mtsim_core.results.pooled import PooledResult
+
+NOUN = MODEL_KINDS["pooled"].noun
+ROWS_FOR_BINS, ROWS_HELD_OUT = 100_000, 150_000
+LEAST_OWN_SHARE = 0.2
+FEWEST_VISITS = 3
+COPIES_OF_THE_GRAMS = 6
+
+
+@dataclass(eq=False)
+class PooledPredictor(Predictor):
+    cohort: CohortParameters
+    coefficients: Floats
+
+    kind = NOUN
+    origin = "fitted"
+
+    def predict(self, values: Floats, rows: Ints) -> Floats:
+        return self.cohort.predict(self.coefficients, values)
+
+    def refit(self, rows: Ints) -> None:
+        """Not without the other tasks."""
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Some of a task's rows, each with its fold and its prediction from the other folds."""
+
+    rows: Rows
+    folds: Ints
+    predictions: Floats
+
+
+class PooledModel(CohortModel):
+    draws = 30
+
+    @cached_property
+    def rows(self) -> list[Rows]:
+        used = varies_within_tasks(self.tasks)
+        return [pooled_rows(task, used) for task in self.tasks]
+
+    @cached_property
+    def fit(self) -> PooledFit:
+        features, limits = self.schema.features, Limits.read()
+        columns, splines = fewest_columns(features), spline_columns(features)
+        what = f"The pooled model would need {columns:,} columns, one for each number and for each level of a category"
+        limits.enforce("max_pooled_columns", columns, what, "Or choose the model 'forest'.")
+        columns += (splines - 1) * self.schema.categorical.count(False)
+        needed = COPIES_OF_THE_GRAMS * 8 * len(self.tasks) * columns**2 // MEGABYTE
+        limits.enforce("max_memory_mb", needed, f"The pooled model would need about {needed:,} MB of memory")
+        self.progress("Fitting the pooled model", 0, 1)
+        return fit_pooled(self.rows, self.schema.categorical, Options(spline_columns=splines, seed=self.settings.seed))
+
+    @cached_property
+    def held_out(self) -> list[HeldOut]:
+        sample = sample_rows(self.rows, ROWS_HELD_OUT, self.settings.seed, least=100)
+        folds = [visit_folds(task, rows, self.settings.seed) for task, rows in zip(self.tasks, sample, strict=True)]
+        return list(map(HeldOut, sample, folds, self.fit.cohort.held_out(sample, folds)))
+
+    @cached_property
+    def _bins(self) -> CohortBins:
+        sample = sample_rows(self.rows, ROWS_FOR_BINS, self.settings.seed)
+        return CohortBins.of(np.concatenate([rows.values for rows in sample]), self.schema.categorical, self.settings)
+
+    @cached_property
+    def _ranges(self) -> Floats:
+        """(tasks, features, 2)"""
+        return np.stack([self._bins.ranges(rows.values) for rows in self.rows])
+
+    def _curves(self, coefficients: Floats) -> Curves:
+        """A task has no curve of a feature that is blank in all its rows."""
+        outline, known = self._bins.outline, np.where(np.isnan(self._ranges[..., :1]), np.nan, 1)
+        effect = self._bins.effects(self.fit.cohort, coefficients)
+        return Curves(outline.edges * known, effect * known, outline.share * known)
+
+    def _importances(self, curves: Curves) -> tuple[ImportanceBasis, Floats]:
+        """Permuting a feature of an additive model raises its squared error by twice the variance of that curve."""
+        spread, equal = curves.spread, np.ones(curves.spread.shape)
+        if self.settings.importance == "equal":
+            return "equal", normalised(equal)
+        spread = np.where(spread.any(axis=-1, keepdims=True), spread, equal)
+        if self.settings.importance == "permutation":
+            return "permutation", normalised(spread**2)
+        return "curve spread", normalised(spread)
+
+    def predictors(self) -> dict[str, Predictor]:
+        pairs = zip(self.tasks, self.fit.coefficients, strict=True)
+        return {task.name: PooledPredictor(self.fit.cohort, own) for task, own in pairs}
+
+    def explanations(self) -> dict[str, Explanation]:
+        curves = self._curves(self.fit.coefficients)
+        (basis, importances), variances = self._importances(curves), (curves.spread**2).sum(axis=1)
+        self.progress("Testing on held-out visits", 0, 1)
+        summaries = (
+            Summary(len(rows.y), NOUN, "fitted", float(rows.y.mean()), float(variance), self._loss(held_out), basis)
+            for rows, variance, held_out in zip(self.rows, variances, self.held_out, strict=True)
+        )
+        return {
+            task.name: Explanation(curves[place], importances[place], summary, ())
+            for place, (task, summary) in enumerate(zip(self.tasks, summaries, strict=True))
+        }
+
+    def _loss(self, held_out: HeldOut) -> Loss:
+        """The task's own mean is held out too. On a few visits, the mean of them all would be hard to beat."""
+        y, folds, squared = held_out.rows.y, held_out.folds, self.schema.target.chosen is not None
+        power, others, baseline = 1 if squared else 0.5, len(y) - np.bincount(folds)[folds], None
+        if others.all():
+            means = (y.sum() - np.bincount(folds, y)[folds]) / others
+            baseline = float(np.mean((y - means) ** 2)) ** power if y.min() < y.max() else 0.0
+        basis: LossBasis = "held out" if self.schema.columns.block is None else "held out by block"
+        return Loss(float(np.mean((y - held_out.predictions) ** 2)) ** power, baseline, basis, squared)
+
+    def resamples(self, count: int, progress: Progress) -> dict[str, Resampled]:
+        progress("Drawing from the posterior", 0, 1)
+        curves = self._curves(self.fit.draws(count, self.settings.seed))
+        importances = self._importances(curves)[1]
+        return {
+            task.name: Resampled(curves.effect[:, place], importances[:, place])
+            for place, task in enumerate(self.tasks)
+        }
+
+    def stored(self) -> dict[str, Any]:
+        fit = self.fit
+        too_few, separating = tuple(self._too_few().tolist()), tuple(fit.separating.tolist())
+        result = PooledResult(fit.cohort, fit.membership(self.settings.seed), separating, too_few, self._ranges)
+        return {"pooled": result, "heterogeneity": fit.heterogeneity}
+
+    def _too_few(self) -> Bools:
+        """Where tasks do not differ there is nothing for a task's own rows to explain, so its visits are counted."""
+        if any(self.fit.heterogeneity.differs):
+            return self.fit.own_shares < LEAST_OWN_SHARE
+        return np.array([len(np.unique(rows.blocks)) < FEWEST_VISITS for rows in self.rows])
+
+    def checks(self) -> list[Check]:
+        return list(fit_checks(self.fit, self.schema))

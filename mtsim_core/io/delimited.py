@@ -1,0 +1,142 @@
+"""CSV and its relatives. The dialect comes from the head of the file, and pyarrow cuts up the rest."""
+
+import csv
+import io
+from collections import Counter
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from mtsim_core._utils.wording import counted
+from mtsim_core.errors import MtsimError
+from mtsim_core.io.files import MEMORY_FOR_A_BYTE, Budget, Part
+from mtsim_core.io.grid import HEAD_ROWS, Grid, Style, grid_of, header_among
+from mtsim_core.limits import MEGABYTE
+
+HEAD_BYTES = MEGABYTE
+DELIMITERS = "\t;|,"  # in a tie the comma loses, because it also stands inside numbers and names
+STYLES: dict[str, Style] = {",": "commas", ";": "semicolons"}
+
+
+def read_delimited(part: Part, encoding: str | None, budget: Budget) -> Grid:
+    with part.open() as stream:
+        budget.hold(part.name, MEMORY_FOR_A_BYTE * stream.size())
+    try:
+        return _read(part if encoding is None else _as_utf8(part, encoding), budget)
+    except (UnicodeError, pa.ArrowInvalid, csv.Error) as error:
+        if isinstance(error, UnicodeError) or "UTF8" in str(error):
+            raise MtsimError(
+                f"'{part.name}' is not {encoding or 'UTF-8'} text. "
+                "Set the encoding, such as cp1252 or utf-16, or save it as UTF-8 CSV."
+            ) from None
+        raise MtsimError(f"'{part.name}' cannot be read as a table. Is a quotation mark left open?") from None
+
+
+def _as_utf8(part: Part, encoding: str) -> Part:
+    sink = pa.BufferOutputStream()
+    with io.TextIOWrapper(part.open(), encoding, newline="") as text:
+        while chunk := text.read(MEGABYTE):
+            sink.write(chunk.encode())
+    return Part(part.name, sink.getvalue())
+
+
+def _read(part: Part, budget: Budget) -> Grid:
+    with io.TextIOWrapper(part.open(), "utf-8-sig", newline="") as text:
+        head = text.read(HEAD_BYTES)
+    if "\0" in head:
+        if head.count("\0") >= head.count("\n"):  # as in UTF-16
+            raise UnicodeError
+        line = head.count("\n", 0, head.index("\0")) + 1
+        raise MtsimError(f"Line {line} of '{part.name}' holds a NUL character. Remove it, or export the file again.")
+    lines = list(islice(io.StringIO(head, newline=""), HEAD_ROWS))
+    delimiter = _delimiter(lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows, ends = zip(*[(row, reader.line_num) for row in reader], strict=True) if lines else ((), ())
+    budget.columns(part.name, max(map(len, rows), default=0))
+    start = header_among(rows, part.name)
+    header = _as_wide_as_the_data(rows[start], [row for row in rows[start + 1 :] if len(row) > 1])
+    skipped = len("".join(lines[: ends[start]]).encode())
+    cells, numbers = _body(part, skipped, delimiter, len(header), first_row=start + 2)
+    return grid_of(part.name, header, cells, numbers, STYLES.get(delimiter, "other"))
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The one that cuts the most rows into the same number of cells."""
+
+    def agreeing(delimiter: str) -> int:
+        try:
+            widths = Counter(len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+        except csv.Error:
+            return 0
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+    best = max(DELIMITERS, key=agreeing)
+    if agreeing(best):
+        return best
+    return " " if agreeing(" ") == sum(bool(line.strip()) for line in lines) else ","
+
+
+def _as_wide_as_the_data(header: list[str], rows: list[list[str]]) -> list[str]:
+    """Some programs end only the header, or only the rows, with a delimiter. R gives its row labels no title."""
+    widths = Counter(map(len, rows))
+    width = max(widths, key=widths.__getitem__, default=len(header))
+    if width < len(header) and not "".join(header[width:]).strip():
+        return header[:width]
+    if width > len(header) and not any("".join(row[len(header) :]).strip() for row in rows):
+        return header + [""] * (width - len(header))
+    labelled = list(widths) == [len(header) + 1] and [row[0] for row in rows[:3]] == ["1", "2", "3"]
+    return ["", *header] if labelled else header
+
+
+def _body(part: Part, skipped: int, delimiter: str, width: int, first_row: int) -> tuple[list, np.ndarray]:
+    """Every cell as text, and the number of each row."""
+    asides: list[int] = []
+    ragged: list[arrow_csv.InvalidRow] = []
+
+    def on_other_width(row: arrow_csv.InvalidRow) -> str:
+        if row.text.strip(f" \t\x1a{delimiter}") and not row.text.startswith("#"):
+            ragged.append(row)
+        asides.append(row.number - 1)
+        return "error" if len(ragged) > HEAD_ROWS else "skip"
+
+    def refuse(row: arrow_csv.InvalidRow) -> MtsimError:
+        return MtsimError(
+            f"Row {first_row + row.number - 1} of '{part.name}' has {counted(row.actual_columns, 'cell')}, and the "
+            f"header has {width}. Mend that row: a cell that holds {delimiter!r} needs a pair of quotation marks."
+        )
+
+    names = [str(index) for index in range(width)]
+    with part.open() as stream:
+        skipped += 3 * (stream.read(3) == b"\xef\xbb\xbf")
+        if skipped >= stream.size():
+            raise MtsimError(f"'{part.name}' has a header but no rows.")
+        ends_in_quote = stream.read_at(16, max(stream.size() - 16, 0)).rstrip().endswith(b'"')
+        stream.seek(skipped)
+        try:
+            table = arrow_csv.read_csv(
+                stream,
+                # Rows have no numbers when read by several threads.
+                arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=4 * MEGABYTE),
+                arrow_csv.ParseOptions(
+                    delimiter=delimiter,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=on_other_width,
+                ),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            )
+        except pa.ArrowInvalid:
+            if ragged:
+                raise refuse(ragged[0]) from None
+            raise
+    positions = np.delete(np.arange(len(table) + len(asides)), asides)
+    for row in ragged:
+        below = table.column(0)[int(np.searchsorted(positions, row.number - 1)) :]
+        is_footnote = row.actual_columns == 1 and "\n" not in row.text and not any(cell.as_py() for cell in below)
+        if not is_footnote:
+            raise refuse(row)
+    if len(table) and "\n" in table.column(width - 1)[-1].as_py() and not ends_in_quote:
+        raise MtsimError(f"Row {first_row + positions[-1]} of '{part.name}' leaves a quotation mark open. Close it.")
+    return table.columns, first_row + positions

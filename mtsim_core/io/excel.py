@@ -1,0 +1,94 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+import numpy as np
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from mtsim_core._utils.archive import unpacked_size
+from mtsim_core._utils.wording import label, listing
+from mtsim_core.errors import MtsimError
+from mtsim_core.io.files import WORKBOOKS, Budget, Part, Reading, TableFile, parts_of, split_name
+from mtsim_core.io.grid import HEAD_ROWS, Grid, grid_of, header_among
+
+BYTES_FOR_A_CELL = 150
+
+
+def sheets_of(file: TableFile) -> list[str]:
+    """The visible sheets of a workbook, and none for any other file."""
+    if split_name(file.name)[1] not in WORKBOOKS:
+        return []
+    budget = Budget()
+    with _opened(list(parts_of(file, budget))[0], budget) as book:  # noqa: RUF015 - so that a zip is closed
+        return _visible(book)
+
+
+def read_workbook(part: Part, reading: Reading, budget: Budget) -> Grid:
+    with _opened(part, budget) as book:
+        sheet = _chosen(book, reading.sheet, part.name)
+        bottom, right = sheet.end or (0, 0)
+        budget.columns(part.name, right + 1)
+        budget.hold(part.name, BYTES_FOR_A_CELL * (bottom + 1) * (right + 1))
+        rows = sheet.to_python(skip_empty_area=False)
+    decimal = reading.decimal or "."
+    head = [[_text(cell, decimal) for cell in row] for row in rows[:HEAD_ROWS]]
+    start = header_among(head, part.name)
+    cells = [
+        pa.chunked_array([[_text(row[index], decimal) for row in rows[start + 1 :]]], pa.string())
+        for index in range(len(head[start]))
+    ]
+    return grid_of(part.name, head[start], cells, np.arange(start + 1, len(rows)) + 1, "workbook")
+
+
+@contextmanager
+def _opened(part: Part, budget: Budget) -> Iterator[CalamineWorkbook]:
+    try:
+        with part.open() as stream:
+            budget.hold(part.name, stream.size())
+            content = io.BytesIO(stream.read())
+        if zipfile.is_zipfile(content):
+            with zipfile.ZipFile(content) as archive:
+                budget.unpack(part.name, unpacked_size(archive))
+        content.seek(0)
+        with CalamineWorkbook.from_filelike(content) as book:
+            yield book
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise MtsimError(
+            f"'{part.name}' cannot be read as a workbook ({error}). Save it again, with no password, as .xlsx or CSV."
+        ) from None
+
+
+def _visible(book: CalamineWorkbook) -> list[str]:
+    return [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+
+
+def _chosen(book: CalamineWorkbook, wanted: str | None, name: str) -> CalamineSheet:
+    if wanted is not None:
+        if wanted not in book.sheet_names:
+            raise MtsimError(f"'{name}' has no sheet '{wanted}'. Its sheets are {listing(_visible(book), 30)}.")
+        return book.get_sheet_by_name(wanted)
+    sheets = [sheet for sheet in map(book.get_sheet_by_name, _visible(book)) if min(sheet.height, sheet.width) > 1]
+    if not sheets:
+        raise MtsimError(f"'{name}' has no sheet with a table on it.")
+    if len(sheets) > 1:
+        names = listing((sheet.name for sheet in sheets), 30)
+        raise MtsimError(f"'{name}' has data on the sheets {names}. Choose the sheet to read.")
+    return sheets[0]
+
+
+def _text(cell: object, decimal: str) -> str:
+    """As a CSV file would hold it, so that both kinds of file go one way from here."""
+    if isinstance(cell, timedelta):
+        cell = cell / timedelta(days=1)
+    if isinstance(cell, float):
+        return (label(cell) if abs(cell) < 2**53 else repr(cell)).replace(".", decimal)
+    return str(cell)

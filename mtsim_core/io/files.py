@@ -1,0 +1,160 @@
+"""What the user points at, down to the bytes of each table in it."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, Literal
+
+import pyarrow as pa
+
+from mtsim_core._utils.zips import is_hidden, opened_zip
+from mtsim_core.errors import MtsimError
+from mtsim_core.limits import MEGABYTE, Limits
+
+UNPACKERS: dict[str, Callable[[Any], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda packed: pa.CompressedInputStream(packed, "zstd"),
+}
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
+TABLES = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data", *WORKBOOKS, *PARQUET)
+NO_TABLES = ("readme", "license", "licence")
+MEMORY_FOR_A_BYTE = 3
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """A file whose name for the user differs from its name on disk. Format, task name and messages go by `name`."""
+
+    name: str
+    path: Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """What a file cannot always say for itself."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise MtsimError(f"The decimal mark is {self.decimal!r}; it must be '.' or ','.")
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise MtsimError(f"The date order is {self.date_order!r}; it must be 'dmy' or 'mdy'.")
+        try:
+            "".encode(codecs.lookup(self.encoding or "utf-8").name)
+        except (LookupError, TypeError, ValueError):
+            raise MtsimError(f"There is no encoding {self.encoding!r}. Try cp1252, latin-1 or utf-16.") from None
+
+
+@dataclass(frozen=True)
+class Part:
+    """One table's bytes. Unpacked ones stay in memory, so that a killed job leaves no copy of them on disk."""
+
+    name: str
+    content: Path | pa.Buffer
+
+    @property
+    def format(self) -> str:
+        return split_name(self.name)[1]
+
+    def open(self) -> pa.NativeFile:
+        return pa.OSFile(str(self.content)) if isinstance(self.content, Path) else pa.BufferReader(self.content)
+
+
+class Budget:
+    """Adds up what one reading takes in, over all its files."""
+
+    def __init__(self) -> None:
+        self.limits, self._unpacked, self._held = Limits.read(), 0.0, 0.0
+
+    def unpack(self, name: str, size: float, foreseen: float = 0) -> None:
+        self._unpacked += size / MEGABYTE
+        total = self._unpacked + foreseen / MEGABYTE
+        self.limits.enforce("max_unpacked_mb", total, f"'{name}' unpacks to {total:,.0f} MB or more")
+        self._afford(name, MEMORY_FOR_A_BYTE * total)
+
+    def hold(self, name: str, size: float) -> None:
+        self._held += size / MEGABYTE
+        self._afford(name, self._held)
+
+    def columns(self, name: str, count: int) -> None:
+        """Any table that could make a study passes: its columns are features or, in a wide one, tasks."""
+        room = self.limits.max_tasks
+        what = f"'{name}' has {count:,} columns or more, too many to be features even if {room:,} were tasks"
+        self.limits.enforce("max_features", count - room, what)
+
+    def _afford(self, name: str, needed: float) -> None:
+        self.limits.enforce("max_memory_mb", needed, f"Reading '{name}' would need about {needed:,.0f} MB of memory")
+
+
+def split_name(name: str) -> tuple[str, str, str]:
+    """
+    >>> split_name("a/visit.1.CSV.gz"), split_name("visit.1")
+    (('a/visit.1', '.csv', '.gz'), ('visit.1', '', ''))
+    """
+    packing = next((end for end in (*UNPACKERS, ".zip") if name.lower().endswith(end)), "")
+    name = name[: len(name) - len(packing)]
+    kind = next((end for end in TABLES if name.lower().endswith(end)), "")
+    return name[: len(name) - len(kind)], kind, packing
+
+
+def parts_of(file: TableFile, budget: Budget) -> Iterator[Part]:
+    if not file.path.exists():
+        remedy = "Download it first: mtsim reads only local files." if ":/" in str(file.path) else "Check the path."
+        raise MtsimError(f"There is no file '{file.name}'. {remedy}")
+    if file.path.is_dir():
+        names = _tables_among([path.name for path in file.path.iterdir() if path.is_file()], file.name)
+        yield from (_unpacked(Part(name, file.path / name), budget) for name in names)
+    elif split_name(file.name)[2] == ".zip":
+        with opened_zip(file.path, file.name) as archive:
+            for name in _tables_among([name for name in archive.namelist() if not name.endswith("/")], file.name):
+                with archive.open(name) as member:
+                    yield _unpacked(Part(name, _drained(member, file.name, budget)), budget)
+    elif file.path.is_file():
+        yield _unpacked(Part(file.name, file.path), budget)
+    else:
+        with file.path.open("rb") as pipe:
+            yield _unpacked(Part(file.name, _drained(pipe, file.name, budget)), budget)
+
+
+def _tables_among(names: Sequence[str], holder: str) -> list[str]:
+    names = [name for name in names if not is_hidden(name)]
+    tables = [name for name in names if split_name(name)[1] and PurePosixPath(name).stem.lower() not in NO_TABLES]
+    if not tables:
+        raise MtsimError(f"'{holder}' holds no table. Tables' names end in .csv, .tsv, .txt, .xlsx or .parquet.")
+    return sorted(tables)
+
+
+def _unpacked(part: Part, budget: Budget) -> Part:
+    stem, _, packing = split_name(part.name)
+    if not packing:
+        return part
+    if packing == ".zip" or stem.lower().endswith(".tar"):
+        raise MtsimError(f"'{part.name}' is an archive of a kind, or in a place, that is not read. Use one plain zip.")
+    try:
+        with part.open() as packed:
+            size = packed.size()
+            with UNPACKERS[packing](packed) as stream:
+                return Part(part.name, _drained(stream, part.name, budget, lambda: packed.tell() / size))
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise MtsimError(f"'{part.name}' cannot be unpacked ({error}). Compress it again.") from None
+
+
+def _drained(stream: IO[bytes], name: str, budget: Budget, share_read: Callable[[], float] = lambda: 1) -> pa.Buffer:
+    """Stops early where even half of what the rest promises would pass a limit."""
+    sink = pa.BufferOutputStream()
+    while chunk := stream.read(16 * MEGABYTE):
+        sink.write(chunk)
+        budget.unpack(name, len(chunk), foreseen=sink.tell() * (1 / share_read() - 1) / 2)
+    return sink.getvalue()

@@ -1,0 +1,150 @@
+"""Files to one table."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import pandas as pd
+
+from mtsim_core._utils.arrays import Ints
+from mtsim_core._utils.wording import label
+from mtsim_core.errors import MtsimError
+from mtsim_core.io.attribute_list import with_tabs_if_attribute_list
+from mtsim_core.io.column_names import names_ids
+from mtsim_core.io.column_types import frame_of
+from mtsim_core.io.dates import dates_in
+from mtsim_core.io.delimited import read_delimited
+from mtsim_core.io.excel import read_workbook
+from mtsim_core.io.files import PARQUET, WORKBOOKS, Budget, Reading, TableFile, parts_of
+from mtsim_core.io.grid import refuse_twins
+from mtsim_core.io.parquet import read_parquet
+from mtsim_core.io.remarks import Remarks
+from mtsim_core.io.stacking import stacked, telling_names
+
+FilePath = str | os.PathLike[str]
+One: TypeAlias = pd.DataFrame | FilePath | TableFile
+Source: TypeAlias = One | Sequence[One] | Mapping[Any, One | Sequence[One]]
+AS_IT_COMES = Reading()
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One table among those given. Only a sheet of text has `rows`, the numbers that its owner sees."""
+
+    name: str
+    frame: pd.DataFrame
+    rows: Ints | None = None
+
+
+def read_table(
+    path_or_paths: FilePath | Sequence[FilePath] | Mapping[str, FilePath],
+    *,
+    task: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+) -> pd.DataFrame:
+    """Read CSV, TSV, Excel or Parquet, compressed or not.
+
+    Several files, a folder or a zip give one table, with a first column that names each row's file as its task.
+
+    task: the task column, whose ids are kept as written.
+    sheet: the sheet of a workbook that has data on several.
+    encoding: that of text which is not UTF-8, such as cp1252 or utf-16.
+    decimal: the decimal mark, where numbers such as 1,234 leave it open.
+    date_order: where dates such as 01/02/2024 leave it open.
+    """
+    reading = Reading(sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order)
+    return as_table(path_or_paths, task=task, reading=reading)
+
+
+def as_table(source: Source, *, task: str | None = None, reading: Reading = AS_IT_COMES) -> pd.DataFrame:
+    """Whatever `analyze` was given, as one table. A DataFrame is taken as it is."""
+    budget, remarks = Budget(), Remarks()
+    groups = source.items() if isinstance(source, Mapping) else [(None, source)]
+    keys: list[str] = []
+    pieces: list[Piece] = []
+    for key, group in groups:
+        for one in _listed(group):
+            for piece in _pieces(one, len(pieces), task, reading, budget, remarks):
+                keys.append(label(key))
+                pieces.append(piece)
+    if not pieces:
+        raise MtsimError("No table was given.")
+    frames = [piece.frame for piece in pieces]
+    if isinstance(source, Mapping):
+        table = stacked(frames, keys, "task", budget)
+    elif len(pieces) > 1:
+        table = stacked(frames, telling_names([piece.name for piece in pieces]), "file", budget)
+    else:
+        table = frames[0]
+    if any(piece.rows is not None for piece in pieces):
+        _settle_text(table, pieces, task, reading)
+    remarks.leave_on(table)
+    return table
+
+
+def _listed(group: object) -> list[pd.DataFrame | TableFile]:
+    """Paths go by their last part, unless that leaves two of them with one name."""
+    ones = list(group) if isinstance(group, Sequence | Iterator) and not isinstance(group, str | bytes) else [group]
+    for one in ones:
+        if not isinstance(one, pd.DataFrame | TableFile | str | os.PathLike):
+            raise MtsimError(f"A table is a DataFrame or the path of a file, not a {type(one).__name__}.")
+    names = [Path(one).name for one in ones if isinstance(one, str | os.PathLike)]
+    short = all(names) and len(set(names)) == len(names)
+    return [
+        TableFile(Path(one).name if short else str(one), Path(os.path.expanduser(one)))
+        if isinstance(one, str | os.PathLike)
+        else one
+        for one in ones
+    ]
+
+
+def _pieces(
+    one: pd.DataFrame | TableFile, before: int, task: str | None, reading: Reading, budget: Budget, remarks: Remarks
+) -> Iterator[Piece]:
+    if isinstance(one, pd.DataFrame):
+        refuse_twins(one.columns, "The table")
+        yield Piece(str(before + 1), one)
+        return
+    try:
+        for part in parts_of(one, budget):
+            if part.format in PARQUET:
+                yield Piece(part.name, read_parquet(part, budget))
+                continue
+            if part.format in WORKBOOKS:
+                grid = read_workbook(part, reading, budget)
+            else:
+                grid = read_delimited(with_tabs_if_attribute_list(part, budget), reading.encoding, budget)
+            yield Piece(part.name, frame_of(grid, task, reading.decimal, remarks), grid.rows)
+    except OSError as error:
+        raise MtsimError(f"'{one.name}' cannot be read: {os.strerror(error.errno or 5)}.") from None
+
+
+def _settle_text(table: pd.DataFrame, pieces: Sequence[Piece], task: str | None, reading: Reading) -> None:
+    """Over all files together, since one file's dates may show the order of another's."""
+
+    def place(position: int) -> str:
+        for piece in pieces:
+            if position < len(piece.frame):
+                break
+            position -= len(piece.frame)
+        return f"row {position + 1 if piece.rows is None else piece.rows[position]} of '{piece.name}'"
+
+    for name in table.select_dtypes("str").columns.drop(table.attrs.get("task", []), errors="ignore"):
+        if name == task or names_ids(name):
+            table[name] = _ids(table[name])
+        elif (dates := dates_in(table[name], reading.date_order, place)) is not None:
+            table[name] = dates
+
+
+def _ids(column: pd.Series) -> pd.Series:
+    """Numbers where that loses nothing, since a model that takes the task column was fitted on those."""
+    distinct = pd.Series(column.dropna().unique())
+    whole = r"(?:0|-?[1-9]\d{0,14})"
+    if distinct.str.fullmatch(whole).all():
+        return column.astype(float if column.hasnans else int)
+    return column.astype(float) if distinct.str.fullmatch(whole + r"\.0").all() else column

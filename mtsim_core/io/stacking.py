@@ -1,0 +1,72 @@
+"""Several tables as one."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from mtsim_core._utils.wording import label, listing
+from mtsim_core.errors import MtsimError
+from mtsim_core.io.files import Budget, split_name
+
+
+def telling_names(files: Sequence[str]) -> list[str]:
+    """File names without the words that all of them begin or end with.
+
+    >>> telling_names(["station_201_deploy.csv", "station_21_deploy.csv.gz"])
+    ['201', '21']
+    """
+    words = [re.findall(r"\d+(?:[.-]\d+)*[^\W\d_]*|[^\W\d_]+|.", split_name(file)[0], re.DOTALL) for file in files]
+    start = _in_common(words)
+    stop = _in_common([each[start:][::-1] for each in words])
+    shortest = ["".join(each[start : len(each) - stop]).strip(" _./") for each in words]
+    for names in (shortest, ["".join(each) for each in words], list(files)):
+        if all(names) and len(set(names)) == len(names):
+            return names
+    twice = sorted({file for file in files if files.count(file) > 1})
+    raise MtsimError(f"More than one table is named {listing(twice)}. Give each its own name: it names the task.")
+
+
+def _in_common(words: Sequence[Sequence[str]]) -> int:
+    return len(list(takewhile(lambda same: len(set(same)) == 1, zip(*words, strict=False))))
+
+
+def stacked(frames: Sequence[pd.DataFrame], names: Sequence[str], title: str, budget: Budget) -> pd.DataFrame:
+    """The union of the columns, after a new one that says which table each row is from."""
+    holders: dict[str, list[pd.DataFrame]] = {}
+    frames = [frame.rename(columns=str) for frame in frames]
+    for frame in frames:
+        for column in frame.columns:
+            holders.setdefault(column, []).append(frame)
+    budget.columns(names[0], len(holders))
+    budget.hold(names[0], 8 * len(holders) * sum(map(len, frames)))
+    for column, having in holders.items():
+        _reconcile(column, having)
+    table = pd.concat(frames, ignore_index=True).reindex(columns=list(holders)).copy()
+    while title in holders:
+        title += "_"
+    table.insert(0, title, pd.array(names, "str").take(np.repeat(np.arange(len(names)), list(map(len, frames)))))
+    table.attrs = {"task": title}
+    return table
+
+
+def _reconcile(name: str, frames: Sequence[pd.DataFrame]) -> None:
+    """A column that is blank in one table takes its type from the others; one of words anywhere is text everywhere."""
+    if len({str(frame[name].dtype) for frame in frames}) == 1:
+        return
+    filled = [frame for frame in frames if frame[name].count()]
+    for frame in frames:
+        if filled and not frame[name].count():
+            del frame[name]
+    if len({_kind(frame[name]) for frame in filled}) > 1:
+        for frame in filled:
+            frame[name] = frame[name].astype(object).map(label, na_action="ignore").astype("str")
+
+
+def _kind(column: pd.Series) -> str:
+    if types.is_bool_dtype(column) or types.infer_dtype(column) == "boolean":
+        return "boolean"
+    return "number" if types.is_numeric_dtype(column) else str(column.dtype)

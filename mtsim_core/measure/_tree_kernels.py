@@ -1,0 +1,122 @@
+"""Walks down decision trees, compiled.
+
+A block of rows goes down a tree level by level. No step branches on the data: each writes its result in any case and
+advances a counter only if it was wanted, so the processor overlaps many rows and never guesses wrong. Indices are
+unsigned, which spares numba's test for negative ones.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core.measure.compiling import compiled, inlined, uint32, uint64
+
+BLOCK = 2048
+
+
+@compiled
+def pack(left: Ints, right: Ints, feature: Ints, threshold: Floats, blank_left: Any, value: Floats, nodes: Any) -> None:
+    """One tree into `nodes`, breadth first, so that two children stand side by side. A leaf's `left` is negative."""
+    source = np.zeros(len(nodes), np.intp)
+    place, filled = 0, 1
+    while place < filled:
+        old, node = source[place], nodes[place]
+        if left[old] < 0:
+            node.number = value[old]
+        else:
+            node.number, node.children, node.feature = threshold[old], filled, feature[old]
+            node.blank_right = not blank_left[old]
+            source[filled], source[filled + 1] = left[old], right[old]
+            filled += 2
+        place += 1
+
+
+@inlined
+def _goes_right(node: Any, x: float) -> Any:
+    return uint32(x > node.number) | (uint32(x != x) & node.blank_right)
+
+
+@compiled
+def totals(nodes: Any, roots: Ints, values: Floats, out: Floats) -> None:
+    """Add to `out` (rows,) the leaves that the rows of `values` (rows, columns) reach."""
+    rows, at, leaves = np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.uint32), np.empty(BLOCK)
+    for root in roots:
+        tree = nodes[root:]
+        for start in range(0, len(values), BLOCK):
+            block = values[start : start + BLOCK]
+            for row in range(len(block)):
+                rows[row], at[row] = row, 0
+            active = uint64(len(block))
+            while active:
+                kept = uint64(0)
+                for item in range(active):
+                    row, node = rows[item], tree[at[item]]
+                    leaves[row] = node.number
+                    rows[kept], at[kept] = row, node.children + _goes_right(node, block[row, node.feature])
+                    kept += uint64(node.children != 0)
+                active = kept
+            for row in range(len(block)):
+                out[start + row] += leaves[row]
+
+
+@compiled
+def detours(nodes: Any, roots: Ints, cells: Floats, out: Floats, changes: Floats) -> None:
+    """`cells` (rows, columns, 3) holds each value, then a lower and a higher one (or NaN) to move it to.
+
+    Adds the rows' own leaves to `out`, and to `changes`, shaped like `cells`, what each move does to them. A moved row
+    leaves its own path only at the first split that lies between the value and where it is moved.
+    """
+    width, size = uint64(3 * cells.shape[1]), min(BLOCK, len(cells))
+    rows, at, leaves = np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(size)
+    forks, waiting = np.empty((size, 3), np.uint32), np.empty((size * cells.shape[1] * 2 + 1, 3), np.uint32)
+    taken, ends = np.empty((len(waiting), 2), np.uint32), np.empty(size * 3 * cells.shape[1])
+    forked = np.zeros(len(ends), np.uint8)
+    for start in range(0, len(cells), BLOCK):
+        count = min(BLOCK, len(cells) - start)
+        block, changed = cells[start : start + count].reshape(-1), changes[start : start + count].reshape(-1)
+        for root in roots:
+            tree = nodes[root:]
+            for row in range(count):
+                rows[row], at[row] = row, 0
+            active, moves = uint64(count), uint64(0)
+            while active:
+                kept = found = uint64(0)
+                for item in range(active):
+                    row, node = rows[item], tree[at[item]]
+                    own = row * width + uint64(3) * node.feature
+                    right, inner = _goes_right(node, block[own]), uint64(node.children != 0)
+                    leaves[row] = node.number
+                    rows[kept], at[kept] = row, node.children + right
+                    kept += inner
+                    # Only the lower value can go left of a row that goes right, and only the higher the other way.
+                    forks[found, 0], forks[found, 1] = row, own + uint64(2) - right
+                    forks[found, 2] = node.children + (right ^ uint32(1))
+                    between = (block[own + uint64(1)] <= node.number) & (node.number < block[own + uint64(2)])
+                    found += inner & uint64(between)
+                active = kept
+                for item in range(found):
+                    row, move = forks[item, 0], forks[item, 1]
+                    waiting[moves, 0], waiting[moves, 1], waiting[moves, 2] = row, move, forks[item, 2]
+                    taken[moves, 0], taken[moves, 1] = row, move
+                    moves += uint64(forked[move] == 0)
+                    forked[move] = 1
+
+            active = moves
+            while active:
+                kept = uint64(0)
+                for item in range(active):
+                    row, move, node = waiting[item, 0], waiting[item, 1], tree[waiting[item, 2]]
+                    own = row * width + uint64(3) * node.feature
+                    offset = move - own
+                    right = _goes_right(node, block[own + offset * uint64(offset < uint64(3))])
+                    ends[move] = node.number
+                    waiting[kept, 0], waiting[kept, 1], waiting[kept, 2] = row, move, node.children + right
+                    kept += uint64(node.children != 0)
+                active = kept
+            for item in range(moves):
+                move = taken[item, 1]
+                changed[move] += ends[move] - leaves[taken[item, 0]]
+                forked[move] = 0
+            for row in range(count):
+                out[start + row] += leaves[row]

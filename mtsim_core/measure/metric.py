@@ -1,0 +1,128 @@
+"""Eq. 5 in full: each of the reference's curves against the most alike of all the other task's."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mtsim_core._utils.arrays import Bools, Floats, Ints
+from mtsim_core.measure.curves import Curves
+from mtsim_core.measure.distances import between_levels, comparable_points, curve_distances
+from mtsim_core.measure.frechet import Polylines, all_pairs
+from mtsim_core.measure.grid import Axis, on_levels
+from mtsim_core.settings import Settings
+
+CELLS_AT_ONCE = 4_000_000
+TIE = 1e-9
+"""A rival must beat the namesake by this share of the scale of effects, which is more than rounding error."""
+
+Offer = tuple[int, Ints, Floats, Ints]
+"""A feature, some places among the references, and from those to every task a distance and whose it is."""
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """All that distances depend on besides the curves. `levels` is None for a numeric feature."""
+
+    axes: Sequence[Axis]
+    levels: Sequence[tuple[str, ...] | None]
+    scale: float
+    settings: Settings
+
+    @property
+    def unit(self) -> float:
+        return self.scale if self.settings.axes == "standardised" else 1.0
+
+    def distances(self, curves: Curves, rows: Ints | None = None) -> Floats:
+        """(features, references, tasks) among `curves` (tasks, features, points), matched as the settings say."""
+        layers = np.stack(
+            [curve_distances(curves[:, f], axis, self.scale, self.settings, rows) for f, axis in enumerate(self.axes)]
+        )
+        if self.settings.match == "best":
+            self.rematch(curves, layers, rows)
+        return layers
+
+    def rematch(self, curves: Curves, layers: Floats, rows: Ints | None = None) -> Ints:
+        """Lower `layers`, the namesakes' distances, to the best match's. Returns each match, or -1 for none."""
+        references = np.arange(len(curves.edges)) if rows is None else rows
+        matches = np.where(np.isnan(layers), -1, np.arange(len(layers), dtype=np.int32)[:, None, None])
+        for offers in (self._lines, self._steps, self._categories):
+            for feature, places, distances, rivals in offers(curves, references):
+                held = layers[feature, places]
+                better = distances < np.nan_to_num(held, nan=np.inf) - TIE * self.scale / self.unit
+                layers[feature, places] = np.where(better, distances, held)
+                matches[feature, places] = np.where(better, rivals, matches[feature, places])
+        return matches
+
+    def points(self, parts: Sequence[tuple[Curves, int]]) -> Polylines:
+        """Estimable numeric curves (n, points), each lot with its feature, as the points that are coupled."""
+        return _joined([self._centred(curves, self.axes[feature]) for curves, feature in parts])
+
+    def _numeric(self) -> Bools:
+        return np.array([not axis.categorical for axis in self.axes])
+
+    def _lines(self, curves: Curves, references: Ints) -> Iterator[Offer]:
+        """Every numeric curve against every other, in a few large batches."""
+        present = self._numeric() & (curves.lengths > (2 if self.settings.grid == "own" else 0))
+        features, tasks = np.nonzero(present.T)
+        if len(used := np.unique(features)) < 2:
+            return
+        lines = self.points([(curves[present[:, f], f], f) for f in used])
+        numbers = np.full(present.shape, -1)
+        numbers[tasks, features] = np.arange(len(tasks))
+        own_features, places = np.nonzero(present[references].T)
+        step = max(CELLS_AT_ONCE // present.size, 1)
+        for start in range(0, len(places), step):
+            own, place = own_features[start : start + step], places[start : start + step]
+            found = np.full((len(own), *present.shape), np.inf)
+            found[:, tasks, features] = all_pairs(lines[numbers[references[place], own]], self.settings, lines)
+            found[np.arange(len(own)), :, own] = np.inf
+            least, rivals = found.min(axis=2), found.argmin(axis=2)
+            for feature in np.unique(own).tolist():
+                yield feature, place[own == feature], least[own == feature], rivals[own == feature]
+
+    def _centred(self, curves: Curves, axis: Axis) -> Polylines:
+        lines = comparable_points(curves, axis, self.scale, self.settings)
+        middle = axis.mean / (axis.deviation if self.settings.axes == "standardised" else 1.0)
+        return Polylines(lines.x - middle, lines.effect, lines.share)
+
+    def _steps(self, curves: Curves, references: Ints) -> Iterator[Offer]:
+        """On its own points a two-valued curve has no shape, so it meets only its like, level against level."""
+        if self.settings.grid != "own":
+            return
+        present = self._numeric() & (curves.lengths == 2)
+        ends = np.where(present[..., None], curves.effect[..., :2], np.nan)
+        shares = [np.array(axis.shares if len(axis.shares) == 2 else (0.5, 0.5)) for axis in self.axes]
+        for own, rival in _ordered_pairs(present.any(axis=0)):
+            yield self._offer(own, rival, ends[references, own], ends[:, rival], shares[own] + shares[rival])
+
+    def _categories(self, curves: Curves, references: Ints) -> Iterator[Offer]:
+        """Two categorical features meet on the levels that they spell alike."""
+        categorical = ~self._numeric() & curves.lengths.any(axis=0)
+        effects = {f: on_levels(curves[:, f], self.axes[f]) for f in np.flatnonzero(categorical).tolist()}
+        names = {f: [(self.levels[f] or ())[int(code)] for code in self.axes[f].knots] for f in effects}
+        for own, rival in _ordered_pairs(categorical):
+            _, here, there = np.intersect1d(names[own], names[rival], return_indices=True)
+            if len(here) >= 2:
+                shares = np.take(self.axes[own].shares, here) + np.take(self.axes[rival].shares, there)
+                yield self._offer(own, rival, effects[own][references][:, here], effects[rival][:, there], shares)
+
+    def _offer(self, own: int, rival: int, references: Floats, others: Floats, shares: Floats) -> Offer:
+        distances = between_levels(references, others, shares) / self.unit
+        return own, np.arange(len(references)), distances, np.array(rival)
+
+
+def _ordered_pairs(chosen: Bools) -> list[tuple[int, int]]:
+    features = np.flatnonzero(chosen).tolist()
+    return [(own, rival) for own in features for rival in features if own != rival]
+
+
+def _joined(parts: Sequence[Polylines]) -> Polylines:
+    width = max(part.effect.shape[1] for part in parts)
+    points, start = np.full((3, sum(map(len, parts)), width), np.nan), 0
+    for part in parts:
+        points[:, start : start + len(part), : part.effect.shape[1]] = np.broadcast_arrays(
+            part.x, part.effect, part.share
+        )
+        start += len(part)
+    return Polylines(*points)

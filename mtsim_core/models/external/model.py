@@ -1,0 +1,160 @@
+"""Someone else's model, called on the table's own columns."""
+
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+from sklearn.base import clone
+
+from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.wording import listing
+from mtsim_core.check import Check
+from mtsim_core.cohort.tasks import Schema, Task
+from mtsim_core.errors import ModelError, cause_of
+from mtsim_core.models.external.decoding import Decoder
+from mtsim_core.models.external.input_columns import candidate_inputs
+from mtsim_core.models.external.inspection import importances_by_column, input_names, is_model, kind_of
+from mtsim_core.models.external.outputs import Output
+from mtsim_core.models.predictor import Predictor
+from mtsim_core.models.tree_ensembles import is_tree_ensemble, trees_of
+from mtsim_core.settings import Settings
+
+TRIAL_ROWS = 8
+FEWEST_CELLS_FOR_TREES = 5000
+"""Below this, predicting is over before the compiled walk is loaded."""
+
+
+class GivenModel(Predictor):
+    """An estimator, or a function of a DataFrame. A `shared` one serves other tasks too."""
+
+    origin = "given"
+
+    def __init__(self, model: Any, task: Task, schema: Schema, settings: Settings, *, shared: bool = False) -> None:
+        if not is_model(model):
+            raise ModelError(f"This is a {type(model).__name__}, not a model: it has no predict method.")
+        self.kind = kind_of(model)
+        self._model, self._task, self._schema, self._settings, self._shared = model, task, schema, settings, shared
+        self._output = Output(model, task.name, schema)
+        self._names = input_names(model)
+        self._unnamed = hasattr(model, "n_features_in_") and self._names is None
+        self._refuse_two_names()
+        self._choose_inputs()
+        self.notes = self._output.notes + self._input_notes()
+
+    def _refuse_two_names(self) -> None:
+        """It would be given the merged values twice, where it was fitted on blanks in one of the two."""
+        taken = set(self._names or self._schema.columns.model_columns or ())
+        for other, name in self._schema.columns.same.items():
+            if {other, name} <= taken:
+                raise ModelError(
+                    f"The model takes both '{other}' and '{name}', which are declared the same. "
+                    "Fit it on one of them, or keep them apart."
+                )
+
+    def _choose_inputs(self) -> None:
+        """Try each list of columns on a few rows, blanks among them: as they are, then with blanks filled in."""
+        first_rows, failures = range(min(TRIAL_ROWS, len(self._task.values))), []
+        for columns in candidate_inputs(self._model, self._task, self._schema):
+            for self._filled in (False, True):
+                self._decoder = Decoder(self._model, self._task, self._schema, columns, fill_blanks=self._filled)
+                rows = np.array(sorted({*first_rows, *self._decoder.first_blanks.values()}))
+                try:
+                    self.predict(self._task.values[rows], rows)
+                    return
+                except ModelError as failure:
+                    failures.append(failure)
+                if not self._decoder.first_blanks:
+                    break
+        raise failures[0]
+
+    def _input_notes(self) -> tuple[Check, ...]:
+        notes = []
+        if self._unnamed and self._schema.columns.model_columns is None:
+            order = listing(self._decoder.columns, 50)
+            message = f"The model does not name its columns, so it was given them in this order: {order}."
+            notes.append(Check("column_order", message, "If it was fitted on another order, set the model's columns."))
+        if self._filled:
+            message = "The model cannot take blanks, so it saw a typical value of the column in their place."
+            notes.append(Check("blanks_filled", message, "Put an imputer in its pipeline to decide this.", "note"))
+        return tuple(notes)
+
+    def _inputs(self, values: Floats, rows: Ints) -> pd.DataFrame | np.ndarray:
+        frame = self._decoder.frame(values, rows)
+        if self._unnamed:
+            return frame.to_numpy()
+        # An estimator checks the names, which the table may spell a little differently.
+        return frame.set_axis(self._names, axis=1) if self._names else frame
+
+    def predict(self, values: Floats, rows: Ints) -> Floats:
+        try:
+            predictions = self._output(self._inputs(values, rows))
+        except (ModelError, MemoryError):
+            raise
+        except Exception as error:
+            raise ModelError(f"The model could not predict ({cause_of(error)}).") from error
+        if not np.isfinite(predictions).all():
+            raise ModelError("The model returned NaN or infinity in place of a prediction.")
+        return predictions
+
+    def predict_elsewhere(self, other: Task) -> Floats:
+        assert other.frame is not None and self._task.frame is not None
+        frame, column = other.frame.copy(deep=False), self._schema.columns.task
+        if column is not None:  # a model for all tasks reads there whose model it is
+            frame[column] = self._task.frame[column].iloc[np.zeros(len(frame), np.intp)].array
+        twin = copy(self)
+        twin._task = replace(other, name=self._task.name, frame=frame)
+        twin._choose_inputs()
+        return twin.predict(other.values, np.arange(len(other.values)))
+
+    def differences(self, values: Floats, lower: Floats, upper: Floats) -> Floats:
+        walked = self._walked(values, lower, upper) if values.size >= FEWEST_CELLS_FOR_TREES else None
+        return super().differences(values, lower, upper) if walked is None else walked
+
+    def _walked(self, values: Floats, lower: Floats, upper: Floats) -> Floats | None:
+        """`differences` from the model's trees, if it has them and takes the table's numbers as they are."""
+        chosen, rows = self._output.chosen if self._output.classifies else 0, np.arange(len(values))
+        if chosen is None or not is_tree_ensemble(self._model):
+            return None
+        frame = self._decoder.frame(values, rows)
+        if not all(dtype.kind in "biuf" for dtype in frame.dtypes):
+            return None
+        own = frame.to_numpy(float, na_value=np.nan)
+        if (trees := trees_of(self._model, chosen, own, lambda few: self.predict(values[few], few))) is None:
+            return None
+        bounds = (self._decoder.frame(np.where(np.isnan(bound), values, bound), rows) for bound in (lower, upper))
+        low, high = (bound.to_numpy(float, na_value=np.nan) for bound in bounds)
+        # The walk stands in for the model's own predictions, so it may have as many threads as those would.
+        threads = effective_n_jobs(getattr(self._model, "n_jobs", None) or 1)
+        return self._decoder.by_feature(trees.differences(own, low, high, threads=threads))
+
+    def own_importances(self) -> Floats | None:
+        # A shared model's importances are about all its tasks at once.
+        names = self._names or self._decoder.columns
+        own = None if self._shared else importances_by_column(self._model, names)
+        if own is None:
+            return None
+        return self._decoder.by_feature(np.array([own.get(name, 0.0) for name in names]))
+
+    def refit(self, rows: Ints) -> "GivenModel | None":
+        task, roles = self._task, self._schema.columns
+        if self._shared or task.y is None or task.frame is None or not hasattr(self._model, "get_params"):
+            return None
+        labels = task.frame[task.name if roles.task is None else roles.targets[0]]
+        y = self._output.as_the_model_knows(labels.take(rows)) if self._output.classifies else task.y[rows]
+        twin = copy(self)
+        try:
+            twin._model = clone(self._model)
+            unseeded = [k for k, v in twin._model.get_params().items() if k.endswith("random_state") and v is None]
+            twin._model.set_params(**dict.fromkeys(unseeded, self._settings.seed))
+            twin._model.fit(self._inputs(task.values[rows], rows), y)
+        except MemoryError:
+            raise
+        except Exception:  # it needs something that only its author has, such as a validation set
+            return None
+        if twin._model is self._model:  # a FrozenEstimator is its own clone, and learns nothing
+            return None
+        twin._output = Output(twin._model, task.name, self._schema, self._output.numbering)
+        return twin

@@ -1,0 +1,1 @@
+"""Where work runs: on local cores, or on a Dask cluster."""

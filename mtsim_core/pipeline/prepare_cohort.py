@@ -1,0 +1,113 @@
+"""From a table to tasks, through whichever encoder the user chose."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from mtsim_core._utils.extras import require
+from mtsim_core.cohort.splitting import split_tasks
+from mtsim_core.cohort.synonyms import under_kept_names, with_synonyms
+from mtsim_core.cohort.tasks import Cohort, Feature, FeatureSource
+from mtsim_core.columns import Columns
+from mtsim_core.encoders.concepts import concept_columns, predicted_concepts, with_plain_targets
+from mtsim_core.encoders.image_archive import opened_album
+from mtsim_core.encoders.interface import Encoder, encoded, nested_columns
+from mtsim_core.encoders.latent import latent_features, with_latent_features
+from mtsim_core.errors import MtsimError
+from mtsim_core.fitting.model_choice import choose_model
+from mtsim_core.inputs import Plan
+from mtsim_core.model_kinds import MODEL_KINDS
+from mtsim_core.progress import Progress
+from mtsim_core.settings import Settings
+
+
+def clash(*, models: bool, images: bool, latent: bool, encoder: bool = False) -> str | None:
+    """Why these choices cannot go together."""
+    if images and (latent or encoder):
+        other = "latent features" if latent else "the encoder"
+        return f"With images, the features are the concepts. Do without either the images or {other}."
+    if models and (images or latent):
+        what = "the concepts that mtsim predicts from images" if images else "the latent features that mtsim learns"
+        return f"Your own models were not fitted on {what}. Have the models fitted, or do without those."
+    return None
+
+
+def cohort_of(table: pd.DataFrame, plan: Plan, settings: Settings, progress: Progress) -> Cohort:
+    """Training is seeded, so a follow-up that comes here again gets the features that the study had."""
+    table, columns = _before_training(table, plan)
+    cohort = _split(table, columns, plan)
+    if plan.images is not None:
+        with opened_album(plan.images) as album:
+            concepts = predicted_concepts(table, columns, album, settings, progress)
+        cohort = _split(_with_columns(table, concepts.probabilities), columns, plan)
+        return _marked(replace(cohort, checks=(*cohort.checks, *concepts.checks)), "concept", concepts.meanings)
+    if settings.latent_features:
+        return with_latent_features(cohort, settings.latent_features, settings, progress)
+    return cohort if plan.encoder is None else _marked(cohort, "descriptor", {})
+
+
+def outline_of(table: pd.DataFrame, plan: Plan) -> Cohort:
+    """The tasks and the features' names as `cohort_of` gives them, with nothing trained. Its values are of no use."""
+    cohort = _split(*_before_training(table, plan), plan)
+    if count := plan.settings.latent_features:
+        return replace(cohort, schema=replace(cohort.schema, features=latent_features(count)))
+    return cohort
+
+
+def _before_training(table: pd.DataFrame, plan: Plan) -> tuple[pd.DataFrame, Columns]:
+    """Splitting these shows what is wrong with the table or the choices, before minutes go into training."""
+    chosen = {name: getattr(plan, name) is not None for name in ("models", "images", "encoder")}
+    if reason := clash(**chosen, latent=bool(plan.settings.latent_features)):
+        raise MtsimError(reason)
+    if plan.images is not None:
+        require("torch")
+    if plan.images is None and plan.encoder is None:
+        return table, plan.columns
+    table, columns = with_synonyms(table, plan.columns.same), replace(under_kept_names(plan.columns), same={})
+    if plan.encoder is not None:
+        return _described(table, columns, plan.encoder)
+    table = table.rename(columns=str)
+    columns = concept_columns(table, columns)
+    if plan.settings.target_class is not None:  # it goes by the name that the table gives it
+        return table, columns
+    return with_plain_targets(table, columns.targets), columns
+
+
+def _split(table: pd.DataFrame, columns: Columns, plan: Plan) -> Cohort:
+    """The study remembers the synonyms, even where they were joined before an encoder saw the table."""
+    given = plan.models is not None
+
+    def fewest_rows(rows: Sequence[int], features: Sequence[Feature]) -> int:
+        return MODEL_KINDS[choose_model(plan.settings, rows, features, given_models=given)].fewest_rows
+
+    cohort = split_tasks(table, columns, for_given_models=given, pairs=plan.pairs, fewest_rows=fewest_rows)
+    columns = replace(cohort.schema.columns, same=plan.columns.same)
+    return replace(cohort, schema=replace(cohort.schema, columns=columns))
+
+
+def _described(table: pd.DataFrame, columns: Columns, encoder: Encoder) -> tuple[pd.DataFrame, Columns]:
+    """The table's own columns stay, to name tasks, blocks and attributes. `features` picks among the encoder's."""
+    features = encoded(table, encoder, {columns.task, table.attrs.get("task"), *columns.targets})
+    table = table.rename(columns=str)
+    nested = nested_columns(table)
+    return _with_columns(table.drop(columns=nested), features), replace(
+        columns,
+        features=tuple(features.columns) if columns.features is None else columns.features,
+        exclude=tuple(name for name in columns.exclude if name not in nested),
+    )
+
+
+def _with_columns(table: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
+    """Row by row, each in the place of any column of its name."""
+    parts = [table.drop(columns=features.columns, errors="ignore"), features]
+    both = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+    both.attrs = table.attrs
+    return both
+
+
+def _marked(cohort: Cohort, source: FeatureSource, meanings: Mapping[str, str]) -> Cohort:
+    features = tuple(
+        replace(feature, source=source, meaning=meanings.get(feature.name, "")) for feature in cohort.schema.features
+    )
+    return replace(cohort, schema=replace(cohort.schema, features=features))

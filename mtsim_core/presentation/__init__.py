@@ -1,0 +1,1 @@
+"""A study as sentences, tables, charts, a report and exports."""

@@ -1,0 +1,42 @@
+"""A study's figures, for the dashboard, the report and `mtsim_core.plots` alike."""
+
+from mtsim_core.presentation.charts.chart import CONFIG, Chart
+from mtsim_core.presentation.charts.coefficients import coefficient_matrix, learnt_matrix
+from mtsim_core.presentation.charts.contributions import contributions
+from mtsim_core.presentation.charts.donors import data_and_response, donors
+from mtsim_core.presentation.charts.gains import bound, gains
+from mtsim_core.presentation.charts.group_curves import group_curves
+from mtsim_core.presentation.charts.heatmap import matrix, orders_of, places_of
+from mtsim_core.presentation.charts.model_errors import model_errors
+from mtsim_core.presentation.charts.overlay import FEATURES_A_PAGE, neighbourhood, pair_curves
+from mtsim_core.presentation.charts.ranking import ranking
+from mtsim_core.presentation.charts.style import feature_colours
+from mtsim_core.presentation.charts.task_map import task_map
+from mtsim_core.presentation.charts.training import shared_features, training_curves
+from mtsim_core.presentation.charts.visits import visits
+
+__all__ = [
+    "CONFIG",
+    "FEATURES_A_PAGE",
+    "Chart",
+    "bound",
+    "coefficient_matrix",
+    "contributions",
+    "data_and_response",
+    "donors",
+    "feature_colours",
+    "gains",
+    "group_curves",
+    "learnt_matrix",
+    "matrix",
+    "model_errors",
+    "neighbourhood",
+    "orders_of",
+    "pair_curves",
+    "places_of",
+    "ranking",
+    "shared_features",
+    "task_map",
+    "training_curves",
+    "visits",
+]

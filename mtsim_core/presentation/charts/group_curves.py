@@ -1,0 +1,134 @@
+"""Each group's curves, on the features that tell the groups apart."""
+
+import numpy as np
+import pandas as pd
+
+from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.wording import counted, percent, plural
+from mtsim_core.analyses.groups.profiles import profiles_of
+from mtsim_core.cohort.tasks import Feature
+from mtsim_core.measure import on_knots, on_levels
+from mtsim_core.presentation.charts import style
+from mtsim_core.presentation.charts.chart import Chart, Spec
+from mtsim_core.presentation.charts.overlay import TOP_FEATURES
+from mtsim_core.presentation.charts.panels import Panel, along, grid
+from mtsim_core.presentation.display_tables import smoothing_note
+from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.study_data import Record
+
+MOST_TASKS_AS_LINES = 60
+MOST_GROUPS = 8
+BAND = (0.1, 0.5, 0.9)
+
+
+def group_curves(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> Chart:
+    record, weights = comparison.record, comparison.mean_weights
+    profiles = profiles_of(comparison, count or comparison.grouping(linkage).suggested, linkage)
+    largest = sorted(sorted(profiles, key=lambda group: -len(group.members))[:MOST_GROUPS], key=lambda g: g.number)
+    apart = np.sum([group.features * len(group.members) for group in profiles], axis=0)
+    drawable = (weights > 0) & record.curves.lengths.any(axis=0)
+    features = [int(feature) for feature in np.lexsort((-weights, -apart)) if drawable[feature]][:TOP_FEATURES]
+    effects = {feature: _on_common_points(record, feature) for feature in features}
+    quantiles = {(f, group.number): _quantiles(effects[f][group.members]) for f in features for group in largest}
+    as_lines = len(record.tasks) <= MOST_TASKS_AS_LINES
+    drawn = np.concatenate([[0], *(part.ravel() for part in (effects if as_lines else quantiles).values())])
+    room = 0.06 * (np.nanmax(drawn) - np.nanmin(drawn)) or 1
+    span = float(np.nanmin(drawn) - room), float(np.nanmax(drawn) + room)
+
+    panels = []
+    for feature in features:
+        x, described, traces = np.array(record.axes[feature].knots), record.features[feature], []
+        for place, group in enumerate(largest):
+            name, shade = f"Group {group.number}", style.colour(group.number - 1)
+            summary = quantiles[feature, group.number]
+            if described.categorical:
+                traces.append(_dots(x + 0.6 * ((place + 0.5) / len(largest) - 0.5), summary, name, shade))
+            else:
+                members = _members(record, feature, group.members, effects[feature]) if as_lines else None
+                traces += _lines(described, x, summary, members, name, shade)
+        panels.append(Panel(feature, f"weight {percent(weights[feature])}", traces, span))
+    legend = [
+        {
+            "name": f"Group {group.number} ({counted(len(group.members), style.text(record.noun, 20))})",
+            "mode": "lines",
+            "line": {"color": style.colour(group.number - 1), "width": 3},
+        }
+        for group in largest
+    ]
+    around = f"thin lines are its {plural(record.noun)}" if as_lines else "the band holds its middle 80%"
+    guide = (
+        f"A bold line is a group's median effect on {record.target.label}, and {around}. For a category, the dot is "
+        "the median and the whisker the middle 80%. All plots share one scale."
+    ) + f" The {MOST_GROUPS} largest groups are drawn." * (len(profiles) > MOST_GROUPS)
+    guide += smoothing_note(record)
+    if record.matches is not None:
+        guide += " Each plot holds the curves of one name, though the groups come from best matches."
+
+    def table() -> pd.DataFrame:
+        rows = [
+            (group, record.feature_names[f], record.features[f].reading(x), *values)
+            for (f, group), summary in quantiles.items()
+            for x, values in zip(record.axes[f].knots, summary.T, strict=True)
+        ]
+        return pd.DataFrame(rows, columns=["group", "feature", "x", "10th percentile", "median", "90th percentile"])
+
+    question = "How does each group respond?" if len(profiles) > 1 else f"How do all {plural(record.noun)} respond?"
+    return Chart(question, guide, grid(record, panels, legend * (len(profiles) > 1)), table)
+
+
+def _on_common_points(record: Record, feature: int) -> Floats:
+    """(tasks, knots), on the knots that the distance uses."""
+    curves, axis = record.shown[:, feature], record.axes[feature]
+    if axis.categorical:
+        return on_levels(curves, axis)
+    effects, estimable = np.full((len(record.tasks), len(axis.knots)), np.nan), curves.lengths > 0
+    effects[estimable] = on_knots(curves[estimable], axis)
+    return effects
+
+
+def _quantiles(effects: Floats) -> Floats:
+    if not np.isnan(effects).any():  # nanquantile goes knot by knot
+        return np.quantile(effects, BAND, axis=0)
+    result, known = np.full((len(BAND), effects.shape[1]), np.nan), ~np.isnan(effects).all(axis=0)
+    if known.any():
+        result[:, known] = np.nanquantile(effects[:, known], BAND, axis=0)
+    return result
+
+
+def _members(record: Record, feature: int, members: Ints, effects: Floats) -> Floats:
+    """Each member only where it has data."""
+    knots, ranges = np.array(record.axes[feature].knots), record.ranges[members, feature]
+    inside = (knots >= ranges[:, :1]) & (knots <= ranges[:, 1:])
+    return np.where(inside, effects[members], np.nan)
+
+
+def _lines(feature: Feature, x: Floats, summary: Floats, members: Floats | None, name: str, shade: str) -> list[Spec]:
+    x, (low, median, high) = along(feature, x), summary
+    if members is None:
+        around = style.band(x, low, high, style.faint(shade, 0.15))
+    else:
+        gaps = np.full((len(members), 1), np.nan)
+        around = {
+            "x": np.tile(np.append(x, np.nan), len(members)),
+            "y": np.hstack([members, gaps]).ravel(),
+            "mode": "lines",
+            "line": {"color": style.faint(shade, 0.3), "width": 1},
+            "hoverinfo": "skip",
+        }
+    hover = f"{name}, median<br>at %{{x}}: %{{y:+.3~g}}<extra></extra>"
+    return [
+        around,
+        {"x": x, "y": median, "mode": "lines", "line": {"color": shade, "width": 3}, "hovertemplate": hover},
+    ]
+
+
+def _dots(x: Floats, summary: Floats, name: str, shade: str) -> Spec:
+    low, median, high = summary
+    return {
+        "x": x,
+        "y": median,
+        "mode": "markers",
+        "marker": {"color": shade, "size": 9},
+        "error_y": style.whiskers(median - low, high - median, shade),
+        "hovertemplate": f"{name}, median: %{{y:+.3~g}}<extra></extra>",
+    }

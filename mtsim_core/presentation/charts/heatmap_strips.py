@@ -1,0 +1,94 @@
+"""Rows of colour over the heatmap: each task's group, mean target and attributes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.wording import label, natural, rounded
+from mtsim_core.cohort.tasks import Attribute
+from mtsim_core.presentation.charts.chart import Spec
+from mtsim_core.presentation.charts.style import GREY, LOW_TO_HIGH, PALETTE, text
+from mtsim_core.results.study_data import Record
+
+MOST_ATTRIBUTES = 5
+LEVEL_COLOURS = ("#44546a", "#e0b04c", "#8fb8de", "#a05d56", "#c9d6b0", "#7a6ba8", GREY)
+ROOM_FOR_KEY = 20
+
+
+@dataclass(frozen=True)
+class Strip:
+    """`shades` run from 0 to 1 along `colours`, and `key` is markup that says what they mean."""
+
+    name: str
+    shades: Floats
+    colours: tuple[str, ...]
+    readings: list[str]
+    key: str
+
+
+def strips_trace(strips: Sequence[Strip], order: Ints) -> Spec:
+    """All strips as one heatmap, which is much quicker to draw. Each has its own stretch of the colour scale."""
+    stops = [
+        [(2 * row + place / (len(strip.colours) - 1)) / (2 * len(strips) - 1), shade]
+        for row, strip in enumerate(strips)
+        for place, shade in enumerate(strip.colours)
+    ]
+    return {
+        "type": "heatmap",
+        "z": np.array([2 * row + strip.shades[order] for row, strip in enumerate(strips)]),
+        "text": [[f"{text(strip.name, 40)}: {strip.readings[task]}" for task in order] for strip in strips],
+        "yaxis": "y3",
+        "zmin": 0,
+        "zmax": 2 * len(strips) - 1,
+        "ygap": 2,
+        "colorscale": stops,
+        "showscale": False,
+        "hoverongaps": False,
+        "hovertemplate": "<b>%{x}</b><br>%{text}<extra></extra>",
+    }
+
+
+def strips_of(record: Record, groups: Ints, ordered_by: str | None) -> list[Strip]:
+    names = sorted(record.attributes, key=lambda name: name != ordered_by)[:MOST_ATTRIBUTES]
+    strips = [_strip(name, record.attributes[name]) for name in names]
+    strips.insert(0, _numbers(f"mean {record.target.name}", record.means.tolist()))
+    if groups.max() > 1:
+        shades = (groups - 1) % len(PALETTE) / (len(PALETTE) - 1)
+        key = _key([(PALETTE[number % len(PALETTE)], str(number + 1)) for number in range(groups.max())])
+        strips.insert(0, Strip("group", shades, PALETTE, [str(group) for group in groups], key))
+    return strips
+
+
+def _strip(name: str, values: Attribute) -> Strip:
+    known = {value for value in values if value is not None}
+    if len(known) > 2 and not any(isinstance(value, str) for value in known):
+        return _numbers(name, values)
+    levels = natural({label(value) for value in known})
+    last = len(LEVEL_COLOURS) - 1
+    shade = {level: min(place, last) / last for place, level in enumerate(levels)}
+    shades = np.array([np.nan if value is None else shade[label(value)] for value in values])
+    key = _key([(LEVEL_COLOURS[min(place, last)], level) for place, level in enumerate(levels)])
+    return Strip(name, shades, LEVEL_COLOURS, [text(label(value)) for value in values], key)
+
+
+def _numbers(name: str, values: Sequence[float | str | None]) -> Strip:
+    numbers = np.array(values, float)
+    low, high = np.nanmin(numbers), np.nanmax(numbers)
+    key = f"{rounded(low, 2)} {''.join(map(_swatch, LOW_TO_HIGH))} {rounded(high, 2)}"
+    return Strip(name, (numbers - low) / (high - low or 1), LOW_TO_HIGH, [rounded(value) for value in numbers], key)
+
+
+def _key(entries: Sequence[tuple[str, str]]) -> str:
+    shown, room = [], ROOM_FOR_KEY
+    for shade, name in entries:
+        room -= min(len(name), 8) + 3
+        shown.append(f"{_swatch(shade)} {text(name, 8)}" if room >= 0 else "…")
+        if room < 0:
+            break
+    return " ".join(shown)
+
+
+def _swatch(shade: str) -> str:
+    return f'<span style="color:{shade}">■</span>'

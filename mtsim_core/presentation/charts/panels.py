@@ -1,0 +1,110 @@
+"""A grid of small plots, one for each feature, in the user's own units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mtsim_core._utils.arrays import Floats
+from mtsim_core.cohort.encoding import DAY
+from mtsim_core.cohort.tasks import Feature
+from mtsim_core.presentation.charts import style
+from mtsim_core.presentation.charts.chart import Spec
+from mtsim_core.results.study_data import Record
+
+COLUMNS = 3
+PLOT_PIXELS, GAP_PIXELS = 165, 78
+MOST_LEVEL_LABELS = 12
+
+
+@dataclass(frozen=True)
+class Panel:
+    feature: int
+    note: str
+    traces: list[Spec]
+    span: tuple[float, float]
+    """The range of effects that it shows."""
+    matched: str = ""
+    """After the feature's name, the other features that are drawn along its axis."""
+
+
+def along(feature: Feature, x: Floats) -> Floats:
+    """Plotly counts dates in milliseconds."""
+    return x * DAY.total_seconds() * 1000 if feature.kind == "date" else x
+
+
+def span_of(effects: Floats) -> tuple[float, float]:
+    """A range around `effects` with room beneath for the data's density."""
+    low, high = float(np.nanmin(effects, initial=0)), float(np.nanmax(effects, initial=0))
+    size = high - low or 1.0
+    return low - 0.28 * size, high + 0.08 * size
+
+
+def grid(record: Record, panels: Sequence[Panel], legend: Sequence[Spec]) -> Spec:
+    """A whole figure. `legend` holds traces with no points, which only name the lines."""
+    columns = max(min(COLUMNS if len(panels) != 4 else 2, len(panels)), 1)
+    rows = max(-(-len(panels) // columns), 1)
+    height = rows * PLOT_PIXELS + (rows - 1) * GAP_PIXELS
+    traces, axes, headings = [{"type": "scatter", "x": [None], "y": [None], **entry} for entry in legend], {}, []
+    for number, panel in enumerate(panels):
+        row, column = divmod(number, columns)
+        suffix = str(number + 1) if number else ""
+        left, top = column / columns * 1.06, 1 - row * (PLOT_PIXELS + GAP_PIXELS) / height
+        feature = record.features[panel.feature]
+        axes[f"xaxis{suffix}"] = style.axis(
+            domain=[left, min(left + 1.06 / columns - 0.06, 1)],
+            anchor=f"y{suffix}",
+            showgrid=False,
+            showline=True,
+            **feature_ticks(feature),
+        )
+        axes[f"yaxis{suffix}"] = style.axis(
+            domain=[max(top - PLOT_PIXELS / height, 0), top],
+            anchor=f"x{suffix}",
+            range=panel.span,
+            nticks=5,
+            tickfont={"size": 11},
+            zeroline=True,
+            zerolinecolor=style.LINE,
+        )
+        name = f"<b>{style.text(feature.name, 16 if panel.matched else 32)}</b>{panel.matched}"
+        words = f'{name}<br><span style="color:{style.MUTED}">{panel.note}</span>'
+        headings.append(_annotation(words, left, top, xanchor="left", yanchor="bottom", align="left"))
+        traces += [
+            {"type": "scatter", "xaxis": f"x{suffix}", "yaxis": f"y{suffix}", "showlegend": False, **trace}
+            for trace in panel.traces
+        ]
+    kind = "effect" if record.smoothed is None else "smoothed effect"
+    effect = f"{kind} on {style.text(record.target.label, (28 if rows == 1 else 66) - len(kind))}"
+    headings.append(
+        _annotation(effect, 0, 0.5, textangle=-90, xanchor="center", xshift=-56, font={"color": style.MUTED})
+    )
+    above = 86 if legend else 48
+    layout = style.layout(
+        height + above + 44, (above, 12, 44, 68), annotations=headings, **axes, **style.legend_on_top()
+    )
+    return {"data": traces, "layout": layout}
+
+
+def _annotation(words: str, x: float, y: float, **settings: object) -> Spec:
+    return {"text": words, "x": x, "y": y, "xref": "paper", "yref": "paper", "showarrow": False, **settings}
+
+
+def feature_ticks(feature: Feature) -> Spec:
+    if feature.levels is None:
+        return {
+            "type": "date" if feature.kind == "date" else "linear",
+            "nticks": 6,
+            "tickfont": {"size": 11},
+            "tickangle": 0,
+        }
+    count = len(feature.levels)
+    places = list(range(0, count, -(-count // MOST_LEVEL_LABELS)))
+    longest = max(44 // len(places), 6)
+    return {
+        "range": [-0.5, count - 0.5],
+        "tickvals": places,
+        "ticktext": [style.text(feature.levels[place], longest) for place in places],
+        "tickfont": {"size": 10},
+        "tickangle": 0 if len(places) < 8 else -45,
+    }

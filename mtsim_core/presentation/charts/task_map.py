@@ -1,0 +1,81 @@
+"""Tasks as points on a plane, the alike ones together."""
+
+import numpy as np
+import pandas as pd
+
+from mtsim_core._utils.arrays import Floats
+from mtsim_core._utils.wording import percent, plural
+from mtsim_core.measure import plane_coordinates
+from mtsim_core.presentation.charts import style
+from mtsim_core.presentation.charts.chart import Chart, Spec
+from mtsim_core.results.comparison import Comparison
+
+PIXELS = (420, 300)
+"""The least room that the points get, by which labels are thinned."""
+MOST_LABELS = 60
+MOST_IN_LEGEND = 8
+
+
+def task_map(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> Chart:
+    record, groups = comparison.record, comparison.grouping(linkage).groups(count)
+    places, shown = plane_coordinates(comparison.symmetric)
+    names = [style.text(name, 14) for name in record.tasks]
+    labels, placed = _thinned(places, names), comparison.neighbours >= 0
+    traces: list[Spec] = []
+    for group in range(1, groups.max() + 1):
+        members = np.flatnonzero(groups == group).tolist()
+        marker = {
+            "color": style.colour(group - 1),
+            "size": 9 if len(groups) <= 100 else 6,
+            "opacity": 0.8,
+            "symbol": ["circle" if placed[task] else "circle-open" for task in members],
+        }
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "markers+text",
+                "name": f"Group {group}",
+                "x": places[members, 0],
+                "y": places[members, 1],
+                "customdata": members,
+                "text": [labels.get(task, "") for task in members],
+                "textposition": "top center",
+                "textfont": {"size": 11},
+                "cliponaxis": False,
+                "hovertext": [style.named(record, task) for task in members],
+                "hoverinfo": "text",
+                "marker": marker,
+            }
+        )
+    bare = {"showticklabels": False, "showgrid": False}
+    layout = style.layout(
+        PIXELS[1] + 80,
+        (44, 30, 36, 30),
+        xaxis=style.axis(**bare, title=style.title(f"the map shows {percent(shown)} of the differences")),
+        yaxis=style.axis(**bare, scaleanchor="x"),
+        meta={"tasks": list(record.tasks), "kind": "map"},
+        **(style.legend_on_top() if 1 < groups.max() <= MOST_IN_LEGEND else {}),
+    )
+    guide = (
+        f"Each point is a {record.noun}, placed so that distances on the map match those in the study as well as a "
+        f"plane allows. The directions mean nothing. An open point shares too little data with the other "
+        f"{plural(record.noun)} for its place to count."
+    )
+    columns = {"task": record.tasks, "group": groups, "x": places[:, 0], "y": places[:, 1]}
+    return Chart("Who lies near whom?", guide, {"data": traces, "layout": layout}, lambda: pd.DataFrame(columns))
+
+
+def _thinned(places: Floats, names: list[str]) -> dict[int, str]:
+    """The labels that cover neither each other nor a point, the outermost tasks' first."""
+    pixels = places / (max(np.ptp(places, axis=0) / PIXELS) or 1)
+    labels: dict[int, str] = {}
+    for task in np.argsort(-np.linalg.norm(places, axis=1))[: 4 * MOST_LABELS]:
+        across, up = (pixels - pixels[task]).T
+        half = 3.5 * len(names[task])
+        covers_a_point = ((np.abs(across) < half + 4) & (up > 2) & (up < 22)).any()
+        clash = any(
+            abs(across[near]) < half + 3.5 * len(name) + 4 and abs(up[near]) < 14 for near, name in labels.items()
+        )
+        if not (covers_a_point or clash) and len(labels) < MOST_LABELS:
+            labels[int(task)] = names[task]
+    return labels

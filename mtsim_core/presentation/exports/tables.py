@@ -1,0 +1,94 @@
+"""A study as tables, under the weights in force."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from mtsim_core.analyses.borrowing.weights import Lending
+from mtsim_core.api.study import Study
+from mtsim_core.cohort.encoding import as_dates
+from mtsim_core.presentation.exports.borrowing import coefficients_table, gains_table
+from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.matched_curves import match_names
+from mtsim_core.results.study_data import Record
+
+
+def distances_table(comparison: Comparison) -> pd.DataFrame:
+    """Square, with the reference task's name first."""
+    return Study(comparison).distances().rename_axis(columns=None).reset_index(allow_duplicates=True)
+
+
+def features_table(comparison: Comparison) -> pd.DataFrame:
+    """One row for each ordered pair of tasks and each feature."""
+    record = comparison.record
+    tasks, features = np.array(record.tasks, object), np.array(record.feature_names, object)
+    parts = []
+    for task in range(len(tasks)):
+        others = np.delete(np.arange(len(tasks)), task)
+        names = {
+            "task": tasks[task],
+            "other": tasks[others].repeat(len(features)),
+            "feature": np.tile(features, len(others)),
+        }
+        if record.matches is not None:
+            names["match"] = match_names(record, task)[others].ravel()
+        numbers = {name: values[others].ravel() for name, values in vars(comparison.breakdown(task)).items()}
+        parts.append(pd.DataFrame(names | numbers))
+    return pd.concat(parts, ignore_index=True)
+
+
+def curves_table(record: Record) -> pd.DataFrame:
+    """One row for each point of each curve. A bin's share of the rows stands at its upper edge."""
+    parts = []
+    for index, feature in enumerate(record.features):
+        curves = record.curves[:, index]
+        task, point = np.nonzero(~np.isnan(curves.edges))
+        x = curves.edges[task, point]
+        if feature.levels:
+            x = np.array(feature.levels, object)[x.astype(int)]
+        columns = {
+            "task": np.array(record.tasks, object)[task],
+            "feature": feature.name,
+            "x": np.array(as_dates(x) if feature.kind == "date" else x, object),
+            "effect": curves.effect[task, point],
+            "share": curves.share[task, point],
+        }
+        if record.smoothed is not None:
+            columns["smoothed_effect"] = record.smoothed[task, index, point]
+        parts.append(pd.DataFrame(columns, index=task))
+    return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+
+
+def clusters_table(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> pd.DataFrame:
+    return Study(comparison).clusters(count, linkage=linkage).reset_index()
+
+
+def membership_table(comparison: Comparison) -> pd.DataFrame:
+    table = Study(comparison).membership().add_prefix("group ").rename_axis(columns=None)
+    return table.assign(too_few_visits=np.where(comparison.record.too_few, "yes", "no")).reset_index()
+
+
+def heterogeneity_table(comparison: Comparison) -> pd.DataFrame:
+    return Study(comparison).heterogeneity().reset_index()
+
+
+def checks_table(comparison: Comparison) -> pd.DataFrame:
+    rows = [
+        (check.code, check.level, check.message, check.remedy, "; ".join(check.tasks), "; ".join(check.features))
+        for check in Study(comparison).checks
+    ]
+    return pd.DataFrame(rows, columns=["code", "level", "message", "remedy", "tasks", "features"])
+
+
+TABLES: dict[str, Callable[[Comparison], pd.DataFrame]] = {
+    "distances": distances_table,
+    "features": features_table,
+    "curves": lambda comparison: curves_table(comparison.record),
+    "clusters": clusters_table,
+    "checks": checks_table,
+    "heterogeneity": heterogeneity_table,
+    "membership": membership_table,
+    "coefficients": lambda comparison: coefficients_table(Lending(comparison.record, comparison.record.settings)),
+    "gains": lambda comparison: gains_table(comparison.record),
+}

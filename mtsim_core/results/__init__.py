@@ -1,0 +1,1 @@
+"""What a study stores, its file, and its distances under weights."""

@@ -1,0 +1,84 @@
+"""What is different since the study that this one updates."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from mtsim_core._utils.wording import capital, counted, in_words, listing
+
+MOST_NAMED = 50
+
+
+@dataclass(frozen=True)
+class Move:
+    """Both groups go by the new study's numbers. `before` is None for a group that has no successor."""
+
+    task: str
+    before: int | None
+    after: int
+
+
+@dataclass(frozen=True)
+class Swap:
+    """None stands for no comparable neighbour."""
+
+    task: str
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Changes:
+    """Under the weights that each study opens with, and its suggested groups. One group means no clear groups."""
+
+    since: str
+    """The earlier study's title."""
+    joined: tuple[str, ...]
+    left: tuple[str, ...]
+    groups_before: int
+    groups_after: int
+    moves: tuple[Move, ...]
+    swaps: tuple[Swap, ...]
+    same_method: bool
+
+    @property
+    def both_grouped(self) -> bool:
+        return min(self.groups_before, self.groups_after) > 1
+
+    def summary(self, noun: str) -> str:
+        counts = [f"{counted(len(self.joined), noun)} joined", f"{len(self.left):,} left"]
+        counts += [f"{len(self.moves):,} changed group"] if self.both_grouped else []
+        counts += [f"{len(self.swaps):,} changed nearest neighbour"]
+        return f"Since '{self.since}': {listing(counts, quote=False)}."
+
+    def details(self) -> list[str]:
+        lines = [f"Joined: {listing(self.joined, MOST_NAMED)}."] if self.joined else []
+        lines += [f"Left, or set aside: {listing(self.left, MOST_NAMED)}."] if self.left else []
+        lines += self._groups()
+        if self.swaps:
+            swaps = (f"'{swap.task}' (was {_name(swap.before)}, now {_name(swap.after)})" for swap in self.swaps)
+            lines.append(f"Another nearest neighbour: {listing(swaps, MOST_NAMED, quote=False)}.")
+            lines.append("Neighbours that are about equally near can change places by chance.")
+        if not self.same_method:
+            lines.append("The columns or settings differ too, so a change may be due to them and not to the data.")
+        return lines
+
+    def _groups(self) -> list[str]:
+        if self.groups_before == self.groups_after == 1:
+            return ["Neither study has clear groups."]
+        if self.groups_before != self.groups_after:
+            lines = [f"There were {_count(self.groups_before)}, and now there are {_count(self.groups_after)}."]
+        else:
+            lines = [f"There are {_count(self.groups_after)}, as before."]
+        movers = defaultdict(list)
+        for move in self.moves:
+            origin = "a group that is gone" if move.before is None else f"group {move.before}"
+            movers[f"from {origin} to group {move.after}"].append(move.task)
+        return lines + [f"{capital(way)}: {listing(tasks, MOST_NAMED)}." for way, tasks in sorted(movers.items())]
+
+
+def _name(task: str | None) -> str:
+    return "none" if task is None else f"'{task}'"
+
+
+def _count(groups: int) -> str:
+    return "no clear groups" if groups == 1 else f"{in_words(groups)} groups"

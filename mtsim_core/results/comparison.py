@@ -1,0 +1,206 @@
+"""A study under one set of weights. Everything here is cheap enough to follow a slider."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from mtsim_core._utils.arrays import Bools, Floats, Ints, read_only
+from mtsim_core._utils.caching import remembered
+from mtsim_core._utils.wording import listing
+from mtsim_core.analyses.groups.number_of_groups import MOST_SUGGESTED, Grouping
+from mtsim_core.errors import MtsimError
+from mtsim_core.measure import loss_ratios, normalised, symmetrised, weighted_mean
+from mtsim_core.results.study_data import Record
+from mtsim_core.results.weights import Weights
+
+ENOUGH_COVERAGE = 0.5
+LEAST_EFFECT = 0.1
+FEW_PAIRS = 10
+
+
+def are_comparable(distances: Floats, coverage: Floats) -> Bools:
+    return (coverage >= ENOUGH_COVERAGE - 1e-12) & ~np.isnan(distances)
+
+
+def ranking(task: int, distances: Floats, comparable: Bools) -> Ints:
+    """The other tasks: the comparable ones from nearest to farthest, then the rest likewise."""
+    order = np.lexsort((distances, ~comparable))
+    return order[order != task]
+
+
+@dataclass(frozen=True, eq=False)
+class Breakdown:
+    """One reference task against all, as arrays of shape (others, features). Contributions sum to the distance."""
+
+    distance: Floats
+    weight: Floats
+    contribution: Floats
+    overlap: Floats
+
+    def by_contribution(self, other: int) -> Ints:
+        """The features from the largest contribution to the smallest, those that cannot be compared last."""
+        return np.lexsort((-np.nan_to_num(self.distance[other], nan=-1), -self.contribution[other]))
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    record: Record
+    weights: Weights = field(default_factory=Weights)
+
+    def __post_init__(self) -> None:
+        if not self.importances.any():
+            raise MtsimError(
+                "Every weight is zero, so there is nothing to compare. Give at least one feature a weight."
+            )
+        if self.weights.adjust_for_loss and np.isnan(self.record.losses).any():
+            without = np.array(self.record.tasks)[np.isnan(self.record.losses)]
+            raise MtsimError(
+                f"Adjusting for loss needs a loss for each model; {listing(without)} have none. Name a target."
+            )
+
+    @cached_property
+    def importances(self) -> Floats:
+        """(tasks, features): the weights in force."""
+        weights = self.weights.applied(self.record.importances, self.record.feature_names)
+        if self.record.settings.match == "best":
+            # Other tasks' names for a task's own features are no data that it lacks, and must not lower its coverage.
+            weights = normalised(weights * (self.record.curves.lengths > 0))
+        return read_only(weights)
+
+    @cached_property
+    def adjustment(self) -> Floats | None:
+        return loss_ratios(self.record.losses) if self.weights.adjust_for_loss else None
+
+    @cached_property
+    def distances(self) -> Floats:
+        """(tasks, tasks); rows are the reference. NaN where a pair shares no weighted feature."""
+        distances = weighted_mean(self.record.distances, self.importances)
+        if self.adjustment is not None:
+            distances *= self.adjustment
+        np.fill_diagonal(distances, 0.0)
+        return read_only(distances)
+
+    @cached_property
+    def coverage(self) -> Floats:
+        """(tasks, tasks): the weighted overlap. It is 0 for a task with too few visits to tell."""
+        coverage = np.einsum("fij,if->ij", self.record.overlap, self.importances)
+        coverage[self.record.too_few] = coverage[:, self.record.too_few] = 0
+        return read_only(coverage)
+
+    @cached_property
+    def comparable(self) -> Bools:
+        """The pairs of different tasks that share enough data for a claim."""
+        comparable = are_comparable(self.distances, self.coverage)
+        np.fill_diagonal(comparable, False)
+        return read_only(comparable)
+
+    @cached_property
+    def symmetric(self) -> Floats:
+        return read_only(symmetrised(self.distances))
+
+    @cached_property
+    def neighbours(self) -> Ints:
+        """Each task's nearest comparable task, or -1."""
+        nearest = np.where(self.comparable, self.distances, np.inf).argmin(axis=1)
+        return read_only(np.where(self.comparable.any(axis=1), nearest, -1))
+
+    def top_features(self, tasks: Ints, others: Ints) -> Ints:
+        """(tasks, others): the feature that contributes most to each distance, or -1 where none does."""
+        largest = np.zeros((len(tasks), len(others)))
+        top = np.full(largest.shape, -1)
+        for feature in np.flatnonzero(self.importances.any(axis=0)):
+            part = self.record.distances[feature, tasks].take(others, axis=1)
+            part *= self.importances[tasks, feature, None]
+            np.putmask(top, part > largest, feature)
+            np.fmax(largest, part, out=largest)
+        return top
+
+    @property
+    def mean_weights(self) -> Floats:
+        return normalised(self.importances.mean(axis=0))
+
+    def closest_pairs(self, count: int) -> list[tuple[int, int]]:
+        """Pairs that are comparable in both directions, by the mean of both. Two flat models are no news."""
+        return self._closest(max(count, FEW_PAIRS))[:count]
+
+    @remembered
+    def _closest(self, count: int) -> list[tuple[int, int]]:
+        responds = np.array([summary.variance > 0 for summary in self.record.summaries])
+        allowed = np.triu(self.comparable & self.comparable.T & (responds | responds[:, None]))
+        # That many rows have a pair this close, so no farther pair needs sorting.
+        bound = np.sort(self.symmetric.min(axis=1, where=allowed, initial=np.inf))[:count][-1]
+        ones, others = np.nonzero(allowed & (self.symmetric <= bound))
+        few = np.argsort(self.symmetric[ones, others], kind="stable")[:count]
+        return [(int(ones[place]), int(others[place])) for place in few]
+
+    def ranked(self, task: int) -> Ints:
+        return ranking(task, self.distances[task], self.comparable[task])
+
+    @cached_property
+    def _yardstick(self) -> Floats:
+        pairs = self.distances[self.comparable]
+        pairs.sort()
+        return pairs
+
+    def distance_at(self, share: float) -> float:
+        """The distance that this share of the comparable pairs stay within; 0 where there are none."""
+        pairs = self._yardstick
+        return float(pairs[round(share * (len(pairs) - 1))]) if len(pairs) else 0.0
+
+    def closer_than(self, distances: Floats | float) -> Floats:
+        """The share of comparable pairs that are farther apart."""
+        pairs = self._yardstick
+        return (len(pairs) - np.searchsorted(pairs, distances, side="right")) / max(len(pairs), 1)
+
+    def percent_farther(self, distances: Floats) -> Ints:
+        """`closer_than` in whole percent, rounded down, which is quicker for many."""
+        pairs = self._yardstick
+        steps = pairs[np.arange(100) * len(pairs) // 100] if len(pairs) else pairs
+        return len(steps) - np.searchsorted(steps, distances, side="right")
+
+    def breakdown(self, task: int) -> Breakdown:
+        distance = self.record.distances[:, task].T
+        weight = normalised(self.importances[task] * ~np.isnan(distance))
+        contribution = weight * np.nan_to_num(distance)
+        if self.adjustment is not None:
+            contribution *= self.adjustment[task, :, None]
+        return Breakdown(distance, weight, contribution, self.record.overlap[:, task].T)
+
+    def listed(self, task: int, other: int) -> Ints:
+        """The features of a pair, the largest contribution first. Under best match, only those of the reference."""
+        order = self.breakdown(task).by_contribution(other)
+        own = self.record.curves[task].lengths[order] > 0
+        return order[own] if self.record.matches is not None and own.any() else order
+
+    @cached_property
+    def weighted_effect(self) -> float:
+        """How far the weighted features move the median task's predictions, as a share of their spread.
+
+        Each counts by its weight over the largest, so that many small weights beside a real effect do not hide it.
+        """
+        felt = np.linalg.norm(self.importances * self.record.spreads, axis=1)
+        whole = self.importances.max(axis=1) * np.sqrt([summary.variance for summary in self.record.summaries])
+        return float(np.median(np.divide(felt, whole, out=np.zeros(len(felt)), where=whole > 0)))
+
+    @property
+    def has_signal(self) -> bool:
+        if self.record.pooled and self.record.heterogeneity:
+            return bool(self.record.heterogeneity.differing[self.mean_weights > 0].any())
+        return not self.record.mostly_fails and self.weighted_effect >= LEAST_EFFECT
+
+    @property
+    def classes(self) -> Ints | None:
+        """The pooled model's groups, as long as every feature that sets them apart has some weight."""
+        pooled = self.record.pooled
+        apply = pooled and self.has_signal and self.mean_weights[np.array(pooled.separating)].all()
+        return pooled.groups if pooled and apply else None
+
+    def shows_classes(self, count: int | None) -> bool:
+        """Whether `count` groups are the pooled model's, and no cut of the tree."""
+        return self.classes is not None and self.classes.max() > 1 and count in (None, self.classes.max())
+
+    @remembered
+    def grouping(self, linkage: str) -> Grouping:
+        most = int(self.record.pooled.groups.max()) if self.record.pooled else MOST_SUGGESTED
+        return Grouping(self.symmetric, linkage, most if self.has_signal else 1, self.classes)

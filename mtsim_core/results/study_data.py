@@ -1,0 +1,222 @@
+"""Everything that a study file holds. A new field needs a default, so that older files still open."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from mtsim_core._utils.arrays import Bools, Floats, Ints, freeze_arrays
+from mtsim_core._utils.wording import label, listing
+from mtsim_core.check import Check
+from mtsim_core.cohort.tasks import Attribute, Feature, Target
+from mtsim_core.columns import Columns
+from mtsim_core.errors import MtsimError
+from mtsim_core.explain.explanation import Summary
+from mtsim_core.measure import Axis, Curve, Curves, Ruler, smoothed
+from mtsim_core.pooled import Heterogeneity
+from mtsim_core.results.borrowing import Borrowing, Training
+from mtsim_core.results.changes import Changes
+from mtsim_core.results.pooled import PooledResult
+from mtsim_core.results.resamples import Resamples
+from mtsim_core.results.smoothing import SmoothingEffect
+from mtsim_core.results.weights import Weights
+from mtsim_core.settings import Settings
+
+LEAST_R2 = 0.1
+"""Above 0, because repeats within a visit lift a model of pure noise that far when no block column is named."""
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """When a study was made, by which libraries, and the SHA-256 of each input."""
+
+    created: str
+    versions: dict[str, str]
+    inputs: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Record:
+    title: str = "Untitled study"
+    noun: str = "task"
+    """What a task is called."""
+    tasks: tuple[str, ...]
+    features: tuple[Feature, ...]
+    target: Target
+    columns: Columns
+    settings: Settings
+    summaries: tuple[Summary, ...]
+    attributes: dict[str, Attribute]
+    axes: tuple[Axis, ...]
+    scale: float
+    """The root of the mean over tasks of the variance of their predictions."""
+    curves: Curves
+    """(tasks, features, points)"""
+    importances: Floats
+    """(tasks, features)"""
+    distances: Floats
+    """(features, tasks, tasks)"""
+    overlap: Floats
+    """(features, tasks, tasks)"""
+    matches: Ints | None = None
+    """(features, tasks, tasks), under best match: the other task's feature that each distance is to, or -1"""
+    smoothed: Floats | None = None
+    """The effect of `curves` after smoothing, if that is on"""
+    smoothing_effect: SmoothingEffect | None = None
+    resamples: Resamples | None = None
+    borrowing: Borrowing | None = None
+    training: Training | None = None
+    pooled: PooledResult | None = None
+    heterogeneity: Heterogeneity | None = None
+    checks: tuple[Check, ...]
+    """What came up while the study ran; the other checks are computed from it."""
+    provenance: Provenance
+    weights: Weights = field(default_factory=Weights)
+    """The weights that the study opens with."""
+    weight_sets: dict[str, Weights] = field(default_factory=dict)
+    changes: Changes | None = None
+    """Since the study that this one updates."""
+
+    def __post_init__(self) -> None:
+        freeze_arrays(self)
+
+    @cached_property
+    def shown(self) -> Curves:
+        """The curves that are drawn and put into words."""
+        return self.curves if self.smoothed is None else replace(self.curves, effect=self.smoothed)
+
+    @property
+    def measured(self) -> Curves:
+        """The curves that distances are between."""
+        return self.shown if self.settings.smoothing == "distances" else self.curves
+
+    def as_measured(self, effect: Floats) -> Floats:
+        """Resampled effects, smoothed if the distances are."""
+        if self.settings.smoothing != "distances":
+            return effect
+        return smoothed(self.curves, [feature.categorical for feature in self.features], effect)
+
+    @property
+    def ruler(self) -> Ruler:
+        return Ruler(self.axes, [feature.levels for feature in self.features], self.scale, self.settings)
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(feature.name for feature in self.features)
+
+    @property
+    def losses(self) -> Floats:
+        return np.array([np.nan if summary.loss is None else summary.loss.value for summary in self.summaries])
+
+    @cached_property
+    def means(self) -> Floats:
+        """Each task's mean target, for showing. Where it was centred, that is 0 and not the rounding error left."""
+        means = np.array([summary.mean for summary in self.summaries], float)
+        return np.where(np.abs(means) < 1e-6 * self.scale, 0.0, means)
+
+    @cached_property
+    def typical_effects(self) -> Floats:
+        """For each feature, how far a curve rises from its lowest to its highest, at the median over tasks."""
+        rises = np.fmax.reduce(self.curves.effect, axis=-1) - np.fmin.reduce(self.curves.effect, axis=-1)
+        return np.ma.median(np.ma.masked_invalid(rises), axis=0).filled(np.nan)
+
+    @cached_property
+    def failing_models(self) -> int:
+        """A supplied loss may be of any measure, so it says nothing here."""
+        losses = (summary.loss for summary in self.summaries)
+        scores = (loss.r2 for loss in losses if loss is not None and loss.basis != "supplied")
+        return sum(score is None or score < LEAST_R2 for score in scores)
+
+    @property
+    def mostly_fails(self) -> bool:
+        return 2 * self.failing_models > len(self.tasks)
+
+    @cached_property
+    def spreads(self) -> Floats:
+        """(tasks, features)"""
+        return self.curves.spread
+
+    @property
+    def too_few(self) -> Bools:
+        """The tasks with too few visits to tell, of which nothing is claimed."""
+        return np.array(self.pooled.too_few) if self.pooled else np.zeros(len(self.tasks), bool)
+
+    @property
+    def ranges(self) -> Floats:
+        """(tasks, features, 2): where each task has data. The pooled model's curves go on beyond that."""
+        edges = self.curves.edges
+        return self.pooled.ranges if self.pooled else np.stack([edges[..., 0], np.fmax.reduce(edges, axis=-1)], axis=-1)
+
+    @property
+    def draw_noun(self) -> str:
+        """What one of the `resamples` is called."""
+        return "posterior draw" if self.pooled else "resample"
+
+    def called(self, task: int) -> str:
+        """'patient 14'; a name that already says what it is stands alone."""
+        name = self.tasks[task]
+        return name if name.lower().startswith(self.noun.lower()) else f"{self.noun} {name}"
+
+    def curve(self, task: int, feature: int, *, raw: bool = False) -> Curve:
+        smooth = not (raw or self.smoothed is None or self.features[feature].categorical)
+        points = (self.shown if smooth else self.curves)[task, feature]
+        curve = points.single(self.features[feature].levels)
+        margin = None if self.resamples is None else self.resamples.margin(task, feature, points if smooth else None)
+        return curve if margin is None else replace(curve, margin=margin[: len(curve.effect)])
+
+    def task_index(self, task: object) -> int:
+        return _index(self.tasks, task, self.noun)
+
+    def feature_index(self, feature: object) -> int:
+        return _index(self.feature_names, feature, "feature")
+
+    def validate(self) -> None:
+        """Raise ValueError unless the parts fit together; for a record read from a file."""
+        tasks, features = len(self.tasks), len(self.features)
+        self.curves.validate()
+        per_task = (set(self.tasks), self.summaries, *self.attributes.values())
+        if not (
+            tasks >= 2
+            and features >= 1
+            and self.scale > 0
+            and all(len(values) == tasks for values in per_task)
+            and len(self.axes) == len(set(self.feature_names)) == features
+            and self.curves.edges.shape[:-1] == self.importances.shape == (tasks, features)
+            and self.distances.shape == self.overlap.shape == (features, tasks, tasks)
+        ):
+            raise ValueError("its parts differ in size")
+        if not (self.importances >= 0).all() or any(
+            (layer < 0).any() or np.isinf(layer).any() for layer in self.distances
+        ):
+            raise ValueError("it holds impossible numbers")
+        if self.resamples is not None:
+            self.resamples.validate(self.curves)
+        if self.borrowing is not None:
+            self.borrowing.validate(tasks)
+        if self.training is not None:
+            self.training.validate()
+        if self.pooled is not None:
+            self.pooled.validate(tasks, features)
+        if self.heterogeneity is not None:
+            self.heterogeneity.validate(features)
+        if self.smoothed is not None:
+            self.shown.validate()
+        if self.matches is not None:
+            self._validate_matches(self.matches)
+
+    def _validate_matches(self, matches: Ints) -> None:
+        if matches.shape != self.distances.shape or not np.isin(matches, np.arange(-1, len(self.features))).all():
+            raise ValueError("its matches are no features")
+        categorical = np.array([feature.categorical for feature in self.features])
+        lengths = self.curves.lengths
+        for feature, layer in enumerate(matches.astype(np.intp)):
+            tasks, others = np.nonzero(layer >= 0)
+            found = layer[tasks, others]
+            if (categorical[found] != categorical[feature]).any() or not lengths[others, found].all():
+                raise ValueError("its matches are no curves of the same kind")
+
+
+def _index(names: tuple[str, ...], wanted: object, noun: str) -> int:
+    if label(wanted) not in names:
+        raise MtsimError(f"This study has no {noun} '{label(wanted)}'. It has {listing(names, 20)}.")
+    return names.index(label(wanted))

@@ -1,0 +1,60 @@
+"""The study file: a versioned zip of JSON and arrays. docs/study-file.md describes it."""
+
+import zipfile
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mtsim_core._utils.archive import read_content, read_header, replacing, unpacked_size, write_archive
+from mtsim_core.errors import MtsimError
+from mtsim_core.limits import MEGABYTE, Limits
+from mtsim_core.results.study_data import Record
+
+FORMAT = "mtsim study"
+VERSION = 2
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    ValueError,
+    KeyError,
+    TypeError,
+    IndexError,
+    RuntimeError,
+    MemoryError,
+)
+
+
+def write_record(record: Record, path: Path) -> None:
+    try:
+        with replacing(path) as file:
+            write_archive(file, record, format=FORMAT, version=VERSION)
+    except OSError as error:
+        raise MtsimError(f"'{path.name}' cannot be written: {error.strerror}.") from error
+
+
+def read_record(path: Path, name: str | None = None) -> Record:
+    """`name` is what the user calls the file, where that is not its name on disk."""
+    name = name or path.name
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = unpacked_size(archive) // MEGABYTE
+            Limits.read().enforce("max_memory_mb", size, f"'{name}' holds {size:,} MB")
+            header = read_header(archive)
+            if header["format"] != FORMAT:
+                raise ValueError
+            if header["version"] > VERSION:
+                raise MtsimError(
+                    f"'{name}' was saved by a newer mtsim (format {header['version']}; this one reads up to "
+                    f"{VERSION}). Upgrade mtsim to open it."
+                )
+            record = read_content(archive, header["content"], Record)
+        record.validate()
+    except OSError as error:
+        raise MtsimError(f"'{name}' cannot be opened: {error.strerror}.") from None
+    except DAMAGE as error:
+        raise MtsimError(f"'{name}' is not a study file, or is damaged or cut short. Get a fresh copy.") from error
+    # An archive gives every array as floats.
+    return record if record.matches is None else replace(record, matches=record.matches.astype(np.int32))
