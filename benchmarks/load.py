@@ -18,7 +18,7 @@ import psutil
 import mtsim_core as mt
 from benchmarks.browsing import served_page, studying
 from benchmarks.simulated_studies import simulated_study
-from mtsim_app.jobs import ANALYSIS, Job, Order
+from mtsim_app.jobs import ANALYSIS, Job, JobSpec
 from mtsim_app.workspace import TableSource
 from mtsim_app.workspace.uploads import receive
 from mtsim_core.columns import Columns
@@ -95,7 +95,7 @@ def long_job(server: Any) -> Job[None]:
     np.savetxt(text, np.column_stack(columns), "%.4g", ",", header=",".join(["task", "y", *names]), comments="")
     table = TableSource((receive(io.BytesIO(text.getvalue()), None, "table.csv", folder.inputs),))
     job, roles = Job(folder, ANALYSIS), Columns(task="task", targets=("y",), features=tuple(names))
-    job.submit(Order(table=table, columns=roles, settings=mt.Settings(model="forest")))
+    job.submit(JobSpec(table=table, columns=roles, settings=mt.Settings(model="forest")))
     return job
 
 

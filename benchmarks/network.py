@@ -10,7 +10,7 @@ from scipy.stats import spearmanr
 
 import mtsim_core as mt
 from benchmarks.speed.tables import stations
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 
 
 def main() -> None:
@@ -26,7 +26,7 @@ def main() -> None:
         started = time.perf_counter()
         network = mt.analyze(table, **roles, block="day", guide=guide, settings=mt.Settings(bins=30, model="network"))
         seconds = time.perf_counter() - started
-        losses = [summary.loss for summary in comparison_of(network).record.summaries if summary.loss.of_the_mean]
+        losses = [summary.loss for summary in get_comparison(network).data.summaries if summary.loss.of_the_mean]
         print(
             f"Sharing {sharing}, {seconds:.0f} s. Held-out days: RMSE {np.mean([loss.value for loss in losses]):.2f} "
             f"against {np.mean([loss.of_the_mean for loss in losses]):.2f} for each station's mean; better at "

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 import mtsim_core as mt
-from mtsim_core.api.study import Study, comparison_of
+from mtsim_core.api.study import Study, get_comparison
 from mtsim_core.measure import Curves, normalised
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.resamples import Resamples
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 FEATURES, GROUPS, ROWS, RESAMPLES = 16, 4, 400, 30
 
@@ -24,7 +24,7 @@ def simulated_study(tasks: int) -> Study:
     curves, importances = Curves(edges, effect * slopes[..., None], share), normalised(np.abs(slopes))
     distances = np.array([np.abs(np.subtract.outer(own, own)) / (4 * unit.scale) for own in slopes.T])
     stretch = random.normal(1, 0.1, (RESAMPLES, *slopes.shape))
-    record = replace(
+    data = replace(
         unit,
         tasks=tuple(map(str, range(1, tasks + 1))),
         summaries=tuple(replace(unit.summaries[0], mean=float(mean)) for mean in slopes.sum(axis=1) / 2),
@@ -40,11 +40,11 @@ def simulated_study(tasks: int) -> Study:
             noise=np.abs((stretch - 1) * slopes) / (4 * unit.scale),
         ),
     )
-    return Study(Comparison(record))
+    return Study(Comparison(data))
 
 
-def _with_slopes_of_one() -> Record:
+def _with_slopes_of_one() -> StudyData:
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.random((2 * ROWS, FEATURES)), columns=range(1, FEATURES + 1)).add_prefix("x")
     table = table.assign(y=table.sum(axis=1) + random.normal(0, 0.3, len(table)), task=np.repeat(["a", "b"], ROWS))
-    return comparison_of(mt.analyze(table, task="task", target="y", settings=mt.Settings(model="linear"))).record
+    return get_comparison(mt.analyze(table, task="task", target="y", settings=mt.Settings(model="linear"))).data

@@ -64,7 +64,7 @@ def main() -> None:
             stored = time.perf_counter() - start
             driving.expect(page.locator("#table-size")).to_contain_text(f"{rows:,} rows")
         read = time.perf_counter() - start
-        assert folder.place_of(folder.setup().table.files[0]).stat().st_size == size
+        assert folder.upload_path(folder.setup().table.files[0]).stat().st_size == size
     growth = max(sizes) - sizes[0]
     print(f"{size / MEGABYTE:,.0f} MB, {rows:,} rows: stored after {stored:.1f} s, previewed after {read:.1f} s")
     print(f"The web process grew by {growth:.1f} MB at most, from {sizes[0]:.0f} MB (target: under {TARGET_MB} MB)")

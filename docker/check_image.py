@@ -112,7 +112,7 @@ def test_uploaded_models_run_confined_and_nothing_is_compiled(container, server,
         driving.expect(page.locator("#models-tally")).to_contain_text("5 of 5")
         driving.run(page)
         driving.assert_heatmap_shows(page, expected)
-    ran = [summary.model for summary in folder.record().summaries]
+    ran = [summary.model for summary in folder.study_data().summaries]
     assert ran == ["RandomForestRegressor", "XGBRegressor", "LGBMRegressor", "RandomForestRegressor", "OnnxModel"]
 
     # Without the waiver, a child opens no pickle unless it has tried Landlock and seccomp and both held.

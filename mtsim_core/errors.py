@@ -13,7 +13,7 @@ class NotAModelError(ModelError):
     """A file is damaged or holds no model. That is a slip in what was handed in, so the study does not start."""
 
 
-def cause_of(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """Someone else's exception, short enough for a message."""
     text = " ".join(str(error).split())
     return f"{type(error).__name__}: {text[:300]}".removesuffix(": ").rstrip(".")

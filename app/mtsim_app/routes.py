@@ -33,9 +33,9 @@ def health() -> Response:
 @routes.get("/study/<study_id>/download")
 def download(study_id: str) -> Response:
     folder = _workspace().view(study_id)
-    record = folder.record()
+    data = folder.study_data()
     _workspace().note("exported", folder, what="study file")
-    name = re.sub(r"[^\w .()-]+", "_", record.title).strip(" .")[:100] or "study"
+    name = re.sub(r"[^\w .()-]+", "_", data.title).strip(" .")[:100] or "study"
     return send_file(folder.study_file(), "application/octet-stream", as_attachment=True, download_name=f"{name}.mtsim")
 
 

@@ -14,9 +14,9 @@ from benchmarks.speed.measuring import seconds
 from benchmarks.speed.tables import FEATURES, simulated, true_models
 from mtsim_core.cohort.splitting import split_tasks
 from mtsim_core.columns import Columns
-from mtsim_core.explain.explanation import curves_of
+from mtsim_core.explain.explanation import compute_curves
 from mtsim_core.measure import Polylines, all_pairs
-from mtsim_core.models.external.model import GivenModel
+from mtsim_core.models.external.model import ExternalModel
 
 BINS, ROWS = 30, 7600
 SETTINGS = mt.Settings(bins=BINS).resolved()
@@ -41,7 +41,7 @@ def ale(cores: int) -> str:
     forest, inputs = _forest(rows, cores), rows[FEATURES]
     cohort = split_tasks(table, Columns(task="task", targets=("y",)), for_given_models=True)
     context = cohort.tasks[0], cohort.schema, SETTINGS
-    ours = seconds(lambda: curves_of(GivenModel(forest, *context), *context), 5)
+    ours = seconds(lambda: compute_curves(ExternalModel(forest, *context), *context), 5)
     one_pass = seconds(lambda: forest.predict(inputs), 5)
     times = {
         "PyALE": seconds(lambda: _pyale(forest, inputs), 2),

@@ -20,7 +20,7 @@ class _Memo:
         return _Memo, ()
 
 
-def remembered(function: Function) -> Function:
+def memoize(function: Function) -> Function:
     """Keeps each result on the first argument. A second thread that asks for the same one waits for the first."""
 
     @wraps(function)

@@ -76,10 +76,10 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
 
 
-def standing(closer_than: float) -> str:
+def describe_rank(closer_than: float) -> str:
     """A distance's yardstick, from the share of pairs that are farther apart.
 
-    >>> standing(0.967), standing(0.0)
+    >>> standing(0.967), describe_rank(0.0)
     ('closer than 96% of pairs', 'farther than 99% of pairs')
     """
     if closer_than >= 0.5:

@@ -8,22 +8,22 @@ import pandas as pd
 
 from mtsim_core._utils.wording import counted
 from mtsim_core.errors import MtsimError
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 from mtsim_core.settings import Divergence, Settings
 
 
 class Relations:
     """From whom each task should borrow data. Rows are the borrowers. An option left at None is the study's own."""
 
-    def __init__(self, record: Record) -> None:
-        if record.borrowing is None:
+    def __init__(self, data: StudyData) -> None:
+        if data.borrowing is None:
             raise MtsimError(
                 "Borrowing has not been measured for this study. Run it with borrowing=True, or --borrowing."
             )
-        self._record, self._found = record, record.borrowing
+        self._data, self._found = data, data.borrowing
 
     def __repr__(self) -> str:
-        return f"<Relations of {counted(len(self._record.tasks), self._record.noun)}>"
+        return f"<Relations of {counted(len(self._data.tasks), self._data.noun)}>"
 
     def coefficients(
         self, *, kappa1: float | None = None, kappa2: float | None = None, divergence: Divergence | None = None
@@ -55,10 +55,10 @@ class Relations:
         return errors.assign(verdict=self._found.verdicts)
 
     def _with(self, **options: Any) -> Settings:
-        return replace(self._record.settings, **{name: value for name, value in options.items() if value is not None})
+        return replace(self._data.settings, **{name: value for name, value in options.items() if value is not None})
 
     def _tasks(self, name: str = "task") -> pd.Index:
-        return pd.Index(self._record.tasks, name=name)
+        return pd.Index(self._data.tasks, name=name)
 
     def _square(self, values: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(values, self._tasks(), self._tasks("donor"))

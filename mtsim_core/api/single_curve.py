@@ -9,8 +9,8 @@ from mtsim_core.errors import MtsimError
 from mtsim_core.limits import Limits
 from mtsim_core.measure import Curve, accumulate, bin_features
 from mtsim_core.models.external.boosters import native
-from mtsim_core.models.external.inspection import classes_of
-from mtsim_core.models.external.model import GivenModel
+from mtsim_core.models.external.inspection import list_classes
+from mtsim_core.models.external.model import ExternalModel
 from mtsim_core.settings import Partition, Settings
 
 
@@ -35,8 +35,8 @@ def ale(
     model = native(model)
     settings = Settings(bins=bins, partition=partition, target_class=target_class)
     Limits.read().enforce("max_bins", bins, f"bins is {bins:,}")
-    cohort = with_class(lone_task(X, str(feature)), settings.target_class, classes_of(model))
+    cohort = with_class(lone_task(X, str(feature)), settings.target_class, list_classes(model))
     (task,), schema = cohort.tasks, cohort.schema
     binned = bin_features(task.values, schema.categorical, settings.bins, settings.partition)
-    curves = accumulate(GivenModel(model, task, schema, settings).differences, task.values, binned)
+    curves = accumulate(ExternalModel(model, task, schema, settings).differences, task.values, binned)
     return curves[0].single(schema.features[0].levels)

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from mtsim_core._utils.wording import counted
-from mtsim_core.analyses.checks.run import checks_of
-from mtsim_core.analyses.groups.outliers import outliers_of
+from mtsim_core.analyses.checks.run import run_checks
+from mtsim_core.analyses.groups.outliers import score_outliers
 from mtsim_core.analyses.groups.support import group_support
-from mtsim_core.analyses.stability.intervals import noise_floors, standing_of
+from mtsim_core.analyses.stability.intervals import distance_intervals, noise_floors
 from mtsim_core.api.relations import Relations
 from mtsim_core.check import Check
 from mtsim_core.errors import MtsimError
@@ -20,7 +20,7 @@ from mtsim_core.measure import Curve
 from mtsim_core.presentation.notebook import summary_html
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.matched_curves import match_names
-from mtsim_core.results.study_file import read_record, write_record
+from mtsim_core.results.study_file import read_study, write_study
 from mtsim_core.results.weights import Mode, Weights
 from mtsim_core.settings import Settings
 
@@ -29,26 +29,26 @@ class Study:
     """The result of `analyze` or `load`. It holds curves and distances, but no rows and no models."""
 
     def __init__(self, comparison: Comparison) -> None:
-        self._comparison, self._record = comparison, comparison.record
+        self._comparison, self._data = comparison, comparison.data
 
     def __repr__(self) -> str:
-        return f"<Study of {counted(len(self.tasks), self._record.noun)}, {counted(len(self.features), 'feature')}>"
+        return f"<Study of {counted(len(self.tasks), self._data.noun)}, {counted(len(self.features), 'feature')}>"
 
     def _repr_html_(self) -> str:
         return summary_html(self._comparison)
 
     @property
     def tasks(self) -> tuple[str, ...]:
-        return self._record.tasks
+        return self._data.tasks
 
     @property
     def features(self) -> tuple[str, ...]:
-        return self._record.feature_names
+        return self._data.feature_names
 
     @property
     def settings(self) -> Settings:
         """The settings that were used, with the preset's values written out."""
-        return self._record.settings
+        return self._data.settings
 
     @property
     def importances(self) -> pd.DataFrame:
@@ -58,15 +58,15 @@ class Study:
     @property
     def losses(self) -> pd.DataFrame:
         """By task: `loss` (RMSE, or the Brier score), `r2`, their `basis`, and the share `unexplained` by curves."""
-        losses = [summary.loss for summary in self._record.summaries]
+        losses = [summary.loss for summary in self._data.summaries]
         rows = [(None, None, None) if loss is None else (loss.value, loss.r2, loss.basis) for loss in losses]
         table = pd.DataFrame(rows, self._tasks(), ["loss", "r2", "basis"]).astype({"loss": float, "r2": float})
-        return table.assign(unexplained=np.array([summary.unexplained for summary in self._record.summaries], float))
+        return table.assign(unexplained=np.array([summary.unexplained for summary in self._data.summaries], float))
 
     @property
     def checks(self) -> tuple[Check, ...]:
         """What may make this study mislead, each with a stable `code`, a `message` and a `remedy`."""
-        return checks_of(self._comparison)
+        return run_checks(self._comparison)
 
     def weighted(
         self, weights: Mapping[str, float] | None = None, *, mode: Mode = "replace", adjust_for_loss: bool = False
@@ -77,7 +77,7 @@ class Study:
         `"scale"` they multiply each task's own, and features left out keep theirs. None keeps each task's own.
         """
         chosen = Weights({} if weights is None else dict(weights), mode, bool(adjust_for_loss))
-        return Study(Comparison(self._record, replace(chosen, mode="scale") if weights is None else chosen))
+        return Study(Comparison(self._data, replace(chosen, mode="scale") if weights is None else chosen))
 
     def distances(self) -> pd.DataFrame:
         """Task by task. Rows are the reference, whose importances weigh the features, so it is not symmetric."""
@@ -85,11 +85,11 @@ class Study:
 
     def feature_distances(self, feature: str) -> pd.DataFrame:
         """Task by task, from one feature's curve to its namesake's or its best match's; NaN where there is none."""
-        return self._square(self._record.distances[self._record.feature_index(feature)])
+        return self._square(self._data.distances[self._data.feature_index(feature)])
 
     def nearest(self, task: str) -> pd.DataFrame:
         """The other tasks, nearest first, with `distance` and `coverage`. Those with coverage under 0.5 come last."""
-        reference = self._record.task_index(task)
+        reference = self._data.task_index(task)
         columns = {"distance": self._comparison.distances[reference], "coverage": self._comparison.coverage[reference]}
         return pd.DataFrame(columns, self._tasks()).take(self._comparison.ranked(reference))
 
@@ -98,30 +98,30 @@ class Study:
 
         Under best match, `match` names the feature of `other` that each was compared with.
         """
-        reference, row = self._record.task_index(task), self._record.task_index(other)
+        reference, row = self._data.task_index(task), self._data.task_index(other)
         columns = vars(self._comparison.breakdown(reference))
-        if self._record.matches is not None:
-            columns = {"match": match_names(self._record, reference), **columns}
+        if self._data.matches is not None:
+            columns = {"match": match_names(self._data, reference), **columns}
         return pd.DataFrame({name: values[row] for name, values in columns.items()}, self._features())
 
     def curve(self, task: str, feature: str, *, smoothed: bool = False) -> Curve:
         """The curve as the model gave it, or its spline."""
         if smoothed:
             self._require_smoothing()
-        record = self._record
-        return record.curve(record.task_index(task), record.feature_index(feature), raw=not smoothed)
+        data = self._data
+        return data.curve(data.task_index(task), data.feature_index(feature), raw=not smoothed)
 
     def smoothing(self) -> pd.Series:
         """The distances with and without smoothing, under each task's own importances; `difference` is their gap."""
         self._require_smoothing()
-        if (effect := self._record.smoothing_effect) is None:
+        if (effect := self._data.smoothing_effect) is None:
             raise MtsimError("No two tasks have a distance, so smoothing changes none.")
         spreads = {"raw": effect.raw, "smoothed": effect.smoothed, "difference": effect.difference}
         figures = {f"{name}_{part}": value for name, each in spreads.items() for part, value in vars(each).items()}
         return pd.Series({**figures, "rmse": effect.rmse, "spearman": effect.spearman}, dtype=float, name="smoothing")
 
     def _require_smoothing(self) -> None:
-        if self._record.smoothed is None:
+        if self._data.smoothed is None:
             raise MtsimError('This study was not smoothed. Run it with Settings(smoothing="display").')
 
     def clusters(self, k: int | None = None, *, linkage: str = "ward") -> pd.Series:
@@ -130,14 +130,14 @@ class Study:
 
     def membership(self) -> pd.DataFrame:
         """Task by group: the pooled model's probability of each of its groups. Rows sum to 1, whatever the weights."""
-        if (pooled := self._record.pooled) is None:
+        if (pooled := self._data.pooled) is None:
             raise MtsimError('Only the pooled model gives probabilities of groups. Run with Settings(model="pooled").')
         groups = pd.RangeIndex(1, pooled.membership.shape[1] + 1, name="group")
         return pd.DataFrame(pooled.membership, self._tasks(), groups)
 
     def heterogeneity(self) -> pd.DataFrame:
         """By feature: the `spread` of the tasks' curves in the target's units, and the `p` value of no spread."""
-        if (found := self._record.heterogeneity) is None:
+        if (found := self._data.heterogeneity) is None:
             raise MtsimError(
                 "This study has no test of whether tasks differ. That needs a target, and is made when a whole table "
                 "is run; a study from an earlier version of mtsim must be run again."
@@ -150,11 +150,11 @@ class Study:
         `low` and `high` are a 90% interval on `distance`. `among_nearest` is the share of resamples in which the task
         is one of the five nearest. Two tasks whose distance is at most `noise` are not distinguishable.
         """
-        if self._record.resamples is None:
+        if self._data.resamples is None:
             raise MtsimError("This study has no resamples. Run it with resamples=30.")
-        reference = self._record.task_index(task)
-        standing = standing_of(self._comparison, reference)
-        columns = {name: getattr(standing, name, np.nan) for name in ("low", "high", "among_nearest", "noise")}
+        reference = self._data.task_index(task)
+        intervals = distance_intervals(self._comparison, reference)
+        columns = {name: getattr(intervals, name, np.nan) for name in ("low", "high", "among_nearest", "noise")}
         table = pd.DataFrame({"distance": self._comparison.distances[reference], **columns}, self._tasks())
         return table.take(self._comparison.ranked(reference))
 
@@ -169,25 +169,25 @@ class Study:
 
         The score is distance over noise, as a multiple of the median task's.
         """
-        found = outliers_of(self._comparison)
+        found = score_outliers(self._comparison)
         columns = {"distance": found.distance, "noise": noise_floors(self._comparison), "score": found.score}
         return pd.DataFrame(columns, self._tasks()).take(found.ranked)
 
     @property
     def relations(self) -> Relations:
         """From whom each task should borrow data, in a study that was run with `borrowing=True`."""
-        return Relations(self._record)
+        return Relations(self._data)
 
     def learnt_coefficients(self) -> pd.DataFrame:
         """Task by donor: the coefficients that an adversarial network ended with. Each row sums to 1."""
-        if (training := self._record.training) is None:
+        if (training := self._data.training) is None:
             raise MtsimError('This study has no adversarial network. Run it with Settings(model="amtnn").')
         tasks = pd.Index(training.tasks, name="task")
         return pd.DataFrame(training.coefficients, tasks, tasks.rename("donor"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a study file, with the weights in force."""
-        write_record(replace(self._record, weights=self._comparison.weights), Path(path))
+        write_study(replace(self._data, weights=self._comparison.weights), Path(path))
 
     def _tasks(self, name: str = "task") -> pd.Index:
         return pd.Index(self.tasks, name=name)
@@ -201,10 +201,10 @@ class Study:
 
 def load(path: str | os.PathLike[str]) -> Study:
     """Open a study file."""
-    record = read_record(Path(path))
-    return Study(Comparison(record, record.weights))
+    data = read_study(Path(path))
+    return Study(Comparison(data, data.weights))
 
 
-def comparison_of(study: Study) -> Comparison:
+def get_comparison(study: Study) -> Comparison:
     """For the rest of mtsim, which works on arrays."""
     return study._comparison

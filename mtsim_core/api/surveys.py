@@ -11,7 +11,7 @@ import pandas as pd
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import counted
 from mtsim_core.analyses.checks.models import model_checks
-from mtsim_core.analyses.groups.k_means import cheap_groups, refuse_best_match, weighted_points
+from mtsim_core.analyses.groups.k_means import k_means_groups, refuse_best_match, weighted_points
 from mtsim_core.api.study import Study
 from mtsim_core.check import Check
 from mtsim_core.errors import MtsimError
@@ -21,59 +21,59 @@ from mtsim_core.limits import Limits
 from mtsim_core.measure import weighted_mean
 from mtsim_core.pipeline.assembly import along_axis
 from mtsim_core.pipeline.pairs import enforce_matching, rematched, with_pairs
-from mtsim_core.pipeline.run import computed
+from mtsim_core.pipeline.run import run_study
 from mtsim_core.progress import Progress, silent
 from mtsim_core.results.comparison import Comparison, are_comparable, ranking
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 from mtsim_core.settings import Settings
 
 
 class Survey:
     """The result of `survey`. It holds each task's curves and feature values, but no models and no pairs."""
 
-    def __init__(self, record: Record, values: Sequence[Floats]) -> None:
-        self._record, self._values = record, values
-        self._importances = Comparison(record).importances
+    def __init__(self, data: StudyData, values: Sequence[Floats]) -> None:
+        self._data, self._values = data, values
+        self._importances = Comparison(data).importances
 
     def __repr__(self) -> str:
-        return f"<Survey of {counted(len(self.tasks), 'task')}, {counted(len(self._record.features), 'feature')}>"
+        return f"<Survey of {counted(len(self.tasks), 'task')}, {counted(len(self._data.features), 'feature')}>"
 
     @property
     def tasks(self) -> tuple[str, ...]:
-        return self._record.tasks
+        return self._data.tasks
 
     @property
     def checks(self) -> tuple[Check, ...]:
         """What may mislead in the rows and the models. The checks that need pairs come with `study`."""
-        return (*model_checks(self._record), *self._record.checks)
+        return (*model_checks(self._data), *self._data.checks)
 
     def nearest(self, task: str) -> pd.DataFrame:
         """What `Study.nearest` gives in a study of all the tasks."""
-        reference = self._record.task_index(task)
+        reference = self._data.task_index(task)
         rows = np.array([reference])
-        layers, overlap = _compared(self._record, self._values, rows)
-        rematched(self._record, layers, overlap, self._values, self._values, rows)
+        layers, overlap = _compared(self._data, self._values, rows)
+        rematched(self._data, layers, overlap, self._values, self._values, rows)
         distance = weighted_mean(layers, self._importances[rows])[0]
         coverage = np.einsum("fij,if->ij", overlap, self._importances[rows])[0]
-        coverage *= ~(self._record.too_few | self._record.too_few[reference])
+        coverage *= ~(self._data.too_few | self._data.too_few[reference])
         table = pd.DataFrame({"distance": distance, "coverage": coverage}, pd.Index(self.tasks, name="task"))
         return table.take(ranking(reference, distance, are_comparable(distance, coverage)))
 
     def groups(self, k: int) -> pd.Series:
         """Each task's group by a cheap measure, from 1 for the largest to `k`."""
-        record = self._record
-        refuse_best_match(record.settings)
-        groups = cheap_groups(weighted_points(record.measured, record.axes, self._importances), k, record.settings.seed)
+        data = self._data
+        refuse_best_match(data.settings)
+        groups = k_means_groups(weighted_points(data.measured, data.axes, self._importances), k, data.settings.seed)
         return pd.Series(groups, pd.Index(self.tasks, name="task"), name="group")
 
     def study(self, tasks: Iterable[str]) -> Study:
         """A study of these tasks, with no refit. Its distances are theirs in a study of all the tasks."""
         names = tasks if isinstance(tasks, Iterable) and not isinstance(tasks, str) else [tasks]
-        kept = np.unique([self._record.task_index(name) for name in names])
+        kept = np.unique([self._data.task_index(name) for name in names])
         if len(kept) < 2:
             raise MtsimError(f"A study compares at least two tasks, not {len(kept)}. Name more.")
-        enforce_pairs(len(kept), len(self._record.features))
-        part, values = _part_of(self._record, kept), [self._values[task] for task in kept]
+        enforce_pairs(len(kept), len(self._data.features))
+        part, values = _select_tasks(self._data, kept), [self._values[task] for task in kept]
         enforce_matching(values, part.settings)
         return Study(Comparison(with_pairs(part, *_compared(part, values), values, self._values)))
 
@@ -105,13 +105,13 @@ def survey(
     given = {"models": models, "importances": importances, "losses": losses, "scheduler": scheduler, "cache": cache}
     given |= {"encoder": encoder, "images": images, "guide": guide}
     plan = plan_of(columns, settings, **given)
-    return surveyed(as_table(table, task=columns.task), plan, progress or silent)
+    return run_survey(as_table(table, task=columns.task), plan, progress or silent)
 
 
-def surveyed(table: pd.DataFrame, plan: Plan, progress: Progress) -> Survey:
-    run = computed(table, replace(plan, pairs=False), progress)
+def run_survey(table: pd.DataFrame, plan: Plan, progress: Progress) -> Survey:
+    run = run_study(table, replace(plan, pairs=False), progress)
     values = {task.name: task.values for task in run.cohort.tasks}
-    return Survey(run.record, [values[task] for task in run.record.tasks])
+    return Survey(run.data, [values[task] for task in run.data.tasks])
 
 
 def enforce_pairs(tasks: int, features: int) -> None:
@@ -120,32 +120,32 @@ def enforce_pairs(tasks: int, features: int) -> None:
     limits.enforce_memory(0, tasks, features, way_out)
 
 
-def _compared(record: Record, values: Sequence[Floats], rows: Ints | None = None) -> tuple[Floats, Floats]:
-    shape = (len(record.axes), len(values if rows is None else rows), len(values))
+def _compared(data: StudyData, values: Sequence[Floats], rows: Ints | None = None) -> tuple[Floats, Floats]:
+    shape = (len(data.axes), len(values if rows is None else rows), len(values))
     distances, overlap = np.empty(shape), np.empty(shape)
-    for index, axis in enumerate(record.axes):
-        curves, columns = record.measured[:, index], [own[:, index] for own in values]
-        distances[index], overlap[index] = along_axis(curves, columns, axis, record.scale, record.settings, rows)
+    for index, axis in enumerate(data.axes):
+        curves, columns = data.measured[:, index], [own[:, index] for own in values]
+        distances[index], overlap[index] = along_axis(curves, columns, axis, data.scale, data.settings, rows)
     return distances, overlap
 
 
-def _part_of(record: Record, kept: Ints) -> Record:
+def _select_tasks(data: StudyData, kept: Ints) -> StudyData:
     """The axes and the scale stay those of all tasks, so that distances can be read across groups."""
 
     def chosen(values: Sequence[Any]) -> tuple[Any, ...]:
         return tuple(values[task] for task in kept)
 
-    others = set(record.tasks) - set(chosen(record.tasks))
+    others = set(data.tasks) - set(chosen(data.tasks))
     return replace(
-        record,
-        tasks=chosen(record.tasks),
-        summaries=chosen(record.summaries),
-        attributes={name: chosen(values) for name, values in record.attributes.items()},
-        curves=record.curves[kept],
-        smoothed=None if record.smoothed is None else record.smoothed[kept],
-        importances=record.importances[kept],
+        data,
+        tasks=chosen(data.tasks),
+        summaries=chosen(data.summaries),
+        attributes={name: chosen(values) for name, values in data.attributes.items()},
+        curves=data.curves[kept],
+        smoothed=None if data.smoothed is None else data.smoothed[kept],
+        importances=data.importances[kept],
         training=None,
-        pooled=record.pooled and record.pooled.take(kept),
+        pooled=data.pooled and data.pooled.take(kept),
         heterogeneity=None,
-        checks=tuple(check for check in record.checks if not (check.tasks and others.issuperset(check.tasks))),
+        checks=tuple(check for check in data.checks if not (check.tasks and others.issuperset(check.tasks))),
     )

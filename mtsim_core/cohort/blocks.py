@@ -8,7 +8,7 @@ WINDOWS = 40
 NEGLIGIBLE_GAP = 0.05
 
 
-def blocks_of(values: Floats, ordered: bool) -> Ints:
+def assign_blocks(values: Floats, ordered: bool) -> Ints:
     """Each row's block, from one task's visit or time column. Rows where it is blank form one block.
 
     A time is cut into at most about WINDOWS stretches, each cut at the widest gap nearby, so that recordings

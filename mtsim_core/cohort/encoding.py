@@ -8,7 +8,7 @@ from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import counted, label, listing, natural
 from mtsim_core.cohort.tasks import Feature, Target
 from mtsim_core.errors import MtsimError
-from mtsim_core.io.cells import numbers_in, place_of, without_blanks
+from mtsim_core.io.cells import locate_cell, parse_numbers, without_blanks
 from mtsim_core.io.dates import refuse_stray_among_dates
 from mtsim_core.limits import Limits
 
@@ -88,7 +88,7 @@ def _as_numbers(column: pd.Series) -> Floats | None:
         return None
     if types.is_timedelta64_dtype(column):
         return _floats(column / DAY)
-    numbers = column if types.is_numeric_dtype(column) else numbers_in(column)
+    numbers = column if types.is_numeric_dtype(column) else parse_numbers(column)
     if numbers is None:
         return None
     values = _floats(numbers)
@@ -96,11 +96,11 @@ def _as_numbers(column: pd.Series) -> Floats | None:
     if len(infinite):
         raise MtsimError(
             f"Column '{column.name}' holds {counted(len(infinite), 'infinite value')}, the first in "
-            f"{place_of(column, infinite[0])}. Correct them or leave those cells blank."
+            f"{locate_cell(column, infinite[0])}. Correct them or leave those cells blank."
         )
     if len(huge := np.flatnonzero(np.abs(values) > LARGEST_NUMBER)):
         raise MtsimError(
-            f"Column '{column.name}' holds {values[huge[0]]:g} in {place_of(column, huge[0])}, and no model goes "
+            f"Column '{column.name}' holds {values[huge[0]]:g} in {locate_cell(column, huge[0])}, and no model goes "
             f"beyond {LARGEST_NUMBER:g}. Leave the cell blank if that stands for a missing value, or use a larger unit."
         )
     return values

@@ -11,7 +11,7 @@ from pandas.api import types
 
 from mtsim_core._utils.arrays import Ints
 from mtsim_core.cohort.encoding import LARGEST_NUMBER, MOST_CLASSES
-from mtsim_core.io.column_names import TASK_WORDS, names_ids, words_in
+from mtsim_core.io.column_names import TASK_WORDS, names_ids, split_words
 
 NEAR_COPY, SAME_RANKS = 0.9, 0.999
 ROWS_RANKED = 2000
@@ -36,10 +36,10 @@ def guess_task(table: pd.DataFrame) -> str | None:
         for name, column in table.items()
         if not types.is_float_dtype(column) or (column.dropna() % 1 == 0).all()
         if 2 <= column.nunique() <= len(table) / (1.25 if names_ids(name) else 5)
-        if not TARGET_WORDS & set(words_in(name))
+        if not TARGET_WORDS & set(split_words(name))
     ]
     named = [name for name in repeated if names_ids(name)]
-    named += [name for name in repeated if (TASK_WORDS | IDENTIFIER_WORDS) & set(words_in(name))]
+    named += [name for name in repeated if (TASK_WORDS | IDENTIFIER_WORDS) & set(split_words(name))]
     in_runs = [name for name in repeated if np.count_nonzero(np.diff(pd.factorize(table[name])[0])) < len(table) / 5]
     if not named and not in_runs and _numbered_alike(table):
         return None
@@ -51,7 +51,7 @@ def guess_target(table: pd.DataFrame, task: str | None) -> str | None:
     """Of the columns that could be one, the last with a telling name, else the last."""
     tasks = np.zeros(len(table), np.intp) if task is None else pd.factorize(table[task])[0]
     others = [name for name in reversed(table.columns) if name not in (task, table.attrs.get("task"))]
-    named = [name for words in (TARGET_WORDS, {"total"}) for name in others if words & set(words_in(name))]
+    named = [name for words in (TARGET_WORDS, {"total"}) for name in others if words & set(split_words(name))]
     return next((name for name in named + others if _could_be_target(table[name], tasks)), next(iter(others), None))
 
 
@@ -105,7 +105,7 @@ def _identifies_rows(column: pd.Series) -> bool:
     if not column.is_unique:
         return False
     if types.is_integer_dtype(column):
-        return bool(IDENTIFIER_WORDS & set(words_in(column.name))) or column.max() - column.min() < 1.5 * len(column)
+        return bool(IDENTIFIER_WORDS & set(split_words(column.name))) or column.max() - column.min() < 1.5 * len(column)
     return bool(pd.to_numeric(column.head(100), errors="coerce").mod(1).fillna(0).eq(0).all())
 
 

@@ -10,7 +10,7 @@ from pandas.api import types
 from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core._utils.wording import counted, label, listing, natural
 from mtsim_core.check import Check
-from mtsim_core.cohort.blocks import blocks_of
+from mtsim_core.cohort.blocks import assign_blocks
 from mtsim_core.cohort.encoding import MOST_CLASSES, class_key, encode_feature, encode_target, labelled
 from mtsim_core.cohort.roles import checked, choose_features, require_columns, task_attributes
 from mtsim_core.cohort.selection_bias import selection_check
@@ -73,7 +73,7 @@ def split_tasks(
         if y is not None and not for_given_models:
             without_target += int(np.isnan(y[rows]).sum())
             rows = rows[~np.isnan(y[rows])]
-        blocks = None if times is None else blocks_of(times[rows], ordered)
+        blocks = None if times is None else assign_blocks(times[rows], ordered)
         frame = None if by_task is None else by_task.iloc[span]
         tasks.append(Task(name, values[rows], None if y is None else y[rows], blocks, frame))
     checks += _dropped(without_target, "no target")

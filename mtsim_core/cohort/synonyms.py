@@ -11,7 +11,7 @@ from mtsim_core._utils.wording import counted
 from mtsim_core.cohort.roles import require_columns
 from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
-from mtsim_core.io.cells import numbers_in, without_blanks
+from mtsim_core.io.cells import parse_numbers, without_blanks
 from mtsim_core.io.dates import with_iso_dates
 
 
@@ -95,5 +95,5 @@ def _read(column: pd.Series) -> tuple[str, pd.Series]:
         return "durations", column
     if types.is_bool_dtype(column) or isinstance(column.dtype, pd.CategoricalDtype):
         return "categories", column
-    numbers = column if types.is_numeric_dtype(column) else numbers_in(column)
+    numbers = column if types.is_numeric_dtype(column) else parse_numbers(column)
     return ("categories", column) if numbers is None else ("numbers", numbers.rename(column.name))

@@ -10,9 +10,9 @@ from joblib import parallel_config
 from mtsim_core._utils.archive import write_archive
 from mtsim_core.confined.loading import OUT_OF_BOUNDS, Loaded, load
 from mtsim_core.confined.messages import Contents, Entry, Open, Ready, Run
-from mtsim_core.errors import ModelError, NotAModelError, cause_of
-from mtsim_core.models.external.inspection import classes_of
-from mtsim_core.models.external.model import GivenModel
+from mtsim_core.errors import ModelError, NotAModelError, describe_error
+from mtsim_core.models.external.inspection import list_classes
+from mtsim_core.models.external.model import ExternalModel
 
 
 def serve(request_pipe: int, reply_pipe: int, missing: list[str]) -> None:
@@ -41,19 +41,19 @@ def serve(request_pipe: int, reply_pipe: int, missing: list[str]) -> None:
         except ModelError as error:
             reply(None, str(error), "file" if isinstance(error, NotAModelError) else None)
         except Exception as error:
-            reply(None, f"The model failed ({cause_of(error)}).")
+            reply(None, f"The model failed ({describe_error(error)}).")
 
 
 def _contents(loaded: Loaded) -> Contents:
     return Contents(
-        tuple(Entry(key, () if lack else classes_of(loaded.models[key]), lack) for key, lack in loaded.lacks.items())
+        tuple(Entry(key, () if lack else list_classes(loaded.models[key]), lack) for key, lack in loaded.lacks.items())
     )
 
 
 def _run(request: Run, loaded: Loaded) -> object:
     context = request.task, request.schema, request.settings
     try:
-        model = GivenModel(loaded.models[request.key], *context, shared=request.shared)
+        model = ExternalModel(loaded.models[request.key], *context, shared=request.shared)
         model.notes += loaded.notes
         return request.step.function(model, *context)
     except ModelError as error:

@@ -11,8 +11,8 @@ from sklearn.exceptions import InconsistentVersionWarning
 from mtsim_core._utils.wording import label
 from mtsim_core.check import Check
 from mtsim_core.confined.messages import Open
-from mtsim_core.confined.unpickling import from_skops, lack_in, unpickled
-from mtsim_core.errors import ModelError, NotAModelError, cause_of
+from mtsim_core.confined.unpickling import find_missing_part, from_skops, unpickled
+from mtsim_core.errors import ModelError, NotAModelError, describe_error
 from mtsim_core.models.external.boosters import LightGBMBooster, XGBoostBooster, native
 from mtsim_core.models.external.inspection import is_model
 from mtsim_core.models.external.onnx_model import OnnxModel
@@ -41,9 +41,11 @@ def load(request: Open) -> Loaded:
             raise
         except Exception as error:
             if mismatches := _version_notes(caught):
-                raise ModelError(f"It did not load ({cause_of(error)}). {mismatches[0]}") from None
-            raise NotAModelError(f"It is damaged, or is no model file ({cause_of(error)}). Save it again.") from None
-    return Loaded(models, {key: lack_in(model) for key, model in models.items()}, _version_notes(caught))
+                raise ModelError(f"It did not load ({describe_error(error)}). {mismatches[0]}") from None
+            raise NotAModelError(
+                f"It is damaged, or is no model file ({describe_error(error)}). Save it again."
+            ) from None
+    return Loaded(models, {key: find_missing_part(model) for key, model in models.items()}, _version_notes(caught))
 
 
 def _parsed(request: Open) -> object:
@@ -74,7 +76,7 @@ def _models_in(found: object) -> dict[str | None, Any]:
 
 def _may_be_model(found: object) -> bool:
     """A pipeline whose last step is missing has no predict method either."""
-    return is_model(found) or lack_in(found) is not None
+    return is_model(found) or find_missing_part(found) is not None
 
 
 def _version_notes(caught: Sequence[warnings.WarningMessage]) -> tuple[Check, ...]:

@@ -72,7 +72,7 @@ _guests_lock = threading.RLock()
 
 
 @contextmanager
-def children_of(job: str) -> Iterator[Children]:
+def job_children(job: str) -> Iterator[Children]:
     """They last from call to call. A job that is killed cannot say that it is over, so left idle they end."""
     with _guests_lock:
         guest = _guests.setdefault(job, _Guest())
@@ -93,10 +93,10 @@ def children_of(job: str) -> Iterator[Children]:
 def _end_if_idle(job: str, guest: _Guest) -> None:
     with _guests_lock:
         if not guest.calls and _guests.get(job) is guest:
-            end_children_of(job)
+            end_job_children(job)
 
 
-def end_children_of(job: str) -> None:
+def end_job_children(job: str) -> None:
     with _guests_lock:
         if guest := _guests.pop(job, None):
             guest.children.close()

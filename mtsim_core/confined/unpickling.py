@@ -89,7 +89,7 @@ def _stand_in(module: str, name: str) -> type[StandIn]:
     return type("StandIn", (StandIn,), {"reason": f"The model needs '{module}.{name}', which {why}"})
 
 
-def lack_in(model: object) -> str | None:
+def find_missing_part(model: object) -> str | None:
     """Why `model` cannot run, if a stand-in lies anywhere inside it."""
 
     class Search(pickle.Pickler):

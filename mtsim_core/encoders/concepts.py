@@ -13,7 +13,7 @@ from mtsim_core.check import Check
 from mtsim_core.cohort.encoding import encode_target
 from mtsim_core.cohort.roles import checked
 from mtsim_core.columns import Columns
-from mtsim_core.encoders.image_archive import Album, path_of
+from mtsim_core.encoders.image_archive import ImageArchive, member_path
 from mtsim_core.errors import MtsimError
 from mtsim_core.progress import Progress
 from mtsim_core.settings import Settings
@@ -71,21 +71,21 @@ def with_plain_targets(table: pd.DataFrame, targets: Sequence[str]) -> pd.DataFr
 
 
 def predicted_concepts(
-    table: pd.DataFrame, columns: Columns, album: Album, settings: Settings, progress: Progress
+    table: pd.DataFrame, columns: Columns, archive: ImageArchive, settings: Settings, progress: Progress
 ) -> Concepts:
     names = list(columns.features or ())
-    members = album.members(table[album.naming_column(table, list(table.columns.drop([*names, *columns.targets])))])
+    members = archive.members(table[archive.naming_column(table, list(table.columns.drop([*names, *columns.targets])))])
     if len(members) < FEWEST_IMAGES:
         raise MtsimError(f"Learning concepts takes at least {FEWEST_IMAGES} images, and there are {len(members)}.")
     labels, targets = (np.column_stack([_unit(table[name]) for name in each]) for each in (names, columns.targets))
     require("torch")
     require("PIL")
-    from mtsim_core.encoders.pixels import pixels_of
+    from mtsim_core.encoders.pixels import read_pixels
 
     # By name, so that the order of the table's rows decides nothing.
-    order = np.argsort([path_of(member) for member in members])
+    order = np.argsort([member_path(member) for member in members])
     order = order[np.random.default_rng(settings.seed).permutation(len(order))]
-    pixels = pixels_of(album, members, progress)
+    pixels = read_pixels(archive, members, progress)
     from mtsim_core.neural.concepts import concept_probabilities
 
     testing, stopping, training = np.split(order, [len(order) // 10, len(order) // 5])

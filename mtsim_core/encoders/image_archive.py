@@ -23,7 +23,7 @@ ROWS_LOOKED_AT = 200
 UTF8_NAME, ENCRYPTED = 0x800, 0x1
 
 
-def zip_of(images: Any) -> TableFile:
+def as_zip_file(images: Any) -> TableFile:
     if isinstance(images, TableFile):
         return images
     if not isinstance(images, str | os.PathLike):
@@ -39,10 +39,12 @@ def file_name_column(table: pd.DataFrame) -> str | None:
     return None
 
 
-class Album:
+class ImageArchive:
     def __init__(self, name: str, archive: zipfile.ZipFile) -> None:
         self.name, self.archive = name, archive
-        members = [each for each in archive.infolist() if ENDING.search(each.filename) and not is_hidden(path_of(each))]
+        members = [
+            each for each in archive.infolist() if ENDING.search(each.filename) and not is_hidden(member_path(each))
+        ]
         if not members:
             raise MtsimError(f"'{name}' holds no image. Zip JPEG, PNG, BMP, GIF, TIFF or WebP files.")
         limits, size = Limits.read(), sum(member.file_size for member in members) / MEGABYTE
@@ -52,7 +54,7 @@ class Album:
             raise MtsimError(f"'{name}' is protected by a password. Zip the images again without one.")
         self._by_stem: dict[str, list[tuple[list[str], zipfile.ZipInfo]]] = defaultdict(list)
         for member in members:
-            parts = _parts(path_of(member))
+            parts = _parts(member_path(member))
             self._by_stem[_stem(parts[-1])].append((parts, member))
 
     def named(self, cell: object) -> list[zipfile.ZipInfo]:
@@ -77,7 +79,7 @@ class Album:
             return best[0]
         if likely is None and best:
             raise MtsimError(f"Each of {listing(best)} could name the images. Write the names in full, as 7.png.")
-        example = path_of(next(iter(self._by_stem.values()))[0][1])
+        example = member_path(next(iter(self._by_stem.values()))[0][1])
         raise MtsimError(
             f"No column of the table names the images in '{self.name}', such as '{example}'. "
             "Add a column of their file names, or give the zip that belongs to this table."
@@ -96,10 +98,10 @@ class Album:
         for cell, members in zip(column, found, strict=True):
             if len(members) > 1:
                 raise MtsimError(
-                    f"'{label(cell)}' could be any of {listing(map(path_of, members), 3)} in '{self.name}'. "
+                    f"'{label(cell)}' could be any of {listing(map(member_path, members), 3)} in '{self.name}'. "
                     "Keep one, or write each image's folder and ending in the table."
                 )
-        paths = pd.Index([path_of(members[0]) for members in found])
+        paths = pd.Index([member_path(members[0]) for members in found])
         if paths.has_duplicates:
             doubled = listing(paths[paths.duplicated()].unique(), 5)
             raise MtsimError(f"More than one row of the table names {doubled}. Keep one row for each image.")
@@ -107,8 +109,8 @@ class Album:
 
 
 @contextmanager
-def opened_album(images: Any) -> Iterator[Album]:
-    file = zip_of(images)
+def open_image_archive(images: Any) -> Iterator[ImageArchive]:
+    file = as_zip_file(images)
     with ExitStack() as stack:
         try:
             archive = stack.enter_context(zipfile.ZipFile(file.path))
@@ -116,10 +118,10 @@ def opened_album(images: Any) -> Iterator[Album]:
             raise MtsimError(f"There is no file '{file.name}'. Check the path.") from None
         except (OSError, zipfile.BadZipFile, NotImplementedError, UnicodeError):
             raise MtsimError(f"'{file.name}' is not a zip that can be read. Put the images in one zip file.") from None
-        yield Album(file.name, archive)
+        yield ImageArchive(file.name, archive)
 
 
-def path_of(member: zipfile.ZipInfo) -> str:
+def member_path(member: zipfile.ZipInfo) -> str:
     """macOS writes names in UTF-8 without saying so, and some Windows programs write backslashes."""
     path = member.filename
     if not member.flag_bits & UTF8_NAME:

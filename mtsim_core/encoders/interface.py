@@ -7,7 +7,7 @@ import pandas as pd
 
 from mtsim_core._utils.wording import counted, listing
 from mtsim_core.errors import MtsimError
-from mtsim_core.io.grid import refuse_twins
+from mtsim_core.io.grid import refuse_duplicate_names
 
 Encoder = Callable[[pd.DataFrame], Any]
 
@@ -27,7 +27,7 @@ def encoded(table: pd.DataFrame, encoder: Encoder, reserved: Collection[str | No
             f"The encoder returned {counted(len(features), 'row')} and {counted(features.shape[1], 'column')}. It "
             f"must return a row for each of the table's {len(table):,}, and a column for each feature."
         )
-    refuse_twins(features.columns, "The encoder's result")
+    refuse_duplicate_names(features.columns, "The encoder's result")
     features = features.rename(columns=str)
     if taken := [name for name in features if name in reserved]:
         raise MtsimError(f"The encoder returned {listing(taken)}, which is the task or a target. Leave that out.")

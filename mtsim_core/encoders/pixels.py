@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from mtsim_core._utils.wording import listing
-from mtsim_core.encoders.image_archive import Album, path_of
+from mtsim_core.encoders.image_archive import ImageArchive, member_path
 from mtsim_core.errors import MtsimError
 from mtsim_core.limits import MEGABYTE, Limits
 from mtsim_core.progress import Progress
@@ -19,29 +19,29 @@ FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP")
 MOST_NAMED = 5
 
 
-def pixels_of(album: Album, members: Sequence[zipfile.ZipInfo], progress: Progress) -> np.ndarray:
+def read_pixels(archive: ImageArchive, members: Sequence[zipfile.ZipInfo], progress: Progress) -> np.ndarray:
     """(images, SIDE, SIDE, 3) bytes. Nothing is unpacked to disk."""
     limits, needed = Limits.read(), len(members) * SIDE * SIDE * 3 // MEGABYTE
     limits.enforce("max_memory_mb", needed, f"{len(members):,} images would need about {needed:,} MB of memory")
     largest = max(members, key=lambda member: member.file_size)
     size = largest.file_size / MEGABYTE
-    limits.enforce("max_image_mb", size, f"The image '{path_of(largest)}' is {size:,.1f} MB")
+    limits.enforce("max_image_mb", size, f"The image '{member_path(largest)}' is {size:,.1f} MB")
     pixels, bad = np.empty((len(members), SIDE, SIDE, 3), np.uint8), []
     for place, member in enumerate(members):
         if place % 100 == 0:
             progress("Reading the images", place, len(members))
         try:
-            pixels[place] = _square(album.archive.read(member), path_of(member), limits)
+            pixels[place] = _square(archive.archive.read(member), member_path(member), limits)
         except MtsimError:
             raise
         except Exception:  # decoders report damage by many kinds of exception
-            bad.append(path_of(member))
+            bad.append(member_path(member))
             if len(bad) == MOST_NAMED:
                 break
     if bad:
         more = ", and perhaps more" if len(bad) == MOST_NAMED else ""
         raise MtsimError(
-            f"In '{album.name}', {listing(bad)}{more} cannot be read as an image. "
+            f"In '{archive.name}', {listing(bad)}{more} cannot be read as an image. "
             "Replace what is damaged, or remove its row from the table."
         )
     return pixels

@@ -9,7 +9,7 @@ import numpy as np
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.cohort.tasks import Schema, Task
 from mtsim_core.explain.cross_validation import blocks_among, held_out_trials, labelled_rows, squared_error
-from mtsim_core.explain.explanation import Loss, bins_of, held_out_basis
+from mtsim_core.explain.explanation import Loss, bin_task, held_out_basis
 from mtsim_core.measure import accumulate, normalised
 from mtsim_core.model_kinds import FEWEST_ROWS
 from mtsim_core.models.predictor import Predictor
@@ -41,20 +41,20 @@ def resample_model(model: Predictor, task: Task, schema: Schema, settings: Setti
     labelled = labelled_rows(task)
     if len(labelled) < FEWEST_ROWS:
         return Resampled()
-    binned = bins_of(task, schema, settings)
+    binned = bin_task(task, schema, settings)
     random = random_for(task, settings.seed)
     effects: list[Floats] = []
     importances, failures, started = [], 0, time.perf_counter()
     while len(effects) < count:
         counts = drawn_rows(task, random)
-        twin = model.refit(labelled.repeat(counts[labelled])) if counts[labelled].any() else None
-        if twin is None:
+        refitted = model.refit(labelled.repeat(counts[labelled])) if counts[labelled].any() else None
+        if refitted is None:
             # One draw can lack a rare class. A model that fails as often as not cannot be refitted.
             if (failures := failures + 1) > max(len(effects), 2):
                 return Resampled()
             continue
-        effects.append(accumulate(twin.differences, task.values, binned, counts).effect)
-        importances.append(twin.own_importances())
+        effects.append(accumulate(refitted.differences, task.values, binned, counts).effect)
+        importances.append(refitted.own_importances())
     seconds = (time.perf_counter() - started) / count
 
     trials = held_out_trials(model, task, settings.seed) if model.origin == "given" else None

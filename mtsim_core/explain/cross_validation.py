@@ -29,7 +29,7 @@ def blocks_among(task: Task, rows: Ints) -> Ints | None:
     return blocks if blocks.any() else None
 
 
-def folds_of(task: Task, rows: Ints, seed: int) -> Ints:
+def assign_folds(task: Task, rows: Ints, seed: int) -> Ints:
     """The fold of each of `rows`. Rows of one block stay together."""
     blocks = blocks_among(task, rows)
     units = np.arange(len(rows)) if blocks is None else blocks
@@ -43,7 +43,7 @@ def held_out_trials(model: Predictor, task: Task, seed: int) -> list[Trial] | No
         return None
     if (unseen := model.unseen_rows()) is not None:
         return [(model, unseen)]
-    fold, trials = folds_of(task, rows, seed), []
+    fold, trials = assign_folds(task, rows, seed), []
     for number in np.unique(fold):
         refitted = model.refit(rows[fold != number])
         if refitted is None:

@@ -85,7 +85,7 @@ def held_out_basis(task: Task) -> LossBasis:
     return "held out" if blocks_among(task, labelled_rows(task)) is None else "held out by block"
 
 
-def bins_of(task: Task, schema: Schema, settings: Settings) -> list[Bins]:
+def bin_task(task: Task, schema: Schema, settings: Settings) -> list[Bins]:
     binned = bin_features(task.values, schema.categorical, settings.bins, settings.partition)
     if settings.curve_rows is None or settings.curve_rows >= len(task.values):
         return binned
@@ -93,12 +93,12 @@ def bins_of(task: Task, schema: Schema, settings: Settings) -> list[Bins]:
     return [thinned(bins, order, settings.curve_rows) for bins in binned]
 
 
-def curves_of(model: Predictor, task: Task, schema: Schema, settings: Settings) -> Curves:
-    return accumulate(model.differences, task.values, bins_of(task, schema, settings))
+def compute_curves(model: Predictor, task: Task, schema: Schema, settings: Settings) -> Curves:
+    return accumulate(model.differences, task.values, bin_task(task, schema, settings))
 
 
 def explain(model: Predictor, task: Task, schema: Schema, settings: Settings) -> Explanation:
-    curves = curves_of(model, task, schema, settings)
+    curves = compute_curves(model, task, schema, settings)
     predictions = model.predict(task.values, np.arange(len(task.values)))
     labelled = labelled_rows(task)
 
@@ -139,9 +139,9 @@ def explain(model: Predictor, task: Task, schema: Schema, settings: Settings) ->
     return Explanation(curves, normalised(importances), summary, notes)
 
 
-def redrawn(earlier: Explanation, model: Predictor, task: Task, schema: Schema, settings: Settings) -> Explanation:
+def rebin(earlier: Explanation, model: Predictor, task: Task, schema: Schema, settings: Settings) -> Explanation:
     """The same model's explanation over other bins, which leave its loss and importances as they are."""
-    curves = curves_of(model, task, schema, settings)
+    curves = compute_curves(model, task, schema, settings)
     unexplained = unexplained_share(model, task, curves, _unseen_r2(earlier.summary.loss))
     return replace(earlier, curves=curves, summary=replace(earlier.summary, unexplained=unexplained))
 

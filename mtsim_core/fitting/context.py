@@ -7,14 +7,14 @@ from typing import Any
 
 from mtsim_core.cohort.tasks import Cohort, Schema, Task
 from mtsim_core.errors import ModelError
-from mtsim_core.fitting.fit_cache import Keeping, KeptFits
+from mtsim_core.fitting.fit_cache import CachedFit, FitCache
 from mtsim_core.fitting.model_assignment import Assignment
 from mtsim_core.fitting.model_catalogue import Catalogue
 from mtsim_core.fitting.model_sources import InFile, InMemory, Source, ToFit, Trained
 from mtsim_core.models.ordering import in_content_order
 from mtsim_core.models.step import Step
 from mtsim_core.models.tree_ensembles import is_tree_ensemble
-from mtsim_core.parallel.local import Answers, Call, Cores, Manner, Workers, reported
+from mtsim_core.parallel.local import Answers, Backend, Call, Cores, Workers, reported
 from mtsim_core.progress import Progress
 from mtsim_core.settings import Settings
 
@@ -23,19 +23,19 @@ CELLS_OF_A_TASKS_OVERHEAD = 2_500
 
 
 @dataclass(frozen=True)
-class Job:
+class FitContext:
     cohort: Cohort
     settings: Settings
     catalogue: Catalogue
     assignment: Assignment
     progress: Progress
     workers: Workers = field(default_factory=Cores)
-    fits: KeptFits | None = None
+    fits: FitCache | None = None
     """Only for the step that explains."""
 
-    def keeping_fits(self, folder: Any) -> "Job":
+    def with_fit_cache(self, folder: Any) -> "FitContext":
         fitted = [task for task in self.cohort.tasks if self.assignment.sources[task.name] == ToFit()]
-        return replace(self, fits=KeptFits(folder, fitted, self.cohort.schema, self.settings))
+        return replace(self, fits=FitCache(folder, fitted, self.cohort.schema, self.settings))
 
     def take(self, step: Step, stage: str, tasks: list[Task] | None = None) -> dict[str, Any]:
         """For each task the step's result, or the ModelError that stopped it."""
@@ -46,7 +46,7 @@ class Job:
 
     def _outcomes(self, step: Step, tasks: list[Task]) -> Answers:
         sources, here = self.assignment.sources, Cores()
-        groups: dict[tuple[Workers, Manner], list[Task]] = defaultdict(list)
+        groups: dict[tuple[Workers, Backend], list[Task]] = defaultdict(list)
         for task in tasks:
             match sources[task.name]:
                 case ToFit() if self.fits and self.fits.has(task):
@@ -59,21 +59,21 @@ class Job:
                     groups[here, "threads"].append(task)
                 case _:
                     groups[here, "in turn"].append(task)
-        for (workers, manner), group in groups.items():
+        for (workers, backend), group in groups.items():
             # Starting processes takes a second or two, which a small study would never win back.
             cells = step.effort * sum(task.values.size + CELLS_OF_A_TASKS_OVERHEAD for task in group)
-            if manner == "processes" and cells < FEWEST_CELLS_FOR_PROCESSES:
-                manner = "in turn"
-            yield from workers.each(((task.name, self._call(step, task)) for task in group), manner)
+            if backend == "processes" and cells < FEWEST_CELLS_FOR_PROCESSES:
+                backend = "in turn"
+            yield from workers.each(((task.name, self._call(step, task)) for task in group), backend)
 
     def _call(self, step: Step, task: Task) -> Call:
-        source: Source | Keeping = self.assignment.sources[task.name]
+        source: Source | CachedFit = self.assignment.sources[task.name]
         if self.fits and isinstance(source, ToFit):
             source = self.fits.source(task)
         return partial(_attempt, source, step, task, self.cohort.schema, self.settings)
 
 
-def _attempt(source: Source | Keeping, step: Step, task: Task, schema: Schema, settings: Settings) -> Any:
+def _attempt(source: Source | CachedFit, step: Step, task: Task, schema: Schema, settings: Settings) -> Any:
     try:
         return source.run(step, in_content_order(task), schema, settings)
     except ModelError as error:

@@ -15,8 +15,8 @@ import pyarrow as pa
 from mtsim_core._utils.versions import versions
 from mtsim_core.cohort.tasks import Schema, Task
 from mtsim_core.errors import MtsimError
-from mtsim_core.explain.explanation import Explanation, redrawn
-from mtsim_core.models.builtin.model import FittedModel
+from mtsim_core.explain.explanation import Explanation, rebin
+from mtsim_core.models.builtin.model import BuiltinModel
 from mtsim_core.models.step import Step
 from mtsim_core.parallel.local import one_thread
 from mtsim_core.settings import Settings
@@ -31,21 +31,21 @@ DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 @dataclass(frozen=True)
-class Keeping:
+class CachedFit:
     """A source like `ToFit`, for explanations. It carries bytes both ways, since a worker may share no disk."""
 
     key: str
     kept: bytes | None
 
-    def run(self, step: Step, task: Task, schema: Schema, settings: Settings) -> "ToKeep | Explanation":
-        context = task, schema, settings
+    def run(self, step: Step, task: Task, schema: Schema, settings: Settings) -> "NewFit | Explanation":
+        arguments = task, schema, settings
         fit, explanations = self._opened()
         with one_thread():
-            model = FittedModel(*context, fit=fit)
+            model = BuiltinModel(*arguments, fit=fit)
             if settings.importance in explanations:
-                return redrawn(explanations[settings.importance], model, *context)
-            explanations[settings.importance] = step.function(model, *context)
-        return ToKeep(explanations[settings.importance], self.key, self._sealed((model.fit, explanations)))
+                return rebin(explanations[settings.importance], model, *arguments)
+            explanations[settings.importance] = step.function(model, *arguments)
+        return NewFit(explanations[settings.importance], self.key, self._sealed((model.fit, explanations)))
 
     def _sealed(self, content: object) -> bytes:
         buffer = pa.BufferOutputStream()
@@ -69,13 +69,13 @@ class Keeping:
 
 
 @dataclass(frozen=True)
-class ToKeep:
+class NewFit:
     explanation: Explanation
     key: str
     content: bytes
 
 
-class KeptFits:
+class FitCache:
     """A folder with a file for each fit. Keeping only saves time, so a disk that is full stops no study."""
 
     def __init__(self, folder: Any, tasks: list[Task], schema: Schema, settings: Settings) -> None:
@@ -95,19 +95,19 @@ class KeptFits:
     def has(self, task: Task) -> bool:
         return os.path.isfile(self._path(self._keys[task.name]))
 
-    def source(self, task: Task) -> Keeping:
+    def source(self, task: Task) -> CachedFit:
         key = self._keys[task.name]
         with suppress(OSError), self._path(key).open("rb") as file:
             about = os.fstat(file.fileno())
             # Opening a pickle runs code, so one that someone else could have written is passed over.
             if about.st_uid == os.geteuid() and not about.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
                 os.utime(file.fileno())  # its date says when it was last of use
-                return Keeping(key, file.read())
-        return Keeping(key, None)
+                return CachedFit(key, file.read())
+        return CachedFit(key, None)
 
     def keep(self, outcome: Any) -> Any:
         """The outcome, without the fit that came with it."""
-        if not isinstance(outcome, ToKeep):
+        if not isinstance(outcome, NewFit):
             return outcome
         path = self._path(outcome.key)
         with suppress(OSError):

@@ -22,13 +22,13 @@ class Assignment:
 
 
 def assign(catalogue: Catalogue, tasks: Sequence[str], *, can_fit: bool) -> Assignment:
-    offers = catalogue.offers
-    named = tasks_named({label: offer.name for label, offer in offers.items()}, tasks)
+    candidates = catalogue.candidates
+    named = tasks_named({label: candidate.name for label, candidate in candidates.items()}, tasks)
     claims, doubts = _claims(named)
-    if len(offers) == 1 and not any(named.values()) and not next(iter(offers.values())).keyed:
-        claims = {task: list(offers) for task in tasks}
+    if len(candidates) == 1 and not any(named.values()) and not next(iter(candidates.values())).keyed:
+        claims = {task: list(candidates) for task in tasks}
     for task, label in catalogue.chosen.items():
-        claims[task] = [label] if label in offers else []
+        claims[task] = [label] if label in candidates else []
         doubts.pop(task, None)
 
     uses = Counter(label for task in tasks if task not in doubts for label in claims.get(task, ()))
@@ -37,7 +37,7 @@ def assign(catalogue: Catalogue, tasks: Sequence[str], *, can_fit: bool) -> Assi
         if task in doubts:
             sources[task] = Unusable(f"{doubts[task]} Rename the files, or choose by hand.", blocking=True)
         elif claims.get(task):
-            source = offers[claims[task][0]].source
+            source = candidates[claims[task][0]].source
             shared = uses[claims[task][0]] > 1
             sources[task] = replace(source, shared=shared) if isinstance(source, InFile | InMemory) else source
         else:
@@ -45,12 +45,14 @@ def assign(catalogue: Catalogue, tasks: Sequence[str], *, can_fit: bool) -> Assi
                 ToFit() if can_fit else Unusable("No model was given, and there is no target to fit one to.")
             )
 
-    unused = [label for label in offers if label not in uses and not named[label]]
-    strays = [source for label in unused if isinstance(source := offers[label].source, Unusable)]
+    unused = [label for label in candidates if label not in uses and not named[label]]
+    strays = [source for label in unused if isinstance(source := candidates[label].source, Unusable)]
     problems = list(dict.fromkeys(source.reason for source in strays if source.blocking or not uses))
     if not (uses or doubts or problems or catalogue.chosen):
-        problems = [f"No model's name fits a task: the models are {listing(offers)}, and the tasks {listing(tasks)}."]
-    classes = dict.fromkeys(name for label in uses for name in offers[label].classes)
+        problems = [
+            f"No model's name fits a task: the models are {listing(candidates)}, and the tasks {listing(tasks)}."
+        ]
+    classes = dict.fromkeys(name for label in uses for name in candidates[label].classes)
     return Assignment(sources, tuple(classes), _checks(sources, unused, strays), tuple(problems))
 
 

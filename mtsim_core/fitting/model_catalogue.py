@@ -15,7 +15,7 @@ from mtsim_core.confined.files import MODEL_SUFFIXES
 from mtsim_core.errors import ModelError, MtsimError, NotAModelError
 from mtsim_core.fitting.model_sources import InFile, InMemory, Source, Unusable
 from mtsim_core.models.external.boosters import native
-from mtsim_core.models.external.inspection import classes_of, is_model
+from mtsim_core.models.external.inspection import is_model, list_classes
 from mtsim_core.progress import Progress
 
 EXTENSIONS = re.compile(rf"({'|'.join(map(re.escape, MODEL_SUFFIXES))})*\.([a-z]+|bz2|lz4|h5)$", re.IGNORECASE)
@@ -23,7 +23,7 @@ FILES_WORTH_A_CHILD = 5
 
 
 @dataclass(frozen=True)
-class Offer:
+class Candidate:
     """One model. `name` is what may say which task it is for, and a `keyed` one never stands for all tasks."""
 
     source: Source
@@ -36,12 +36,12 @@ class Offer:
 class Catalogue:
     """Offers by their label, corrections by hand, and each file's SHA-256."""
 
-    offers: dict[str, Offer]
+    candidates: dict[str, Candidate]
     chosen: Mapping[str, str | None] = field(default_factory=dict)
     hashes: dict[str, str] = field(default_factory=dict)
 
 
-def catalogue_of(models: Any, children: Children, progress: Progress) -> Catalogue:
+def list_models(models: Any, children: Children, progress: Progress) -> Catalogue:
     if isinstance(models, str | os.PathLike):
         models = [models]
     if isinstance(models, Sequence) and models and all(isinstance(item, str | os.PathLike) for item in models):
@@ -58,27 +58,27 @@ def catalogue_of(models: Any, children: Children, progress: Progress) -> Catalog
     )
 
 
-def _from_object(model: Any, key: str) -> Offer:
+def _from_object(model: Any, key: str) -> Candidate:
     if not is_model(model):
         raise MtsimError(
             f"The model for '{key}' is a {type(model).__name__}: it has no predict method and is no function."
         )
     model = native(model)
-    return Offer(InMemory(model), key, keyed=True, classes=classes_of(model))
+    return Candidate(InMemory(model), key, keyed=True, classes=list_classes(model))
 
 
 def _from_files(given: ModelFiles, children: Children, progress: Progress) -> Catalogue:
     files = listed(given)
-    offers: dict[str, Offer] = {}
+    candidates: dict[str, Candidate] = {}
     progress("Opening model files", 0, len(files))
     threads = ThreadPoolExecutor(min(cpu_count(), 1 + len(files) // FILES_WORTH_A_CHILD))
     try:
         for done, found in enumerate(threads.map(lambda file: _offers_in(file, children), files), 1):
-            offers |= found
+            candidates |= found
             progress("Opening model files", done, len(files))
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
-    return Catalogue(offers, given.chosen, {file.name: file.sha256 for file in files})
+    return Catalogue(candidates, given.chosen, {file.name: file.sha256 for file in files})
 
 
 def _stem(name: str) -> str:
@@ -90,22 +90,25 @@ def _stem(name: str) -> str:
     return EXTENSIONS.sub("", name)
 
 
-def _offers_in(file: ModelFile, children: Children) -> dict[str, Offer]:
+def _offers_in(file: ModelFile, children: Children) -> dict[str, Candidate]:
     stem = _stem(file.member or file.name)
     try:
         with children.borrow() as child:
             entries = child.open(file).entries
     except UnconfinedError as error:  # the same words for every file, so that they are said once
-        return {file.name: Offer(Unusable(str(error), file.name, blocking=True), stem)}
+        return {file.name: Candidate(Unusable(str(error), file.name, blocking=True), stem)}
     except ModelError as error:
         unusable = Unusable(f"'{file.name}': {error}", file.name, blocking=isinstance(error, NotAModelError))
-        return {file.name: Offer(unusable, stem)}
-    offers = {}
+        return {file.name: Candidate(unusable, stem)}
+    candidates = {}
     for entry in entries:
         source = InFile(file, entry.key, children)
         usable = source if entry.problem is None else Unusable(f"'{source.label}': {entry.problem}", source.label)
-        offers[source.label] = Offer(usable, entry.key or stem, entry.key is not None, entry.classes)
+        candidates[source.label] = Candidate(usable, entry.key or stem, entry.key is not None, entry.classes)
     if len(entries) == 1 and entries[0].key is not None:
         # People also save {"model": ..., "scaler": ...} under a task's name.
-        offers = {name: replace(offer, name=f"{stem} {offer.name}", keyed=False) for name, offer in offers.items()}
-    return offers
+        candidates = {
+            name: replace(candidate, name=f"{stem} {candidate.name}", keyed=False)
+            for name, candidate in candidates.items()
+        }
+    return candidates

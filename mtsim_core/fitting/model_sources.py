@@ -6,8 +6,8 @@ from typing import Any
 from mtsim_core.cohort.tasks import Schema, Task
 from mtsim_core.confined import Children, ModelFile, Run
 from mtsim_core.errors import ModelError, MtsimError, NotAModelError
-from mtsim_core.models.builtin.model import FittedModel
-from mtsim_core.models.external.model import GivenModel
+from mtsim_core.models.builtin.model import BuiltinModel
+from mtsim_core.models.external.model import ExternalModel
 from mtsim_core.models.predictor import Predictor
 from mtsim_core.models.step import Step
 from mtsim_core.parallel.local import one_thread
@@ -18,7 +18,7 @@ from mtsim_core.settings import Settings
 class ToFit:
     def run(self, step: Step, task: Task, schema: Schema, settings: Settings) -> Any:
         with one_thread():
-            return step.function(FittedModel(task, schema, settings), task, schema, settings)
+            return step.function(BuiltinModel(task, schema, settings), task, schema, settings)
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,9 @@ class InMemory:
     shared: bool = False
 
     def run(self, step: Step, task: Task, schema: Schema, settings: Settings) -> Any:
-        return step.function(GivenModel(self.model, task, schema, settings, shared=self.shared), task, schema, settings)
+        return step.function(
+            ExternalModel(self.model, task, schema, settings, shared=self.shared), task, schema, settings
+        )
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.cohort.tasks import Task
 from mtsim_core.errors import MtsimError
 from mtsim_core.explain.bootstrap import Resampled, drawn_rows, random_for
-from mtsim_core.explain.cross_validation import folds_of
-from mtsim_core.explain.explanation import bins_of
+from mtsim_core.explain.cross_validation import assign_folds
+from mtsim_core.explain.explanation import bin_task
 from mtsim_core.fitting.cohort_model import CohortModel
 from mtsim_core.measure import accumulate
 from mtsim_core.model_kinds import MODEL_KINDS
@@ -50,7 +50,7 @@ class NetworkModel(CohortModel):
         scale = None if classifies else float(np.sqrt(np.mean([y.var() for y in ys])))
         training, testing, unseen = [], [], []
         for place, task in enumerate(self.tasks):
-            held = folds_of(task, np.arange(len(task.values)), self.settings.seed) == 0
+            held = assign_folds(task, np.arange(len(task.values)), self.settings.seed) == 0
             drawn = ~held * (1 if counts is None or not counts[place][~held].any() else counts[place])
             inputs, targets = scaling(task.values).astype(np.float32), (ys[place] - levels[place]) / (scale or 1)
             training.append(batching.Examples(inputs.repeat(drawn, axis=0), targets.repeat(drawn)))
@@ -59,8 +59,10 @@ class NetworkModel(CohortModel):
         if adversarial:
             outcome = amtnn.train(training, testing, self.settings, progress, classes=2 * classifies)
             names = tuple(task.name for task in self.tasks)
-            layers = summing_up.layers_of(outcome.network)
-            story = summing_up.training_of(outcome, names, training, self.settings.seed) if counts is None else None
+            layers = summing_up.export_layers(outcome.network)
+            story = (
+                summing_up.summarise_training(outcome, names, training, self.settings.seed) if counts is None else None
+            )
         else:
             layers = hybrid.train(
                 training, testing, self.sharing_weights, self.settings, progress, classifies=classifies
@@ -74,7 +76,7 @@ class NetworkModel(CohortModel):
 
     def resamples(self, count: int, progress: Progress) -> dict[str, Resampled]:
         """The whole network is trained again for each, from another start."""
-        binned = [bins_of(task, self.schema, self.settings) for task in self.tasks]
+        binned = [bin_task(task, self.schema, self.settings) for task in self.tasks]
         randoms = [random_for(task, self.settings.seed) for task in self.tasks]
         effects: list[list[Floats]] = [[] for _ in self.tasks]
         for number in range(count):

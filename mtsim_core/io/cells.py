@@ -22,7 +22,7 @@ def without_blanks(column: pd.Series) -> pd.Series:
     return column
 
 
-def numbers_in(column: pd.Series) -> pd.Series | None:
+def parse_numbers(column: pd.Series) -> pd.Series | None:
     """The numbers in a column of text, or None if it holds categories. A stray word among numbers is an error."""
     cells = without_blanks(column)
     if types.infer_dtype(cells) == "boolean":
@@ -49,11 +49,11 @@ def _number(cell: object) -> float:
 def stray_error(column: pd.Series, kind: str, stray: Ints) -> MtsimError:
     cell = shortened(str(column.iloc[stray[0]]), 60)
     return MtsimError(
-        f"Column '{column.name}' holds {kind}, but {place_of(column, stray[0])} has '{cell}' "
+        f"Column '{column.name}' holds {kind}, but {locate_cell(column, stray[0])} has '{cell}' "
         f"({counted(len(stray), 'such cell')} in all). Correct it or leave it blank, or leave the column out."
     )
 
 
-def place_of(column: pd.Series, position: int) -> str:
+def locate_cell(column: pd.Series, position: int) -> str:
     """Where a cell is, in words that let its owner find it."""
     return Remarks.on(column).places.get(cell_key(column.name, column.iloc[position]), f"data row {position + 1}")

@@ -18,7 +18,7 @@ MOST_IDS = 10_000
 PLAIN_NUMBER = r"^(0|-?[1-9]\d{0,14}|-?(0|[1-9]\d{0,6})\.(0|\d{0,7}[1-9]))?$"
 
 
-def frame_of(grid: Grid, task: str | None, decimal: str | None, remarks: Remarks) -> pd.DataFrame:
+def infer_types(grid: Grid, task: str | None, decimal: str | None, remarks: Remarks) -> pd.DataFrame:
     """Empties the grid as it goes, to hold one copy of the data. Ids and dates stay text, until all files are in."""
     heads = [pa.concat_arrays(text[:SAMPLE].chunks) for text in grid.columns.values()]
 

@@ -20,7 +20,7 @@ ANY_DATE = f"(?i:{YEAR_FIRST}|{MONTH_NAMED}|{YEAR_LAST})"
 SAMPLE = 200
 
 
-def dates_in(column: pd.Series, order: str | None, place: Callable[[int], str]) -> pd.Series | None:
+def parse_dates(column: pd.Series, order: str | None, place: Callable[[int], str]) -> pd.Series | None:
     """A text column as dates, or None unless every cell is one. Times with a zone become UTC."""
     if not _all_dates(column.iloc[:SAMPLE].dropna()):
         return None

@@ -12,7 +12,7 @@ from pyarrow import csv as arrow_csv
 from mtsim_core._utils.wording import counted
 from mtsim_core.errors import MtsimError
 from mtsim_core.io.files import MEMORY_FOR_A_BYTE, Budget, Part
-from mtsim_core.io.grid import HEAD_ROWS, Grid, Style, grid_of, header_among
+from mtsim_core.io.grid import HEAD_ROWS, Grid, Style, header_among, make_grid
 from mtsim_core.limits import MEGABYTE
 
 HEAD_BYTES = MEGABYTE
@@ -59,7 +59,7 @@ def _read(part: Part, budget: Budget) -> Grid:
     header = _as_wide_as_the_data(rows[start], [row for row in rows[start + 1 :] if len(row) > 1])
     skipped = len("".join(lines[: ends[start]]).encode())
     cells, numbers = _body(part, skipped, delimiter, len(header), first_row=start + 2)
-    return grid_of(part.name, header, cells, numbers, STYLES.get(delimiter, "other"))
+    return make_grid(part.name, header, cells, numbers, STYLES.get(delimiter, "other"))
 
 
 def _delimiter(lines: list[str]) -> str:

@@ -13,22 +13,22 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from mtsim_core._utils.archive import unpacked_size
 from mtsim_core._utils.wording import label, listing
 from mtsim_core.errors import MtsimError
-from mtsim_core.io.files import WORKBOOKS, Budget, Part, Reading, TableFile, parts_of, split_name
-from mtsim_core.io.grid import HEAD_ROWS, Grid, grid_of, header_among
+from mtsim_core.io.files import WORKBOOKS, Budget, Part, ReadOptions, TableFile, iter_parts, split_name
+from mtsim_core.io.grid import HEAD_ROWS, Grid, header_among, make_grid
 
 BYTES_FOR_A_CELL = 150
 
 
-def sheets_of(file: TableFile) -> list[str]:
+def list_sheets(file: TableFile) -> list[str]:
     """The visible sheets of a workbook, and none for any other file."""
     if split_name(file.name)[1] not in WORKBOOKS:
         return []
     budget = Budget()
-    with _opened(list(parts_of(file, budget))[0], budget) as book:  # noqa: RUF015 - so that a zip is closed
+    with _opened(list(iter_parts(file, budget))[0], budget) as book:  # noqa: RUF015 - so that a zip is closed
         return _visible(book)
 
 
-def read_workbook(part: Part, reading: Reading, budget: Budget) -> Grid:
+def read_workbook(part: Part, reading: ReadOptions, budget: Budget) -> Grid:
     with _opened(part, budget) as book:
         sheet = _chosen(book, reading.sheet, part.name)
         bottom, right = sheet.end or (0, 0)
@@ -42,7 +42,7 @@ def read_workbook(part: Part, reading: Reading, budget: Budget) -> Grid:
         pa.chunked_array([[_text(row[index], decimal) for row in rows[start + 1 :]]], pa.string())
         for index in range(len(head[start]))
     ]
-    return grid_of(part.name, head[start], cells, np.arange(start + 1, len(rows)) + 1, "workbook")
+    return make_grid(part.name, head[start], cells, np.arange(start + 1, len(rows)) + 1, "workbook")
 
 
 @contextmanager

@@ -38,7 +38,7 @@ class TableFile:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class ReadOptions:
     """What a file cannot always say for itself."""
 
     sheet: str | None = None
@@ -109,7 +109,7 @@ def split_name(name: str) -> tuple[str, str, str]:
     return name[: len(name) - len(kind)], kind, packing
 
 
-def parts_of(file: TableFile, budget: Budget) -> Iterator[Part]:
+def iter_parts(file: TableFile, budget: Budget) -> Iterator[Part]:
     if not file.path.exists():
         remedy = "Download it first: mtsim reads only local files." if ":/" in str(file.path) else "Check the path."
         raise MtsimError(f"There is no file '{file.name}'. {remedy}")

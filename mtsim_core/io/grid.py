@@ -61,7 +61,7 @@ def _is_data(row: Sequence[str], below: Sequence[str]) -> bool:
     return all(_is_number(one) == _is_number(other) for one, other in pairs if one.strip() and other.strip())
 
 
-def grid_of(name: str, header: Sequence[str], cells: list[pa.ChunkedArray], rows: Ints, style: Style) -> Grid:
+def make_grid(name: str, header: Sequence[str], cells: list[pa.ChunkedArray], rows: Ints, style: Style) -> Grid:
     """Trims the cells, and drops what is no data. `cells` is changed in place, so that no second copy is held."""
     titles = [" ".join(re.split(r"\s*[\r\n]\s*", title.strip(SPACE))) for title in header]
     for index, column in enumerate(cells):
@@ -72,7 +72,7 @@ def grid_of(name: str, header: Sequence[str], cells: list[pa.ChunkedArray], rows
         raise MtsimError(f"'{name}' has a header but no rows.")
     used = [index for index, title in enumerate(titles) if title or pc.any(pc.not_equal(cells[index], "")).as_py()]
     names = [titles[index] or f"Unnamed: {index}" for index in used]
-    refuse_twins(names, f"'{name}'")
+    refuse_duplicate_names(names, f"'{name}'")
     if not data.all():
         for index in used:
             cells[index] = cells[index].filter(data)
@@ -121,7 +121,7 @@ def release_memory(rows: int) -> None:
         pa.default_memory_pool().release_unused()
 
 
-def refuse_twins(names: Iterable[object], holder: str) -> None:
+def refuse_duplicate_names(names: Iterable[object], holder: str) -> None:
     index = pd.Index([str(name) for name in names])
     if index.has_duplicates:
         twins = listing(index[index.duplicated()].unique())

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 
 from mtsim_core.errors import MtsimError
 from mtsim_core.io.files import Budget, Part
-from mtsim_core.io.grid import refuse_twins
+from mtsim_core.io.grid import refuse_duplicate_names
 
 
 def read_parquet(part: Part, budget: Budget) -> pd.DataFrame:
@@ -18,7 +18,7 @@ def read_parquet(part: Part, budget: Budget) -> pd.DataFrame:
             budget.unpack(part.name, sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups)))
             budget.hold(part.name, 2 * 8 * about.num_rows * about.num_columns)
             table = file.read()
-        refuse_twins(table.column_names, f"'{part.name}'")
+        refuse_duplicate_names(table.column_names, f"'{part.name}'")
         for index, field in enumerate(table.schema):
             if pa.types.is_nested(field.type):
                 raise MtsimError(f"Column '{field.name}' of '{part.name}' holds lists or records. Save it without.")

@@ -13,12 +13,12 @@ from mtsim_core._utils.wording import label
 from mtsim_core.errors import MtsimError
 from mtsim_core.io.attribute_list import with_tabs_if_attribute_list
 from mtsim_core.io.column_names import names_ids
-from mtsim_core.io.column_types import frame_of
-from mtsim_core.io.dates import dates_in
+from mtsim_core.io.column_types import infer_types
+from mtsim_core.io.dates import parse_dates
 from mtsim_core.io.delimited import read_delimited
 from mtsim_core.io.excel import read_workbook
-from mtsim_core.io.files import PARQUET, WORKBOOKS, Budget, Reading, TableFile, parts_of
-from mtsim_core.io.grid import refuse_twins
+from mtsim_core.io.files import PARQUET, WORKBOOKS, Budget, ReadOptions, TableFile, iter_parts
+from mtsim_core.io.grid import refuse_duplicate_names
 from mtsim_core.io.parquet import read_parquet
 from mtsim_core.io.remarks import Remarks
 from mtsim_core.io.stacking import stacked, telling_names
@@ -26,7 +26,7 @@ from mtsim_core.io.stacking import stacked, telling_names
 FilePath = str | os.PathLike[str]
 One: TypeAlias = pd.DataFrame | FilePath | TableFile
 Source: TypeAlias = One | Sequence[One] | Mapping[Any, One | Sequence[One]]
-AS_IT_COMES = Reading()
+AS_IT_COMES = ReadOptions()
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +57,11 @@ def read_table(
     decimal: the decimal mark, where numbers such as 1,234 leave it open.
     date_order: where dates such as 01/02/2024 leave it open.
     """
-    reading = Reading(sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order)
+    reading = ReadOptions(sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order)
     return as_table(path_or_paths, task=task, reading=reading)
 
 
-def as_table(source: Source, *, task: str | None = None, reading: Reading = AS_IT_COMES) -> pd.DataFrame:
+def as_table(source: Source, *, task: str | None = None, reading: ReadOptions = AS_IT_COMES) -> pd.DataFrame:
     """Whatever `analyze` was given, as one table. A DataFrame is taken as it is."""
     budget, remarks = Budget(), Remarks()
     groups = source.items() if isinstance(source, Mapping) else [(None, source)]
@@ -104,14 +104,14 @@ def _listed(group: object) -> list[pd.DataFrame | TableFile]:
 
 
 def _pieces(
-    one: pd.DataFrame | TableFile, before: int, task: str | None, reading: Reading, budget: Budget, remarks: Remarks
+    one: pd.DataFrame | TableFile, before: int, task: str | None, reading: ReadOptions, budget: Budget, remarks: Remarks
 ) -> Iterator[Piece]:
     if isinstance(one, pd.DataFrame):
-        refuse_twins(one.columns, "The table")
+        refuse_duplicate_names(one.columns, "The table")
         yield Piece(str(before + 1), one)
         return
     try:
-        for part in parts_of(one, budget):
+        for part in iter_parts(one, budget):
             if part.format in PARQUET:
                 yield Piece(part.name, read_parquet(part, budget))
                 continue
@@ -119,12 +119,12 @@ def _pieces(
                 grid = read_workbook(part, reading, budget)
             else:
                 grid = read_delimited(with_tabs_if_attribute_list(part, budget), reading.encoding, budget)
-            yield Piece(part.name, frame_of(grid, task, reading.decimal, remarks), grid.rows)
+            yield Piece(part.name, infer_types(grid, task, reading.decimal, remarks), grid.rows)
     except OSError as error:
         raise MtsimError(f"'{one.name}' cannot be read: {os.strerror(error.errno or 5)}.") from None
 
 
-def _settle_text(table: pd.DataFrame, pieces: Sequence[Piece], task: str | None, reading: Reading) -> None:
+def _settle_text(table: pd.DataFrame, pieces: Sequence[Piece], task: str | None, reading: ReadOptions) -> None:
     """Over all files together, since one file's dates may show the order of another's."""
 
     def place(position: int) -> str:
@@ -137,7 +137,7 @@ def _settle_text(table: pd.DataFrame, pieces: Sequence[Piece], task: str | None,
     for name in table.select_dtypes("str").columns.drop(table.attrs.get("task", []), errors="ignore"):
         if name == task or names_ids(name):
             table[name] = _ids(table[name])
-        elif (dates := dates_in(table[name], reading.date_order, place)) is not None:
+        elif (dates := parse_dates(table[name], reading.date_order, place)) is not None:
             table[name] = dates
 
 

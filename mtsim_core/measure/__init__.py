@@ -16,11 +16,11 @@ from mtsim_core.measure.distances import curve_distances
 from mtsim_core.measure.frechet import Polylines, all_pairs, coupling, frechet
 from mtsim_core.measure.grid import Axis, on_knots, on_levels, pooled_axis
 from mtsim_core.measure.levels import order_levels
-from mtsim_core.measure.metric import Ruler
+from mtsim_core.measure.metric import CurveMetric
 from mtsim_core.measure.overlap import matched_overlaps, overlaps
 from mtsim_core.measure.smoothing import smoothed, smoothed_curve
 from mtsim_core.measure.trees import Link, Tree, Trees
-from mtsim_core.measure.warm_up import warm_kernels, warm_walks
+from mtsim_core.measure.warm_up import warm_kernels, warm_tree_kernels
 from mtsim_core.measure.weighting import loss_ratios, normalised, weighted_mean
 
 __all__ = [
@@ -28,10 +28,10 @@ __all__ = [
     "Axis",
     "Bins",
     "Curve",
+    "CurveMetric",
     "Curves",
     "Link",
     "Polylines",
-    "Ruler",
     "Tree",
     "Trees",
     "accumulate",
@@ -60,6 +60,6 @@ __all__ = [
     "thinned",
     "tree",
     "warm_kernels",
-    "warm_walks",
+    "warm_tree_kernels",
     "weighted_mean",
 ]

@@ -10,7 +10,7 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.measure.curves import Curves
-from mtsim_core.measure.partition import bin_edges, bin_of
+from mtsim_core.measure.partition import assign_bins, bin_edges
 
 FEWEST_ROWS_AFTER_BLANKS = 10
 BATCH_CELLS = 2_000_000
@@ -51,7 +51,7 @@ def _bin_feature(column: Floats, categorical: bool, bins: int, partition: str | 
         steps[1, present] = np.where(point < len(edges) - 1, point, -1)
     else:
         edges = bin_edges(known, bins, partition)
-        point = bin_of(known, edges) + 1
+        point = assign_bins(known, edges) + 1
     steps[0, present] = point - 1
     return Bins(edges, np.bincount(point, minlength=len(edges)) / len(known), steps)
 

@@ -21,7 +21,7 @@ Offer = tuple[int, Ints, Floats, Ints]
 
 
 @dataclass(frozen=True)
-class Ruler:
+class CurveMetric:
     """All that distances depend on besides the curves. `levels` is None for a numeric feature."""
 
     axes: Sequence[Axis]

@@ -20,7 +20,7 @@ def bin_edges(values: Floats, bins: int, partition: str | None) -> Floats:
         edges = np.round(edges)
     edges = np.unique(edges)
     # An empty bin loses its upper edge and joins the next, so no step of the model is lost.
-    filled = np.bincount(bin_of(distinct, edges), minlength=len(edges) - 1) > 0
+    filled = np.bincount(assign_bins(distinct, edges), minlength=len(edges) - 1) > 0
     return edges[np.append(True, filled)]
 
 
@@ -29,6 +29,6 @@ def _quantile_places(rows: int, bins: int) -> Ints:
     return np.quantile(np.arange(rows), np.linspace(0, 1, bins + 1), method="inverted_cdf").astype(np.intp)
 
 
-def bin_of(values: Floats, edges: Floats) -> Ints:
+def assign_bins(values: Floats, edges: Floats) -> Ints:
     """Bins are (lower, upper], and the minimum joins the first."""
     return np.maximum(np.searchsorted(edges, values, side="left") - 1, 0)

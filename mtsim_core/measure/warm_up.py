@@ -7,7 +7,7 @@ from mtsim_core.measure.trees import Tree, Trees
 from mtsim_core.settings import Settings
 
 
-def warm_walks() -> None:
+def warm_tree_kernels() -> None:
     none, row = np.array([-1]), np.zeros((1, 1))
     leaf = Trees.of([Tree(none, none, none, row[0], row[0], row[0])])
     leaf.predict(row)
@@ -15,7 +15,7 @@ def warm_walks() -> None:
 
 
 def warm_kernels() -> None:
-    warm_walks()
+    warm_tree_kernels()
     line = np.array([1.0, 2.0])
     for grid in (line, line[None]):
         all_pairs(Polylines(grid, line[None], grid), Settings().resolved())

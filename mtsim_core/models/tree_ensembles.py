@@ -10,8 +10,8 @@ from scipy.special import logit
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.measure import Link, Tree, Trees
-from mtsim_core.models.external.boosters import library_of
-from mtsim_core.models.external.inspection import stages_of
+from mtsim_core.models.external.boosters import library_name
+from mtsim_core.models.external.inspection import list_stages
 
 XGBOOST_LINKS: dict[str, Link] = {
     **dict.fromkeys(["reg:squarederror", "reg:absoluteerror", "reg:pseudohubererror", "reg:quantileerror"], "identity"),
@@ -37,7 +37,7 @@ def is_tree_ensemble(model: Any) -> bool:
     return _reader(model) is not None
 
 
-def trees_of(model: Any, chosen: int, values: Floats, predict: Callable[[Ints], Floats]) -> Trees | None:
+def extract_trees(model: Any, chosen: int, values: Floats, predict: Callable[[Ints], Floats]) -> Trees | None:
     """The trees behind output or class `chosen`; None unless they agree with `predict` on some rows of `values`.
 
     That test also finds their offset, and keeps a new version of a library from changing a curve unnoticed.
@@ -45,7 +45,7 @@ def trees_of(model: Any, chosen: int, values: Floats, predict: Callable[[Ints], 
     if (read := _reader(model)) is None:
         return None
     try:
-        trees = read(stages_of(model)[-1], chosen)
+        trees = read(list_stages(model)[-1], chosen)
     except (_UnrecognisedError, AttributeError, KeyError, IndexError, TypeError, ValueError):
         return None
     if not len(trees.nodes) or not trees.nodes["feature"].max() < values.shape[1] <= MOST_COLUMNS:
@@ -66,8 +66,8 @@ def trees_of(model: Any, chosen: int, values: Floats, predict: Callable[[Ints], 
 
 def _reader(model: Any) -> Callable[[Any, int], Trees] | None:
     """By exact class, since a subclass may predict in its own way."""
-    stages = stages_of(model)
-    return READERS.get((library_of(stages[0]), type(stages[0]).__name__)) if len(stages) == 1 else None
+    stages = list_stages(model)
+    return READERS.get((library_name(stages[0]), type(stages[0]).__name__)) if len(stages) == 1 else None
 
 
 def _grown(estimator: Any, chosen: int) -> Tree:

@@ -10,7 +10,7 @@ from torch.nn import functional
 from mtsim_core._utils.arrays import Floats
 from mtsim_core.models.builtin.network import Layer
 from mtsim_core.neural.batching import Batches, Examples
-from mtsim_core.neural.layers import Stacks, layer_of
+from mtsim_core.neural.layers import Stacks, export_layer
 from mtsim_core.neural.runtime import require_finite, seeded, tensor
 from mtsim_core.progress import Progress
 from mtsim_core.settings import Settings
@@ -32,19 +32,19 @@ class Hybrid(nn.Module):
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         return self.own(self.shared(inputs).relu())[..., 0]
 
-    def disagreement(self, ties: torch.Tensor | None) -> torch.Tensor:
+    def disagreement(self, sharing: torch.Tensor | None) -> torch.Tensor:
         """Half the sum over tasks of the mean over tasks of tie × squared gap between their soft layers."""
         soft = torch.cat([part.flatten(1) for part in (*self.own.weights[:-1], *self.own.biases[:-1])], dim=1)
         soft = soft - soft.mean(dim=0)
-        if ties is None:
+        if sharing is None:
             return soft.square().sum()
-        return (soft * (ties.sum(dim=1, keepdim=True) * soft - ties @ soft)).sum() / len(soft)
+        return (soft * (sharing.sum(dim=1, keepdim=True) * soft - sharing @ soft)).sum() / len(soft)
 
 
 def train(
     training: Sequence[Examples],
     held_out: Sequence[Examples],
-    ties: Floats | None,
+    sharing: Floats | None,
     settings: Settings,
     progress: Progress,
     *,
@@ -52,7 +52,7 @@ def train(
 ) -> list[list[Layer]]:
     """Each task's layers, from the epoch that did best on the held-out rows of all tasks.
 
-    `ties` (tasks, tasks) is symmetric, and says how strongly each two share. None stands for all ones.
+    `sharing` (tasks, tasks) is symmetric, and says how strongly each two share. None stands for all ones.
     """
     error = functional.binary_cross_entropy_with_logits if classifies else functional.mse_loss
     with seeded(settings.seed) as device:
@@ -65,7 +65,7 @@ def train(
         steps = -(-int(rows) // batch)
         epochs = settings.epochs or -(-STEPS // steps)
         strength = settings.sharing_strength * ROWS_THAT_SHARING_IS_WORTH / rows
-        tied = None if ties is None else tensor(ties, device)
+        tied = None if sharing is None else tensor(sharing, device)
 
         network = Hybrid(len(training), inputs.shape[-1]).to(device)
         optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE, fused=True)
@@ -87,5 +87,5 @@ def train(
                 best, least, best_epoch = deepcopy(network), float(checked), epoch
             elif (epoch - best_epoch) * steps >= STEPS_OF_PATIENCE:
                 break
-    shared = layer_of(best.shared)
-    return [[shared, *best.own.layers_of(task)] for task in range(len(training))]
+    shared = export_layer(best.shared)
+    return [[shared, *best.own.export_layers(task)] for task in range(len(training))]

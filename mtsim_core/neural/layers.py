@@ -24,10 +24,10 @@ class Stacks(nn.Module):
             hidden = torch.baddbmm(biases[chosen], hidden.relu() if depth else hidden, weights[chosen])
         return hidden
 
-    def layers_of(self, place: int) -> list[Layer]:
+    def export_layers(self, place: int) -> list[Layer]:
         pairs = zip(self.weights, self.biases, strict=True)
         return [(array(weights[place]), array(biases[place, 0])) for weights, biases in pairs]
 
 
-def layer_of(linear: nn.Linear) -> Layer:
+def export_layer(linear: nn.Linear) -> Layer:
     return array(linear.weight.T), array(linear.bias)

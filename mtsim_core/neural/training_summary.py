@@ -9,7 +9,7 @@ from sklearn.manifold import TSNE
 from mtsim_core.models.builtin.network import Layer
 from mtsim_core.neural.amtnn import Outcome
 from mtsim_core.neural.batching import Batches, Examples
-from mtsim_core.neural.layers import layer_of
+from mtsim_core.neural.layers import export_layer
 from mtsim_core.neural.multitask import Multitask
 from mtsim_core.neural.runtime import array
 from mtsim_core.results.borrowing import Training
@@ -17,14 +17,14 @@ from mtsim_core.results.borrowing import Training
 ROWS_MAPPED, MOST_ROWS_OF_A_TASK = 600, 60
 
 
-def layers_of(network: Multitask) -> list[list[Layer]]:
+def export_layers(network: Multitask) -> list[list[Layer]]:
     """Each task's, for a dense extractor."""
-    shared = layer_of(network.extractor[0])
-    return [[shared, *network.heads.layers_of(task)] for task in range(len(network.heads.weights[0]))]
+    shared = export_layer(network.extractor[0])
+    return [[shared, *network.heads.export_layers(task)] for task in range(len(network.heads.weights[0]))]
 
 
 @torch.no_grad()
-def training_of(outcome: Outcome, names: tuple[str, ...], rows: Sequence[Examples], seed: int) -> Training:
+def summarise_training(outcome: Outcome, names: tuple[str, ...], rows: Sequence[Examples], seed: int) -> Training:
     batches = Batches(rows, next(outcome.network.parameters()).device)
     inputs, _, weights = batches.spread(min(ROWS_MAPPED // len(rows), MOST_ROWS_OF_A_TASK))
     features, present = array(outcome.network.extract(inputs)), array(weights) > 0

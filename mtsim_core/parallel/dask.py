@@ -14,10 +14,10 @@ from typing import Any
 
 from mtsim_core._utils.extras import optional
 from mtsim_core._utils.versions import versions
-from mtsim_core.confined.pool import end_children_of
-from mtsim_core.errors import MtsimError, cause_of
-from mtsim_core.parallel.local import Answers, Call, Cores, Manner, Workers
-from mtsim_core.parallel.serialization import SAME_EVERYWHERE, packed
+from mtsim_core.confined.pool import end_job_children
+from mtsim_core.errors import MtsimError, describe_error
+from mtsim_core.parallel.local import Answers, Backend, Call, Cores, Workers
+from mtsim_core.parallel.serialization import SAME_EVERYWHERE, serialize
 
 SECONDS_TO_CONNECT = 10
 SECONDS_FOR_A_FIRST_WORKER = 10
@@ -53,7 +53,7 @@ def _connected(kind: Any, address: str) -> Iterator[Any]:
             client.__init__(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
             raise MtsimError(
-                f"No Dask scheduler can be reached at '{address}' ({cause_of(error)}). "
+                f"No Dask scheduler can be reached at '{address}' ({describe_error(error)}). "
                 "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
             ) from None
         yield client
@@ -74,7 +74,7 @@ class Cluster:
                         has = f"{name} {theirs}" if isinstance(theirs, str) else f"no {name}"
                         raise MtsimError(f"The worker at {worker} has {has}, and here it is {ours}. {SAME_EVERYWHERE}")
 
-    def each(self, calls: Iterable[tuple[Any, Call]], manner: Manner) -> Answers:
+    def each(self, calls: Iterable[tuple[Any, Call]], backend: Backend) -> Answers:
         waiting, finished = iter(calls), SimpleQueue[Any]()
         pending: dict[Any, tuple[Any, dict[str, Any]]] = {}
         try:
@@ -96,10 +96,10 @@ class Cluster:
     def close(self) -> None:
         if self._sent_files and self._client.status == "running":
             with suppress(OSError, CancelledError):
-                self._client.run(end_children_of, self._job, on_error="ignore")
+                self._client.run(end_job_children, self._job, on_error="ignore")
 
     def _submit(self, call: Call, under_way: list[dict[str, Any]]) -> tuple[Any, dict[str, Any]]:
-        parcel, files = packed(call, self._job)
+        parcel, files = serialize(call, self._job)
         contents = {sha256: future for sent in under_way for sha256, future in sent.items()}
         with warnings.catch_warnings():
             # Dask advises `scatter` for large data, but what was scattered is lost with its worker.
@@ -159,7 +159,7 @@ class Cluster:
             if self._client.status == "running" and not isinstance(error, CancelledError | OSError):
                 raise
             raise MtsimError(
-                f"The work at the Dask scheduler {self._address} was cut off ({cause_of(error)}). "
+                f"The work at the Dask scheduler {self._address} was cut off ({describe_error(error)}). "
                 "Check that the scheduler is still up, and run again."
             ) from None
 

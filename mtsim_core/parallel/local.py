@@ -14,7 +14,7 @@ from mtsim_core.progress import Progress
 FALSE_ALARM = "`sklearn.utils.parallel.delayed` should be used with"
 
 Call = Callable[[], Any]
-Manner = Literal["processes", "threads", "in turn"]
+Backend = Literal["processes", "threads", "in turn"]
 Answers = Generator[tuple[Any, Any], None, None]
 
 
@@ -22,10 +22,10 @@ class Workers(Protocol):
     @property
     def cores(self) -> int: ...
 
-    def each(self, calls: Iterable[tuple[Any, Call]], manner: Manner) -> Answers:
+    def each(self, calls: Iterable[tuple[Any, Call]], backend: Backend) -> Answers:
         """Each call's name and result, as they finish. Calls are drawn only a few ahead, which bounds the memory.
 
-        `manner` is what suits these calls on one machine.
+        `backend` is what suits these calls on one machine.
         """
 
 
@@ -34,10 +34,10 @@ class Cores:
     def cores(self) -> int:
         return cpu_count()
 
-    def each(self, calls: Iterable[tuple[Any, Call]], manner: Manner) -> Answers:
-        if manner == "in turn" or self.cores == 1:
+    def each(self, calls: Iterable[tuple[Any, Call]], backend: Backend) -> Answers:
+        if backend == "in turn" or self.cores == 1:
             yield from (_named(*call) for call in calls)
-        elif manner == "processes":
+        elif backend == "processes":
             yield from self._parallel(calls, max_nbytes=None)
         else:
             # Libraries change and restore both for the whole process, so threads would leave them changed.

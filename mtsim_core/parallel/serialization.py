@@ -8,7 +8,7 @@ from typing import Any
 
 from mtsim_core._utils.versions import versions
 from mtsim_core.confined import Children, ModelFile
-from mtsim_core.confined.pool import children_of
+from mtsim_core.confined.pool import job_children
 from mtsim_core.errors import MtsimError
 from mtsim_core.parallel.local import Call
 
@@ -26,16 +26,16 @@ class SentFile(ModelFile):
 
 
 @dataclass(frozen=True)
-class Parcel:
+class SerializedCall:
     job: str
     versions: dict[str, str]
     call: bytes
 
     def __call__(self, *contents: bytes) -> Any:
-        """On the worker, with the content of each of the files that `packed` named."""
+        """On the worker, with the content of each of the files that `serialize` named."""
         if self.versions != versions():  # it joined after the others were asked
             raise MtsimError(f"It has another version of mtsim or of a library. {SAME_EVERYWHERE}")
-        with children_of(self.job) as children:
+        with job_children(self.job) as children:
 
             class Unpacker(pickle.Unpickler):
                 def persistent_load(self, left_out: Any) -> Children | SentFile:
@@ -47,8 +47,8 @@ class Parcel:
             return Unpacker(io.BytesIO(self.call)).load()()
 
 
-def packed(call: Call, job: str) -> tuple[bytes, list[ModelFile]]:
-    """A pickled `Parcel`, and the model files that it needs. Those travel apart, since many calls may need one."""
+def serialize(call: Call, job: str) -> tuple[bytes, list[ModelFile]]:
+    """A pickled `SerializedCall`, and its model files. Those travel apart, since many calls may need one."""
     files: list[ModelFile] = []
 
     class Packer(pickle.Pickler):
@@ -59,4 +59,4 @@ def packed(call: Call, job: str) -> tuple[bytes, list[ModelFile]]:
             return () if isinstance(part, Children) else None
 
     Packer(buffer := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(call)
-    return pickle.dumps(Parcel(job, versions(), buffer.getvalue())), files
+    return pickle.dumps(SerializedCall(job, versions(), buffer.getvalue())), files

@@ -15,20 +15,20 @@ from mtsim_core.cohort.selection_bias import selection_check
 from mtsim_core.cohort.tasks import Task
 from mtsim_core.errors import ModelError, MtsimError
 from mtsim_core.explain.explanation import Explanation
-from mtsim_core.fitting.context import Job
+from mtsim_core.fitting.context import FitContext
 from mtsim_core.measure import Axis, Curves, curve_distances, overlaps, pooled_axis, smoothed
 from mtsim_core.parallel.local import Call, reported
 from mtsim_core.pipeline.pairs import with_pairs
-from mtsim_core.results.study_data import Provenance, Record
+from mtsim_core.results.study_data import Provenance, StudyData
 from mtsim_core.settings import Settings
 
 MOST_PAIRS_AT_ONCE = 10_000_000
 
 
 def assemble(
-    job: Job, outcomes: Mapping[str, Explanation | ModelError], provenance: Provenance, *, pairs: bool = True
-) -> Record:
-    cohort, settings = job.cohort, job.settings
+    context: FitContext, outcomes: Mapping[str, Explanation | ModelError], provenance: Provenance, *, pairs: bool = True
+) -> StudyData:
+    cohort, settings = context.cohort, context.settings
     explained = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Explanation)}
     failures = _failures(outcomes)
     if len(explained) < 2:
@@ -40,16 +40,16 @@ def assemble(
     summaries = tuple(explanation.summary for explanation in explained.values())
     scale = float(np.sqrt(np.mean([summary.variance for summary in summaries]))) or 1.0
 
-    values, splines = [task.values for task in tasks], _splines(job, curves)
+    values, splines = [task.values for task in tasks], _splines(context, curves)
     measured = replace(curves, effect=splines) if splines is not None and settings.smoothing == "distances" else curves
     if failures:
         stays = np.isin(np.arange(len(cohort.tasks)), kept)
         failures.append(selection_check(cohort.tasks, cohort.attributes, cohort.schema.target, stays))
     no_pairs = np.empty((len(features), 0, 0))
     axes, distances, overlap = (
-        _compared(job, tasks, measured, scale) if pairs else (_axes(job, tasks), no_pairs, no_pairs)
+        _compared(context, tasks, measured, scale) if pairs else (_axes(context, tasks), no_pairs, no_pairs)
     )
-    record = Record(
+    data = StudyData(
         tasks=tuple(explained),
         features=features,
         target=cohort.schema.target,
@@ -64,36 +64,44 @@ def assemble(
         smoothed=splines,
         distances=no_pairs,
         overlap=no_pairs,
-        checks=(*cohort.checks, *job.assignment.checks, *failures, *_notes(explained), *row_checks(tasks, features)),
+        checks=(
+            *cohort.checks,
+            *context.assignment.checks,
+            *failures,
+            *_notes(explained),
+            *row_checks(tasks, features),
+        ),
         provenance=provenance,
     )
     if pairs and settings.match == "best":
-        job.progress("Matching features", 0, 1)
-    return with_pairs(record, distances, overlap, values, values) if pairs else record
+        context.progress("Matching features", 0, 1)
+    return with_pairs(data, distances, overlap, values, values) if pairs else data
 
 
-def _splines(job: Job, curves: Curves) -> Floats | None:
-    if job.settings.smoothing == "none":
+def _splines(context: FitContext, curves: Curves) -> Floats | None:
+    if context.settings.smoothing == "none":
         return None
-    job.progress("Smoothing curves", 0, 1)
-    return smoothed(curves, job.cohort.schema.categorical)
+    context.progress("Smoothing curves", 0, 1)
+    return smoothed(curves, context.cohort.schema.categorical)
 
 
-def _compared(job: Job, tasks: Sequence[Task], curves: Curves, scale: float) -> tuple[tuple[Axis, ...], Floats, Floats]:
-    features = job.cohort.schema.features
+def _compared(
+    context: FitContext, tasks: Sequence[Task], curves: Curves, scale: float
+) -> tuple[tuple[Axis, ...], Floats, Floats]:
+    features = context.cohort.schema.features
 
     def call(index: int) -> Call:
         columns = [task.values[:, index] for task in tasks]
-        return partial(_on_one_feature, curves[:, index], columns, features[index].categorical, scale, job.settings)
+        return partial(_on_one_feature, curves[:, index], columns, features[index].categorical, scale, context.settings)
 
     axes, shape = {}, (len(features), len(tasks), len(tasks))
     distances, overlap = np.empty(shape), np.empty(shape)
     # Among very many tasks one feature fills the cores by itself, and several at once would fill the memory.
-    few = len(tasks) ** 2 * min(job.workers.cores, len(features)) <= MOST_PAIRS_AT_ONCE
-    answers = job.workers.each(
+    few = len(tasks) ** 2 * min(context.workers.cores, len(features)) <= MOST_PAIRS_AT_ONCE
+    answers = context.workers.each(
         ((index, call(index)) for index in range(len(features))), "threads" if few else "in turn"
     )
-    with reported(answers, job.progress, "Comparing curves", len(features)) as compared:
+    with reported(answers, context.progress, "Comparing curves", len(features)) as compared:
         for index, answer in compared:
             axes[index], distances[index], overlap[index] = answer
     return tuple(axes[index] for index in range(len(features))), distances, overlap
@@ -115,10 +123,12 @@ def along_axis(
     return distances, overlap
 
 
-def _axes(job: Job, tasks: Sequence[Task]) -> tuple[Axis, ...]:
+def _axes(context: FitContext, tasks: Sequence[Task]) -> tuple[Axis, ...]:
     return tuple(
-        pooled_axis(np.concatenate([task.values[:, index] for task in tasks]), job.settings.bins, feature.categorical)
-        for index, feature in enumerate(job.cohort.schema.features)
+        pooled_axis(
+            np.concatenate([task.values[:, index] for task in tasks]), context.settings.bins, feature.categorical
+        )
+        for index, feature in enumerate(context.cohort.schema.features)
     )
 
 

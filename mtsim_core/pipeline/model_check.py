@@ -9,7 +9,7 @@ from mtsim_core.fitting.model_sources import ToFit
 from mtsim_core.inputs import Plan
 from mtsim_core.models.external.test_prediction import TestPrediction, try_model
 from mtsim_core.models.step import Step
-from mtsim_core.pipeline.prepare_models import prepared
+from mtsim_core.pipeline.prepare_models import open_context
 from mtsim_core.progress import Progress, silent
 
 
@@ -35,12 +35,12 @@ class ModelCheck:
 
 
 def check_models(table: pd.DataFrame, plan: Plan, progress: Progress = silent) -> ModelCheck:
-    with prepared(table, plan, progress) as job:
-        sources = job.assignment.sources
-        given = [task for task in job.cohort.tasks if not isinstance(sources[task.name], ToFit)]
-        outcomes = job.take(Step(try_model, TestPrediction), "Trying the models", given)
+    with open_context(table, plan, progress) as context:
+        sources = context.assignment.sources
+        given = [task for task in context.cohort.tasks if not isinstance(sources[task.name], ToFit)]
+        outcomes = context.take(Step(try_model, TestPrediction), "Trying the models", given)
     rows = []
-    for task in job.cohort.tasks:
+    for task in context.cohort.tasks:
         source, outcome = sources[task.name], outcomes.get(task.name)
         label = getattr(source, "label", None)
         if isinstance(outcome, ModelError):
@@ -48,5 +48,8 @@ def check_models(table: pd.DataFrame, plan: Plan, progress: Progress = silent) -
         else:
             rows.append(TaskModel(task.name, label, outcome))
     return ModelCheck(
-        tuple(rows), tuple(job.catalogue.offers), job.assignment.problems, job.cohort.schema.target.classes
+        tuple(rows),
+        tuple(context.catalogue.candidates),
+        context.assignment.problems,
+        context.cohort.schema.target.classes,
     )

@@ -9,7 +9,7 @@ from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.limits import Limits
 from mtsim_core.measure import matched_overlaps, weighted_mean
 from mtsim_core.results.smoothing import MOST_REFERENCES, SmoothingEffect
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 from mtsim_core.settings import Settings
 
 
@@ -25,7 +25,7 @@ def enforce_matching(values: Sequence[Floats], settings: Settings) -> None:
 
 
 def rematched(
-    record: Record,
+    data: StudyData,
     distances: Floats,
     overlap: Floats,
     values: Sequence[Floats],
@@ -33,29 +33,27 @@ def rematched(
     rows: Ints | None = None,
 ) -> Ints | None:
     """Under best match, turns the namesakes' `distances` and `overlap` into the matches', and returns those."""
-    if record.settings.match != "best":
+    if data.settings.match != "best":
         return None
-    matches = record.ruler.rematch(record.measured, distances, rows)
+    matches = data.metric.rematch(data.measured, distances, rows)
     references = np.arange(len(values)) if rows is None else rows
-    matched_overlaps(values, everyone, record.ruler.levels, matches, references, overlap)
+    matched_overlaps(values, everyone, data.metric.levels, matches, references, overlap)
     return matches
 
 
 def with_pairs(
-    record: Record, distances: Floats, overlap: Floats, values: Sequence[Floats], everyone: Sequence[Floats]
-) -> Record:
+    data: StudyData, distances: Floats, overlap: Floats, values: Sequence[Floats], everyone: Sequence[Floats]
+) -> StudyData:
     """`distances` and `overlap` are by name. `everyone` holds the values that the axes were pooled from."""
-    matches = rematched(record, distances, overlap, values, everyone)
-    record = replace(record, distances=distances, overlap=overlap, matches=matches)
-    return record if record.smoothed is None else replace(record, smoothing_effect=_smoothing_effect(record))
+    matches = rematched(data, distances, overlap, values, everyone)
+    data = replace(data, distances=distances, overlap=overlap, matches=matches)
+    return data if data.smoothed is None else replace(data, smoothing_effect=_smoothing_effect(data))
 
 
-def _smoothing_effect(record: Record) -> SmoothingEffect | None:
-    count, measured_smooth = len(record.tasks), record.settings.smoothing == "distances"
+def _smoothing_effect(data: StudyData) -> SmoothingEffect | None:
+    count, measured_smooth = len(data.tasks), data.settings.smoothing == "distances"
     rows = np.linspace(0, count - 1, min(count, MOST_REFERENCES)).round().astype(np.intp)
-    unused = record.ruler.distances(
-        record.curves if measured_smooth else record.shown, None if len(rows) == count else rows
-    )
-    own, other = (weighted_mean(layers, record.importances[rows]) for layers in (record.distances[:, rows], unused))
+    unused = data.metric.distances(data.curves if measured_smooth else data.shown, None if len(rows) == count else rows)
+    own, other = (weighted_mean(layers, data.importances[rows]) for layers in (data.distances[:, rows], unused))
     own[np.arange(len(rows)), rows] = np.nan
     return SmoothingEffect.between(other, own) if measured_smooth else SmoothingEffect.between(own, other)

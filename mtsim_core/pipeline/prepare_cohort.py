@@ -11,7 +11,7 @@ from mtsim_core.cohort.synonyms import under_kept_names, with_synonyms
 from mtsim_core.cohort.tasks import Cohort, Feature, FeatureSource
 from mtsim_core.columns import Columns
 from mtsim_core.encoders.concepts import concept_columns, predicted_concepts, with_plain_targets
-from mtsim_core.encoders.image_archive import opened_album
+from mtsim_core.encoders.image_archive import open_image_archive
 from mtsim_core.encoders.interface import Encoder, encoded, nested_columns
 from mtsim_core.encoders.latent import latent_features, with_latent_features
 from mtsim_core.errors import MtsimError
@@ -22,7 +22,7 @@ from mtsim_core.progress import Progress
 from mtsim_core.settings import Settings
 
 
-def clash(*, models: bool, images: bool, latent: bool, encoder: bool = False) -> str | None:
+def find_conflict(*, models: bool, images: bool, latent: bool, encoder: bool = False) -> str | None:
     """Why these choices cannot go together."""
     if images and (latent or encoder):
         other = "latent features" if latent else "the encoder"
@@ -33,13 +33,13 @@ def clash(*, models: bool, images: bool, latent: bool, encoder: bool = False) ->
     return None
 
 
-def cohort_of(table: pd.DataFrame, plan: Plan, settings: Settings, progress: Progress) -> Cohort:
+def prepare_cohort(table: pd.DataFrame, plan: Plan, settings: Settings, progress: Progress) -> Cohort:
     """Training is seeded, so a follow-up that comes here again gets the features that the study had."""
     table, columns = _before_training(table, plan)
     cohort = _split(table, columns, plan)
     if plan.images is not None:
-        with opened_album(plan.images) as album:
-            concepts = predicted_concepts(table, columns, album, settings, progress)
+        with open_image_archive(plan.images) as archive:
+            concepts = predicted_concepts(table, columns, archive, settings, progress)
         cohort = _split(_with_columns(table, concepts.probabilities), columns, plan)
         return _marked(replace(cohort, checks=(*cohort.checks, *concepts.checks)), "concept", concepts.meanings)
     if settings.latent_features:
@@ -47,8 +47,8 @@ def cohort_of(table: pd.DataFrame, plan: Plan, settings: Settings, progress: Pro
     return cohort if plan.encoder is None else _marked(cohort, "descriptor", {})
 
 
-def outline_of(table: pd.DataFrame, plan: Plan) -> Cohort:
-    """The tasks and the features' names as `cohort_of` gives them, with nothing trained. Its values are of no use."""
+def outline_cohort(table: pd.DataFrame, plan: Plan) -> Cohort:
+    """The tasks and the features' names as `prepare_cohort` gives them, with nothing trained and no usable values."""
     cohort = _split(*_before_training(table, plan), plan)
     if count := plan.settings.latent_features:
         return replace(cohort, schema=replace(cohort.schema, features=latent_features(count)))
@@ -58,7 +58,7 @@ def outline_of(table: pd.DataFrame, plan: Plan) -> Cohort:
 def _before_training(table: pd.DataFrame, plan: Plan) -> tuple[pd.DataFrame, Columns]:
     """Splitting these shows what is wrong with the table or the choices, before minutes go into training."""
     chosen = {name: getattr(plan, name) is not None for name in ("models", "images", "encoder")}
-    if reason := clash(**chosen, latent=bool(plan.settings.latent_features)):
+    if reason := find_conflict(**chosen, latent=bool(plan.settings.latent_features)):
         raise MtsimError(reason)
     if plan.images is not None:
         require("torch")

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from mtsim_core._utils.versions import versions
-from mtsim_core.encoders.image_archive import zip_of
+from mtsim_core.encoders.image_archive import as_zip_file
 from mtsim_core.encoders.interface import nested_columns
 from mtsim_core.results.study_data import Provenance
 
 
-def provenance_of(table: pd.DataFrame, model_hashes: Mapping[str, str], images: Any = None) -> Provenance:
+def make_provenance(table: pd.DataFrame, model_hashes: Mapping[str, str], images: Any = None) -> Provenance:
     """The table's hash is of its content, so the same data saved in another way has the same one."""
     content = hashlib.sha256(repr(list(table.columns)).encode())
     for name in nested_columns(table):
@@ -25,7 +25,7 @@ def provenance_of(table: pd.DataFrame, model_hashes: Mapping[str, str], images: 
     used = {"python": platform.python_version(), **versions()}
     inputs = {"table": content.hexdigest(), **model_hashes}
     if images is not None:
-        with zip_of(images).path.open("rb") as file:
+        with as_zip_file(images).path.open("rb") as file:
             inputs["images"] = hashlib.file_digest(file, "sha256").hexdigest()
     return Provenance(datetime.now(UTC).isoformat(timespec="seconds"), used, inputs)
 

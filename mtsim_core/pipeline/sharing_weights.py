@@ -9,10 +9,10 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.wording import listing
-from mtsim_core.api.study import Study, comparison_of, load
+from mtsim_core.api.study import Study, get_comparison, load
 from mtsim_core.errors import MtsimError
 from mtsim_core.explain.explanation import Explanation, explain
-from mtsim_core.fitting.context import Job
+from mtsim_core.fitting.context import FitContext
 from mtsim_core.limits import Limits
 from mtsim_core.models.step import Step
 from mtsim_core.pipeline.assembly import assemble
@@ -20,29 +20,29 @@ from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.study_data import Provenance
 
 
-def ties_among(names: Sequence[str], job: Job, guide: Any) -> Floats | None:
+def sharing_weights(names: Sequence[str], context: FitContext, guide: Any) -> Floats | None:
     """None for equal sharing. With no `guide`, the distances are those of forests on the same rows."""
-    if guide is None and job.settings.sharing == "equal":
+    if guide is None and context.settings.sharing == "equal":
         return None
-    comparison = _of_forests(job) if guide is None else _of_a_study(guide)
-    if absent := [name for name in names if name not in comparison.record.tasks]:
+    comparison = _of_forests(context) if guide is None else _of_a_study(guide)
+    if absent := [name for name in names if name not in comparison.data.tasks]:
         raise MtsimError(f"The guide has no distances for {listing(absent)}. Give a study of the same tasks.")
-    places = list(map(comparison.record.task_index, names))
-    return ties_from(comparison.symmetric[np.ix_(places, places)])
+    places = list(map(comparison.data.task_index, names))
+    return weights_from_distances(comparison.symmetric[np.ix_(places, places)])
 
 
-def ties_from(distances: Floats) -> Floats | None:
+def weights_from_distances(distances: Floats) -> Floats | None:
     """A bell curve of half the median distance's width. Their mean is 1, so that only the pattern changes."""
     others = ~np.eye(len(distances), dtype=bool)
     if not distances.any():
         return None
-    ties = others * np.exp(-((2 * distances / np.median(distances[distances > 0])) ** 2))
-    return ties / ties[others].mean()
+    sharing = others * np.exp(-((2 * distances / np.median(distances[distances > 0])) ** 2))
+    return sharing / sharing[others].mean()
 
 
-def _of_forests(job: Job) -> Comparison:
-    Limits.read().enforce_tasks(len(job.cohort.tasks), "Or let the network share equally.")
-    forests = replace(job, settings=replace(job.settings, model="forest"))
+def _of_forests(context: FitContext) -> Comparison:
+    Limits.read().enforce_tasks(len(context.cohort.tasks), "Or let the network share equally.")
+    forests = replace(context, settings=replace(context.settings, model="forest"))
     outcomes = forests.take(Step(explain, Explanation), "Fitting forests to guide the network")
     return Comparison(assemble(forests, outcomes, Provenance("", {}, {})))
 
@@ -50,4 +50,4 @@ def _of_forests(job: Job) -> Comparison:
 def _of_a_study(guide: Any) -> Comparison:
     if not isinstance(guide, Study | str | os.PathLike):
         raise MtsimError(f"guide must be a Study or the path of one, not a {type(guide).__name__}.")
-    return comparison_of(guide if isinstance(guide, Study) else load(guide))
+    return get_comparison(guide if isinstance(guide, Study) else load(guide))

@@ -17,7 +17,7 @@ from mtsim_core.explain.explanation import Explanation, Loss
 from mtsim_core.inputs import Plan
 from mtsim_core.io.reading import as_table
 from mtsim_core.measure import normalised
-from mtsim_core.pipeline.prepare_cohort import outline_of
+from mtsim_core.pipeline.prepare_cohort import outline_cohort
 
 SHAPES = (
     "Give a row for each task and a column for each feature; or the columns task, feature and importance; "
@@ -41,11 +41,11 @@ class Supplied:
         return replace(outcome, importances=self.importances[task], summary=summary)
 
 
-def supplied_in(plan: Plan, table: pd.DataFrame) -> Supplied:
+def read_supplied(plan: Plan, table: pd.DataFrame) -> Supplied:
     """Checked against the study's tasks and features, with no model opened or fitted."""
     if plan.importances is None and plan.losses is None:
         return Supplied()
-    cohort = outline_of(table, plan)
+    cohort = outline_cohort(table, plan)
     supplied = Supplied() if plan.importances is None else _importances(plan.importances, cohort, table)
     return supplied if plan.losses is None else replace(supplied, losses=_losses(plan.losses, cohort))
 

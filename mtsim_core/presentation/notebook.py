@@ -3,7 +3,7 @@
 from html import escape
 
 from mtsim_core._utils.wording import capital, counted, rounded
-from mtsim_core.analyses.checks.run import checks_of
+from mtsim_core.analyses.checks.run import run_checks
 from mtsim_core.analyses.checks.signal import no_signal
 from mtsim_core.presentation.text.sentences import overview_sentence, support_sentence
 from mtsim_core.results.comparison import Comparison
@@ -12,11 +12,11 @@ PAIRS, MOST_CHECKS = 5, 8
 
 
 def summary_html(comparison: Comparison) -> str:
-    record = comparison.record
-    size = f"{counted(len(record.tasks), record.noun)}, {counted(len(record.features), 'feature')}"
+    data = comparison.data
+    size = f"{counted(len(data.tasks), data.noun)}, {counted(len(data.features), 'feature')}"
     headline = f"{overview_sentence(comparison)} {support_sentence(comparison, None, 'ward')}".strip()
     parts = [
-        f"<p><b>{escape(record.title)}</b>: {escape(size)}; explains {escape(record.target.label)}</p>",
+        f"<p><b>{escape(data.title)}</b>: {escape(size)}; explains {escape(data.target.label)}</p>",
         _tag("p", headline),
         _checks(comparison),
         "" if no_signal(comparison) else _pairs(comparison),
@@ -26,7 +26,7 @@ def summary_html(comparison: Comparison) -> str:
 
 
 def _checks(comparison: Comparison) -> str:
-    checks = checks_of(comparison)
+    checks = run_checks(comparison)
     lines = [f"{capital(check.level)}: {check}" for check in checks[:MOST_CHECKS]]
     if len(checks) > MOST_CHECKS:
         lines.append(f"{len(checks) - MOST_CHECKS:,} more are in .checks.")
@@ -34,7 +34,7 @@ def _checks(comparison: Comparison) -> str:
 
 
 def _pairs(comparison: Comparison) -> str:
-    tasks = comparison.record.tasks
+    tasks = comparison.data.tasks
     rows = "".join(
         f"<tr>{_tag('td', f'{tasks[one]} and {tasks[other]}')}<td>{rounded(comparison.symmetric[one, other])}</td></tr>"
         for one, other in comparison.closest_pairs(PAIRS)

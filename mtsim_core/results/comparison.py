@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints, read_only
-from mtsim_core._utils.caching import remembered
+from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import listing
 from mtsim_core.analyses.groups.number_of_groups import MOST_SUGGESTED, Grouping
 from mtsim_core.errors import MtsimError
 from mtsim_core.measure import loss_ratios, normalised, symmetrised, weighted_mean
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.weights import Weights
 
 ENOUGH_COVERAGE = 0.5
@@ -45,7 +45,7 @@ class Breakdown:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    record: Record
+    data: StudyData
     weights: Weights = field(default_factory=Weights)
 
     def __post_init__(self) -> None:
@@ -53,8 +53,8 @@ class Comparison:
             raise MtsimError(
                 "Every weight is zero, so there is nothing to compare. Give at least one feature a weight."
             )
-        if self.weights.adjust_for_loss and np.isnan(self.record.losses).any():
-            without = np.array(self.record.tasks)[np.isnan(self.record.losses)]
+        if self.weights.adjust_for_loss and np.isnan(self.data.losses).any():
+            without = np.array(self.data.tasks)[np.isnan(self.data.losses)]
             raise MtsimError(
                 f"Adjusting for loss needs a loss for each model; {listing(without)} have none. Name a target."
             )
@@ -62,20 +62,20 @@ class Comparison:
     @cached_property
     def importances(self) -> Floats:
         """(tasks, features): the weights in force."""
-        weights = self.weights.applied(self.record.importances, self.record.feature_names)
-        if self.record.settings.match == "best":
+        weights = self.weights.applied(self.data.importances, self.data.feature_names)
+        if self.data.settings.match == "best":
             # Other tasks' names for a task's own features are no data that it lacks, and must not lower its coverage.
-            weights = normalised(weights * (self.record.curves.lengths > 0))
+            weights = normalised(weights * (self.data.curves.lengths > 0))
         return read_only(weights)
 
     @cached_property
     def adjustment(self) -> Floats | None:
-        return loss_ratios(self.record.losses) if self.weights.adjust_for_loss else None
+        return loss_ratios(self.data.losses) if self.weights.adjust_for_loss else None
 
     @cached_property
     def distances(self) -> Floats:
         """(tasks, tasks); rows are the reference. NaN where a pair shares no weighted feature."""
-        distances = weighted_mean(self.record.distances, self.importances)
+        distances = weighted_mean(self.data.distances, self.importances)
         if self.adjustment is not None:
             distances *= self.adjustment
         np.fill_diagonal(distances, 0.0)
@@ -84,8 +84,8 @@ class Comparison:
     @cached_property
     def coverage(self) -> Floats:
         """(tasks, tasks): the weighted overlap. It is 0 for a task with too few visits to tell."""
-        coverage = np.einsum("fij,if->ij", self.record.overlap, self.importances)
-        coverage[self.record.too_few] = coverage[:, self.record.too_few] = 0
+        coverage = np.einsum("fij,if->ij", self.data.overlap, self.importances)
+        coverage[self.data.too_few] = coverage[:, self.data.too_few] = 0
         return read_only(coverage)
 
     @cached_property
@@ -110,7 +110,7 @@ class Comparison:
         largest = np.zeros((len(tasks), len(others)))
         top = np.full(largest.shape, -1)
         for feature in np.flatnonzero(self.importances.any(axis=0)):
-            part = self.record.distances[feature, tasks].take(others, axis=1)
+            part = self.data.distances[feature, tasks].take(others, axis=1)
             part *= self.importances[tasks, feature, None]
             np.putmask(top, part > largest, feature)
             np.fmax(largest, part, out=largest)
@@ -124,9 +124,9 @@ class Comparison:
         """Pairs that are comparable in both directions, by the mean of both. Two flat models are no news."""
         return self._closest(max(count, FEW_PAIRS))[:count]
 
-    @remembered
+    @memoize
     def _closest(self, count: int) -> list[tuple[int, int]]:
-        responds = np.array([summary.variance > 0 for summary in self.record.summaries])
+        responds = np.array([summary.variance > 0 for summary in self.data.summaries])
         allowed = np.triu(self.comparable & self.comparable.T & (responds | responds[:, None]))
         # That many rows have a pair this close, so no farther pair needs sorting.
         bound = np.sort(self.symmetric.min(axis=1, where=allowed, initial=np.inf))[:count][-1]
@@ -160,18 +160,18 @@ class Comparison:
         return len(steps) - np.searchsorted(steps, distances, side="right")
 
     def breakdown(self, task: int) -> Breakdown:
-        distance = self.record.distances[:, task].T
+        distance = self.data.distances[:, task].T
         weight = normalised(self.importances[task] * ~np.isnan(distance))
         contribution = weight * np.nan_to_num(distance)
         if self.adjustment is not None:
             contribution *= self.adjustment[task, :, None]
-        return Breakdown(distance, weight, contribution, self.record.overlap[:, task].T)
+        return Breakdown(distance, weight, contribution, self.data.overlap[:, task].T)
 
     def listed(self, task: int, other: int) -> Ints:
         """The features of a pair, the largest contribution first. Under best match, only those of the reference."""
         order = self.breakdown(task).by_contribution(other)
-        own = self.record.curves[task].lengths[order] > 0
-        return order[own] if self.record.matches is not None and own.any() else order
+        own = self.data.curves[task].lengths[order] > 0
+        return order[own] if self.data.matches is not None and own.any() else order
 
     @cached_property
     def weighted_effect(self) -> float:
@@ -179,20 +179,20 @@ class Comparison:
 
         Each counts by its weight over the largest, so that many small weights beside a real effect do not hide it.
         """
-        felt = np.linalg.norm(self.importances * self.record.spreads, axis=1)
-        whole = self.importances.max(axis=1) * np.sqrt([summary.variance for summary in self.record.summaries])
+        felt = np.linalg.norm(self.importances * self.data.spreads, axis=1)
+        whole = self.importances.max(axis=1) * np.sqrt([summary.variance for summary in self.data.summaries])
         return float(np.median(np.divide(felt, whole, out=np.zeros(len(felt)), where=whole > 0)))
 
     @property
     def has_signal(self) -> bool:
-        if self.record.pooled and self.record.heterogeneity:
-            return bool(self.record.heterogeneity.differing[self.mean_weights > 0].any())
-        return not self.record.mostly_fails and self.weighted_effect >= LEAST_EFFECT
+        if self.data.pooled and self.data.heterogeneity:
+            return bool(self.data.heterogeneity.differing[self.mean_weights > 0].any())
+        return not self.data.mostly_fails and self.weighted_effect >= LEAST_EFFECT
 
     @property
     def classes(self) -> Ints | None:
         """The pooled model's groups, as long as every feature that sets them apart has some weight."""
-        pooled = self.record.pooled
+        pooled = self.data.pooled
         apply = pooled and self.has_signal and self.mean_weights[np.array(pooled.separating)].all()
         return pooled.groups if pooled and apply else None
 
@@ -200,7 +200,7 @@ class Comparison:
         """Whether `count` groups are the pooled model's, and no cut of the tree."""
         return self.classes is not None and self.classes.max() > 1 and count in (None, self.classes.max())
 
-    @remembered
+    @memoize
     def grouping(self, linkage: str) -> Grouping:
-        most = int(self.record.pooled.groups.max()) if self.record.pooled else MOST_SUGGESTED
+        most = int(self.data.pooled.groups.max()) if self.data.pooled else MOST_SUGGESTED
         return Grouping(self.symmetric, linkage, most if self.has_signal else 1, self.classes)

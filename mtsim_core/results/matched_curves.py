@@ -6,31 +6,31 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Floats
 from mtsim_core.measure import Curve, normalised
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 CAVEAT = "Two features with the same shape of effect match each other, whatever they mean."
 
 
-def match_of(record: Record, task: int, other: int, feature: int) -> int:
+def matched_feature(data: StudyData, task: int, other: int, feature: int) -> int:
     """The feature of `other` that was set against `task`'s; its namesake where none could be."""
-    found = -1 if record.matches is None or task == other else int(record.matches[feature, task, other])
+    found = -1 if data.matches is None or task == other else int(data.matches[feature, task, other])
     return feature if found < 0 else found
 
 
-def match_names(record: Record, task: int) -> np.ndarray:
+def match_names(data: StudyData, task: int) -> np.ndarray:
     """(others, features): the name of each match, or None."""
-    assert record.matches is not None
-    return np.array([*record.feature_names, None], object)[record.matches[:, task].T]
+    assert data.matches is not None
+    return np.array([*data.feature_names, None], object)[data.matches[:, task].T]
 
 
-def matched_curve(record: Record, task: int, other: int, feature: int) -> Curve:
+def matched_curve(data: StudyData, task: int, other: int, feature: int) -> Curve:
     """`other`'s curve of the match, laid along `feature`'s axis as the distance laid it."""
-    match = match_of(record, task, other, feature)
-    curve, levels = record.curve(other, match), record.features[feature].levels
+    match = matched_feature(data, task, other, feature)
+    curve, levels = data.curve(other, match), data.features[feature].levels
     if match == feature:
         return curve
     if levels is None or curve.levels is None:
-        return replace(curve, edges=carried_over(record, curve.edges, match, feature))
+        return replace(curve, edges=convert_axis(data, curve.edges, match, feature))
     codes = [code for code, level in enumerate(levels) if level in curve.levels]
     kept = [curve.levels.index(levels[code]) for code in codes]
     margin = None if curve.margin is None else curve.margin[kept]
@@ -38,12 +38,12 @@ def matched_curve(record: Record, task: int, other: int, feature: int) -> Curve:
     return Curve(np.array(codes, float), curve.effect[kept], curve.share[kept], names, margin)
 
 
-def observed_curve(record: Record, task: int, other: int, feature: int) -> Curve:
+def observed_curve(data: StudyData, task: int, other: int, feature: int) -> Curve:
     """The part of `matched_curve` over which `other` has data. Only the pooled model's curves have another part."""
-    curve, match = matched_curve(record, task, other, feature), match_of(record, task, other, feature)
-    if record.pooled is None or not curve.estimable or (curve.levels and match != feature):
+    curve, match = matched_curve(data, task, other, feature), matched_feature(data, task, other, feature)
+    if data.pooled is None or not curve.estimable or (curve.levels and match != feature):
         return curve
-    (low, high), edges = record.pooled.ranges[other, match], record.curves[other, match].single().edges
+    (low, high), edges = data.pooled.ranges[other, match], data.curves[other, match].single().edges
     part = slice(edges.searchsorted(low), edges.searchsorted(high) + 1)
     margin = None if curve.margin is None else curve.margin[part]
     # The cohort's shares say nothing of where this task's rows lie, so they are spread evenly.
@@ -51,9 +51,9 @@ def observed_curve(record: Record, task: int, other: int, feature: int) -> Curve
     return Curve(curve.edges[part], curve.effect[part], normalised(share), curve.levels and curve.levels[part], margin)
 
 
-def carried_over(record: Record, x: Floats, source: int, goal: int) -> Floats:
+def convert_axis(data: StudyData, x: Floats, source: int, goal: int) -> Floats:
     """Values of one numeric feature as those of another that lie as far from its mean."""
     if source == goal:
         return x
-    old, new = record.axes[source], record.axes[goal]
-    return new.mean + (x - old.mean) * (new.deviation / old.deviation if record.settings.axes == "standardised" else 1)
+    old, new = data.axes[source], data.axes[goal]
+    return new.mean + (x - old.mean) * (new.deviation / old.deviation if data.settings.axes == "standardised" else 1)

@@ -12,7 +12,7 @@ from mtsim_core.cohort.tasks import Attribute, Feature, Target
 from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
 from mtsim_core.explain.explanation import Summary
-from mtsim_core.measure import Axis, Curve, Curves, Ruler, smoothed
+from mtsim_core.measure import Axis, Curve, CurveMetric, Curves, smoothed
 from mtsim_core.pooled import Heterogeneity
 from mtsim_core.results.borrowing import Borrowing, Training
 from mtsim_core.results.changes import Changes
@@ -36,7 +36,7 @@ class Provenance:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Record:
+class StudyData:
     title: str = "Untitled study"
     noun: str = "task"
     """What a task is called."""
@@ -97,8 +97,8 @@ class Record:
         return smoothed(self.curves, [feature.categorical for feature in self.features], effect)
 
     @property
-    def ruler(self) -> Ruler:
-        return Ruler(self.axes, [feature.levels for feature in self.features], self.scale, self.settings)
+    def metric(self) -> CurveMetric:
+        return CurveMetric(self.axes, [feature.levels for feature in self.features], self.scale, self.settings)
 
     @cached_property
     def feature_names(self) -> tuple[str, ...]:

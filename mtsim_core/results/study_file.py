@@ -10,7 +10,7 @@ import numpy as np
 from mtsim_core._utils.archive import read_content, read_header, replacing, unpacked_size, write_archive
 from mtsim_core.errors import MtsimError
 from mtsim_core.limits import MEGABYTE, Limits
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 FORMAT = "mtsim study"
 VERSION = 2
@@ -27,15 +27,15 @@ DAMAGE = (
 )
 
 
-def write_record(record: Record, path: Path) -> None:
+def write_study(data: StudyData, path: Path) -> None:
     try:
         with replacing(path) as file:
-            write_archive(file, record, format=FORMAT, version=VERSION)
+            write_archive(file, data, format=FORMAT, version=VERSION)
     except OSError as error:
         raise MtsimError(f"'{path.name}' cannot be written: {error.strerror}.") from error
 
 
-def read_record(path: Path, name: str | None = None) -> Record:
+def read_study(path: Path, name: str | None = None) -> StudyData:
     """`name` is what the user calls the file, where that is not its name on disk."""
     name = name or path.name
     try:
@@ -50,11 +50,11 @@ def read_record(path: Path, name: str | None = None) -> Record:
                     f"'{name}' was saved by a newer mtsim (format {header['version']}; this one reads up to "
                     f"{VERSION}). Upgrade mtsim to open it."
                 )
-            record = read_content(archive, header["content"], Record)
-        record.validate()
+            data = read_content(archive, header["content"], StudyData)
+        data.validate()
     except OSError as error:
         raise MtsimError(f"'{name}' cannot be opened: {error.strerror}.") from None
     except DAMAGE as error:
         raise MtsimError(f"'{name}' is not a study file, or is damaged or cut short. Get a fresh copy.") from error
     # An archive gives every array as floats.
-    return record if record.matches is None else replace(record, matches=record.matches.astype(np.int32))
+    return data if data.matches is None else replace(data, matches=data.matches.astype(np.int32))

@@ -4,7 +4,7 @@ import io
 from dataclasses import replace
 
 import mtsim_core as mt
-from mtsim_app.jobs import ANALYSIS, Job, Order
+from mtsim_app.jobs import ANALYSIS, Job, JobSpec
 from mtsim_app.workspace import TableSource
 from mtsim_app.workspace.uploads import receive
 from mtsim_core.columns import Columns
@@ -18,5 +18,5 @@ def submitted(folder, rows, kind=ANALYSIS, model="linear", models=()):
     files = tuple(receive(io.BytesIO(path.read_bytes()), None, path.name, folder.inputs) for path in models)
     folder.change_setup(lambda setup: replace(setup, table=table, models=files))
     job = Job(folder, kind)
-    job.submit(Order(table=table, models=files, columns=COLUMNS, settings=mt.Settings(model=model)))
+    job.submit(JobSpec(table=table, models=files, columns=COLUMNS, settings=mt.Settings(model=model)))
     return job

@@ -8,12 +8,12 @@ from app.small_study import visits
 from app.submitting import COLUMNS, submitted
 from app.test_follow_ups import finish
 from mtsim_app.jobs import ANALYSIS, BORROWING, RESAMPLING, Job, Status
-from mtsim_app.jobs.results import order_of_result
+from mtsim_app.jobs.results import result_spec
 from mtsim_app.views.study.address import read_address
 from mtsim_app.views.study.borrowing import invitation
-from mtsim_app.views.study.follow_ups import RELATIONS, begin, line_of
-from mtsim_app.views.study.rendering import drawn
-from mtsim_app.views.study.view_state import Scene
+from mtsim_app.views.study.follow_ups import RELATIONS, begin, describe_status
+from mtsim_app.views.study.rendering import render
+from mtsim_app.views.study.view_state import ViewState
 from mtsim_app.workspace import Workspace
 from mtsim_core.pipeline.follow_ups import resample
 
@@ -31,53 +31,53 @@ def folder(tmp_path):
 
 def test_it_waits_to_be_asked_and_goes_ahead_if_it_is_short(folder, monkeypatch):
     monkeypatch.setenv("MTSIM_RESAMPLE_SECONDS", "1e9")
-    assert line_of(folder, RELATIONS).offer == "Measure borrowing" and Job(folder, BORROWING).request() is None
+    assert describe_status(folder, RELATIONS).offer == "Measure borrowing" and Job(folder, BORROWING).request() is None
     begin(folder, RELATIONS)
     finish(folder, BORROWING)
-    assert folder.record().borrowing.losses.shape == (3, 3) and line_of(folder, RELATIONS).words == ""
+    assert folder.study_data().borrowing.losses.shape == (3, 3) and describe_status(folder, RELATIONS).words == ""
 
 
 def test_a_cancelled_or_failed_job_is_offered_again(folder):
     job = Job(folder, BORROWING)
     begin(folder, RELATIONS)
     job.cancel()
-    assert line_of(folder, RELATIONS).words == "Measuring borrowing was cancelled."
+    assert describe_status(folder, RELATIONS).words == "Measuring borrowing was cancelled."
     begin(folder, RELATIONS)
     job.report(Status(job.request().token, "failed", error="No memory."))
-    line = line_of(folder, RELATIONS)
+    line = describe_status(folder, RELATIONS)
     assert (line.words, line.offer) == ("Measuring borrowing failed. No memory.", "Try again")
 
 
 def test_follow_ups_that_overlap_keep_each_others_findings(folder, monkeypatch):
     monkeypatch.setitem(resample.__kwdefaults__, "count", 10)
-    order, waiting = order_of_result(folder), [BORROWING]
+    order, waiting = result_spec(folder), [BORROWING]
 
     def finish_the_other(stage, done, total):
         if total > 1 and waiting:
             waiting.pop().work(folder, order, lambda *_: None)
 
     RESAMPLING.work(folder, order, finish_the_other)
-    assert len(folder.record().resamples) == 10 and folder.record().borrowing.errors.shape == (3, 3)
+    assert len(folder.study_data().resamples) == 10 and folder.study_data().borrowing.errors.shape == (3, 3)
 
 
 def test_a_new_run_ends_it(folder):
     begin(folder, RELATIONS)
-    Job(folder, ANALYSIS).submit(order_of_result(folder))
+    Job(folder, ANALYSIS).submit(result_spec(folder))
     assert Job(folder, BORROWING).request() is None
 
 
 def test_it_is_not_offered_without_rows_or_a_target_or_to_a_reader(folder, tmp_path):
     assert ["Button" in repr(invitation(folder, mine)) for mine in (True, False)] == [True, False]
-    imported = line_of(Workspace(tmp_path).import_study(folder.result), RELATIONS)
-    folder.save_result(replace(folder.record(), columns=replace(COLUMNS, targets=())))
-    for line, reason in [(imported, "came from a study file"), (line_of(folder, RELATIONS), "needs a target")]:
+    imported = describe_status(Workspace(tmp_path).import_study(folder.result), RELATIONS)
+    folder.save_result(replace(folder.study_data(), columns=replace(COLUMNS, targets=())))
+    for line, reason in [(imported, "came from a study file"), (describe_status(folder, RELATIONS), "needs a target")]:
         assert line.offer is None and reason in line.words
 
 
 def test_a_bad_kappa_is_passed_over_for_the_studys_own(folder):
-    BORROWING.work(folder, order_of_result(folder), lambda *_: None)
-    record = folder.record()
+    BORROWING.work(folder, result_spec(folder), lambda *_: None)
+    record = folder.study_data()
     for query in ("kappa1=-1", "kappa1=nan", "kappa1=much", "kappa1=1e999", "kappa1=1_0", "divergence=kl"):
-        scene = Scene(record, read_address(f"view=borrowing&{query}&kappa2=.5", record))
-        assert scene.lending.settings == replace(record.settings, kappa2=0.5)
-    assert "borrowing-matrix" in drawn(scene)["figures"]
+        scene = ViewState(record, read_address(f"view=borrowing&{query}&kappa2=.5", record))
+        assert scene.borrowing.settings == replace(record.settings, kappa2=0.5)
+    assert "borrowing-matrix" in render(scene)["figures"]

@@ -14,7 +14,7 @@ from mtsim_app.cli import main
 from mtsim_app.cli.files import export, sample
 from mtsim_app.cli.run import run
 from mtsim_core.presentation.exports.tables import TABLES
-from mtsim_core.results.study_file import read_record
+from mtsim_core.results.study_file import read_study
 from mtsim_core.sample_data.catalogue import SAMPLES
 from mtsim_core.settings import CHOICES
 
@@ -45,7 +45,7 @@ def test_run_and_export_give_what_python_gives(tmp_path):
     exported = pd.read_csv(io.StringIO(mtsim("export a.mtsim distances").stdout), index_col=0)
     assert list(exported.columns) == ["1", "2", "10"]
     assert exported.to_numpy() == pytest.approx(small_study().distances().to_numpy())
-    assert read_record(tmp_path / "a.mtsim").title == "a"
+    assert read_study(tmp_path / "a.mtsim").title == "a"
 
 
 def test_flags_reach_the_settings():

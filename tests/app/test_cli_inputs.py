@@ -9,7 +9,7 @@ import pytest
 import mtsim_core as mt
 from app.small_study import small_study, visits, write_models, write_table, write_workbook
 from app.test_cli import error_of, mtsim
-from mtsim_core.results.study_file import read_record
+from mtsim_core.results.study_file import read_study
 
 FLAGS = "--target score --features dose,sleep --model linear --out a.mtsim"
 
@@ -81,5 +81,5 @@ def test_importances_and_losses():
     write_table("losses.csv", pd.DataFrame({"patient": [10, 2, 1], "loss": [2, 0.5, 0.25]}))
     line = f"run a.csv --task patient {FLAGS} --importances mine.csv --losses losses.csv"
     assert ran(line).explain("1", "2").weight.to_dict() == pytest.approx({"dose": 0.75, "sleep": 0.25})
-    assert [summary.loss.value for summary in read_record(Path("a.mtsim")).summaries] == [0.25, 0.5, 2]
+    assert [summary.loss.value for summary in read_study(Path("a.mtsim")).summaries] == [0.25, 0.5, 2]
     assert "would overwrite the input" in error_of(mtsim(f"{line} --out losses.csv"))

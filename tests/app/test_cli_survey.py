@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 import mtsim_core as mt
 from core.builders import plane_table, study_of
 from mtsim_app.cli import main
-from mtsim_core.results.study_file import read_record
+from mtsim_core.results.study_file import read_study
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +33,7 @@ def test_around_and_split_give_what_the_full_study_gives(monkeypatch):
     assert Path("parts/groups.csv").read_text() == "task,group\na,1\nb,1\nc,2\n"
     assert "Group 2 is ward 'c' alone" in result.stderr
     assert_frame_equal(mt.load("parts/group-1.mtsim").distances(), full.distances().iloc[:2, :2])
-    assert read_record(Path("parts/group-1.mtsim")).noun == "ward"
+    assert read_study(Path("parts/group-1.mtsim")).noun == "ward"
 
     too_large = survey("--split 1 --out whole")
     assert too_large.exit_code == 1 and "Group 1 has no study. There are 3 tasks" in too_large.stderr

@@ -10,9 +10,9 @@ from app.submitting import submitted
 from mtsim_app.jobs import ANALYSIS, RESAMPLING, Job
 from mtsim_app.jobs.derived_studies import for_new_data, narrowed, refitted
 from mtsim_app.jobs.follow_ups import resampling_status
-from mtsim_app.jobs.results import order_of_result
+from mtsim_app.jobs.results import result_spec
 from mtsim_app.jobs.worker import work
-from mtsim_app.views.study.follow_ups import STABILITY, line_of
+from mtsim_app.views.study.follow_ups import STABILITY, describe_status
 from mtsim_app.workspace import Workspace
 from mtsim_app.workspace.uploads import remove_uploads
 from mtsim_core.results.comparison import Comparison
@@ -43,14 +43,14 @@ def test_resampling_follows_the_result_and_not_an_edited_setup(folder):
     assert resampling_status(folder, 0) is None
     assert resampling_status(folder, 120).state == "queued"
     finish(folder, RESAMPLING)
-    assert folder.record().resamples.effect.shape == (30, 3, 2, 21)
+    assert folder.study_data().resamples.effect.shape == (30, 3, 2, 21)
 
 
 def test_a_long_resampling_gives_its_estimate_and_waits(folder):
     resampling_status(folder, 1e-9)
     finish(folder, RESAMPLING)
-    line = line_of(folder, STABILITY)
-    assert folder.record().resamples is None
+    line = describe_status(folder, STABILITY)
+    assert folder.study_data().resamples is None
     assert line.words.startswith("Measuring stability takes about") and line.offer == "Resample"
 
 
@@ -58,7 +58,7 @@ def test_a_cancelled_resampling_stays_so_until_there_is_a_new_result(folder):
     resampling_status(folder, 120)
     Job(folder, RESAMPLING).cancel()
     assert resampling_status(folder, 120).state == "cancelled"
-    Job(folder, ANALYSIS).submit(order_of_result(folder))
+    Job(folder, ANALYSIS).submit(result_spec(folder))
     finish(folder, ANALYSIS)
     assert resampling_status(folder, 120).state == "queued"
 
@@ -74,29 +74,29 @@ def test_a_new_run_ends_the_resampling_which_cannot_overwrite_it(folder):
             finish(folder, ANALYSIS)
 
     RESAMPLING.work(folder, late, rerun_meanwhile)
-    assert (folder.record().settings.bins, folder.record().resamples) == (5, None)
+    assert (folder.study_data().settings.bins, folder.study_data().resamples) == (5, None)
 
 
 def test_a_study_without_its_inputs_says_why_and_can_still_be_updated(folder, workspace):
     imported = workspace.import_study(folder.result)
     remove_uploads(folder, {upload.stored for upload in folder.setup().uploads})
-    assert "unavailable here. Its files have been changed" in line_of(folder, STABILITY).words
-    assert "unavailable here. This study came from a study file" in line_of(imported, STABILITY).words
+    assert "unavailable here. Its files have been changed" in describe_status(folder, STABILITY).words
+    assert "unavailable here. This study came from a study file" in describe_status(imported, STABILITY).words
     with pytest.raises(mt.MtsimError, match="holds no rows"):
-        narrowed(workspace, imported, Comparison(imported.record()))
+        narrowed(workspace, imported, Comparison(imported.study_data()))
     setup = for_new_data(workspace, imported).setup()
     assert (setup.roles.task, setup.features, setup.settings.model) == ("patient", ("dose", "sleep"), "linear")
 
 
 def test_a_refit_shares_the_inputs_and_outlives_the_old_study(folder, workspace):
     with pytest.raises(mt.MtsimError, match="would change nothing"):
-        refitted(workspace, folder, Comparison(folder.record()))
-    new = refitted(workspace, folder, Comparison(folder.record(), Weights({"sleep": 0.5}, "replace")))
+        refitted(workspace, folder, Comparison(folder.study_data()))
+    new = refitted(workspace, folder, Comparison(folder.study_data(), Weights({"sleep": 0.5}, "replace")))
     (upload,) = new.setup().uploads
-    assert new.place_of(upload).samefile(folder.place_of(upload))
+    assert new.upload_path(upload).samefile(folder.upload_path(upload))
     folder.delete()
     finish(new, ANALYSIS)
-    record = new.record()
+    record = new.study_data()
     assert (record.title, record.feature_names) == ("May (refitted on 1 feature)", ("sleep",))
     assert record.weights == Weights({"sleep": 0.5}, "replace")
 
@@ -106,7 +106,7 @@ def test_a_study_keeps_the_fits_of_its_last_run_and_passes_them_on(workspace, fo
         return {(path.name, path.stat().st_ino) for path in (folder.path / "fits").iterdir()}
 
     def run(**settings):
-        Job(folder, ANALYSIS).submit(replace(order_of_result(folder), settings=mt.Settings(model="linear", **settings)))
+        Job(folder, ANALYSIS).submit(replace(result_spec(folder), settings=mt.Settings(model="linear", **settings)))
         finish(folder, ANALYSIS)
         return kept(folder)
 

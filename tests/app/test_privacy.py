@@ -10,11 +10,11 @@ from app.serving_inside import PROXY, application, calls_to, client_of, requests
 from app.small_study import small_study, visits
 from app.submitting import submitted
 from browser.serving import until
-from mtsim_app.jobs import PROFILE, Job, Order
+from mtsim_app.jobs import PROFILE, Job, JobSpec
 from mtsim_app.jobs.results import save_result
 from mtsim_app.jobs.worker import work
 from mtsim_app.workspace import TableSource, Visitor, Workspace
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 
 TITLE = "Mrs Quill's ward"
 SECRETS = (b"Quill", b"sleep")
@@ -27,7 +27,7 @@ def workspace_of(user, folder, **options):
 
 @pytest.fixture(scope="module")
 def record():
-    return comparison_of(small_study()).record
+    return get_comparison(small_study()).data
 
 
 @pytest.fixture
@@ -40,8 +40,8 @@ def app(tmp_path, monkeypatch):
 @pytest.fixture
 def anns(tmp_path, record):
     folder = workspace_of("ann", tmp_path).create(title=TITLE)
-    save_result(folder, record, Order(table=TableSource(sample="cohort")))
-    Job(folder, PROFILE).submit(Order(table=TableSource(sample="cohort")))  # a supervisor would change its files
+    save_result(folder, record, JobSpec(table=TableSource(sample="cohort")))
+    Job(folder, PROFILE).submit(JobSpec(table=TableSource(sample="cohort")))  # a supervisor would change its files
     return folder
 
 
@@ -145,7 +145,7 @@ def test_a_failure_is_logged_without_its_words(app, anns, monkeypatch, capsys, c
     def fail(self):
         raise KeyError(TITLE)
 
-    monkeypatch.setattr(type(anns), "record", fail)
+    monkeypatch.setattr(type(anns), "study_data", fail)
     ann = client_of(app, "ann")
     route = ann.get(f"/study/{anns.id}/export/curves.csv?task=Quill")
     callback = ann.post("/_dash-update-component", json=dict(calls_to(app, anns.id))["name_weights"])

@@ -6,11 +6,11 @@ import pytest
 import mtsim_core as mt
 from app.small_study import visits
 from mtsim_app.components.progress import time_left
-from mtsim_app.jobs import PROFILE, Order, Status
-from mtsim_app.jobs.profile import profile_of
+from mtsim_app.jobs import PROFILE, JobSpec, Status
+from mtsim_app.jobs.profile import profile_table
 from mtsim_app.views.setup.classes import choices
 from mtsim_app.views.setup.draft import Draft
-from mtsim_app.views.setup.settings import WORDS, settings_in
+from mtsim_app.views.setup.settings import WORDS, parse_settings
 from mtsim_app.views.start import start_sample
 from mtsim_app.workspace import Roles, Setup, TableSource, Workspace
 from mtsim_app.workspace.uploads import receive
@@ -22,7 +22,7 @@ CHOSEN = Roles("patient", ("score",))
 
 
 def draft_of(table, roles=CHOSEN, **setup):
-    return Draft(Setup(**setup), "task", Status("", "done"), profile_of(table, roles))
+    return Draft(Setup(**setup), "task", Status("", "done"), profile_table(table, roles))
 
 
 def test_parkinson_is_guessed_right(parkinson):
@@ -43,7 +43,7 @@ def test_a_samples_set_up_reopens_with_the_features_that_it_ran_on(tmp_path):
 
 
 def test_roles_chosen_for_another_table_are_guessed_afresh():
-    assert profile_of(visits(), Roles("station", ("bikes",))).roles == CHOSEN
+    assert profile_table(visits(), Roles("station", ("bikes",))).roles == CHOSEN
 
 
 def test_ticks_overrule_the_advice():
@@ -74,7 +74,7 @@ def test_a_problem_with_the_roles_blocks_the_run(table, message):
 
 @pytest.mark.parametrize("table", [visits().head(0), visits().head(1), visits()[["dose"]]])
 def test_guessing_copes_with_a_table_that_holds_too_little(table):
-    assert profile_of(table, Roles()).problem
+    assert profile_table(table, Roles()).problem
 
 
 def test_a_target_is_needed_only_to_fit():
@@ -86,7 +86,7 @@ def test_a_guessed_task_column_keeps_its_ids_as_written(tmp_path):
     table = visits().replace({"patient": {"1": "007", "2": "7"}}).rename(columns={"patient": "ward"})
     folder = Workspace(tmp_path).create()
     upload = receive(io.BytesIO(table.to_csv(index=False).encode()), None, "a.csv", folder.inputs)
-    profile = PROFILE.work(folder, Order(table=TableSource((upload,))), silent).profile
+    profile = PROFILE.work(folder, JobSpec(table=TableSource((upload,))), silent).profile
     assert (profile.roles.task, profile.tasks, profile.preview[0][0]) == ("ward", 3, "007")
 
 
@@ -118,9 +118,9 @@ def test_every_setting_is_on_the_page():
 def test_settings_are_read_from_text():
     blank = dict.fromkeys(WORDS)
     given = {"bins": " 7", "loss_threshold": "0.5", "grid": "as in the preset"}
-    assert settings_in(blank | given) == mt.Settings(bins=7, loss_threshold=0.5)
+    assert parse_settings(blank | given) == mt.Settings(bins=7, loss_threshold=0.5)
     with pytest.raises(mt.MtsimError, match="Bins is 'many'; it must be a whole number"):
-        settings_in(blank | {"bins": "many"})
+        parse_settings(blank | {"bins": "many"})
 
 
 def test_time_left_is_rounded_for_people():

@@ -5,7 +5,7 @@ from app.serving_inside import application
 from figures.awkward import NOUN, ONLY_Z, TITLE, Z, awkward_study, sheets_of
 from mtsim_app.cli import main
 from mtsim_app.workspace import Workspace
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 from mtsim_core.results.comparison import Comparison
 
 
@@ -50,9 +50,9 @@ def ask(workspace, method, address, **options):
 def test_the_study_file_opens_on_another_server_as_it_was(tmp_path):
     here, there = Workspace(tmp_path / "here"), Workspace(tmp_path / "there")
     folder = here.create(title=f"{TITLE} again", noun=f"{NOUN}load", weight_sets={"mine": ONLY_Z})
-    folder.save_result(comparison_of(awkward_study()).record)
+    folder.save_result(get_comparison(awkward_study()).data)
     ask(there, "PUT", "/studies?name=sent.mtsim", data=ask(here, "GET", f"/study/{folder.id}/download").data)
-    (record,) = (arrived.record() for arrived in there.studies())
+    (record,) = (arrived.study_data() for arrived in there.studies())
     assert (record.title, record.noun, record.weight_sets) == (f"{TITLE} again", f"{NOUN}load", {"mine": ONLY_Z})
     assert (Comparison(record).distances == awkward_study().distances().to_numpy()).all()
-    assert (record.resamples.effect == folder.record().resamples.effect).all()
+    assert (record.resamples.effect == folder.study_data().resamples.effect).all()

@@ -12,7 +12,7 @@ from app.test_cli import error_of, mtsim
 from mtsim_core.analyses.changes.snapshots import Snapshot, changes_between
 from mtsim_core.columns import Columns
 from mtsim_core.results.changes import Move, Swap
-from mtsim_core.results.study_file import read_record, write_record
+from mtsim_core.results.study_file import read_study, write_study
 from mtsim_core.results.weights import Weights
 
 FIRST = "run may.csv --task patient --target score --features dose,sleep --model linear --out may.mtsim"
@@ -29,10 +29,10 @@ def _two_months(tmp_path, monkeypatch):
 def test_like_reuses_the_study_and_lists_the_changes():
     mtsim(f"{FIRST} --noun patient --bins 7 --resamples 10")
     named = {"Dose alone": Weights({"dose": 1}, "replace")}
-    write_record(replace(read_record(Path("may.mtsim")), weight_sets=named), Path("may.mtsim"))
+    write_study(replace(read_study(Path("may.mtsim")), weight_sets=named), Path("may.mtsim"))
     before = Path("may.mtsim").read_bytes()
     said = mtsim(LIKE).stderr
-    old, new = read_record(Path("may.mtsim")), read_record(Path("june.mtsim"))
+    old, new = read_study(Path("may.mtsim")), read_study(Path("june.mtsim"))
     assert Path("may.mtsim").read_bytes() == before
     assert (new.settings, new.feature_names, new.noun) == (old.settings, ("dose", "sleep"), "patient")
     assert (new.weight_sets, len(new.resamples), new.title) == (named, 10, "june")
@@ -47,7 +47,7 @@ def test_like_reuses_the_study_and_lists_the_changes():
 def test_flags_override_the_earlier_study():
     mtsim(f"{FIRST} --bins 7 --within dose=0:0.5 --block date")
     said = mtsim(f"{LIKE} --preset published --exclude sleep --noun person", "--within", "", "--block", "").stderr
-    new = read_record(Path("june.mtsim"))
+    new = read_study(Path("june.mtsim"))
     assert new.settings == mt.Settings(preset="published", bins=7, model="linear").resolved()
     assert (new.feature_names, new.noun, new.columns.block, new.summaries[0].rows) == (("dose",), "person", None, 30)
     assert "The columns or settings differ too" in said
@@ -82,7 +82,7 @@ def test_like_asks_for_models_that_were_given():
 )
 def test_within_keeps_the_rows_in_range(flags, rows):
     mtsim(f"{FIRST} --within {flags}")
-    assert {summary.rows for summary in read_record(Path("may.mtsim")).summaries} == {rows}
+    assert {summary.rows for summary in read_study(Path("may.mtsim")).summaries} == {rows}
 
 
 @pytest.mark.parametrize(

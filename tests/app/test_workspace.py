@@ -7,7 +7,7 @@ from app.serving_inside import application
 from app.small_study import small_study
 from mtsim_app.workspace import UnknownStudyError, Workspace
 from mtsim_app.workspace.uploads import receive
-from mtsim_core.results.study_file import read_record
+from mtsim_core.results.study_file import read_study
 from mtsim_core.results.weights import Weights
 
 
@@ -35,11 +35,11 @@ def test_an_unknown_id_is_refused(workspace, study_id):
 
 
 def test_the_record_is_one_object_until_something_changes(workspace, finished):
-    first = finished.record()
+    first = finished.study_data()
     finished.update(title="spring")
-    assert workspace.open(finished.id).record() is first
+    assert workspace.open(finished.id).study_data() is first
     finished.update(title="Autumn", noun="patient", weight_sets={"mine": Weights({"dose": 2, "gone": 1})})
-    second = finished.record()
+    second = finished.study_data()
     assert (second.title, second.noun, second.weight_sets) == ("Autumn", "patient", {"mine": Weights({"dose": 2})})
 
 
@@ -70,9 +70,9 @@ def test_a_download_carries_the_present_name_and_can_be_taken_back(client, works
     with client.get(f"/study/{finished.id}/download") as response:
         assert response.headers["Content-Disposition"] == 'attachment; filename="Ward _3_B.mtsim"'
         (tmp_path / "copy").write_bytes(response.data)
-    assert read_record(tmp_path / "copy").title == 'Ward "3"/\nB'
+    assert read_study(tmp_path / "copy").title == 'Ward "3"/\nB'
     address = client.put("/studies?name=copy", data=(tmp_path / "copy").read_bytes()).json["address"]
-    assert workspace.open(address.split("/")[-1]).record().weight_sets == {"mine": Weights({"dose": 2})}
+    assert workspace.open(address.split("/")[-1]).study_data().weight_sets == {"mine": Weights({"dose": 2})}
 
 
 def test_a_damaged_study_file_is_named_and_leaves_nothing(client, workspace):
@@ -98,7 +98,7 @@ def test_uploads_get_the_servers_names_and_replace_their_namesakes(client, works
     ]:
         client.put(f"/study/{folder.id}/files/{role}", query_string={"name": name, "first": 1}, data=content)
     uploads = folder.setup().uploads
-    contents = {upload.name: folder.place_of(upload).read_bytes() for upload in uploads}
+    contents = {upload.name: folder.upload_path(upload).read_bytes() for upload in uploads}
     assert contents == {"../New.CSV.gz": b"2", "b.pkl": b"4", "a.pkl": b"5"}
     assert {path.name for path in folder.inputs.iterdir()} == {upload.stored for upload in uploads}
     assert uploads[0].stored[24:] == ".csv.gz"

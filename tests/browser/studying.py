@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 
 PAST_A_DOUBLE_CLICK = 350
 """Milliseconds. Plotly takes any two presses within 300 for one, however far apart they fall."""
@@ -11,7 +11,7 @@ PAST_A_DOUBLE_CLICK = 350
 def put(server, study, **about):
     """The address of `study` on the server."""
     folder = server.workspace.create(**about)
-    folder.save_result(comparison_of(study).record)
+    folder.save_result(get_comparison(study).data)
     return f"/study/{folder.id}"
 
 

@@ -57,4 +57,4 @@ def test_two_files_with_age_and_edad_are_compared_on_one_feature(page, server, t
     driving.run_linear(page)
     named_alike = mt.analyze({"leeds": first, "madrid": second}, target="score", settings=mt.Settings(model="linear"))
     driving.assert_heatmap_shows(page, named_alike)
-    assert folder.record().columns.same == {"edad": "age"}
+    assert folder.study_data().columns.same == {"edad": "age"}

@@ -138,7 +138,7 @@ def test_an_upload_that_was_cut_off_is_sent_again(site, page, tmp_path):
     site.line.cut = False
     expect(page.locator("#setup-table")).to_contain_text("visits.csv")
     until(lambda: len(list(folder.inputs.iterdir())) == 1)
-    assert folder.place_of(*folder.setup().table.files).read_bytes() == table.read_bytes()
+    assert folder.upload_path(*folder.setup().table.files).read_bytes() == table.read_bytes()
     folder.delete()  # or its worker would linger
 
 
@@ -207,7 +207,7 @@ def test_damaged_small_files_take_down_neither_the_list_nor_their_study(site, pa
     for folder, files in [(once, "*.json"), (throughout, "*.json *.spare")]:
         job = Job(folder, ANALYSIS)
         job.report(Status(job.request().token, "done"))
-        folder.save_result(site.finished.record())
+        folder.save_result(site.finished.study_data())
         folder.update(title="Damaged once")
         for path in [path for pattern in files.split() for path in folder.path.rglob(pattern)]:
             if (folder, path.name) != (once, "request.json"):

@@ -103,7 +103,7 @@ def test_a_run_can_be_cancelled_on_a_full_disk(site, page):
 
 def test_the_server_starts_on_a_full_disk_and_studies_open_download_and_go(site, page):
     job = Job(folder := site.submit(), ANALYSIS)
-    save_result(folder, site.finished.record(), job.request().order)
+    save_result(folder, site.finished.study_data(), job.request().order)
     job.forget()
     folder.update(title="Expendable")
     site.stop()

@@ -20,13 +20,13 @@ def test_resamples_arrive_in_the_open_view(page, tmp_path):
 
         visit(page, f"{server.url}/study/{folder.id}?view=pair&task=a1&other=b2&mode=custom&w.sleep=0.5")
         expect(line).to_contain_text("Resampling was cancelled.")
-        assert folder.record().resamples is None
+        assert folder.study_data().resamples is None
         page.evaluate("document.getElementById('sliders').dataset.kept = 'yes'")
         address = page.url
         with page.expect_response("**/view", timeout=90_000) as redrawn:
             line.get_by_role("button", name="Resample").click()
         settled(page)
-        assert len(folder.record().resamples) == 30
+        assert len(folder.study_data().resamples) == 30
         assert (redrawn.value.json()["task"], redrawn.value.json()["other"], page.url) == ("a1", "b2", address)
         expect(page.locator("#sliders")).to_have_attribute("data-kept", "yes")
         expect(slider(page, "sleep")).to_have_value("50")
@@ -57,16 +57,16 @@ def test_an_imported_study_is_updated_and_then_narrowed(page, server, tmp_path):
     updated = server.workspace.open(driving.study_id(page))
     page.get_by_text("Since 'May': 1 patient joined, 1 left").click()
     expect(page.get_by_text("Left, or set aside: 'b4'.")).to_be_visible()
-    assert updated.record().settings == may.settings
-    assert server.workspace.open(old.rpartition("/")[2]).record().tasks == tuple(MAY)
+    assert updated.study_data().settings == may.settings
+    assert server.workspace.open(old.rpartition("/")[2]).study_data().tasks == tuple(MAY)
 
     visit(page, f"/study/{updated.id}?view=checks&mode=custom&w.sleep=0.1")
     page.locator(".view.shown [data-rerun=narrow]").click()
     expect(page.locator("#run-progress")).to_be_visible()
     driving.wait_for_result(page)
     narrowed = server.workspace.open(driving.study_id(page))
-    assert {summary.rows for summary in narrowed.record().summaries} == {12}
-    assert max(summary.rows for summary in updated.record().summaries) == 60
+    assert {summary.rows for summary in narrowed.study_data().summaries} == {12}
+    assert max(summary.rows for summary in updated.study_data().summaries) == 60
     expect(slider(page, "sleep")).to_have_value("10")
     page.get_by_role("link", name="Set-up").click()
     expect(page.locator("#setup-carried")).to_contain_text("Only rows with 'dose' from 0 to 0.186 are used.")

@@ -13,7 +13,7 @@ from browser.studying import PAST_A_DOUBLE_CLICK, heatmap, plotted, point_at_cel
 from mtsim_app.config import Config
 from mtsim_app.server import create_app
 from mtsim_app.workspace import Workspace
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 from mtsim_core.presentation.charts import heatmap_cells as cells
 
 TASKS, SIDE, STEP = 14, 7, 2
@@ -32,7 +32,7 @@ def address(study, tmp_path, monkeypatch):
     monkeypatch.setenv("MTSIM_RESAMPLE_SECONDS", "0")
     server = make_server("127.0.0.1", 0, create_app(Config(data_dir=tmp_path)).server, threaded=True)
     folder = Workspace(tmp_path).create(noun="patient")
-    folder.save_result(comparison_of(study).record)
+    folder.save_result(get_comparison(study).data)
     Thread(target=server.serve_forever).start()
     yield f"http://127.0.0.1:{server.port}/study/{folder.id}"
     server.shutdown()

@@ -42,7 +42,7 @@ def test_choices_outlive_a_reload_and_reach_the_study(page, server, tmp_path):
     driving.run(page)
     driving.wait_for_result(page)
 
-    record = folder.record()
+    record = folder.study_data()
     assert (record.title, record.noun, record.feature_names) == ("ward 3", "patient", ("dose", "<b>x</b>"))
     assert (record.columns.block, record.settings) == ("record_id", mt.Settings(bins=7, model="linear").resolved())
     page.goto(f"/study/{folder.id}/setup")

@@ -59,4 +59,4 @@ def test_a_zip_with_a_doubtful_match_a_broken_file_and_unnamed_columns(page, ser
         **own,
     )
     driving.assert_heatmap_shows(page, study)
-    assert [summary.loss.value for summary in folder.record().summaries] == [0.25, 0.5, 2]
+    assert [summary.loss.value for summary in folder.study_data().summaries] == [0.25, 0.5, 2]

@@ -10,12 +10,12 @@ import mtsim_core as mt
 from core.builders import plane_table, study_of
 from core.renamed import SPANISH, clinics, exact_study
 from mtsim_core import plots
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 from mtsim_core.presentation import charts
 from mtsim_core.presentation.exports.tables import features_table
 from mtsim_core.presentation.exports.workbook import workbook
 from mtsim_core.presentation.text.sentences import pair_sentence
-from mtsim_core.results.study_file import write_record
+from mtsim_core.results.study_file import write_study
 
 BEST = mt.Settings(match="best")
 
@@ -48,7 +48,7 @@ def test_columns_that_a_task_lacks_take_no_weight_and_no_coverage(exact):
 @pytest.mark.parametrize("preset", ["response", "published"])
 def test_each_distance_is_the_least_over_the_other_tasks_curves(preset):
     study = exact_study(match="best", preset=preset, pair_weight="ratio", bins=8)
-    record = comparison_of(study).record
+    record = get_comparison(study).data
 
     def points(task, feature):
         curve, axis = study.curve(task, feature), record.axes[study.features.index(feature)]
@@ -111,8 +111,8 @@ def test_overlap_of_a_match_is_by_rank_within_each_feature():
 
 
 def test_figures_sentences_and_tables_use_the_match(exact):
-    comparison = comparison_of(exact.weighted({"age": 1}))
-    south, madrid = map(comparison.record.task_index, ("south", "madrid"))
+    comparison = get_comparison(exact.weighted({"age": 1}))
+    south, madrid = map(comparison.data.task_index, ("south", "madrid"))
     months, pooled = exact.curve("madrid", "edad"), pd.concat(clinics())
     age, edad = pooled["age"], pooled["edad"]
     for chart in (charts.pair_curves(comparison, south, madrid, coupled=True), charts.neighbourhood(comparison, south)):
@@ -136,9 +136,9 @@ def test_figures_sentences_and_tables_use_the_match(exact):
 def test_matches_come_back_from_a_file_and_impossible_ones_are_refused(exact, tmp_path):
     exact.save(path := tmp_path / "study.mtsim")
     assert_frame_equal(mt.load(path).explain("south", "madrid"), exact.explain("south", "madrid"))
-    record = comparison_of(exact).record
+    record = get_comparison(exact).data
     for matches in (record.matches + 6, np.zeros_like(record.matches), record.matches[:1]):
-        write_record(replace(record, matches=matches), path)
+        write_study(replace(record, matches=matches), path)
         with pytest.raises(mt.MtsimError, match="damaged"):
             mt.load(path)
 

@@ -13,16 +13,16 @@ from sklearn.preprocessing import OneHotEncoder
 
 import mtsim_core as mt
 from mtsim_core.analyses.borrowing import evaluation as borrowing
-from mtsim_core.analyses.borrowing.divergences import Cloud, h_divergence, wasserstein
-from mtsim_core.analyses.borrowing.gains import Folded, evidence, in_common_folds
-from mtsim_core.api.study import comparison_of
+from mtsim_core.analyses.borrowing.divergences import PointSample, h_divergence, wasserstein
+from mtsim_core.analyses.borrowing.gains import FoldedTask, evidence, in_common_folds
+from mtsim_core.api.study import get_comparison
 from mtsim_core.cohort.tasks import Task
 from mtsim_core.columns import Columns
 from mtsim_core.inputs import Plan
 from mtsim_core.measure.relation_coefficients import coefficients
 from mtsim_core.pipeline.follow_ups import borrow
 from mtsim_core.pipeline.run import compute
-from mtsim_core.presentation.text.borrowing import lending_notes
+from mtsim_core.presentation.text.borrowing import borrowing_notes
 
 LINEAR = mt.Settings(model="linear")
 FEATURES = ["a", "b", "c", "d"]
@@ -87,7 +87,7 @@ def test_wasserstein_matches_its_closed_forms():
 def test_the_h_divergence_is_near_chance_for_one_distribution_and_near_one_for_disjoint_ones(change, low, high):
     one, other = np.random.default_rng(0).uniform(size=(2, 200, 10))
     folds = np.arange(200) % 5
-    assert low <= h_divergence(Cloud(one, folds), Cloud(change(other), folds)) <= high
+    assert low <= h_divergence(PointSample(one, folds), PointSample(change(other), folds)) <= high
 
 
 def test_repeats_of_a_visit_do_not_make_tasks_differ():
@@ -158,7 +158,7 @@ def test_given_models_meet_the_other_tasks_rows_as_their_own(kind):
     np.testing.assert_allclose(
         study.relations.cross_losses().loc["twin"], np.array([12.25, 0.25, 0.25]) / 3.25, rtol=0.3
     )
-    assert set(comparison_of(study).record.borrowing.held_out) == {kind == "estimators"}
+    assert set(get_comparison(study).data.borrowing.held_out) == {kind == "estimators"}
 
 
 def test_among_many_tasks_only_candidates_are_compared_and_the_smallest_tested(monkeypatch):
@@ -247,13 +247,15 @@ def test_a_category_that_a_model_never_saw_costs_only_the_donors_that_have_it():
     study = mt.analyze(rows, task="task", target="y", models=models, borrowing=True, settings=LINEAR)
     shares = study.relations.coefficients()
     assert shares.loc["small", "twin"] == pytest.approx(0.5, abs=0.1) and shares.loc["twin", "small"] == 0
-    (note,) = lending_notes(comparison_of(study).record)
+    (note,) = borrowing_notes(get_comparison(study).data)
     assert note.startswith("For 'flipped' and 'twin', the model could not be run")
 
 
 def test_a_block_takes_another_tasks_fold_only_if_they_share_it():
     def folded(values, folds):
-        return Folded(Task("", np.array(values, float)[:, None], blocks=np.repeat([0, 1, 2], 3)), np.repeat(folds, 3))
+        return FoldedTask(
+            Task("", np.array(values, float)[:, None], blocks=np.repeat([0, 1, 2], 3)), np.repeat(folds, 3)
+        )
 
     tasks = [folded(range(9), [0, 1, 2]), folded([6, 7, 20, 0, 21, 22, 1, 3, 4], [1, 3, 4])]
     assert [task.folds.tolist() for task in in_common_folds(tasks)] == np.repeat([[0, 1, 2], [2, 3, 4]], 3, 1).tolist()
@@ -261,6 +263,6 @@ def test_a_block_takes_another_tasks_fold_only_if_they_share_it():
 
 @pytest.mark.parametrize("blocks", [2, 5, 30])
 def test_chance_gives_a_verdict_as_rarely_with_few_blocks_as_with_many(blocks):
-    own = Folded(Task("a", np.zeros((60, 1)), blocks=np.arange(60) % blocks), np.zeros(60, int))
+    own = FoldedTask(Task("a", np.zeros((60, 1)), blocks=np.arange(60) % blocks), np.zeros(60, int))
     scores = [evidence(own, errors) for errors in np.random.default_rng(0).normal(size=(1000, 2, 60))]
     assert np.mean(np.abs(scores) >= 2) == pytest.approx(0.0455, abs=0.02)

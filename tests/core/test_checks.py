@@ -6,8 +6,8 @@ import pytest
 
 import mtsim_core as mt
 from core.builders import codes, plane_table, study_of, tasks_over
-from mtsim_core.analyses.checks.coverage import narrowing_of
-from mtsim_core.api.study import comparison_of
+from mtsim_core.analyses.checks.coverage import suggest_common_range
+from mtsim_core.api.study import get_comparison
 from mtsim_core.presentation.text.sentences import overview_sentence, task_sentence
 from mtsim_core.sample_data.cohort import FEATURES, TARGET, simulate_cohort
 
@@ -42,26 +42,26 @@ def test_parkinson_rests_on_test_time_alone(cut_short):
 
     without = study.weighted({"test_time": 0}, mode="scale")
     assert without.checks[0].code == "no_effect"
-    assert "No reliable signal is left" in overview_sentence(comparison_of(without))
+    assert "No reliable signal is left" in overview_sentence(get_comparison(without))
     assert without.clusters().max() == 1
 
 
 def test_parkinson_without_test_time_has_no_signal_even_with_no_block_named(parkinson):
     study = of_parkinson(parkinson, "test_time")
     assert study.checks[0].code == "no_signal"
-    assert "No reliable signal is left" in overview_sentence(comparison_of(study))
+    assert "No reliable signal is left" in overview_sentence(get_comparison(study))
 
 
 def test_a_patient_with_30_days_gets_no_neighbour_until_all_are_cut_to_them(cut_short):
     table, study = cut_short
-    comparison, short = comparison_of(study), study.tasks.index("5")
+    comparison, short = get_comparison(study), study.tasks.index("5")
     assert comparison.neighbours[short] == -1
     assert short not in comparison.neighbours
     assert "5" not in study.outliers().index
     assert "too little data with any other" in task_sentence(comparison, short)
     assert check(study, "low_coverage").tasks == ("5",)
 
-    days, offer = table.loc[table["subject#"] == 5, "test_time"], narrowing_of(comparison)
+    days, offer = table.loc[table["subject#"] == 5, "test_time"], suggest_common_range(comparison)
     assert (study.features[offer.feature], offer.low, offer.high) == ("test_time", days.min(), days.max())
     narrowed = of_parkinson(table, within={"test_time": (offer.low, offer.high)}, features=["test_time"])
     assert narrowed.nearest("5")["coverage"].median() > 0.5
@@ -82,7 +82,7 @@ def test_tasks_on_ranges_apart_have_a_distance_no_overlap_and_a_warning():
     assert study.explain("a", "b").loc["x", "overlap"] == 0
     assert np.isfinite(study.distances()).all(axis=None)
     assert check(study, "low_coverage").tasks == ("a", "b")
-    assert narrowing_of(comparison_of(study)) is None
+    assert suggest_common_range(get_comparison(study)) is None
 
 
 def test_weak_tasks_are_flagged_by_name_and_the_rest_run():

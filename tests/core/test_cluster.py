@@ -23,7 +23,7 @@ from sklearn.linear_model import LinearRegression
 import mtsim_core as mt
 from core.builders import plane_table
 from mtsim_app.cli import main
-from mtsim_app.jobs import ANALYSIS, Job, Order
+from mtsim_app.jobs import ANALYSIS, Job, JobSpec
 from mtsim_app.jobs.worker import work
 from mtsim_app.workspace import TableSource, Workspace
 from mtsim_core.columns import Columns
@@ -156,7 +156,7 @@ def test_losing_every_worker_is_said_plainly(cluster, monkeypatch):
 def test_the_dashboard_says_that_its_scheduler_cannot_be_reached(tmp_path, monkeypatch):
     monkeypatch.setattr(dask_layer, "SECONDS_TO_CONNECT", 0.2)
     job = Job(Workspace(tmp_path).create(), ANALYSIS)
-    job.submit(Order(table=TableSource(sample="cohort"), columns=Columns(task="patient", targets=("symptom_score",))))
+    job.submit(JobSpec(table=TableSource(sample="cohort"), columns=Columns(task="patient", targets=("symptom_score",))))
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         monkeypatch.setenv("MTSIM_SCHEDULER", address := f"tcp://127.0.0.1:{reserved.getsockname()[1]}")

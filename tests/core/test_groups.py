@@ -9,8 +9,8 @@ from sklearn.metrics import adjusted_rand_score
 import mtsim_core as mt
 from core.builders import study_of, tasks_over
 from mtsim_core.analyses.groups.number_of_groups import Grouping
-from mtsim_core.analyses.groups.profiles import profiles_of
-from mtsim_core.api.study import comparison_of
+from mtsim_core.analyses.groups.profiles import profile_groups
+from mtsim_core.api.study import get_comparison
 from mtsim_core.measure import plane_coordinates, separations
 from mtsim_core.presentation.display_tables import group_rows
 from mtsim_core.presentation.text.sentences import overview_sentence, pair_sentence
@@ -24,7 +24,7 @@ def cohort_study(cohort, **options):
 def test_planted_groups_are_found_with_high_support_and_described():
     cohort = simulate_cohort(patients=19, rows=120)
     study = cohort_study(cohort, resamples=10)
-    groups, comparison = study.clusters(), comparison_of(study)
+    groups, comparison = study.clusters(), get_comparison(study)
     assert adjusted_rand_score(cohort.groups, groups) >= 0.95
     assert study.support().min() >= 0.9
     assert overview_sentence(comparison).startswith("Tasks differ in how they respond to 'day', 'dose_mg'")
@@ -32,7 +32,7 @@ def test_planted_groups_are_found_with_high_support_and_described():
     assert overview_sentence(comparison).endswith(f"task {cohort.outlier} is like no other.")
     # The second planted group alone does not respond to the dose, and has been ill the longest.
     number = groups[cohort.groups == 2].iloc[0]
-    profile = profiles_of(comparison, 4, "ward")[number - 1]
+    profile = profile_groups(comparison, 4, "ward")[number - 1]
     assert profile.features[FEATURES.index("room_temperature")] < 0.01
     assert [words.partition(":")[0] for words in profile.attributes] == ["years_since_diagnosis"]
     assert group_rows(comparison).rows[number - 1][1] == ", ".join(groups.index[groups == number])
@@ -40,7 +40,7 @@ def test_planted_groups_are_found_with_high_support_and_described():
 
 def test_with_no_planted_groups_there_are_no_clear_groups():
     cohorts = (simulate_cohort(seed=seed, groups=1, outlier=False, patients=16, rows=80) for seed in range(10))
-    headlines = [overview_sentence(comparison_of(cohort_study(cohort))) for cohort in cohorts]
+    headlines = [overview_sentence(get_comparison(cohort_study(cohort))) for cohort in cohorts]
     assert sum("No clear groups." in headline for headline in headlines) >= 9
 
 
@@ -73,7 +73,7 @@ def test_a_categorical_attribute_is_named_with_its_shares():
     table = tasks_over(**dict.fromkeys(slopes, np.arange(30)))
     table["ward"] = np.where(table["task"].map(slopes) > 0, "east", "west")
     study = study_of(table, {task: lambda X, slope=slope: slope * X["x"] for task, slope in slopes.items()})
-    profile = profiles_of(comparison_of(study), 2, "ward")[study.clusters()["t0"] - 1]
+    profile = profile_groups(get_comparison(study), 2, "ward")[study.clusters()["t0"] - 1]
     assert profile.attributes == ("ward is east for 100%, against 0%",)
 
 
@@ -83,7 +83,7 @@ def test_a_pair_is_told_in_the_targets_units_over_the_range_that_both_have():
     study = mt.analyze(
         table, task="task", target="y", models={"a": lambda X: 0.075 * X["day"], "b": lambda X: -3 / 160 * X["day"]}
     )
-    assert pair_sentence(comparison_of(study), 0, 1).endswith(
+    assert pair_sentence(get_comparison(study), 0, 1).endswith(
         "Over day 10 to 170, task a's predicted y rises by 12, while task b's falls by 3. "
         "This accounts for 100% of their distance."
     )
@@ -93,11 +93,11 @@ def test_categories_and_dates_are_told_as_people_know_them():
     arms = tasks_over(a=["drug", "placebo"] * 20, b=["drug", "placebo"] * 20)
     study = study_of(arms, {"a": lambda X: 4.0 * (X["x"] == "placebo"), "b": lambda X: np.zeros(len(X))})
     told = "From x drug to placebo, task a's prediction rises by 4, while task b's hardly changes."
-    assert told in pair_sentence(comparison_of(study), 0, 1)
+    assert told in pair_sentence(get_comparison(study), 0, 1)
     days = pd.date_range("2024-01-01", periods=11)
     study = study_of(tasks_over(a=days, b=days), {"a": lambda X: X["x"].dt.day, "b": lambda X: -abs(X["x"].dt.day - 5)})
     told = "2024-01-01 to 2024-01-11, task a's prediction rises by 10, while task b's rises by 4 and then falls by 6."
-    assert told in pair_sentence(comparison_of(study), 0, 1)
+    assert told in pair_sentence(get_comparison(study), 0, 1)
 
 
 def test_a_stray_task_does_not_hide_two_small_groups():

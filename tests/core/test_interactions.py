@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import mtsim_core as mt
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 
 
 def table(models, noise=0.0, rows=300):
@@ -17,7 +17,7 @@ def table(models, noise=0.0, rows=300):
 
 def missed(study):
     flagged = [task for check in study.checks if check.code == "interactions" for task in check.tasks]
-    return flagged, [summary.unexplained for summary in comparison_of(study).record.summaries]
+    return flagged, [summary.unexplained for summary in get_comparison(study).data.summaries]
 
 
 MODELS = {

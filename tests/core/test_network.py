@@ -3,8 +3,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
-from mtsim_core.api.study import comparison_of
-from mtsim_core.pipeline.sharing_weights import ties_from
+from mtsim_core.api.study import get_comparison
+from mtsim_core.pipeline.sharing_weights import weights_from_distances
 from mtsim_core.sample_data.cohort import FEATURES, TARGET, simulate_cohort
 
 torch = pytest.importorskip("torch")
@@ -23,7 +23,7 @@ def study():
 
 
 def test_the_network_predicts_unseen_visits_and_finds_the_planted_groups(study):
-    losses = [summary.loss for summary in comparison_of(study).record.summaries]
+    losses = [summary.loss for summary in get_comparison(study).data.summaries]
     assert {loss.basis for loss in losses} == {"held out by block"}
     assert np.median([loss.r2 for loss in losses]) > 0.8  # the noise allows 0.9
     assert adjusted_rand_score(COHORT.groups, study.clusters()) == 1
@@ -52,7 +52,7 @@ def test_the_penalty_is_the_tied_sum_of_squared_gaps(guided):
 
 
 def test_a_guide_ties_near_tasks_most(study, monkeypatch):
-    ties = ties_from(np.array([[0, 1.0, 2], [1, 0, 2], [2, 2, 0]]))
+    ties = weights_from_distances(np.array([[0, 1.0, 2], [1, 0, 2], [2, 2, 0]]))
     np.testing.assert_allclose(ties[0] / ties[0, 1], [0, 1, np.exp(-3)])
     assert ties.sum() == pytest.approx(6)
 

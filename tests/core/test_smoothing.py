@@ -7,11 +7,11 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 
 import mtsim_core as mt
 from core.builders import plane_table, study_of, tasks_over
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 from mtsim_core.measure.smoothing import PENALTY
 from mtsim_core.presentation import charts
 from mtsim_core.presentation.exports.tables import curves_table
-from mtsim_core.presentation.report.contents import Choices, sections_of
+from mtsim_core.presentation.report.contents import Choices, build_sections
 
 X = np.arange(21.0)
 ZIGZAGS = {task: lambda rows, k=k: k * rows.x + 2 * k * k * (-1) ** rows.x for k, task in enumerate("abc", 1)}
@@ -70,15 +70,15 @@ def test_display_leaves_the_distances_and_both_report_table_4(tmp_path):
 
 def test_figures_exports_and_the_report_show_the_spline_and_say_so():
     study = zigzags(smoothing="display")
-    comparison, smooth = comparison_of(study), study.curve("a", "x", smoothed=True).effect
+    comparison, smooth = get_comparison(study), study.curve("a", "x", smoothed=True).effect
     pair = charts.pair_curves(comparison, 0, 1)
     np.testing.assert_array_equal(next(t["y"] for t in pair.figure["data"] if t.get("name") == "Task a"), smooth)
     for chart in (pair, charts.neighbourhood(comparison, 0), charts.group_curves(comparison)):
         assert "Curves are smoothed, but distances are between the raw ones." in chart.guide
-    points = curves_table(comparison.record).query("task == 'a'")
+    points = curves_table(comparison.data).query("task == 'a'")
     np.testing.assert_array_equal(points[["effect", "smoothed_effect"]].T, [study.curve("a", "x").effect, smooth])
     choices = Choices(1, "ward", "tree", 0, 1, study.settings)
-    sections = {each.heading: each.blocks for each in sections_of(comparison, choices)}
+    sections = {each.heading: each.blocks for each in build_sections(comparison, choices)}
     words, table = sections["What does smoothing change?"]
     assert f"{study.smoothing()['spearman']:.4f}" in words
     assert float(table.rows[1][1]) == pytest.approx(study.smoothing()["smoothed_mean"], rel=0.01)
@@ -92,10 +92,10 @@ def test_resamples_are_smoothed_like_the_curves():
     assert_series_equal(study.stability("a").loc["b"], raw.stability("a").loc["b"], atol=1e-6)
     found = []
     for each in (study, raw):
-        record = comparison_of(each).record
+        record = get_comparison(each).data
         zigzag = np.multiply.outer(np.arange(10) % 2, [1, 0, 0])[..., None, None] * (-1) ** np.arange(21)
         record = replace(record, resamples=replace(record.resamples, effect=record.resamples.effect + zigzag))
-        shaken = mt.Study(replace(comparison_of(each), record=record))
+        shaken = mt.Study(replace(get_comparison(each), record=record))
         row = shaken.stability("a").loc["b"]
         found.append([row["high"] - row["low"], np.median(record.curve(0, 0).margin)])
     assert (np.array(found[0]) < 0.5 * np.array(found[1])).all()

@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression
 
 import mtsim_core as mt
 from core.builders import codes, plane, plane_table, planes
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 from mtsim_core.columns import Columns
 from mtsim_core.inputs import Plan
 from mtsim_core.pipeline.follow_ups import resample
@@ -63,8 +63,8 @@ def test_twins_are_not_distinguishable_and_opposites_are(two_kinds):
     # Of twelve others, the four nearest are counted, and they are always twins.
     assert twins["among_nearest"].sum() == pytest.approx(4)
     assert not others["among_nearest"].any()
-    assert "not distinguishable" in trust_sentence(comparison_of(two_kinds), 0, int(found.index[0]))
-    assert "among the four nearest in 0% of resamples" in trust_sentence(comparison_of(two_kinds), 0, 7)
+    assert "not distinguishable" in trust_sentence(get_comparison(two_kinds), 0, int(found.index[0]))
+    assert "among the four nearest in 0% of resamples" in trust_sentence(get_comparison(two_kinds), 0, 7)
 
 
 def test_real_groups_have_full_support_and_forced_ones_little(two_kinds):
@@ -121,13 +121,13 @@ def test_a_model_that_cannot_be_refitted_gets_no_percentage():
     assert study.stability("a")["among_nearest"].isna().tolist() == [False, True]
     assert study.stability("c").drop(columns="distance").isna().all(axis=None)
     assert study.support(2).isna()[study.clusters(2)["c"]]
-    assert trust_sentence(comparison_of(study), 0, 2).startswith("Not validated")
+    assert trust_sentence(get_comparison(study), 0, 2).startswith("Not validated")
 
 
 def test_the_follow_up_equals_one_run_and_refuses_other_data():
     table, plan = plane_table(), Plan(columns=Columns(task="task", targets=("y",)), settings=LINEAR)
     record = compute(table, plan)
-    at_once = comparison_of(mt.analyze(table, task="task", target="y", settings=LINEAR, resamples=10)).record
+    at_once = get_comparison(mt.analyze(table, task="task", target="y", settings=LINEAR, resamples=10)).data
     np.testing.assert_array_equal(resample(table, plan, record, count=10).resamples.effect, at_once.resamples.effect)
     assert resample(table, plan, record, within_seconds=0) > 0
     with pytest.raises(mt.MtsimError, match="have changed"):

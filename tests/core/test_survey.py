@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 import mtsim_core as mt
 from core.builders import codes, plane_table, planes
 from mtsim_core.analyses.groups.k_means import weighted_points
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 from mtsim_core.sample_data.cohort import TARGET, simulate_cohort
 
 
@@ -58,7 +58,7 @@ def test_it_takes_the_options_of_analyze():
 
 def test_the_cheap_measure_weighs_each_curve_by_its_importance():
     study = mt.analyze(plane_table(), task="task", target="y", models=planes(), importances={"u": 1, "v": 0, "idle": 3})
-    record = comparison_of(study).record
+    record = get_comparison(study).data
     a, _, c = weighted_points(record.curves, record.axes, record.importances)
     # Slopes of 1 and -1 on u, which has a quarter of the weight.
     assert_allclose(np.linalg.norm(a - c), 2 * record.axes[0].deviation * np.sqrt(1 / 4), rtol=0.02)

@@ -13,11 +13,11 @@ from xgboost import XGBClassifier, XGBRegressor
 import mtsim_core as mt
 from mtsim_core.cohort.splitting import split_tasks, with_class
 from mtsim_core.columns import Columns
-from mtsim_core.explain.explanation import curves_of
+from mtsim_core.explain.explanation import compute_curves
 from mtsim_core.measure import Trees, accumulate, bin_features, thinned
-from mtsim_core.models.builtin.model import FittedModel
+from mtsim_core.models.builtin.model import BuiltinModel
 from mtsim_core.models.external import model as given
-from mtsim_core.models.external.model import GivenModel
+from mtsim_core.models.external.model import ExternalModel
 from mtsim_core.models.predictor import Predictor
 
 FEATURES = ["smooth", "close", "whole", "flag", "gappy"]
@@ -93,7 +93,7 @@ def test_a_given_model_has_the_same_curves_either_way(estimator, target, chosen,
     estimator.fit(frame[FEATURES[::-1]], frame[target])
     task, schema = first_task(frame, target, chosen)
     own, general, took_the_walk = both_ways(
-        GivenModel(estimator, task, schema, mt.Settings()), task, schema, monkeypatch
+        ExternalModel(estimator, task, schema, mt.Settings()), task, schema, monkeypatch
     )
     assert took_the_walk == walked
     # XGBoost adds its leaves in float32, so its own predictions are no finer.
@@ -105,9 +105,9 @@ def test_a_fitted_model_has_the_curves_of_the_estimator_behind_it(kind, target, 
     frame = table().assign(ward=lambda rows: (rows.whole % 3).map({0: "x", 1: "y", 2: "z"}))
     task, schema = first_task(frame, target, chosen, for_given_models=False)
     settings = mt.Settings(model=kind, bins=8).resolved()
-    own, _, took_the_walk = both_ways(FittedModel(task, schema, settings), task, schema, monkeypatch)
-    monkeypatch.setattr("mtsim_core.models.builtin.model.trees_of", lambda *_: None)
-    by_scikit_learn = curves_of(FittedModel(task, schema, settings), task, schema, settings)
+    own, _, took_the_walk = both_ways(BuiltinModel(task, schema, settings), task, schema, monkeypatch)
+    monkeypatch.setattr("mtsim_core.models.builtin.model.extract_trees", lambda *_: None)
+    by_scikit_learn = compute_curves(BuiltinModel(task, schema, settings), task, schema, settings)
     assert took_the_walk
     np.testing.assert_allclose(own, by_scikit_learn.effect, rtol=0, atol=1e-9)
 
@@ -117,7 +117,7 @@ def test_a_forest_that_predicts_otherwise_than_its_trees_is_not_walked(monkeypat
     forest = ensemble.RandomForestRegressor(**FEW).fit(frame[FEATURES], frame.amount)
     forest.predict = lambda rows: 2 * type(forest).predict(forest, rows)
     task, schema = first_task(frame, "amount")
-    assert not both_ways(GivenModel(forest, task, schema, mt.Settings()), task, schema, monkeypatch)[2]
+    assert not both_ways(ExternalModel(forest, task, schema, mt.Settings()), task, schema, monkeypatch)[2]
 
 
 def test_sampled_rows_leave_no_bin_empty():

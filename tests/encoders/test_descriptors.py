@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import mtsim_core as mt
 from core.builders import plane_table, planes, study_of
-from mtsim_core.pipeline.provenance import provenance_of
+from mtsim_core.pipeline.provenance import make_provenance
 
 LINEAR = mt.Settings(model="linear")
 
@@ -50,7 +50,9 @@ def test_the_hash_sees_the_middle_of_a_signal():
     changed = signals()
     changed.signal[7][1000] += 1
     assert (
-        provenance_of(signals(), {}).inputs == provenance_of(signals(), {}).inputs != provenance_of(changed, {}).inputs
+        make_provenance(signals(), {}).inputs
+        == make_provenance(signals(), {}).inputs
+        != make_provenance(changed, {}).inputs
     )
 
 

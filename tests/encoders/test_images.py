@@ -13,8 +13,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
 from mtsim_core.analyses.changes.updating import require_images
-from mtsim_core.api.study import comparison_of
-from mtsim_core.encoders.image_archive import opened_album, path_of
+from mtsim_core.api.study import get_comparison
+from mtsim_core.encoders.image_archive import member_path, open_image_archive
 from mtsim_core.inputs import Plan
 from mtsim_core.pipeline.follow_ups import resample
 from mtsim_core.progress import silent
@@ -41,12 +41,12 @@ def zipped(path, files):
 
 
 def read(path, names):
-    from mtsim_core.encoders.pixels import pixels_of
+    from mtsim_core.encoders.pixels import read_pixels
 
-    with opened_album(path) as album:
+    with open_image_archive(path) as album:
         table = pd.DataFrame({"age": 3, "photo": names})
         members = album.members(table[album.naming_column(table, list(table))])
-        return [path_of(member) for member in members], pixels_of(album, members, silent)
+        return [member_path(member) for member in members], read_pixels(album, members, silent)
 
 
 def as_celeba(table, path):
@@ -80,7 +80,7 @@ def test_the_planted_tastes_are_recovered_and_an_invisible_concept_is_warned_of(
     ]
     assert rises == pytest.approx([0.72, -0.72], abs=0.15)
     with pytest.raises(mt.MtsimError, match="made from images"):
-        require_images(comparison_of(study).record, None, "Give them.")
+        require_images(get_comparison(study).data, None, "Give them.")
 
 
 def test_training_repeats_and_a_follow_up_notices_other_images(tmp_path):
@@ -95,7 +95,7 @@ def test_training_repeats_and_a_follow_up_notices_other_images(tmp_path):
     assert_allclose(again.distances(), first.distances(), rtol=1e-3)
     with zipfile.ZipFile(images, "a") as archive:
         archive.writestr("new.png", DOT)
-    record = comparison_of(first).record
+    record = get_comparison(first).data
     assert record.target.chosen == "-1"
     with pytest.raises(mt.MtsimError, match="have changed"):
         resample(table, Plan(columns=record.columns, settings=settings, images=images), record)

@@ -9,11 +9,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
-from mtsim_core.analyses.changes.updating import columns_of
-from mtsim_core.api.study import comparison_of
+from mtsim_core.analyses.changes.updating import inherited_columns
+from mtsim_core.api.study import get_comparison
 from mtsim_core.columns import Columns
 from mtsim_core.inputs import Plan
-from mtsim_core.pipeline.prepare_cohort import cohort_of
+from mtsim_core.pipeline.prepare_cohort import prepare_cohort
 from mtsim_core.presentation.report.page import report_html
 from mtsim_core.progress import silent
 
@@ -47,14 +47,14 @@ def test_planted_groups_are_recovered_and_each_latent_feature_is_explained(tmp_p
     latent_study(factor_table(), 3).save(tmp_path / "latent.mtsim")
     study = mt.load(tmp_path / "latent.mtsim")
     assert adjusted_rand_score(np.arange(9) % 3, study.clusters(3)) == 1
-    comparison = comparison_of(study)
-    for factor, feature in enumerate(comparison.record.features):
+    comparison = get_comparison(study)
+    for factor, feature in enumerate(comparison.data.features):
         assert {name for name in READINGS if name in feature.meaning} == {n for n in READINGS if READINGS[n] == factor}
         assert feature.meaning in message(study, "latent_meanings")
     # Three directions keep all but two thirds of the noise, which is 0.04 of 1.04: 97%.
     assert any(f"reconstruct {share}%" in message(study, "latent_features") for share in (96, 97, 98))
     assert "harder to read" in report_html(comparison)
-    assert columns_of(comparison.record).features == tuple(READINGS)
+    assert inherited_columns(comparison.data).features == tuple(READINGS)
 
 
 def test_what_too_few_latent_features_lose_is_named():
@@ -69,7 +69,7 @@ def test_the_features_are_alive_and_depend_on_neither_the_target_nor_the_order_o
     plan = Plan(columns=Columns(task="task", targets=("y",)), settings=mt.Settings(latent_features=8, epochs=2))
 
     def values(table, plan=plan):
-        return np.vstack([task.values for task in cohort_of(table, plan, plan.settings, silent).tasks])
+        return np.vstack([task.values for task in prepare_cohort(table, plan, plan.settings, silent).tasks])
 
     first = values(table)
     assert_allclose(np.cov(first.T, ddof=0), np.eye(8), atol=1e-3)

@@ -9,7 +9,7 @@ from app.test_profile import draft_of
 from core.builders import plane_table
 from mtsim_app import addresses
 from mtsim_app.cli.like import following
-from mtsim_app.jobs import ANALYSIS, Job, Order
+from mtsim_app.jobs import ANALYSIS, Job, JobSpec
 from mtsim_app.jobs.derived_studies import for_new_data, refitted
 from mtsim_app.jobs.profile import joined
 from mtsim_app.jobs.results import save_result
@@ -17,7 +17,7 @@ from mtsim_app.views import start
 from mtsim_app.views.setup import images
 from mtsim_app.workspace import Roles, TableSource, Upload, Workspace
 from mtsim_core._utils import extras
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 from mtsim_core.pipeline.run import compute
 from mtsim_core.progress import silent
 from mtsim_core.results.comparison import Comparison
@@ -56,7 +56,7 @@ def test_the_image_sample_passes_its_images_on(tmp_path, submitted):
     folder = start.start_sample(workspace, "images")
     order = replace(submitted[0], settings=mt.Settings(epochs=1, model="linear"))
     save_result(folder, compute(order.read_table(folder, silent), order.plan(folder)), order)
-    refit = refitted(workspace, folder, Comparison(folder.record(), Weights({"red": 1, "large": 1}, "replace")))
+    refit = refitted(workspace, folder, Comparison(folder.study_data(), Weights({"red": 1, "large": 1}, "replace")))
     assert submitted[1].columns.features == ("red", "large")
     assert submitted[1].plan(refit).images.path.read_bytes() == order.plan(folder).images.path.read_bytes()
     update = for_new_data(workspace, folder).setup()
@@ -69,18 +69,18 @@ def test_a_latent_study_is_updated_on_the_tables_columns_and_not_refitted(tmp_pa
     study = mt.analyze(table, task="task", target="y", same={"w": "u"}, settings=replace(settings, model="linear"))
     workspace = Workspace(tmp_path)
     folder = workspace.create(weights=Weights({"latent 1": 1}, "replace"))
-    save_result(folder, comparison_of(study).record, Order(table=TableSource(sample="cohort")))
+    save_result(folder, get_comparison(study).data, JobSpec(table=TableSource(sample="cohort")))
     update = for_new_data(workspace, folder)
     setup = update.setup()
     assert (setup.features, setup.same, setup.settings.latent_features) == (("u", "v", "idle"), {"w": "u"}, 2)
     assert update.about().weights == Weights()
     weights = Weights({"latent 1": 1}, "replace")
     like = following(
-        replace(folder.record(), weights=weights, weight_sets={"mine": weights}), comparison_of(study).record
+        replace(folder.study_data(), weights=weights, weight_sets={"mine": weights}), get_comparison(study).data
     )
     assert (like.weights, like.weight_sets) == (Weights(), {})
     with pytest.raises(mt.MtsimError, match="none can be refitted alone"):
-        refitted(workspace, folder, Comparison(folder.record(), folder.record().weights))
+        refitted(workspace, folder, Comparison(folder.study_data(), folder.study_data().weights))
 
 
 def test_without_pytorch_images_are_disabled_with_the_install_command(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ import pandas as pd
 from python_calamine import CalamineWorkbook
 
 import mtsim_core as mt
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.weights import Weights
 
@@ -41,7 +41,7 @@ def awkward_table():
 @cache
 def awkward_study():
     study = mt.analyze(awkward_table(), task="id", target=TARGET, resamples=10, settings=mt.Settings(model="linear"))
-    record = replace(comparison_of(study).record, title=TITLE, noun=NOUN, weight_sets={"<b>z</b> alone": ONLY_Z})
+    record = replace(get_comparison(study).data, title=TITLE, noun=NOUN, weight_sets={"<b>z</b> alone": ONLY_Z})
     return mt.Study(Comparison(record))
 
 

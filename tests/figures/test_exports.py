@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import mtsim_core as mt
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 from mtsim_core.presentation.exports.csv import csv_text
 from mtsim_core.presentation.exports.tables import TABLES
 
@@ -19,11 +19,11 @@ def study():
 
 
 def exported(study, name):
-    return pd.read_csv(io.StringIO(csv_text(TABLES[name](comparison_of(study)))), dtype={"task": str, "other": str})
+    return pd.read_csv(io.StringIO(csv_text(TABLES[name](get_comparison(study)))), dtype={"task": str, "other": str})
 
 
 def test_no_text_becomes_a_formula_and_numbers_stay_numbers(study):
-    header, *rows = csv_text(TABLES["distances"](comparison_of(study))).splitlines()
+    header, *rows = csv_text(TABLES["distances"](get_comparison(study))).splitlines()
     assert header == "task,-3,'=1+1,task"
     assert [row.split(",")[0] for row in rows] == ["-3", "'=1+1", "task"]
     np.testing.assert_allclose([[float(cell) for cell in row.split(",")[1:]] for row in rows], study.distances())

@@ -7,7 +7,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 import mtsim_core as mt
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 from mtsim_core.measure import LINKAGES, cut, plane_coordinates, tree, weighted_mean, weighting
 from mtsim_core.presentation import charts
 from mtsim_core.presentation.charts import heatmap_cells as cells
@@ -21,7 +21,7 @@ def comparison():
     x = np.linspace(0, 1, 30)
     table = pd.concat([pd.DataFrame({"id": task, "x": x + 5 * (task == 10)}) for task in range(11)])
     models = {str(task): lambda X, a=a: a * X.x for task, a in enumerate(POINTS[:11, 0])}
-    return comparison_of(mt.analyze(table, task="id", models=models))
+    return get_comparison(mt.analyze(table, task="id", models=models))
 
 
 def test_a_short_last_block_and_pairs_without_shared_data(comparison, monkeypatch):

@@ -10,7 +10,7 @@ from plotly.io.json import to_json_plotly
 import mtsim_core as mt
 from core.builders import tasks_over
 from figures.awkward import ONLY_Z, X, Z, awkward_study, awkward_table
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 from mtsim_core.presentation import charts
 from mtsim_core.presentation.charts import heatmap_cells as cells
 from mtsim_core.presentation.report import blocks, tables
@@ -38,7 +38,7 @@ def rows_under(body, heading):
 
 
 def test_it_holds_the_dashboards_own_figures_and_sentences():
-    comparison = Comparison(comparison_of(awkward_study()).record, ONLY_Z)
+    comparison = Comparison(get_comparison(awkward_study()).data, ONLY_Z)
     body = body_of(comparison, count=4, linkage="average", order="name", task=2, other=5)
     expected = [
         charts.matrix(comparison, count=4, linkage="average", order="name"),
@@ -48,7 +48,7 @@ def test_it_holds_the_dashboards_own_figures_and_sentences():
         charts.neighbourhood(comparison, 2),
         charts.contributions(comparison, 2, 5),
         charts.pair_curves(comparison, 2, 5),
-        charts.model_errors(comparison.record),
+        charts.model_errors(comparison.data),
     ]
     assert figures_in(body) == [json.loads(to_json_plotly(chart.for_browser())) for chart in expected]
     text = text_of(body)
@@ -60,7 +60,7 @@ def test_it_holds_the_dashboards_own_figures_and_sentences():
 
 def test_each_nearest_comes_with_what_resampling_says():
     study = awkward_study()
-    _, *rows = rows_under(body_of(comparison_of(study)), "nearest")
+    _, *rows = rows_under(body_of(get_comparison(study)), "nearest")
     assert [row[0] for row in rows] == list(study.tasks)
     for task, nearest, distance, _, interval, among, distinguishable in rows:
         expected = study.stability(task).iloc[0]
@@ -72,13 +72,13 @@ def test_each_nearest_comes_with_what_resampling_says():
 
 def test_checks_come_before_any_figure():
     study = awkward_study().weighted({X: 50}, mode="scale")
-    opening = text_of(body_of(comparison_of(study)).partition("<figure>")[0])
+    opening = text_of(body_of(get_comparison(study)).partition("<figure>")[0])
     (check,) = study.checks
     assert f"1 check needs a look. Warning. {check.message} What to do: {check.remedy}" in opening
 
 
 def test_an_updated_study_says_what_changed():
-    record = comparison_of(awkward_study()).record
+    record = get_comparison(awkward_study()).data
     same = {"left": (), "groups_before": 2, "groups_after": 2, "moves": (), "swaps": (), "same_method": True}
     updated = replace(record, changes=Changes(since="<b>May", joined=("007",), **same))
     text = text_of(body_of(Comparison(updated)))
@@ -91,7 +91,7 @@ def test_with_no_signal_it_says_so_over_each_finding_and_claims_no_stability():
     study = mt.analyze(
         table, task="id", target="noise", features=[X, Z], resamples=10, settings=mt.Settings(model="linear")
     )
-    body = body_of(comparison_of(study))
+    body = body_of(get_comparison(study))
     assert 'headline warning">The data show no sign that tasks differ in how they respond. No reliable signal' in body
     assert body.count("what follows may be noise") == 5
     assert not re.search(r"% of resamples|every resample", text_of(body))
@@ -100,7 +100,7 @@ def test_with_no_signal_it_says_so_over_each_finding_and_claims_no_stability():
 def test_tasks_that_share_no_data_are_given_no_nearest():
     x = np.linspace(0, 1, 30)
     study = mt.analyze(tasks_over(a=x, b=x + 5), task="task", models=lambda X: X.x)
-    body = body_of(comparison_of(study))
+    body = body_of(get_comparison(study))
     assert [row[:2] for row in rows_under(body, "nearest")[1:]] == [["a", "none"], ["b", "none"]]
     assert "The study was not resampled" in body
 
@@ -111,7 +111,7 @@ def test_a_large_study_is_cut_short_and_says_so(monkeypatch, most, rows, step):
     monkeypatch.setattr(tables, "MOST_ROWS", most)
     monkeypatch.setattr(blocks, "ROWS_OF_A_LONGER_TABLE", 2)
     monkeypatch.setattr(cells, "MOST_CELLS_A_SIDE", most)
-    body = body_of(comparison_of(awkward_study()), count=2)
+    body = body_of(get_comparison(awkward_study()), count=2)
     assert (rows_under(body, "groups")[1][1] == "3 <i>cases, named in the workbook") == (most == 5)
     assert (len(rows_under(body, "nearest")) - 1, figures_in(body)[0]["layout"]["meta"]["step"]) == (rows, step)
     assert ("first 2 of 6 rows" in body) == ("the mean over a block" in body) == (most == 5)

@@ -10,17 +10,17 @@ import pytest
 import mtsim_core as mt
 from core.builders import tasks_over
 from figures.awkward import ATTRIBUTE, SLOPES, TITLE, X, Z, awkward_study, sheets_of
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 from mtsim_core.presentation.exports.workbook import workbook
 
 
 def tables_of(study, *cut):
-    sheets = sheets_of(workbook(comparison_of(study), *cut))
+    sheets = sheets_of(workbook(get_comparison(study), *cut))
     return {name: pd.DataFrame(rows[1:], columns=rows[0]).set_index(rows[0][0]) for name, rows in sheets.items()}
 
 
 def test_names_stay_text():
-    content = workbook(comparison_of(awkward_study()))
+    content = workbook(get_comparison(awkward_study()))
     sheets = sheets_of(content)
     assert sheets["Distances"][0][1:] == [row[0] for row in sheets["Distances"][1:]] == list(awkward_study().tasks)
     assert {row[0] for row in sheets["Models"][1:]} == set(SLOPES)

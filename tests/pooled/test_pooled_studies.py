@@ -15,7 +15,7 @@ from sklearn.metrics import adjusted_rand_score
 import mtsim_core as mt
 from core.builders import codes, plane_table
 from mtsim_app.cli import main
-from mtsim_core.api.study import comparison_of
+from mtsim_core.api.study import get_comparison
 from mtsim_core.pooled import estimation
 from mtsim_core.presentation.text.sentences import overview_sentence, task_sentence
 from mtsim_core.sample_data.short_records import simulate_short_records
@@ -54,12 +54,14 @@ def test_the_headline_opens_with_the_features_on_which_patients_differ(study):
     true = COHORT.true_curves("months", COHORT.table.months.to_numpy())
     true -= true.mean(axis=1, keepdims=True)
     assert found.spread["months"] == pytest.approx(np.sqrt(true.var(axis=0).mean()), rel=0.2)
-    assert overview_sentence(comparison_of(study)).startswith("Tasks differ in how they respond to 'months' and 'dose'")
+    assert overview_sentence(get_comparison(study)).startswith(
+        "Tasks differ in how they respond to 'months' and 'dose'"
+    )
 
 
 def test_nothing_is_claimed_of_a_patient_with_one_visit(study):
     assert "91" in check(study, "too_few_visits").tasks
-    assert "oo few visits to tell" in task_sentence(comparison_of(study), 90)
+    assert "oo few visits to tell" in task_sentence(get_comparison(study), 90)
     assert all(study.nearest(task).coverage["91"] == 0 for task in study.tasks[:10])
     assert np.isnan(study.outliers().score["91"])
     assert study.curve("91", "months").margin.mean() > 2 * study.curve("1", "months").margin.mean()
@@ -83,7 +85,7 @@ def test_a_study_file_gives_the_same_answers_and_holds_no_visit(study, tmp_path)
 def test_patients_who_do_not_differ_get_no_groups_and_no_claim():
     study = analyzed(simulate_short_records(1, groups=1, spread_size=0).table)
     assert "no_differences" in codes(study) and study.clusters().max() == 1
-    assert "no sign" in overview_sentence(comparison_of(study))
+    assert "no sign" in overview_sentence(get_comparison(study))
 
 
 def test_the_order_of_rows_changes_nothing():
@@ -99,7 +101,7 @@ def test_a_category_is_estimated_and_a_blank_loses_no_row():
     curve = study.curve("1", "shift")
     effects = dict(zip(curve.levels, curve.effect, strict=True))
     assert effects["night"] - effects["day"] == pytest.approx(2, abs=0.3)
-    assert sum(summary.rows for summary in comparison_of(study).record.summaries) == len(table)
+    assert sum(summary.rows for summary in get_comparison(study).data.summaries) == len(table)
 
 
 def test_a_target_of_zeros_and_ones_is_explained_on_the_probability():

@@ -11,7 +11,7 @@ import pytest
 
 import mtsim_core as mt
 from mtsim_app.jobs import ANALYSIS, Job
-from mtsim_app.jobs.results import order_of_result
+from mtsim_app.jobs.results import result_spec
 from mtsim_app.jobs.worker import work
 from mtsim_app.workspace import ReadOnlyError, Visitor, Workspace, root
 from mtsim_core.results import study_file as storage
@@ -59,16 +59,16 @@ def test_a_data_folder_of_version_1(tmp_path):
     assert (bob.studies(), cy.studies()) == ([folder], [])
     with pytest.raises(ReadOnlyError):
         bob.open(folder.id)
-    record, setup = folder.record(), folder.setup()
+    record, setup = folder.study_data(), folder.setup()
     assert (record.title, record.weight_sets) == ("Simulated visits", {"dose alone": Weights({"dose": 1})})
     assert [upload.name for upload in setup.uploads] == ["visits.csv", "importances.csv"]
     assert (setup.roles.task, setup.ticks, setup.settings.bins) == ("patient", {"record_id": False}, 5)
 
     job = Job(folder, ANALYSIS)
-    job.submit(order_of_result(folder))
+    job.submit(result_spec(folder))
     work(job, job.request().token)
-    assert job.status().state == "done" and folder.record() is not record
-    for result in (record, folder.record()):
+    assert job.status().state == "done" and folder.study_data() is not record
+    for result in (record, folder.study_data()):
         assert Comparison(result).distances[0].tolist() == pytest.approx([0, 0.056155, 1.123081], abs=1e-6)
 
 

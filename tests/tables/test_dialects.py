@@ -13,7 +13,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import mtsim_core as mt
-from mtsim_core.io.excel import sheets_of
+from mtsim_core.io.excel import list_sheets
 from mtsim_core.io.files import TableFile
 from mtsim_core.io.reading import as_table
 
@@ -171,8 +171,8 @@ def test_a_workbook_and_its_sheets(tmp_path):
         TABLE.to_excel(book, sheet_name="2024", index=False, startrow=2, startcol=1)
         book.sheets["2024"].write(0, 0, "Visits")
         pd.DataFrame({"a": [1.234, 2.345], "b": ["1,234", "5"]}).to_excel(book, sheet_name="Typed", index=False)
-    assert sheets_of(file) == ["Notes", "2024", "Typed"]
-    assert sheets_of(TableFile("visits.csv", file.path)) == []
+    assert list_sheets(file) == ["Notes", "2024", "Typed"]
+    assert list_sheets(TableFile("visits.csv", file.path)) == []
     assert_frame_equal(mt.read_table(file, sheet="2024"), TABLE)
     assert mt.read_table(file, sheet="Typed", decimal=",").iloc[0].tolist() == [1.234, 1.234]
     assert mt.read_table(file, sheet="Typed", decimal=".").iloc[0].tolist() == [1.234, 1234]

@@ -22,7 +22,7 @@ def export(study: Path, table: str | None, out: Path | None) -> None:
     With --out in place of a table, writes all of them as an Excel workbook.
     """
     from mtsim_core._utils.wording import listing
-    from mtsim_core.api.study import comparison_of, load
+    from mtsim_core.api.study import get_comparison, load
     from mtsim_core.errors import MtsimError
     from mtsim_core.presentation.exports.csv import csv_text
     from mtsim_core.presentation.exports.tables import TABLES
@@ -33,11 +33,11 @@ def export(study: Path, table: str | None, out: Path | None) -> None:
             f"Name either a table, to print it as CSV, or --out FILE.xlsx for all. The tables are {listing(TABLES)}."
         )
     if out is not None:
-        _write(out, (".xlsx",), study, lambda: workbook(comparison_of(load(study))))
+        _write(out, (".xlsx",), study, lambda: workbook(get_comparison(load(study))))
         return
     if table not in TABLES:
         raise MtsimError(f"There is no table '{table}'. The tables are {listing(TABLES)}.")
-    print_csv(csv_text(TABLES[table](comparison_of(load(study)))))
+    print_csv(csv_text(TABLES[table](get_comparison(load(study)))))
 
 
 @click.command()
@@ -47,12 +47,12 @@ def export(study: Path, table: str | None, out: Path | None) -> None:
 @click.option("--other", metavar="NAME", help="The task to compare it with.  [default: its nearest]")
 def report(study: Path, out: Path, task: str | None, other: str | None) -> None:
     """Write a study's report: one HTML file, which needs no network."""
-    from mtsim_core.api.study import comparison_of, load
+    from mtsim_core.api.study import get_comparison, load
     from mtsim_core.presentation.report.page import report_html
 
     def content() -> bytes:
-        comparison = comparison_of(load(study))
-        one, two = (None if name is None else comparison.record.task_index(name) for name in (task, other))
+        comparison = get_comparison(load(study))
+        one, two = (None if name is None else comparison.data.task_index(name) for name in (task, other))
         return report_html(comparison, task=one, other=two).encode()
 
     _write(out, (".html", ".htm"), study, content)

@@ -77,7 +77,7 @@ def given(kind: type, flags: dict[str, Any]) -> dict[str, Any]:
     return {field.name: flags[field.name] for field in fields(kind) if flags.get(field.name) not in (None, ())}
 
 
-def roles_in(flags: dict[str, Any]) -> dict[str, Any]:
+def parse_roles(flags: dict[str, Any]) -> dict[str, Any]:
     """The fields of `Columns` that are set. An empty --task or --block takes that of --like away."""
     from mtsim_core.columns import Columns
 

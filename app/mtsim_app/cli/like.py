@@ -7,16 +7,16 @@ from typing import Any
 import pandas as pd
 
 from mtsim_core._utils.wording import listing
-from mtsim_core.analyses.changes.snapshots import changes_between, snapshot_of
-from mtsim_core.analyses.changes.updating import columns_of, has_features_from, has_given_models, with_weights
+from mtsim_core.analyses.changes.snapshots import changes_between, take_snapshot
+from mtsim_core.analyses.changes.updating import has_features_from, has_given_models, inherited_columns, with_weights
 from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 
-def columns_like(old: Record, flags: dict[str, Any], *, models: bool) -> Columns:
+def columns_like(old: StudyData, flags: dict[str, Any], *, models: bool) -> Columns:
     """`flags` holds the fields of `Columns` that the user has set."""
-    columns = replace(columns_of(old), model_columns=old.columns.model_columns if models else None)
+    columns = replace(inherited_columns(old), model_columns=old.columns.model_columns if models else None)
     columns = replace(columns, **flags)
     if "features" in flags:
         return columns
@@ -25,7 +25,7 @@ def columns_like(old: Record, flags: dict[str, Any], *, models: bool) -> Columns
     return replace(columns, features=tuple(name for name in columns.features or () if name not in taken), exclude=())
 
 
-def require_models(old: Record, like: Path) -> None:
+def require_models(old: StudyData, like: Path) -> None:
     if has_given_models(old):
         raise MtsimError(
             f"'{like.name}' was made with your own models, which a study file does not hold. "
@@ -33,9 +33,9 @@ def require_models(old: Record, like: Path) -> None:
         )
 
 
-def require_columns(old: Record, like: Path, columns: Columns, table: pd.DataFrame) -> None:
+def require_columns(old: StudyData, like: Path, columns: Columns, table: pd.DataFrame) -> None:
     """A name from a flag is left to the run, which suggests a spelling."""
-    inherited, present = columns_of(old), set(map(str, table.columns))
+    inherited, present = inherited_columns(old), set(map(str, table.columns))
     roles = {
         "--task": ([inherited.task], [columns.task]),
         "--target": (inherited.targets, columns.targets),
@@ -56,7 +56,7 @@ def require_columns(old: Record, like: Path, columns: Columns, table: pd.DataFra
         )
 
 
-def not_carried(old: Record, importances: str | None, losses: str | None) -> list[str]:
+def not_carried(old: StudyData, importances: str | None, losses: str | None) -> list[str]:
     """The flags for the user's own tables, where the old study had one and the new has none."""
     had = {
         "--importances": not importances and any(each.importance_basis == "supplied" for each in old.summaries),
@@ -65,7 +65,7 @@ def not_carried(old: Record, importances: str | None, losses: str | None) -> lis
     return [flag for flag, missed in had.items() if missed]
 
 
-def following(old: Record, new: Record) -> Record:
+def following(old: StudyData, new: StudyData) -> StudyData:
     if not has_features_from(old, "latent"):  # the new 'latent 1' may be another mixture
         new = with_weights(new, old.weights, old.weight_sets)
-    return replace(new, changes=changes_between(snapshot_of(old), snapshot_of(new)))
+    return replace(new, changes=changes_between(take_snapshot(old), take_snapshot(new)))

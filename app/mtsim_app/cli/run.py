@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from mtsim_app.cli.flags import TakesSeveralModels, given, list_option, plan_in, ranges, roles_in, synonyms
+from mtsim_app.cli.flags import TakesSeveralModels, given, list_option, parse_roles, plan_in, ranges, synonyms
 from mtsim_app.cli.terminal import ProgressLines, say
 
 
@@ -72,18 +72,18 @@ def run(
     """Compare the tasks in a table, and write a study file."""
     from mtsim_app.cli import like as earlier
     from mtsim_core._utils.wording import counted
-    from mtsim_core.analyses.changes.updating import require_images, settings_of
+    from mtsim_core.analyses.changes.updating import inherited_settings, require_images
     from mtsim_core.api.study import Study
     from mtsim_core.columns import Columns
-    from mtsim_core.io.files import Reading
+    from mtsim_core.io.files import ReadOptions
     from mtsim_core.io.reading import as_table
     from mtsim_core.pipeline.run import compute
     from mtsim_core.results.comparison import Comparison
-    from mtsim_core.results.study_file import read_record, write_record
+    from mtsim_core.results.study_file import read_study, write_study
     from mtsim_core.settings import Settings
 
-    old = read_record(like) if like else None
-    roles, models = roles_in(flags), flags["models"]
+    old = read_study(like) if like else None
+    roles, models = parse_roles(flags), flags["models"]
     if old:
         require_images(old, flags["images"], "Give them with --images.")
     if old and like and not models and not flags["model"]:
@@ -95,8 +95,8 @@ def run(
     chosen = given(Settings, flags)
     if flags["latent_features"] == 0:
         chosen["latent_features"] = None
-    plan = plan_in(flags, columns, replace(settings_of(old) if old else Settings(), **chosen))
-    reading = Reading(**given(Reading, flags))
+    plan = plan_in(flags, columns, replace(inherited_settings(old) if old else Settings(), **chosen))
+    reading = ReadOptions(**given(ReadOptions, flags))
     others = [plan.importances, plan.losses, plan.images, plan.guide, str(like or "")]
     _check_destination(out, (*tables, *models, *filter(None, others)))
     table = as_table(list(tables), task=columns.task, reading=reading)
@@ -105,14 +105,14 @@ def run(
         for flag in earlier.not_carried(old, plan.importances, plan.losses):
             say(f"Warning: '{like.name}' was made with {flag}, and this study is not. Give the flag again to keep it.")
     with closing(ProgressLines()) as progress:
-        record = compute(table, plan, progress)
+        data = compute(table, plan, progress)
     noun = (noun or "").strip() or (old.noun if old else "task")
-    record = replace(earlier.following(old, record) if old else record, title=title or out.stem, noun=noun)
-    study = Study(Comparison(record, record.weights))
-    write_record(record, out)
+    data = replace(earlier.following(old, data) if old else data, title=title or out.stem, noun=noun)
+    study = Study(Comparison(data, data.weights))
+    write_study(data, out)
     for check in study.checks:
         say(f"{check.level.capitalize()}: {check}")
-    for line in [record.changes.summary(noun), *record.changes.details()] if record.changes else []:
+    for line in [data.changes.summary(noun), *data.changes.details()] if data.changes else []:
         say(line)
     say(f"Wrote {out}: {counted(len(study.tasks), noun)}, {counted(len(study.features), 'feature')}.")
 

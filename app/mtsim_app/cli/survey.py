@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mtsim_app.cli.flags import TakesSeveralModels, given, plan_in, roles_in
+from mtsim_app.cli.flags import TakesSeveralModels, given, parse_roles, plan_in
 from mtsim_app.cli.run import run
 from mtsim_app.cli.terminal import ProgressLines, print_csv, say
 
@@ -25,25 +25,25 @@ def survey(around: str | None, split: int | None, out: Path | None, noun: str | 
     """Compare more tasks than a study can hold: one with all others, or group by group."""
     from mtsim_core._utils.wording import listing
     from mtsim_core.analyses.groups.k_means import check_group_count, refuse_best_match
-    from mtsim_core.api.surveys import surveyed
+    from mtsim_core.api.surveys import run_survey
     from mtsim_core.columns import Columns
     from mtsim_core.errors import MtsimError
-    from mtsim_core.io.files import Reading
+    from mtsim_core.io.files import ReadOptions
     from mtsim_core.io.reading import as_table
-    from mtsim_core.pipeline.prepare_cohort import outline_of
+    from mtsim_core.pipeline.prepare_cohort import outline_cohort
     from mtsim_core.presentation.exports.csv import csv_text
     from mtsim_core.settings import Settings
 
     if (around is None and split is None) or (split is None) != (out is None):
         raise click.UsageError("Give --around TASK, or --split K with --out DIR, or both.")
-    noun, reading = (noun or "").strip() or "task", Reading(**given(Reading, flags))
-    columns = Columns(**roles_in(flags))
+    noun, reading = (noun or "").strip() or "task", ReadOptions(**given(ReadOptions, flags))
+    columns = Columns(**parse_roles(flags))
     plan = plan_in(flags, columns, Settings(**given(Settings, flags)))
     if out is not None:
         _check_folder(out)
     table = as_table(list(flags["tables"]), task=columns.task, reading=reading)
     # A slip of the pen is refused before the fitting, which may take hours.
-    names = [task.name for task in outline_of(table, replace(plan, pairs=False)).tasks]
+    names = [task.name for task in outline_cohort(table, replace(plan, pairs=False)).tasks]
     if around is not None and around not in names:
         raise MtsimError(f"The table has no {noun} '{around}' with enough rows. It has {listing(names, 20)}.")
     if split is not None:
@@ -51,7 +51,7 @@ def survey(around: str | None, split: int | None, out: Path | None, noun: str | 
         check_group_count(split, len(names))
 
     with closing(ProgressLines()) as progress:
-        found = surveyed(table, plan, progress)
+        found = run_survey(table, plan, progress)
     for check in found.checks:
         say(f"{check.level.capitalize()}: {check}")
     if around is not None:
@@ -76,10 +76,10 @@ def _check_folder(out: Path) -> None:
 def _write_groups(found: "Survey", count: int, out: Path, noun: str) -> None:
     """One group that is too large does not cost the others their studies."""
     from mtsim_core._utils.wording import counted
-    from mtsim_core.api.study import comparison_of
+    from mtsim_core.api.study import get_comparison
     from mtsim_core.errors import MtsimError
     from mtsim_core.presentation.exports.csv import csv_text
-    from mtsim_core.results.study_file import write_record
+    from mtsim_core.results.study_file import write_study
 
     groups, refusals = found.groups(count), []
     try:
@@ -93,12 +93,12 @@ def _write_groups(found: "Survey", count: int, out: Path, noun: str) -> None:
             say(f"Warning: Group {number} is {noun} '{members.index[0]}' alone, so it has no study.")
             continue
         try:
-            record = comparison_of(found.study(members.index)).record
+            data = get_comparison(found.study(members.index)).data
         except MtsimError as error:
             refusals.append(f"Group {number} has no study. {error}")
             continue
         path = out / f"group-{number}.mtsim"
-        write_record(replace(record, title=f"{out.resolve().name}, group {number}", noun=noun), path)
+        write_study(replace(data, title=f"{out.resolve().name}, group {number}", noun=noun), path)
         say(f"Wrote {path}: {counted(len(members), noun)}.")
     if refusals:
         raise MtsimError(" ".join(refusals))

@@ -9,7 +9,7 @@ supervisor queues for a slot and starts a fresh worker process, which writes its
 from mtsim_app.jobs.job import Job, Status
 from mtsim_app.jobs.kinds import ANALYSIS, BORROWING, KINDS, MODEL_CHECK, PROFILE, RESAMPLING, Kind
 from mtsim_app.jobs.profile import ColumnProfile, Profile
-from mtsim_app.jobs.spec import Order
+from mtsim_app.jobs.spec import JobSpec
 
 __all__ = [
     "ANALYSIS",
@@ -20,8 +20,8 @@ __all__ = [
     "RESAMPLING",
     "ColumnProfile",
     "Job",
+    "JobSpec",
     "Kind",
-    "Order",
     "Profile",
     "Status",
 ]

@@ -9,23 +9,23 @@ import numpy as np
 from mtsim_app.jobs.fit_cache import pass_fits_on
 from mtsim_app.jobs.job import Job
 from mtsim_app.jobs.kinds import ANALYSIS
-from mtsim_app.jobs.results import order_of_result
-from mtsim_app.jobs.spec import Order
+from mtsim_app.jobs.results import result_spec
+from mtsim_app.jobs.spec import JobSpec
 from mtsim_app.workspace import LONGEST_TITLE, Range, Roles, Setup, StudyFolder, TableSource, Workspace
 from mtsim_core._utils.wording import counted, shortened
-from mtsim_core.analyses.changes.snapshots import snapshot_of
+from mtsim_core.analyses.changes.snapshots import take_snapshot
 from mtsim_core.analyses.changes.updating import (
-    columns_of,
     has_features_from,
     has_given_models,
+    inherited_columns,
+    inherited_settings,
     other_model,
-    settings_of,
 )
-from mtsim_core.analyses.checks.coverage import narrowing_of
+from mtsim_core.analyses.checks.coverage import suggest_common_range
 from mtsim_core.errors import MtsimError
 from mtsim_core.model_kinds import MODEL_KINDS
 from mtsim_core.results.comparison import Comparison
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.weights import Weights
 
 UPDATED = re.compile(r" \(updated [^()]*\)\Z")
@@ -33,106 +33,106 @@ UPDATED = re.compile(r" \(updated [^()]*\)\Z")
 
 def for_new_data(workspace: Workspace, old: StudyFolder) -> StudyFolder:
     """A set-up that lacks only its table, and the user's own models where their files are not here."""
-    record = old.record()
+    data = old.study_data()
     try:
-        order = order_of_result(old)
+        spec = result_spec(old)
     except MtsimError:
-        order = Order(table=TableSource())
-    table = TableSource(reading=order.table.reading)
-    order = replace(order, table=table, columns=columns_of(record), settings=settings_of(record))
-    title = _titled(UPDATED.sub("", record.title), time.strftime("updated %-d %b %Y"))
-    folder = _successor(workspace, old, order, title, record.weights)
-    folder.change_setup(lambda setup: replace(setup, earlier=snapshot_of(record), own_models=has_given_models(record)))
+        spec = JobSpec(table=TableSource())
+    table = TableSource(reading=spec.table.reading)
+    spec = replace(spec, table=table, columns=inherited_columns(data), settings=inherited_settings(data))
+    title = _titled(UPDATED.sub("", data.title), time.strftime("updated %-d %b %Y"))
+    folder = _derive(workspace, old, spec, title, data.weights)
+    folder.change_setup(lambda setup: replace(setup, earlier=take_snapshot(data), own_models=has_given_models(data)))
     return folder
 
 
 def refitted(workspace: Workspace, old: StudyFolder, comparison: Comparison) -> StudyFolder:
     """On the weighted features alone. Uploaded models need all their columns, so mtsim fits its own."""
-    record, order = comparison.record, _inputs(old)
-    features = tuple(record.feature_names[place] for place in np.flatnonzero(comparison.importances.any(axis=0)))
-    if has_features_from(record, "latent"):
+    data, spec = comparison.data, _inputs(old)
+    features = tuple(data.feature_names[place] for place in np.flatnonzero(comparison.importances.any(axis=0)))
+    if has_features_from(data, "latent"):
         raise MtsimError(
             "Latent features are learnt together, so none can be refitted alone. Ask for fewer in the set-up."
         )
-    if not record.columns.targets:
+    if not data.columns.targets:
         raise MtsimError("This study has no target to fit models to. Choose one in the set-up.")
-    if features == record.feature_names and not order.models:
+    if features == data.feature_names and not spec.models:
         raise MtsimError("Every feature has a weight, so a refit would change nothing. Switch some off first.")
-    order = Order(
-        table=order.table,
-        columns=replace(columns_of(record), features=features, model_columns=None),
-        settings=settings_of(record),
-        images=order.images,
-        importances=None if order.models else order.importances,
+    spec = JobSpec(
+        table=spec.table,
+        columns=replace(inherited_columns(data), features=features, model_columns=None),
+        settings=inherited_settings(data),
+        images=spec.images,
+        importances=None if spec.models else spec.importances,
     )
-    title = _titled(record.title, f"refitted on {counted(len(features), 'feature')}")
-    return _started(_successor(workspace, old, order, title, comparison.weights), order)
+    title = _titled(data.title, f"refitted on {counted(len(features), 'feature')}")
+    return _started(_derive(workspace, old, spec, title, comparison.weights), spec)
 
 
 def narrowed(workspace: Workspace, old: StudyFolder, comparison: Comparison) -> StudyFolder:
     """Over the range of the task that can be compared with the fewest others."""
-    record, order, narrowing = comparison.record, _inputs(old), narrowing_of(comparison)
-    if narrowing is None:
-        raise MtsimError(f"Under these weights, no {record.noun} has a short range that the others share.")
-    name, span = record.feature_names[narrowing.feature], (narrowing.low, narrowing.high)
-    if record.features[narrowing.feature].source != "column":
+    data, spec, common = comparison.data, _inputs(old), suggest_common_range(comparison)
+    if common is None:
+        raise MtsimError(f"Under these weights, no {data.noun} has a short range that the others share.")
+    name, span = data.feature_names[common.feature], (common.low, common.high)
+    if data.features[common.feature].source != "column":
         raise MtsimError(f"'{name}' is learnt anew in each run, so rows cannot be chosen by it. Give it less weight.")
-    order = replace(order, columns=replace(columns_of(record), within=record.columns.within | {name: span}))
-    title = _titled(record.title, f"{shortened(name, 30)} {_range(record, name, *span).words}")
-    return _started(_successor(workspace, old, order, title, comparison.weights), order)
+    spec = replace(spec, columns=replace(inherited_columns(data), within=data.columns.within | {name: span}))
+    title = _titled(data.title, f"{shortened(name, 30)} {_range(data, name, *span).words}")
+    return _started(_derive(workspace, old, spec, title, comparison.weights), spec)
 
 
 def with_other_model(workspace: Workspace, old: StudyFolder, comparison: Comparison) -> StudyFolder:
-    record, order = comparison.record, _inputs(old)
-    if (model := other_model(record)) is None:
+    data, spec = comparison.data, _inputs(old)
+    if (model := other_model(data)) is None:
         raise MtsimError("This study has models of your own. Have them fitted in the set-up.")
-    order = replace(order, settings=replace(order.settings, model=model))
-    title = _titled(record.title, MODEL_KINDS[model].noun)
-    return _started(_successor(workspace, old, order, title, comparison.weights), order)
+    spec = replace(spec, settings=replace(spec.settings, model=model))
+    title = _titled(data.title, MODEL_KINDS[model].noun)
+    return _started(_derive(workspace, old, spec, title, comparison.weights), spec)
 
 
-def _inputs(folder: StudyFolder) -> Order:
+def _inputs(folder: StudyFolder) -> JobSpec:
     try:
-        return replace(order_of_result(folder), result=None)
+        return replace(result_spec(folder), result=None)
     except MtsimError as error:
         raise MtsimError(f"Its models cannot be run again here. {error}") from None
 
 
-def _successor(workspace: Workspace, old: StudyFolder, order: Order, title: str, weights: Weights) -> StudyFolder:
-    record, columns = old.record(), order.columns
-    weight_sets = record.weight_sets
-    if has_features_from(record, "latent"):  # the next run's 'latent 1' may be another mixture
+def _derive(workspace: Workspace, old: StudyFolder, spec: JobSpec, title: str, weights: Weights) -> StudyFolder:
+    data, columns = old.study_data(), spec.columns
+    weight_sets = data.weight_sets
+    if has_features_from(data, "latent"):  # the next run's 'latent 1' may be another mixture
         weights, weight_sets = Weights(), {}
-    folder = workspace.create(title=title, noun=record.noun, weights=weights, weight_sets=weight_sets)
-    folder.take_over(order.uploads, old)
+    folder = workspace.create(title=title, noun=data.noun, weights=weights, weight_sets=weight_sets)
+    folder.take_over(spec.uploads, old)
     pass_fits_on(old, folder)
     setup = Setup(
-        table=order.table,
+        table=spec.table,
         roles=Roles(columns.task, columns.targets),
         block=columns.block,
         features=columns.features,
-        within=tuple(_range(record, name, *span) for name, span in columns.within.items()),
+        within=tuple(_range(data, name, *span) for name, span in columns.within.items()),
         same=columns.same,
-        images=order.images,
-        own_models=bool(order.models),
-        models=order.models,
-        matches=order.matches,
+        images=spec.images,
+        own_models=bool(spec.models),
+        models=spec.models,
+        matches=spec.matches,
         model_columns=columns.model_columns or (),
-        importances=order.importances,
-        losses=order.losses,
-        settings=order.settings,
+        importances=spec.importances,
+        losses=spec.losses,
+        settings=spec.settings,
     )
     folder.change_setup(lambda _: setup)
     return folder
 
 
-def _started(folder: StudyFolder, order: Order) -> StudyFolder:
-    Job(folder, ANALYSIS).submit(order)
+def _started(folder: StudyFolder, spec: JobSpec) -> StudyFolder:
+    Job(folder, ANALYSIS).submit(spec)
     return folder
 
 
-def _range(record: Record, name: str, low: float, high: float) -> Range:
-    dated = any(feature.name == name and feature.kind == "date" for feature in record.features)
+def _range(data: StudyData, name: str, low: float, high: float) -> Range:
+    dated = any(feature.name == name and feature.kind == "date" for feature in data.features)
     return Range(name, low, high, dated)
 
 

@@ -4,17 +4,17 @@ from dataclasses import replace
 
 from mtsim_app.jobs.job import Job, Status
 from mtsim_app.jobs.kinds import ANALYSIS, RESAMPLING, Kind
-from mtsim_app.jobs.results import order_of_result
+from mtsim_app.jobs.results import result_spec
 from mtsim_app.workspace import StudyFolder
 
 
 def start_follow_up(folder: StudyFolder, kind: Kind, within_seconds: float | None = None) -> None:
-    Job(folder, kind).submit(replace(order_of_result(folder), within_seconds=within_seconds))
+    Job(folder, kind).submit(replace(result_spec(folder), within_seconds=within_seconds))
 
 
 def follow_up_status(folder: StudyFolder, kind: Kind) -> Status | None:
     """None unless the present result has had this job."""
-    job, result = Job(folder, kind), order_of_result(folder).result
+    job, result = Job(folder, kind), result_spec(folder).result
     return job.status() if (request := job.request()) and request.order.result == result else None
 
 

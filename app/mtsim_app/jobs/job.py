@@ -12,7 +12,7 @@ from typing import Any, Generic, Literal
 
 from mtsim_app.disk import DamagedError, locked, parsed, read_if_whole, read_json, trouble_with, write_json
 from mtsim_app.jobs.kinds import ANALYSIS, FOLLOW_UPS, Kind, Result
-from mtsim_app.jobs.spec import Order
+from mtsim_app.jobs.spec import JobSpec
 from mtsim_app.workspace import StudyFolder
 
 INTERRUPTED = "The work was interrupted: the server was restarted, or its process was stopped."
@@ -23,7 +23,7 @@ UNKNOWN_END = "How the work ended is not known: the file that says so is damaged
 @dataclass(frozen=True)
 class Request:
     token: str
-    order: Order
+    order: JobSpec
     cancelled: bool = False
 
 
@@ -69,7 +69,7 @@ class Job(Generic[Result]):
             return replace(request, cancelled=True)
         return request
 
-    def submit(self, order: Order) -> None:
+    def submit(self, order: JobSpec) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
         outdated = [*self.path.glob("*.cancelled"), *self.path.glob("*.errno-*")]
         write_json(self.path / "request.json", Request(secrets.token_hex(8), order))
@@ -83,7 +83,7 @@ class Job(Generic[Result]):
             if (status := follow_up.status()) and status.active:
                 follow_up.forget()  # its result is about to be replaced
 
-    def ensure(self, order: Order) -> Status:
+    def ensure(self, order: JobSpec) -> Status:
         """Submit unless this very order has been asked for."""
         request = self.request()
         if request is None or request.cancelled or request.order != order:

@@ -53,7 +53,7 @@ class Profile:
 
 
 @dataclass(frozen=True)
-class Look:
+class ProfileResult:
     """A profile, or the `error` that kept the files from being read. A workbook's sheets are known in either case."""
 
     sheets: tuple[str, ...] = ()
@@ -70,7 +70,7 @@ def joined(table: pd.DataFrame, same: dict[str, str]) -> pd.DataFrame:
     return table
 
 
-def profile_of(table: pd.DataFrame, wanted: Roles) -> Profile:
+def profile_table(table: pd.DataFrame, wanted: Roles) -> Profile:
     """The roles are guessed where none are given, or where they were chosen for another table."""
     table, limits = table.rename(columns=str), Limits.read()
     roles, names_images = wanted, file_name_column(table) is not None

@@ -16,7 +16,7 @@ from mtsim_core.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
+class JobSpec:
     """A copy of the set-up as it was when the job was asked for. With no `models`, mtsim fits its own."""
 
     table: TableSource
@@ -46,7 +46,7 @@ class Order:
         return joined(as_table(files, task=self.columns.task, reading=self.table.reading), self.joining)
 
     def plan(self, folder: StudyFolder) -> Plan:
-        paths = {upload.name: folder.place_of(upload) for upload in self.models}
+        paths = {upload.name: folder.upload_path(upload) for upload in self.models}
         return Plan(
             columns=self.columns,
             settings=self.settings,

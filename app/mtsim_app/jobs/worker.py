@@ -17,7 +17,7 @@ from mtsim_app.disk import DISK_FULL, is_full
 from mtsim_app.jobs.job import KILLED, Job, Status
 from mtsim_app.jobs.kinds import KINDS
 from mtsim_app.workspace import StudyFolder
-from mtsim_core.errors import MtsimError, cause_of
+from mtsim_core.errors import MtsimError, describe_error
 
 SECONDS_BETWEEN_REPORTS = 0.25
 SECONDS_BEFORE_ESTIMATING = 1
@@ -69,7 +69,7 @@ def _explained(error: Exception) -> str:
     if isinstance(error, BrokenExecutor) and "SIGKILL" in str(error):
         return KILLED
     sys.excepthook(type(error), error, error.__traceback__)
-    return f"mtsim met an error of its own. {cause_of(error)}."
+    return f"mtsim met an error of its own. {describe_error(error)}."
 
 
 def _keep_values_from_the_log() -> None:

@@ -10,7 +10,7 @@ from mtsim_app.addresses import study_address
 from mtsim_app.components.buttons import clicked, row_button
 from mtsim_app.jobs import ANALYSIS, Job
 from mtsim_app.views import sharing
-from mtsim_app.workspace import LONGEST_TITLE, StudyFolder, Workspace, sharing_of
+from mtsim_app.workspace import LONGEST_TITLE, StudyFolder, Workspace, read_sharing
 from mtsim_core._utils.wording import counted
 from mtsim_core.errors import MtsimError
 
@@ -65,7 +65,7 @@ def _row(workspace: Workspace, folder: StudyFolder) -> html.Tr:
         className="btn btn-link btn-sm",
         **{"aria-label": f"Download {about.title}"},
     )
-    shared, mine, named = sharing_of(folder), workspace.is_mine(folder), workspace.visitor().name is not None
+    shared, mine, named = read_sharing(folder), workspace.is_mine(folder), workspace.visitor().name is not None
     changes = ["Rename", *(["Share"] if named and shared.owner else []), "Delete"] if mine else []
     actions = [
         download if folder.has_result() else None,
@@ -73,7 +73,7 @@ def _row(workspace: Workspace, folder: StudyFolder) -> html.Tr:
     ]
     title = dcc.Link(about.title, href=study_address(folder.id), className="study-link")
     dates = [time.strftime("%-d %b %Y, %H:%M", time.localtime(about.created))]
-    if expiry := workspace.expiry_of(folder):
+    if expiry := workspace.expiry_time(folder):
         dates.append(html.Div(time.strftime("Kept until %-d %b %Y", time.localtime(expiry))))
     return html.Tr(
         [
@@ -96,7 +96,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         ((action, study_id),) = clicked().items()
         folder = workspace.open(study_id)
         title = folder.about().title
-        sharing.fill(sharing_of(folder))
+        sharing.fill(read_sharing(folder))
         set_props("saved-chosen", {"data": study_id})
         set_props("rename-title", {"value": title})
         set_props("delete-warning", {"children": f"'{title}' and every file uploaded for it will be removed for good."})

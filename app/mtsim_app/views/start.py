@@ -11,7 +11,7 @@ from mtsim_app.addresses import import_address, study_address
 from mtsim_app.components.buttons import clicked
 from mtsim_app.components.drop_zone import drop_zone
 from mtsim_app.components.shell import go_to
-from mtsim_app.jobs import ANALYSIS, Job, Order
+from mtsim_app.jobs import ANALYSIS, Job, JobSpec
 from mtsim_app.views import saved
 from mtsim_app.workspace import Roles, Setup, StudyFolder, TableSource, Workspace
 from mtsim_app.workspace.uploads import receive
@@ -69,7 +69,7 @@ def start_sample(workspace: Workspace, name: str) -> StudyFolder:
     folder = workspace.create(title=sample.title, noun=sample.noun)
     images = receive(BytesIO(zipped), len(zipped), sample.zip_name, folder.inputs) if zipped else None
     folder.change_setup(lambda _: replace(setup, images=images))
-    Job(folder, ANALYSIS).submit(Order(table=table, columns=columns, images=images))
+    Job(folder, ANALYSIS).submit(JobSpec(table=table, columns=columns, images=images))
     return folder
 
 

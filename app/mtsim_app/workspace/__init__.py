@@ -3,7 +3,7 @@
 from mtsim_app.workspace.folder import LONGEST_TITLE, About, StudyFolder
 from mtsim_app.workspace.root import ReadOnlyError, UnknownStudyError, Workspace
 from mtsim_app.workspace.setup import Range, Roles, Setup, TableSource, Upload
-from mtsim_app.workspace.sharing import Sharing, Visitor, sharing_of, user_name
+from mtsim_app.workspace.sharing import Sharing, Visitor, read_sharing, user_name
 
 __all__ = [
     "LONGEST_TITLE",
@@ -19,6 +19,6 @@ __all__ = [
     "Upload",
     "Visitor",
     "Workspace",
-    "sharing_of",
+    "read_sharing",
     "user_name",
 ]

@@ -19,12 +19,12 @@ from mtsim_app.disk import (
 )
 from mtsim_app.workspace.cleanup import clear_leftovers, clear_stale
 from mtsim_app.workspace.setup import Setup, Upload
-from mtsim_app.workspace.study_cache import held_record, opened_afresh
+from mtsim_app.workspace.study_cache import cached_study, temporary_study_file
 from mtsim_core.analyses.changes.updating import with_weights
 from mtsim_core.errors import MtsimError
 from mtsim_core.io.files import TableFile
-from mtsim_core.results.study_data import Record
-from mtsim_core.results.study_file import write_record
+from mtsim_core.results.study_data import StudyData
+from mtsim_core.results.study_file import write_study
 from mtsim_core.results.weights import Weights
 
 LONGEST_TITLE = 120
@@ -35,8 +35,8 @@ DAMAGED_TITLE = "Study whose name was damaged"
 class About:
     """What can change without a new run."""
 
-    title: str = Record.title
-    noun: str = Record.noun
+    title: str = StudyData.title
+    noun: str = StudyData.noun
     weights: Weights | None = None
     """Those that the study opens with, where it took them over from another."""
     weight_sets: dict[str, Weights] = field(default_factory=dict)
@@ -95,39 +95,39 @@ class StudyFolder:
                 self._keep_a_spare_about()
                 write_twice(self.path / "setup.json", after)
             for upload in set(before.uploads) - set(after.uploads):
-                self.place_of(upload).unlink(missing_ok=True)
+                self.upload_path(upload).unlink(missing_ok=True)
         return after
 
-    def place_of(self, upload: Upload) -> Path:
+    def upload_path(self, upload: Upload) -> Path:
         return self.inputs / upload.stored
 
     def take_over(self, uploads: Iterable[Upload], other: "StudyFolder") -> None:
         """An upload is never written to again, so two studies can share its bytes."""
         for upload in uploads:
             try:
-                self.place_of(upload).hardlink_to(other.place_of(upload))
+                self.upload_path(upload).hardlink_to(other.upload_path(upload))
             except OSError:  # a file system without hard links
-                shutil.copyfile(other.place_of(upload), self.place_of(upload))
+                shutil.copyfile(other.upload_path(upload), self.upload_path(upload))
 
     def table_file(self, upload: Upload) -> TableFile:
-        return TableFile(upload.name, self.place_of(upload))
+        return TableFile(upload.name, self.upload_path(upload))
 
     def size(self) -> Size | None:
         size = read_if_whole(self.path / "size.json", Size)
         if size is None and self.has_result():
             with suppress(MtsimError):
-                return Size(len((record := self.record()).tasks), len(record.features))
+                return Size(len((data := self.study_data()).tasks), len(data.features))
         return size
 
     def has_result(self) -> bool:
         return self.result.exists()
 
-    def save_result(self, record: Record) -> None:
+    def save_result(self, data: StudyData) -> None:
         try:
             with locked(self.path / "lock"):
                 self._keep_a_spare_about()
-            with writing_json(self.path / "size.json", Size(len(record.tasks), len(record.features))):
-                write_record(record, self.result)
+            with writing_json(self.path / "size.json", Size(len(data.tasks), len(data.features))):
+                write_study(data, self.result)
         except (MtsimError, OSError) as error:
             if is_full(error):
                 raise MtsimError(DISK_FULL) from error
@@ -139,19 +139,19 @@ class StudyFolder:
             write_twice(self.path / "about.json", self.about())
 
     def study_file(self) -> IO[bytes]:
-        """The result as `record` gives it, open for reading."""
-        return opened_afresh(self.record(), self.path)
+        """The result as `study_data` gives it, open for reading."""
+        return temporary_study_file(self.study_data(), self.path)
 
-    def record(self) -> Record:
+    def study_data(self) -> StudyData:
         """The result under its present title, noun and named weights; the same object while nothing has changed."""
         if not self.has_result():
             raise MtsimError("This study has no result yet. Run it first.")
-        return held_record(self.result, self._dressed, self.path / "about.json")
+        return cached_study(self.result, self._with_about, self.path / "about.json")
 
-    def _dressed(self, record: Record) -> Record:
+    def _with_about(self, data: StudyData) -> StudyData:
         about = self.about()
-        record = with_weights(record, about.weights or record.weights, about.weight_sets)
-        return replace(record, title=about.title, noun=about.noun)
+        data = with_weights(data, about.weights or data.weights, about.weight_sets)
+        return replace(data, title=about.title, noun=about.noun)
 
     def tidy(self) -> None:
         """Clear away what killed processes left. Work that goes on holds a lock, or has written lately."""
@@ -159,7 +159,7 @@ class StudyFolder:
         with suppress(OSError, DamagedError):
             clear_leftovers(self.path)
             setup = read_either(self.path / "setup.json", Setup) or Setup()
-            clear_stale(set(self.inputs.iterdir()) - {self.place_of(upload) for upload in setup.uploads})
+            clear_stale(set(self.inputs.iterdir()) - {self.upload_path(upload) for upload in setup.uploads})
 
     def delete(self) -> None:
         """Its jobs find their requests gone, and stop."""

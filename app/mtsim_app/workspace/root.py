@@ -13,9 +13,9 @@ from typing import Any
 from mtsim_app.disk import read_json, write_json
 from mtsim_app.workspace.audit import Audit
 from mtsim_app.workspace.folder import About, StudyFolder
-from mtsim_app.workspace.sharing import Sharing, Visitor, set_sharing, sharing_of, user_name
+from mtsim_app.workspace.sharing import Sharing, Visitor, read_sharing, set_sharing, user_name
 from mtsim_core.errors import MtsimError
-from mtsim_core.results.study_file import read_record
+from mtsim_core.results.study_file import read_study
 
 FORMAT = 1
 ID = re.compile(r"[0-9a-f]{24}")
@@ -60,7 +60,7 @@ class Workspace:
         if not (isinstance(study_id, str) and ID.fullmatch(study_id) and (self._studies / study_id).is_dir()):
             raise UnknownStudyError
         folder = StudyFolder(self._studies / study_id)
-        if not sharing_of(folder).lets_read(self.visitor()):
+        if not read_sharing(folder).lets_read(self.visitor()):
             raise UnknownStudyError
         self._audit.note_opening(self.visitor(), folder.id)
         return folder
@@ -72,7 +72,7 @@ class Workspace:
         return folder
 
     def is_mine(self, folder: StudyFolder) -> bool:
-        return sharing_of(folder).lets_change(self.visitor())
+        return read_sharing(folder).lets_change(self.visitor())
 
     def note(self, action: str, folder: StudyFolder | None = None, **details: object) -> None:
         self._audit.note(self.visitor(), action, folder.id if folder else None, **details)
@@ -88,7 +88,7 @@ class Workspace:
 
     def share(self, study_id: object, readers: Iterable[str], *, everyone: bool) -> None:
         folder, names = self.open(study_id), tuple(filter(None, dict.fromkeys(map(user_name, readers))))
-        set_sharing(folder, replace(sharing_of(folder), readers=names, everyone=everyone))
+        set_sharing(folder, replace(read_sharing(folder), readers=names, everyone=everyone))
         self.note("shared", folder, readers=names, everyone=everyone)
 
     def delete(self, study_id: object) -> None:
@@ -98,18 +98,18 @@ class Workspace:
 
     def import_study(self, path: Path, name: str | None = None) -> StudyFolder:
         """Copy a study file in. `name` is what the user calls it, where that is not its name on disk."""
-        record = read_record(path, name)
-        title = Path(name or path.name).stem if record.title == About.title else record.title
-        folder = self.create(title=title, noun=record.noun, weight_sets=record.weight_sets)
-        folder.save_result(record)
+        data = read_study(path, name)
+        title = Path(name or path.name).stem if data.title == About.title else data.title
+        folder = self.create(title=title, noun=data.noun, weight_sets=data.weight_sets)
+        folder.save_result(data)
         return folder
 
     def studies(self) -> list[StudyFolder]:
         """Those that hold anything and that the visitor may read, newest first."""
-        readable = (folder for folder in self._folders() if sharing_of(folder).lets_read(self.visitor()))
+        readable = (folder for folder in self._folders() if read_sharing(folder).lets_read(self.visitor()))
         return sorted((folder for folder in readable if not _is_empty(folder)), key=lambda one: -one.about().created)
 
-    def expiry_of(self, folder: StudyFolder) -> float | None:
+    def expiry_time(self, folder: StudyFolder) -> float | None:
         """None too where a damaged folder no longer says how old it is."""
         created = folder.about().created
         return created + self._retention_days * DAY if self._retention_days and created else None
@@ -123,7 +123,7 @@ class Workspace:
                     shutil.rmtree(path)
         for folder in self._folders():
             with suppress(OSError, MtsimError):  # another worker is sweeping too, or this one folder is damaged
-                if now > (self.expiry_of(folder) or now):
+                if now > (self.expiry_time(folder) or now):
                     folder.delete()
                     self._audit.note(Visitor(), "expired", folder.id)
                 elif _is_empty(folder) and now - folder.about().created > DAYS_TO_KEEP_AN_EMPTY_DRAFT * DAY:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from mtsim_core.analyses.changes.snapshots import Snapshot
 from mtsim_core.cohort.tasks import Feature
-from mtsim_core.io.files import Reading
+from mtsim_core.io.files import ReadOptions
 from mtsim_core.settings import Settings
 
 
@@ -23,7 +23,7 @@ class TableSource:
 
     files: tuple[Upload, ...] = ()
     sample: str | None = None
-    reading: Reading = field(default_factory=Reading)
+    reading: ReadOptions = field(default_factory=ReadOptions)
 
     def __bool__(self) -> bool:
         return bool(self.files or self.sample)

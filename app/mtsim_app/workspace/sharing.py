@@ -34,7 +34,7 @@ def user_name(typed: str) -> str:
     return typed.strip().lower()
 
 
-def sharing_of(folder: StudyFolder) -> Sharing:
+def read_sharing(folder: StudyFolder) -> Sharing:
     try:
         return read_either(folder.path / "sharing.json", Sharing) or Sharing()
     except DamagedError:  # which must not open the study to all

@@ -14,8 +14,8 @@ from cachetools import LRUCache
 
 from mtsim_core._utils.archive import write_archive
 from mtsim_core.limits import MEGABYTE
-from mtsim_core.results.study_data import Record
-from mtsim_core.results.study_file import FORMAT, VERSION, read_record
+from mtsim_core.results.study_data import StudyData
+from mtsim_core.results.study_file import FORMAT, VERSION, read_study
 
 MOST_BYTES = 1600 * MEGABYTE
 """One study of 2,000 tasks and 16 features, and a few small ones. A single larger study is held alone."""
@@ -24,38 +24,38 @@ WORKING_BYTES = 100 * MEGABYTE
 
 
 @dataclass
-class _Held:
+class _Entry:
     size: int
     stamp: object
-    stored: Record | None = None
-    dressed: Record | None = None
+    stored: StudyData | None = None
+    dressed: StudyData | None = None
     dress_stamp: object = None
 
 
-_held: LRUCache[Path, _Held] = LRUCache(MOST_BYTES, getsizeof=lambda held: held.size)
+_entries: LRUCache[Path, _Entry] = LRUCache(MOST_BYTES, getsizeof=lambda held: held.size)
 _reading = Lock()
 
 
-def held_record(path: Path, dress: Callable[[Record], Record], dress_path: Path) -> Record:
+def cached_study(path: Path, dress: Callable[[StudyData], StudyData], dress_path: Path) -> StudyData:
     """The study file as `dress` changes it; the same object until it or `dress_path` is replaced."""
     with _reading:
-        stamp, dress_stamp, held = _stamp(path), _stamp(dress_path), _held.get(path)
+        stamp, dress_stamp, held = _stamp(path), _stamp(dress_path), _entries.get(path)
         if held is None or held.stamp != stamp:
             # Room is made before the file is read, so that two large records are not held at once.
-            held = _held[path] = _Held(min(path.stat().st_size + WORKING_BYTES, int(_held.maxsize)), stamp)
+            held = _entries[path] = _Entry(min(path.stat().st_size + WORKING_BYTES, int(_entries.maxsize)), stamp)
         if held.dressed is None or held.dress_stamp != dress_stamp:
             held.dressed = None
             gc.collect()  # a record and its comparisons refer to each other
-            held.stored = held.stored or read_record(path)
+            held.stored = held.stored or read_study(path)
             held.dressed, held.dress_stamp = dress(held.stored), dress_stamp
         return held.dressed
 
 
-def opened_afresh(record: Record, place: Path) -> IO[bytes]:
+def temporary_study_file(data: StudyData, place: Path) -> IO[bytes]:
     """A study file with no name in `place`, or in memory if there is no room."""
 
     def filled(file: IO[bytes]) -> IO[bytes]:
-        write_archive(file, record, format=FORMAT, version=VERSION)
+        write_archive(file, data, format=FORMAT, version=VERSION)
         file.seek(0)
         return file
 

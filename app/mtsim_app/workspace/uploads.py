@@ -65,7 +65,7 @@ def add_upload(folder: StudyFolder, upload: Upload, role: str, *, first: bool) -
     try:
         folder.change_setup(with_upload)
     except OSError:
-        folder.place_of(upload).unlink(missing_ok=True)
+        folder.upload_path(upload).unlink(missing_ok=True)
         raise
     if role == "table" and folder.about().title == About.title:
         folder.update(title=Path(upload.name.removesuffix(".gz")).stem)

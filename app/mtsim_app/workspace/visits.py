@@ -7,27 +7,27 @@ from pathlib import Path
 
 from mtsim_app.workspace.folder import StudyFolder
 from mtsim_core._utils.archive import read_content, read_header, replacing, write_archive
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.study_file import DAMAGE
 from mtsim_core.results.visits import Visits
 
 FILE = "visits.zip"
 
 
-def save_visits(folder: StudyFolder, record: Record, visits: Visits | None) -> None:
+def save_visits(folder: StudyFolder, data: StudyData, visits: Visits | None) -> None:
     """A full disk costs only the plot."""
     with suppress(OSError):
         (folder.path / FILE).unlink(missing_ok=True)
         if visits is not None:
             with replacing(folder.path / FILE) as file:
-                write_archive(file, visits, study=record.provenance.created)
+                write_archive(file, visits, study=data.provenance.created)
 
 
 def load_visits(folder: StudyFolder) -> Visits | None:
     """None unless they belong to the present result."""
     with suppress(OSError, *DAMAGE):
         study, visits = _read(folder.path / FILE, (folder.path / FILE).stat().st_mtime_ns)
-        if study == folder.record().provenance.created:
+        if study == folder.study_data().provenance.created:
             return visits
     return None
 

@@ -18,7 +18,7 @@ ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Tried:
+class CrossErrors:
     errors: Floats
     """The mean squared error on each sample; NaN where the model cannot take its rows."""
     held_out: float | None
@@ -37,24 +37,24 @@ def try_on_all(
     *,
     samples: Sequence[Task],
     untested: Collection[str],
-) -> Tried:
+) -> CrossErrors:
     """Only the `untested` tasks lack a held-out loss so far."""
     others = np.concatenate([sample.values for sample in samples if sample.name != task.name])
-    shares_rows, guesses = np.isin(row_keys(others), row_keys(task.values)).any(), model.out_of_bag()
+    shares_rows, predictions = np.isin(row_keys(others), row_keys(task.values)).any(), model.out_of_bag()
     refits = shares_rows or task.name in untested
-    if guesses is None:
-        guesses = _by_refits(model, task, settings.seed) if refits else np.full(len(task.values), np.nan)
-    own = squares(guesses, np.asarray(task.y))[~np.isnan(guesses)]
-    return Tried(errors_on(model, samples, by_row(task, guesses)), float(own.mean()) if len(own) else None)
+    if predictions is None:
+        predictions = _by_refits(model, task, settings.seed) if refits else np.full(len(task.values), np.nan)
+    own = squares(predictions, np.asarray(task.y))[~np.isnan(predictions)]
+    return CrossErrors(errors_on(model, samples, by_row(task, predictions)), float(own.mean()) if len(own) else None)
 
 
 def _by_refits(model: Predictor, task: Task, seed: int) -> Floats:
     """For each row, the prediction of a model that has not seen it, or NaN."""
-    guesses = np.full(len(task.values), np.nan)
+    predictions = np.full(len(task.values), np.nan)
     for refitted, rows in held_out_trials(model, task, seed) or ():
         with suppress(ModelError):  # such as a category that only this fold has
-            guesses[rows] = refitted.predict(task.values[rows], rows)
-    return guesses
+            predictions[rows] = refitted.predict(task.values[rows], rows)
+    return predictions
 
 
 def errors_on(model: Predictor, samples: Sequence[Task], held_out: pd.Series) -> Floats:
@@ -64,20 +64,20 @@ def errors_on(model: Predictor, samples: Sequence[Task], held_out: pd.Series) ->
     """
     rows = together(samples)
     try:
-        guesses = model.predict_elsewhere(rows)
+        predictions = model.predict_elsewhere(rows)
     except ModelError:  # such as a category that it never saw
         if not samples[1:]:
             return np.array([np.nan])
         return np.concatenate([errors_on(model, [one], held_out) for one in samples])
     unseen = held_out.reindex(row_keys(rows.values)).to_numpy()
-    errors = squares(np.where(np.isnan(unseen), guesses, unseen), np.asarray(rows.y))
+    errors = squares(np.where(np.isnan(unseen), predictions, unseen), np.asarray(rows.y))
     sizes = np.array([len(sample.values) for sample in samples])
     return np.add.reduceat(errors, sizes.cumsum() - sizes) / sizes
 
 
-def squares(guesses: Floats, y: Floats) -> Floats:
+def squares(predictions: Floats, y: Floats) -> Floats:
     """Less rounding errors, which would be all that there is to compare where a target is constant."""
-    return np.where(np.abs(guesses - y) <= ROUNDING * np.abs(y), 0.0, (guesses - y) ** 2)
+    return np.where(np.abs(predictions - y) <= ROUNDING * np.abs(y), 0.0, (predictions - y) ** 2)
 
 
 def row_keys(values: Floats) -> np.ndarray:
@@ -85,8 +85,8 @@ def row_keys(values: Floats) -> np.ndarray:
     return pd.util.hash_pandas_object(pd.DataFrame(values), index=False).to_numpy()
 
 
-def by_row(task: Task, guesses: Floats) -> pd.Series:
-    return pd.Series(guesses).groupby(row_keys(task.values)).mean()
+def by_row(task: Task, predictions: Floats) -> pd.Series:
+    return pd.Series(predictions).groupby(row_keys(task.values)).mean()
 
 
 def together(tasks: Sequence[Task]) -> Task:

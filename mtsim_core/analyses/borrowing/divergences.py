@@ -12,7 +12,7 @@ NEIGHBOURS, DEPTH = 5, 3
 
 
 @dataclass(frozen=True, eq=False)
-class Cloud:
+class PointSample:
     """Some of a task's rows, in random order, and the fold of each."""
 
     points: Floats
@@ -26,7 +26,7 @@ def wasserstein(one: Floats, other: Floats) -> float:
     return float(ot.emd2([], [], cdist(one, other), numItermax=10_000_000))
 
 
-def h_divergence(one: Cloud, other: Cloud) -> float:
+def h_divergence(one: PointSample, other: PointSample) -> float:
     """2 × accuracy − 1 of the better of two cross-validated classifiers: 0 at chance, and 1 if they never err.
 
     A shallow tree finds a gap in one feature among many, and nearest neighbours one of any shape among few.
@@ -34,15 +34,15 @@ def h_divergence(one: Cloud, other: Cloud) -> float:
     count = min(len(one.points), len(other.points))  # equally many, so that chance is a half
     points = np.concatenate([one.points[:count], other.points[:count]])
     folds, is_other = np.append(one.folds[:count], other.folds[:count]), np.arange(2 * count) >= count
-    guesses = np.full((2, len(points)), 0.5)
+    predictions = np.full((2, len(points)), 0.5)
     for fold in np.unique(folds):
         unseen = folds == fold
         if len(set(is_other[~unseen])) == 2:
-            guesses[:, unseen] = _guesses(points[~unseen], is_other[~unseen], points[unseen])
-    return max(float(1 - 2 * np.abs(guesses - is_other).mean(axis=1).min()), 0.0)
+            predictions[:, unseen] = _classify(points[~unseen], is_other[~unseen], points[unseen])
+    return max(float(1 - 2 * np.abs(predictions - is_other).mean(axis=1).min()), 0.0)
 
 
-def _guesses(points: Floats, is_other: Bools, unseen: Floats) -> tuple[Bools, Bools]:
+def _classify(points: Floats, is_other: Bools, unseen: Floats) -> tuple[Bools, Bools]:
     tree = DecisionTreeClassifier(max_depth=DEPTH, random_state=0).fit(points, is_other)
     nearest = np.argsort(cdist(unseen, points), axis=1, kind="stable")[:, :NEIGHBOURS]
     return tree.predict(unseen), is_other[nearest].mean(axis=1) > 0.5

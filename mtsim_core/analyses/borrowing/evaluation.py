@@ -10,22 +10,22 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import listing
-from mtsim_core.analyses.borrowing.cross_losses import ROUNDING, Tried, try_on_all
-from mtsim_core.analyses.borrowing.divergences import Cloud, h_divergence, wasserstein
-from mtsim_core.analyses.borrowing.gains import Folded, alone_and_borrowing, evidence, in_common_folds, pooled
+from mtsim_core.analyses.borrowing.cross_losses import ROUNDING, CrossErrors, try_on_all
+from mtsim_core.analyses.borrowing.divergences import PointSample, h_divergence, wasserstein
+from mtsim_core.analyses.borrowing.gains import FoldedTask, alone_and_borrowing, evidence, in_common_folds, pooled
 from mtsim_core.cohort.tasks import Task
 from mtsim_core.errors import MtsimError
-from mtsim_core.explain.cross_validation import folds_of, labelled_rows
-from mtsim_core.fitting.context import Job
+from mtsim_core.explain.cross_validation import assign_folds, labelled_rows
+from mtsim_core.fitting.context import FitContext
 from mtsim_core.fitting.model_sources import Unusable
 from mtsim_core.model_kinds import FEWEST_ROWS, MODEL_KINDS
 from mtsim_core.models.ordering import in_content_order
 from mtsim_core.models.scaling import Scaling
 from mtsim_core.models.step import Step
-from mtsim_core.parallel.local import Call, Manner, one_thread, reported
+from mtsim_core.parallel.local import Backend, Call, one_thread, reported
 from mtsim_core.progress import silent
 from mtsim_core.results.borrowing import Borrowing
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 MOST_TASKS, MOST_CANDIDATES, MOST_TESTED = 1000, 45, 50
 MOST_OWN_ROWS, MOST_ROWS_SAMPLED, ROWS_OF_ALL_SAMPLES = 1000, 200, 20_000
@@ -33,9 +33,9 @@ MOST_ROWS_POOLED = MOST_TESTED * MOST_OWN_ROWS
 FEWEST_TASKS_FOR_PROCESSES = 8
 
 
-def check_borrowing(job: Job) -> None:
+def check_borrowing(context: FitContext) -> None:
     """Tasks that the study sets aside for want of a model are no obstacle."""
-    tasks = [task for task in job.cohort.tasks if not isinstance(job.assignment.sources[task.name], Unusable)]
+    tasks = [task for task in context.cohort.tasks if not isinstance(context.assignment.sources[task.name], Unusable)]
     if len(tasks) > MOST_TASKS:
         raise MtsimError(
             f"Borrowing can be measured among {MOST_TASKS:,} tasks at most. Split them with a survey first."
@@ -49,27 +49,27 @@ def check_borrowing(job: Job) -> None:
         )
 
 
-def with_borrowing(job: Job, record: Record) -> Record:
-    places = _long_enough(record)
-    inquiry = Inquiry.of(job, record, [record.tasks[place] for place in places])
-    losses, held_out = inquiry.cross_losses()
-    h, transport = inquiry.divergences(losses)
+def with_borrowing(context: FitContext, data: StudyData) -> StudyData:
+    places = _long_enough(data)
+    evaluation = BorrowingEvaluation.of(context, data, [data.tasks[place] for place in places])
+    losses, held_out = evaluation.cross_losses()
+    h, transport = evaluation.divergences(losses)
     found = Borrowing(losses, h, transport, held_out, np.empty(0), np.empty(0))
-    errors, scores = inquiry.gains(found.divergences(job.settings.divergence))
-    return replace(record, borrowing=replace(found, errors=errors, evidence=scores).among(len(record.tasks), places))
+    errors, scores = evaluation.gains(found.divergences(context.settings.divergence))
+    return replace(data, borrowing=replace(found, errors=errors, evidence=scores).among(len(data.tasks), places))
 
 
-def _long_enough(record: Record) -> Ints:
-    return np.flatnonzero([summary.rows >= FEWEST_ROWS for summary in record.summaries])
+def _long_enough(data: StudyData) -> Ints:
+    return np.flatnonzero([summary.rows >= FEWEST_ROWS for summary in data.summaries])
 
 
-def borrowing_seconds(job: Job, record: Record) -> float:
+def borrowing_seconds(context: FitContext, data: StudyData) -> float:
     """From each stage's time on a small, a middling and a large task."""
-    job.progress("Estimating the time", 0, 1)
-    count = len(_long_enough(record))
-    by_size = np.argsort([summary.rows for summary in record.summaries])[-count:]
-    few = sorted({record.tasks[by_size[count * sixth // 6]] for sixth in (1, 3, 5)})
-    pilot, zeros = Inquiry.of(replace(job, progress=silent), record, few), np.zeros((len(few), len(few)))
+    context.progress("Estimating the time", 0, 1)
+    count = len(_long_enough(data))
+    by_size = np.argsort([summary.rows for summary in data.summaries])[-count:]
+    few = sorted({data.tasks[by_size[count * sixth // 6]] for sixth in (1, 3, 5)})
+    pilot, zeros = BorrowingEvaluation.of(replace(context, progress=silent), data, few), np.zeros((len(few), len(few)))
     wasserstein(zeros, zeros)  # its import is paid only once
     pairs = count * min((count - 1) / 2, MOST_CANDIDATES) / (len(few) * (len(few) - 1) / 2)
     stages: list[tuple[Callable[[], object], float]] = [
@@ -82,45 +82,47 @@ def borrowing_seconds(job: Job, record: Record) -> float:
         started = time.perf_counter()
         stage()
         seconds += factor * (time.perf_counter() - started)
-    return seconds / (job.workers.cores if count >= FEWEST_TASKS_FOR_PROCESSES else 1)
+    return seconds / (context.workers.cores if count >= FEWEST_TASKS_FOR_PROCESSES else 1)
 
 
 @dataclass(frozen=True)
-class Inquiry:
-    job: Job
-    record: Record
+class BorrowingEvaluation:
+    context: FitContext
+    data: StudyData
     tasks: Sequence[Task]
-    own: Sequence[Folded]
-    samples: Sequence[Folded]
+    own: Sequence[FoldedTask]
+    samples: Sequence[FoldedTask]
     """The first rows of `own`, which stand for a task wherever it meets the others."""
     units: Floats
 
     @classmethod
-    def of(cls, job: Job, record: Record, names: Sequence[str]) -> "Inquiry":
-        by_name, own, seed = {task.name: task for task in job.cohort.tasks}, [], job.settings.seed
+    def of(cls, context: FitContext, data: StudyData, names: Sequence[str]) -> "BorrowingEvaluation":
+        by_name, own, seed = {task.name: task for task in context.cohort.tasks}, [], context.settings.seed
         tasks = [by_name[name] for name in names]
         for task in tasks:
             # Tasks that share their rows keep the table's order, so that a row is in the same fold of each.
-            task = task if job.cohort.schema.columns.task is None else in_content_order(task)
+            task = task if context.cohort.schema.columns.task is None else in_content_order(task)
             rows = labelled_rows(task)
             order = np.random.default_rng([seed, 1]).permutation(len(rows))[:MOST_OWN_ROWS]
-            own.append(Folded(task.take(rows[order]), folds_of(task, rows, seed)[order]))
-        own, size = in_common_folds(own), min(ROWS_OF_ALL_SAMPLES // len(record.tasks), MOST_ROWS_SAMPLED)
-        return cls(job, record, tasks, own, [task.first(size) for task in own], _units(tasks))
+            own.append(FoldedTask(task.take(rows[order]), assign_folds(task, rows, seed)[order]))
+        own, size = in_common_folds(own), min(ROWS_OF_ALL_SAMPLES // len(data.tasks), MOST_ROWS_SAMPLED)
+        return cls(context, data, tasks, own, [task.first(size) for task in own], _units(tasks))
 
     def cross_losses(self) -> tuple[Floats, tuple[bool, ...]]:
         known = {
             name: loss.value ** (1 if loss.squared else 2)
-            for name, summary in zip(self.record.tasks, self.record.summaries, strict=True)
+            for name, summary in zip(self.data.tasks, self.data.summaries, strict=True)
             if (loss := summary.loss) and loss.basis not in ("on the given rows", "supplied")
         }
-        untested = set(self.record.tasks) - set(known)
-        step = Step(partial(try_on_all, samples=[one.task for one in self.samples], untested=untested), Tried, effort=3)
+        untested = set(self.data.tasks) - set(known)
+        step = Step(
+            partial(try_on_all, samples=[one.task for one in self.samples], untested=untested), CrossErrors, effort=3
+        )
         errors, held_out = np.full((len(self.tasks),) * 2, np.nan), []
         for place, (name, tried) in enumerate(
-            self.job.take(step, "Trying each model on all", list(self.tasks)).items()
+            self.context.take(step, "Trying each model on all", list(self.tasks)).items()
         ):
-            if isinstance(tried, Tried) and tried.errors.shape == errors[place].shape:
+            if isinstance(tried, CrossErrors) and tried.errors.shape == errors[place].shape:
                 errors[place] = np.where(np.isinf(tried.errors), np.nan, tried.errors)
             own = known.get(name, getattr(tried, "held_out", None))
             held_out.append(own is not None)
@@ -129,8 +131,8 @@ class Inquiry:
 
     def divergences(self, losses: Floats) -> Floats:
         """(2, tasks, tasks). A task's candidates are those that its model predicts best."""
-        scaling = Scaling.of(np.concatenate([one.task.values for one in self.own]), self.record.features)
-        clouds = [Cloud(scaling(one.task.values), one.folds) for one in self.samples]
+        scaling = Scaling.of(np.concatenate([one.task.values for one in self.own]), self.data.features)
+        clouds = [PointSample(scaling(one.task.values), one.folds) for one in self.samples]
         typical = np.sqrt(2 * np.concatenate([cloud.points for cloud in clouds]).var(axis=0).sum()) or 1.0
         wanted = np.argsort(np.argsort(losses, axis=1, kind="stable"), axis=1) <= MOST_CANDIDATES
         partners = [np.flatnonzero(row) for row in np.triu(wanted | wanted.T, 1)]
@@ -145,7 +147,7 @@ class Inquiry:
 
     def gains(self, divergences: Floats) -> tuple[Floats, Floats]:
         """With models that mtsim fits, since others cannot be fitted to weighted rows. Small tasks come first."""
-        schema, settings = self.job.cohort.schema, self.job.settings
+        schema, settings = self.context.cohort.schema, self.context.settings
         settings = replace(settings, model="forest") if MODEL_KINDS[settings.model].scope == "cohort" else settings
         by_size = np.argsort([len(task.values) for task in self.tasks], kind="stable")
         tested = [task for task in by_size if np.ptp(self.own[task].folds)][:MOST_TESTED]
@@ -157,7 +159,7 @@ class Inquiry:
 
         folds, own = np.unique(np.concatenate([one.folds for one in self.own])), [self.own[task] for task in tested]
         # With the samples alone, the pool could hold fewer rows than one task has, and lose for that reason.
-        everyone = [one.first(MOST_ROWS_POOLED // len(self.record.tasks)) for one in self.own]
+        everyone = [one.first(MOST_ROWS_POOLED // len(self.data.tasks)) for one in self.own]
         calls: list[Call] = [
             *(partial(pooled, everyone, own, fold, schema, settings) for fold in folds),
             *map(trial, tested),
@@ -171,9 +173,9 @@ class Inquiry:
         return errors if schema.target.chosen is not None else np.sqrt(errors), scores
 
     def _each(self, calls: Iterable[Call], count: int, stage: str) -> list[Any]:
-        manner: Manner = "processes" if len(self.tasks) >= FEWEST_TASKS_FOR_PROCESSES else "in turn"
-        answers = self.job.workers.each(enumerate(partial(_on_one_thread, call) for call in calls), manner)
-        with reported(answers, self.job.progress, stage, count) as counted:
+        backend: Backend = "processes" if len(self.tasks) >= FEWEST_TASKS_FOR_PROCESSES else "in turn"
+        answers = self.context.workers.each(enumerate(partial(_on_one_thread, call) for call in calls), backend)
+        with reported(answers, self.context.progress, stage, count) as counted:
             found = dict(counted)
         return [found[place] for place in range(count)]
 
@@ -194,7 +196,7 @@ def _on_one_thread(call: Call) -> Any:
         return call()
 
 
-def _apart(one: Cloud, others: Sequence[Cloud]) -> Floats:
+def _apart(one: PointSample, others: Sequence[PointSample]) -> Floats:
     return (
         np.array([(h_divergence(one, other), wasserstein(one.points, other.points)) for other in others])
         .reshape(-1, 2)

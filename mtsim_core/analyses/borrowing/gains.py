@@ -11,34 +11,34 @@ from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.analyses.borrowing.cross_losses import by_row, errors_on, row_keys, squares, together
 from mtsim_core.cohort.tasks import Schema, Task
 from mtsim_core.measure.relation_coefficients import coefficients
-from mtsim_core.models.builtin.model import FittedModel
+from mtsim_core.models.builtin.model import BuiltinModel
 from mtsim_core.settings import Settings
 
 MOST_ROWS_BORROWED = 600
 
 
 @dataclass(frozen=True, eq=False)
-class Folded:
+class FoldedTask:
     """A task's rows in random order, and the fold of each."""
 
     task: Task
     folds: Ints
 
-    def first(self, rows: int) -> "Folded":
-        return Folded(self.task.take(np.arange(min(rows, len(self.folds)))), self.folds[:rows])
+    def first(self, rows: int) -> "FoldedTask":
+        return FoldedTask(self.task.take(np.arange(min(rows, len(self.folds)))), self.folds[:rows])
 
     def without(self, fold: int) -> Task:
         return self.task.take(np.flatnonzero(self.folds != fold))
 
-    def guesses(self, model: FittedModel, fold: int) -> Floats:
+    def predictions(self, model: BuiltinModel, fold: int) -> Floats:
         unseen = self.task.take(np.flatnonzero(self.folds == fold))
         return model.predict_elsewhere(unseen) if len(unseen.values) else np.empty(0)
 
-    def errors(self, model: FittedModel, fold: int) -> Floats:
-        return squares(self.guesses(model, fold), np.asarray(self.task.y)[self.folds == fold])
+    def errors(self, model: BuiltinModel, fold: int) -> Floats:
+        return squares(self.predictions(model, fold), np.asarray(self.task.y)[self.folds == fold])
 
 
-def in_common_folds(tasks: Sequence[Folded]) -> list[Folded]:
+def in_common_folds(tasks: Sequence[FoldedTask]) -> list[FoldedTask]:
     """A row that several tasks have is held out of all at once, or pooling would learn it from another's target."""
     known: dict[int, int] = {}
     result = []
@@ -57,14 +57,14 @@ def in_common_folds(tasks: Sequence[Folded]) -> list[Folded]:
 
 
 def alone_and_borrowing(
-    own: Folded, donors: Sequence[Folded], divergences: Floats, unit: float, schema: Schema, settings: Settings
+    own: FoldedTask, donors: Sequence[FoldedTask], divergences: Floats, unit: float, schema: Schema, settings: Settings
 ) -> Floats:
     """(2, rows): squared errors. Each fold has its own coefficients, so that its targets do not choose its donors."""
-    guesses, folds = np.empty(len(own.folds)), np.unique(own.folds)
+    predictions, folds = np.empty(len(own.folds)), np.unique(own.folds)
     alone = {fold: _fitted(own.without(fold), schema, settings) for fold in folds}
     for fold, model in alone.items():
-        guesses[own.folds == fold] = own.guesses(model, fold)
-    errors, held_out = np.tile(squares(guesses, np.asarray(own.task.y)), (2, 1)), by_row(own.task, guesses)
+        predictions[own.folds == fold] = own.predictions(model, fold)
+    errors, held_out = np.tile(squares(predictions, np.asarray(own.task.y)), (2, 1)), by_row(own.task, predictions)
     for fold, model in alone.items() if donors else ():
         # Where tasks share their rows, the held-out ones must not come back with a donor's targets.
         offered = [_apart_from(donor.task, own.task.values[own.folds == fold]) for donor in donors]
@@ -78,7 +78,7 @@ def alone_and_borrowing(
 
 
 def pooled(
-    everyone: Sequence[Folded], tested: Sequence[Folded], fold: int, schema: Schema, settings: Settings
+    everyone: Sequence[FoldedTask], tested: Sequence[FoldedTask], fold: int, schema: Schema, settings: Settings
 ) -> list[Floats]:
     """The squared errors of one model for all tasks, on this fold of each of the `tested`."""
     model = _fitted(together([task.without(fold) for task in everyone]), schema, settings)
@@ -91,7 +91,7 @@ def _apart_from(donor: Task, held_out: Floats) -> Task:
     return donor.take(rows) if 2 * len(rows) > len(donor.values) else donor
 
 
-def _borrowing(own: Task, donors: Sequence[Task], shares: Floats, schema: Schema, settings: Settings) -> FittedModel:
+def _borrowing(own: Task, donors: Sequence[Task], shares: Floats, schema: Schema, settings: Settings) -> BuiltinModel:
     """Each task's rows together weigh its coefficient, as in the paper's weighted loss."""
     wanted = np.ceil(MOST_ROWS_BORROWED * shares[1:] / shares[1:].sum()).astype(int)
     parts = [
@@ -103,11 +103,11 @@ def _borrowing(own: Task, donors: Sequence[Task], shares: Floats, schema: Schema
     return _fitted(together(parts), schema, settings, weights / weights.mean())
 
 
-def _fitted(task: Task, schema: Schema, settings: Settings, weights: Floats | None = None) -> FittedModel:
-    return FittedModel(replace(task, frame=None), schema, settings, np.arange(len(task.values)), weights=weights)
+def _fitted(task: Task, schema: Schema, settings: Settings, weights: Floats | None = None) -> BuiltinModel:
+    return BuiltinModel(replace(task, frame=None), schema, settings, np.arange(len(task.values)), weights=weights)
 
 
-def evidence(own: Folded, errors: Floats) -> float:
+def evidence(own: FoldedTask, errors: Floats) -> float:
     """The mean gain from borrowing, as the z-score that is as unlikely as its t. Rows of one block count as one."""
     units = np.arange(len(own.folds)) if own.task.blocks is None else own.task.blocks
     units = np.unique(units if units.min() < units.max() else np.arange(len(units)), return_inverse=True)[1]

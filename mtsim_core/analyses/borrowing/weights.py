@@ -8,7 +8,7 @@ import numpy as np
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.errors import MtsimError
 from mtsim_core.results.borrowing import Borrowing, Training
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 from mtsim_core.settings import Settings
 
 OPTIONS = ("kappa1", "kappa2", "divergence")
@@ -18,13 +18,13 @@ LEAST_SHARE = 0.005
 
 
 @dataclass(frozen=True, eq=False)
-class Lending:
-    record: Record
+class BorrowingWeights:
+    data: StudyData
     settings: Settings
 
     @property
     def found(self) -> Borrowing:
-        return borrowing_of(self.record)
+        return require_borrowing(self.data)
 
     @cached_property
     def shares(self) -> Floats:
@@ -37,18 +37,18 @@ class Lending:
         return order[(order != task) & (self.shares[task, order] >= LEAST_SHARE)]
 
 
-def borrowing_of(record: Record) -> Borrowing:
-    if record.borrowing is None:
+def require_borrowing(data: StudyData) -> Borrowing:
+    if data.borrowing is None:
         raise MtsimError(
             "Borrowing has not been measured for this study. Start it in the Borrowing view, or run with --borrowing."
         )
-    return record.borrowing
+    return data.borrowing
 
 
-def training_of(record: Record) -> Training:
-    if record.training is None:
+def require_training(data: StudyData) -> Training:
+    if data.training is None:
         raise MtsimError("This study has no adversarial network. Run it with the model 'amtnn'.")
-    return record.training
+    return data.training
 
 
 def options_in_words(settings: Settings) -> str:

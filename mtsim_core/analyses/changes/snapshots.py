@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from mtsim_core.analyses.changes.updating import has_features_from, settings_of
+from mtsim_core.analyses.changes.updating import has_features_from, inherited_columns, inherited_settings
 from mtsim_core.columns import Columns
 from mtsim_core.results.changes import Changes, Move, Swap
 from mtsim_core.results.comparison import Comparison
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 from mtsim_core.settings import Settings
 
 
@@ -25,16 +25,16 @@ class Snapshot:
     from_images: bool = False
 
 
-def snapshot_of(record: Record) -> Snapshot:
-    comparison = Comparison(record, record.weights)
-    neighbours = [None if nearest < 0 else record.tasks[nearest] for nearest in comparison.neighbours]
+def take_snapshot(data: StudyData) -> Snapshot:
+    comparison = Comparison(data, data.weights)
+    neighbours = [None if nearest < 0 else data.tasks[nearest] for nearest in comparison.neighbours]
     return Snapshot(
-        title=record.title,
-        columns=columns_of(record),
-        settings=settings_of(record),
-        groups=dict(zip(record.tasks, comparison.grouping("ward").groups().tolist(), strict=True)),
-        neighbours=dict(zip(record.tasks, neighbours, strict=True)),
-        from_images=has_features_from(record, "concept"),
+        title=data.title,
+        columns=inherited_columns(data),
+        settings=inherited_settings(data),
+        groups=dict(zip(data.tasks, comparison.grouping("ward").groups().tolist(), strict=True)),
+        neighbours=dict(zip(data.tasks, neighbours, strict=True)),
+        from_images=has_features_from(data, "concept"),
     )
 
 

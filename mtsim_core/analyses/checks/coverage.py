@@ -9,11 +9,11 @@ from mtsim_core._utils.wording import capital, listing, plural
 from mtsim_core.analyses.checks.models import some_tasks
 from mtsim_core.check import Check
 from mtsim_core.results.comparison import ENOUGH_COVERAGE, Comparison
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 
 @dataclass(frozen=True)
-class Narrowing:
+class CommonRange:
     """A short task's range of one feature, over which most others have data too."""
 
     task: int
@@ -21,50 +21,50 @@ class Narrowing:
     low: float
     high: float
 
-    def offer(self, record: Record) -> str:
-        feature = record.features[self.feature]
+    def offer(self, data: StudyData) -> str:
+        feature = data.features[self.feature]
         span = f"{feature.reading(self.low)} to {feature.reading(self.high)}"
-        return f"Compare everyone over '{feature.name}' from {span}, the range of {record.called(self.task)}"
+        return f"Compare everyone over '{feature.name}' from {span}, the range of {data.called(self.task)}"
 
 
-def narrowing_of(comparison: Comparison) -> Narrowing | None:
-    record, partners = comparison.record, comparison.comparable.sum(axis=1)
-    told = ~record.too_few
+def suggest_common_range(comparison: Comparison) -> CommonRange | None:
+    data, partners = comparison.data, comparison.comparable.sum(axis=1)
+    told = ~data.too_few
     task = int(np.where(told, partners, len(told)).argmin())
     if 2 * partners[task] >= told.sum() - 1:
         return None
-    feature = int((comparison.importances[task] * (1 - record.overlap[:, task].mean(axis=1))).argmax())
-    lows, highs = record.ranges[:, feature].T
+    feature = int((comparison.importances[task] * (1 - data.overlap[:, task].mean(axis=1))).argmax())
+    lows, highs = data.ranges[:, feature].T
     shared = np.minimum(highs, highs[task]) - np.maximum(lows, lows[task])
     covering = np.delete(shared >= ENOUGH_COVERAGE * (highs[task] - lows[task]), task)
     shorter = np.delete(highs - lows > highs[task] - lows[task], task)
-    if record.features[feature].categorical or not lows[task] < highs[task] or (covering & shorter).mean() <= 0.5:
+    if data.features[feature].categorical or not lows[task] < highs[task] or (covering & shorter).mean() <= 0.5:
         return None
-    return Narrowing(task, feature, float(lows[task]), float(highs[task]))
+    return CommonRange(task, feature, float(lows[task]), float(highs[task]))
 
 
 def coverage_checks(comparison: Comparison) -> Iterator[Check]:
-    record, count = comparison.record, int((~comparison.record.too_few).sum())
+    data, count = comparison.data, int((~comparison.data.too_few).sum())
     both = comparison.comparable & comparison.comparable.T
     pairs, apart = count * (count - 1) // 2, (count * (count - 1) - int(both.sum())) // 2
     if apart:
-        names, who = some_tasks(record, ~record.too_few & (2 * comparison.comparable.sum(axis=1) < count - 1))
+        names, who = some_tasks(data, ~data.too_few & (2 * comparison.comparable.sum(axis=1) < count - 1))
         message = (
-            f"In {apart:,} of {pairs:,} pairs, the two {plural(record.noun)} have under half of their data over the "
+            f"In {apart:,} of {pairs:,} pairs, the two {plural(data.noun)} have under half of their data over the "
             "same values, so nothing is claimed about them."
         ) + (f" {capital(who)} cannot be compared with most others." if names else "")
-        narrowing = narrowing_of(comparison)
-        remedy = f"{narrowing.offer(record)}." if narrowing else "Give less weight to features with little overlap."
+        common = suggest_common_range(comparison)
+        remedy = f"{common.offer(data)}." if common else "Give less weight to features with little overlap."
         yield Check("low_coverage", message, remedy, tasks=names)
 
-    missing = record.curves.lengths == 0
-    names, who = some_tasks(record, missing.any(axis=1))
+    missing = data.curves.lengths == 0
+    names, who = some_tasks(data, missing.any(axis=1))
     if names:
-        features = tuple(name for name, lacks in zip(record.feature_names, missing.any(axis=0), strict=True) if lacks)
+        features = tuple(name for name, lacks in zip(data.feature_names, missing.any(axis=0), strict=True) if lacks)
         fate = (
-            f"is left out of that {record.noun}'s distances"
-            if record.matches is None
-            else f"has no weight in that {record.noun}, and others' curves of it are matched with its other features"
+            f"is left out of that {data.noun}'s distances"
+            if data.matches is None
+            else f"has no weight in that {data.noun}, and others' curves of it are matched with its other features"
         )
         message = (
             f"For {who}, some curves are not estimable, because the feature has one value or too few rows there: "

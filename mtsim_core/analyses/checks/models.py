@@ -8,7 +8,7 @@ from mtsim_core._utils.wording import counted, listing, percent, rounded
 from mtsim_core.check import Check
 from mtsim_core.explain.additivity import TOO_MUCH
 from mtsim_core.explain.explanation import Summary
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 SUSPICIOUS_R2 = 0.99
 FEW_ROWS = 30
@@ -19,33 +19,33 @@ def validated(summary: Summary) -> bool:
     return summary.loss is not None and summary.loss.basis != "on the given rows"
 
 
-def some_tasks(record: Record, chosen: Iterable[object]) -> tuple[tuple[str, ...], str]:
+def some_tasks(data: StudyData, chosen: Iterable[object]) -> tuple[tuple[str, ...], str]:
     """The names of the chosen tasks, and the words for them."""
-    names = tuple(name for name, is_chosen in zip(record.tasks, chosen, strict=True) if is_chosen)
-    if len(names) == len(record.tasks):
-        return names, f"every {record.noun}"
+    names = tuple(name for name, is_chosen in zip(data.tasks, chosen, strict=True) if is_chosen)
+    if len(names) == len(data.tasks):
+        return names, f"every {data.noun}"
     if len(names) == 1:
-        return names, record.called(record.tasks.index(names[0]))
-    return names, f"{counted(len(names), record.noun)} ({listing(names)})"
+        return names, data.called(data.tasks.index(names[0]))
+    return names, f"{counted(len(names), data.noun)} ({listing(names)})"
 
 
-def model_checks(record: Record) -> Iterator[Check]:
-    threshold = record.settings.loss_threshold
-    over = (summary.loss and threshold and summary.loss.value > threshold for summary in record.summaries)
-    names, who = some_tasks(record, over)
+def model_checks(data: StudyData) -> Iterator[Check]:
+    threshold = data.settings.loss_threshold
+    over = (summary.loss and threshold and summary.loss.value > threshold for summary in data.summaries)
+    names, who = some_tasks(data, over)
     if names:
         message = f"For {who}, the model's error is above your threshold of {rounded(threshold)}."
         yield Check("loss_over_threshold", message, "Give better models for them, or leave them out.", tasks=names)
-    yield from _pooled_checks(record) if record.pooled else _own_model_checks(record)
+    yield from _pooled_checks(data) if data.pooled else _own_model_checks(data)
 
 
-def _pooled_checks(record: Record) -> Iterator[Check]:
+def _pooled_checks(data: StudyData) -> Iterator[Check]:
     """One task's R² on a few visits is mostly chance, so the fit is judged over the cohort."""
-    losses = [summary.loss for summary in record.summaries]
+    losses = [summary.loss for summary in data.summaries]
     if np.median([loss.r2 for loss in losses if loss and loss.r2 is not None] or [0]) > SUSPICIOUS_R2:
-        message = f"The pooled model fits suspiciously well (R² above {SUSPICIOUS_R2} in the median {record.noun})."
-        yield Check("suspicious_fit", message, _why_too_good(record))
-    names, who = some_tasks(record, record.too_few)
+        message = f"The pooled model fits suspiciously well (R² above {SUSPICIOUS_R2} in the median {data.noun})."
+        yield Check("suspicious_fit", message, _why_too_good(data))
+    names, who = some_tasks(data, data.too_few)
     if names:
         message = (
             f"Too few visits to tell for {who}. Their curves are mostly the cohort's, so they are kept and counted, "
@@ -54,22 +54,22 @@ def _pooled_checks(record: Record) -> Iterator[Check]:
         yield Check("too_few_visits", message, "Nothing, until they have more visits.", "note", names)
 
 
-def _own_model_checks(record: Record) -> Iterator[Check]:
-    losses = [summary.loss for summary in record.summaries]
+def _own_model_checks(data: StudyData) -> Iterator[Check]:
+    losses = [summary.loss for summary in data.summaries]
     scores = [None if loss is None else loss.r2 for loss in losses]
 
-    names, who = some_tasks(record, (score is not None and score <= 0 for score in scores))
+    names, who = some_tasks(data, (score is not None and score <= 0 for score in scores))
     if names:
         message = f"For {who}, the model predicts no better than the mean of the target, so its curves may be noise."
         yield Check("poor_model", message, "Do not rely on their neighbours. Add rows or better features.", tasks=names)
 
-    names, who = some_tasks(record, (score is not None and score > SUSPICIOUS_R2 for score in scores))
+    names, who = some_tasks(data, (score is not None and score > SUSPICIOUS_R2 for score in scores))
     if names:
         message = f"For {who}, the model fits suspiciously well (R² above {SUSPICIOUS_R2})."
-        yield Check("suspicious_fit", message, _why_too_good(record), tasks=names)
+        yield Check("suspicious_fit", message, _why_too_good(data), tasks=names)
 
-    missed = [summary.unexplained or 0 for summary in record.summaries]
-    names, who = some_tasks(record, (share >= TOO_MUCH for share in missed))
+    missed = [summary.unexplained or 0 for summary in data.summaries]
+    names, who = some_tasks(data, (share >= TOO_MUCH for share in missed))
     if names:
         message = (
             f"For {who}, the curves miss {percent(TOO_MUCH)} or more of what the model does (up to "
@@ -77,18 +77,18 @@ def _own_model_checks(record: Record) -> Iterator[Check]:
             "models can differ while their curves agree."
         )
         remedy = "Add the product or ratio that you suspect as a column, or compare on latent features."
-        if not all(validated(summary) for summary in record.summaries):
+        if not all(validated(summary) for summary in data.summaries):
             remedy += " A model of yours that has learnt noise by heart raises this check too."
         yield Check("interactions", message, remedy, tasks=names)
 
-    yield from _not_validated(record)
+    yield from _not_validated(data)
 
-    names, who = some_tasks(record, (loss and loss.of_the_mean == 0 for loss in losses))
+    names, who = some_tasks(data, (loss and loss.of_the_mean == 0 for loss in losses))
     if names:
         message = f"For {who}, the target never changes, so there is no response to compare."
         yield Check("constant_target", message, "Check those rows, or leave them out.", tasks=names)
 
-    names, who = some_tasks(record, (summary.rows < FEW_ROWS for summary in record.summaries))
+    names, who = some_tasks(data, (summary.rows < FEW_ROWS for summary in data.summaries))
     if names:
         message = (
             f"There are fewer than {FEW_ROWS} rows for {who}, so the curves are rough and look far from all others."
@@ -96,23 +96,23 @@ def _own_model_checks(record: Record) -> Iterator[Check]:
         yield Check("few_rows", message, "Add rows for them, or go by the intervals from resampling.", tasks=names)
 
 
-def _why_too_good(record: Record) -> str:
+def _why_too_good(data: StudyData) -> str:
     derived = "a feature gives the target away, or the target was interpolated or computed."
-    if record.columns.block is not None:
+    if data.columns.block is not None:
         return f"Check whether {derived}"
     return f"If rows of one visit are repeats, name the visit or time column as the block. Else check whether {derived}"
 
 
-def _not_validated(record: Record) -> Iterator[Check]:
-    if record.resamples is None:
-        names, who = some_tasks(record, (not validated(summary) for summary in record.summaries))
+def _not_validated(data: StudyData) -> Iterator[Check]:
+    if data.resamples is None:
+        names, who = some_tasks(data, (not validated(summary) for summary in data.summaries))
         cause = "has not been tested on rows that it has not seen"
         remedy = "Resample the study: that refits copies of the models."
     else:
-        names, who = some_tasks(record, (not refitted for refitted in record.resamples.validated))
+        names, who = some_tasks(data, (not refitted for refitted in data.resamples.validated))
         cause = "could not be fitted again, so nothing says how stable it is"
         remedy = "Give a scikit-learn style estimator for each, or let mtsim fit the models."
-    if not record.columns.targets:
+    if not data.columns.targets:
         remedy = "Name the target column, and run again with resamples."
     if names:
         message = (

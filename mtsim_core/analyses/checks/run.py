@@ -1,6 +1,6 @@
 """What may make a study mislead, under the weights in force. docs/trust.md lists the codes."""
 
-from mtsim_core._utils.caching import remembered
+from mtsim_core._utils.caching import memoize
 from mtsim_core.analyses.checks.coverage import coverage_checks
 from mtsim_core.analyses.checks.models import model_checks
 from mtsim_core.analyses.checks.signal import dominant_feature, no_signal
@@ -8,14 +8,14 @@ from mtsim_core.check import Check
 from mtsim_core.results.comparison import Comparison
 
 
-@remembered
-def checks_of(comparison: Comparison) -> tuple[Check, ...]:
+@memoize
+def run_checks(comparison: Comparison) -> tuple[Check, ...]:
     """Warnings before notes, and the gravest first."""
     found = [
         no_signal(comparison),
-        *model_checks(comparison.record),
+        *model_checks(comparison.data),
         dominant_feature(comparison),
         *coverage_checks(comparison),
-        *comparison.record.checks,
+        *comparison.data.checks,
     ]
     return tuple(sorted(filter(None, found), key=lambda check: check.level != "warning"))

@@ -13,47 +13,47 @@ DOMINANT = 0.9
 
 
 def no_signal(comparison: Comparison) -> Check | None:
-    record = comparison.record
+    data = comparison.data
     if comparison.has_signal:
         return None
-    if record.pooled and record.heterogeneity:
-        return _no_differences(comparison, record.heterogeneity)
-    if record.mostly_fails:
+    if data.pooled and data.heterogeneity:
+        return _no_differences(comparison, data.heterogeneity)
+    if data.mostly_fails:
         return Check(
             "no_signal",
-            f"No reliable signal is left: {record.failing_models:,} of the {len(record.tasks):,} models predict "
-            f"{record.target.name} no better than its mean, or barely (R² under {LEAST_R2}). Any pattern among them "
+            f"No reliable signal is left: {data.failing_models:,} of the {len(data.tasks):,} models predict "
+            f"{data.target.name} no better than its mean, or barely (R² under {LEAST_R2}). Any pattern among them "
             "may be noise.",
             "Add features that bear on the target, or more rows.",
         )
     return Check(
         "no_effect",
         "No reliable signal is left: the weighted features barely move the predictions "
-        f"({percent(comparison.weighted_effect)} of their spread, in the median {record.noun}). Any pattern in these "
+        f"({percent(comparison.weighted_effect)} of their spread, in the median {data.noun}). Any pattern in these "
         "distances may be noise.",
         "Give weight to features with a larger effect, or refit with the weighted features alone.",
-        features=tuple(record.feature_names[feature] for feature in np.flatnonzero(comparison.mean_weights)),
+        features=tuple(data.feature_names[feature] for feature in np.flatnonzero(comparison.mean_weights)),
     )
 
 
 def _no_differences(comparison: Comparison, found: Heterogeneity) -> Check:
-    record, caution = comparison.record, "Any pattern in these distances may be noise."
+    data, caution = comparison.data, "Any pattern in these distances may be noise."
     if found.differing.any():
         message = f"No reliable signal is left: there is no sign of a difference on the weighted features. {caution}"
-        features = tuple(record.feature_names[feature] for feature in np.flatnonzero(comparison.mean_weights))
+        features = tuple(data.feature_names[feature] for feature in np.flatnonzero(comparison.mean_weights))
         return Check(
-            "no_effect", message, f"Give weight to a feature on which {plural(record.noun)} differ.", features=features
+            "no_effect", message, f"Give weight to a feature on which {plural(data.noun)} differ.", features=features
         )
     if np.isnan(found.p).all():
-        verdict = f"Too few visits to tell whether {plural(record.noun)} differ, or too little change between them."
+        verdict = f"Too few visits to tell whether {plural(data.noun)} differ, or too little change between them."
     else:
-        verdict = differences_sentence(record)
+        verdict = differences_sentence(data)
     return Check("no_differences", f"{verdict} {caution}", "A small difference may show with more visits.")
 
 
 def dominant_feature(comparison: Comparison) -> Check | None:
     """Not where the user has set the weights by hand, or has left a single feature."""
-    names, weights = comparison.record.feature_names, comparison.mean_weights
+    names, weights = comparison.data.feature_names, comparison.mean_weights
     several = np.count_nonzero(comparison.weights.factors(names)) > 1
     if comparison.weights.mode == "replace" or not several or weights.max() <= DOMINANT:
         return None

@@ -42,7 +42,7 @@ def check_group_count(k: object, tasks: int) -> None:
         raise MtsimError(f"The number of groups is {k!r}; it must be a whole number from 1 to {tasks:,}.")
 
 
-def cheap_groups(points: Floats, k: int, seed: int) -> Ints:
+def k_means_groups(points: Floats, k: int, seed: int) -> Ints:
     """k-means, numbered from 1 for the largest group."""
     check_group_count(k, len(points))
     # Rounded, since k-means cannot tell apart curves that differ only by rounding error.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
-from mtsim_core._utils.caching import remembered
+from mtsim_core._utils.caching import memoize
 from mtsim_core.analyses.stability.intervals import noise_floors
 from mtsim_core.results.comparison import Comparison
 
@@ -35,17 +35,17 @@ class Outliers:
         return self.ranked[((self.score >= STANDS_OUT) & self.remote)[self.ranked]]
 
 
-@remembered
-def outliers_of(comparison: Comparison) -> Outliers:
+@memoize
+def score_outliers(comparison: Comparison) -> Outliers:
     """By distance alone the smallest tasks would always win, since their curves are the noisiest."""
-    record = comparison.record
-    few = int(np.clip((len(record.tasks) - 1) // 4, 1, NEIGHBOURS))
+    data = comparison.data
+    few = int(np.clip((len(data.tasks) - 1) // 4, 1, NEIGHBOURS))
     nearest = np.partition(np.where(comparison.comparable, comparison.distances, np.inf), few - 1, axis=1)[:, :few]
     distance = np.ma.masked_invalid(nearest).mean(axis=1).filled(np.nan)
     noise = noise_floors(comparison)
     measured = noise > 0
     resampled = bool(2 * measured.sum() > len(noise))
-    by_size = 1 / np.sqrt([summary.rows for summary in record.summaries])
+    by_size = 1 / np.sqrt([summary.rows for summary in data.summaries])
     noise = np.where(measured, noise, by_size * np.median((noise / by_size)[measured])) if resampled else by_size
     score = distance / np.hypot(noise, np.median(noise))
     remote = (comparison.closer_than(distance) <= 0.75) & (score > (1 if resampled else 0))

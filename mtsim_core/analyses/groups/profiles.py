@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
-from mtsim_core._utils.caching import remembered
+from mtsim_core._utils.caching import memoize
 from mtsim_core.cohort.selection_bias import SIGNIFICANCE, attribute_difference
 from mtsim_core.measure import normalised
 from mtsim_core.results.comparison import Comparison
@@ -21,17 +21,17 @@ class Profile:
     """In words, the attributes that differ from the rest by more than chance would give"""
 
 
-@remembered
-def profiles_of(comparison: Comparison, count: int, linkage: str) -> list[Profile]:
-    record, groups = comparison.record, comparison.grouping(linkage).groups(count)
+@memoize
+def profile_groups(comparison: Comparison, count: int, linkage: str) -> list[Profile]:
+    data, groups = comparison.data, comparison.grouping(linkage).groups(count)
     members = groups[:, None] == np.arange(1, count + 1)
-    excess = np.array([_excess(layer, members) for layer in record.distances]).T
+    excess = np.array([_excess(layer, members) for layer in data.distances]).T
     # Every attribute is tried on every group, so each test must be that much stricter (Bonferroni).
-    threshold = SIGNIFICANCE / max(len(record.attributes) * (count if count > 2 else 1), 1)
+    threshold = SIGNIFICANCE / max(len(data.attributes) * (count if count > 2 else 1), 1)
     # A task with too few visits falls into the largest group by default, and short records are often the sickest.
     attributes = {
-        name: tuple(None if short else value for value, short in zip(values, record.too_few, strict=True))
-        for name, values in record.attributes.items()
+        name: tuple(None if short else value for value, short in zip(values, data.too_few, strict=True))
+        for name, values in data.attributes.items()
     }
     profiles = []
     for number, inside in enumerate(members.T):

@@ -3,12 +3,16 @@
 import numpy as np
 
 from mtsim_core._utils.arrays import Floats, Ints
-from mtsim_core._utils.caching import remembered
-from mtsim_core.analyses.stability.resampled_distances import resampled_distances, resampled_weights, rivals_of
+from mtsim_core._utils.caching import memoize
+from mtsim_core.analyses.stability.resampled_distances import (
+    count_match_candidates,
+    resampled_distances,
+    resampled_weights,
+)
 from mtsim_core.measure import cut, symmetrised, tree, weighted_mean
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.pooled import PooledResult
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 SAME_GROUP = 0.75
 """The Jaccard index from which a resample's group counts as the same one."""
@@ -16,16 +20,16 @@ CLASS_DRAWS = 200
 MOST_CELLS_KEPT = 24_000_000
 
 
-@remembered
+@memoize
 def group_support(comparison: Comparison, count: int, linkage: str) -> Floats:
     """For each group, the share of resamples that find it again; NaN if a member is not validated."""
-    resamples = comparison.record.resamples
-    if comparison.record.pooled and comparison.shows_classes(count):
-        return _class_support(comparison.record.pooled)[:count]
+    resamples = comparison.data.resamples
+    if comparison.data.pooled and comparison.shows_classes(count):
+        return _class_support(comparison.data.pooled)[:count]
     if resamples is None or count < 2:
         return np.full(count, np.nan)
     all_groups = comparison.grouping(linkage).groups(count)
-    panel = _panel(comparison.record)[0]
+    panel = _panel(comparison.data)[0]
     members = all_groups[panel, None] == np.arange(1, count + 1)
     present = members.any(axis=0)
     found = np.zeros(count)
@@ -46,11 +50,11 @@ def _class_support(pooled: PooledResult) -> Floats:
     return ((drawn & members).sum(axis=1) >= SAME_GROUP * (drawn | members).sum(axis=1).clip(1)).mean(axis=0)
 
 
-@remembered
+@memoize
 def _trees(comparison: Comparison, linkage: str) -> list[Floats]:
-    assert comparison.record.resamples is not None
-    panel, layers = _panel(comparison.record)
-    weights = resampled_weights(comparison, comparison.record.resamples)[:, panel]
+    assert comparison.data.resamples is not None
+    panel, layers = _panel(comparison.data)
+    weights = resampled_weights(comparison, comparison.data.resamples)[:, panel]
     ratios = 1 if comparison.adjustment is None else comparison.adjustment[np.ix_(panel, panel)]
     return [
         tree(symmetrised(ratios * weighted_mean(each, weight)), linkage)
@@ -58,11 +62,11 @@ def _trees(comparison: Comparison, linkage: str) -> list[Floats]:
     ]
 
 
-@remembered
-def _panel(record: Record) -> tuple[Ints, Floats]:
+@memoize
+def _panel(data: StudyData) -> tuple[Ints, Floats]:
     """All tasks, or a sample where they are many, with their distances (resamples, features, tasks, tasks)."""
-    assert record.resamples is not None
-    cells_a_pair = len(record.resamples) * len(record.features) * rivals_of(record)
+    assert data.resamples is not None
+    cells_a_pair = len(data.resamples) * len(data.features) * count_match_candidates(data)
     size = max(int(np.sqrt(MOST_CELLS_KEPT / cells_a_pair)), 2)
-    panel = np.sort(np.random.default_rng(0).permutation(len(record.tasks))[:size])
-    return panel, resampled_distances(record, record.resamples, panel, None)
+    panel = np.sort(np.random.default_rng(0).permutation(len(data.tasks))[:size])
+    return panel, resampled_distances(data, data.resamples, panel, None)

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from mtsim_core._utils.arrays import Floats
-from mtsim_core._utils.caching import remembered
+from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import in_words
 from mtsim_core.analyses.stability.resampled_distances import resampled_distances, resampled_weights
 from mtsim_core.measure import weighted_mean
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.resamples import LEVEL, Resamples
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 NEAREST = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
+class DistanceIntervals:
     """One reference task against all. Each array is NaN where no claim can be made."""
 
     low: Floats
@@ -33,12 +33,12 @@ class Standing:
         return "the nearest" if self.nearest == 1 else f"among the {in_words(self.nearest)} nearest"
 
 
-@remembered
-def standing_of(comparison: Comparison, task: int) -> Standing | None:
-    resamples, count = comparison.record.resamples, len(comparison.record.tasks)
+@memoize
+def distance_intervals(comparison: Comparison, task: int) -> DistanceIntervals | None:
+    resamples, count = comparison.data.resamples, len(comparison.data.tasks)
     if resamples is None or not resamples.validated[task]:
         return None
-    layers = _from_one(comparison.record, task)
+    layers = _from_one(comparison.data, task)
     distances = weighted_mean(layers.transpose(1, 0, 2), resampled_weights(comparison, resamples)[:, task])
     floors = _floors(resamples, _weights_on_matches(comparison, task))
     noise = np.hypot(floors[task], floors)
@@ -52,16 +52,16 @@ def standing_of(comparison: Comparison, task: int) -> Standing | None:
     # Resampled curves carry their noise twice, which lengthens their distances, so only their scatter is used.
     low, middle, high = np.quantile(distances, [(1 - LEVEL) / 2, 0.5, (1 + LEVEL) / 2], axis=0)
     estimate, claim = comparison.distances[task], np.where(comparable & resamples.validated, np.ones(count), np.nan)
-    if comparison.record.pooled:  # posterior draws stand for the true curves, and need no such shift
+    if comparison.data.pooled:  # posterior draws stand for the true curves, and need no such shift
         low, high = np.minimum(low, estimate), np.maximum(high, estimate)
     else:
         low, high = np.maximum(estimate + low - middle, 0), estimate + high - middle
-    return Standing(low * claim, high * claim, among * claim, noise * claim, nearest)
+    return DistanceIntervals(low * claim, high * claim, among * claim, noise * claim, nearest)
 
 
 def _weights_on_matches(comparison: Comparison, task: int) -> Floats:
     """(tasks, features): the reference's weights, each on the feature that it is compared with in that task."""
-    own, matches = comparison.importances[task], comparison.record.matches
+    own, matches = comparison.importances[task], comparison.data.matches
     if matches is None:
         return np.broadcast_to(own, comparison.importances.shape)
     weights, (features, others) = np.zeros(comparison.importances.shape), np.nonzero(matches[:, task] >= 0)
@@ -69,12 +69,12 @@ def _weights_on_matches(comparison: Comparison, task: int) -> Floats:
     return weights
 
 
-@remembered
+@memoize
 def noise_floors(comparison: Comparison) -> Floats:
     """For each task, the distance that nine in ten of its own resamples stay within; NaN where it has none."""
-    resamples = comparison.record.resamples
+    resamples = comparison.data.resamples
     if resamples is None:
-        return np.full(len(comparison.record.tasks), np.nan)
+        return np.full(len(comparison.data.tasks), np.nan)
     return _floors(resamples, comparison.importances)
 
 
@@ -83,8 +83,8 @@ def _floors(resamples: Resamples, weights: Floats) -> Floats:
     return np.where(resamples.validated, np.quantile(own, LEVEL, axis=1), np.nan)
 
 
-@remembered
-def _from_one(record: Record, task: int) -> Floats:
+@memoize
+def _from_one(data: StudyData, task: int) -> Floats:
     """(resamples, features, tasks)"""
-    assert record.resamples is not None
-    return resampled_distances(record, record.resamples, np.arange(len(record.tasks)), np.array([task]))[:, :, 0]
+    assert data.resamples is not None
+    return resampled_distances(data, data.resamples, np.arange(len(data.tasks)), np.array([task]))[:, :, 0]

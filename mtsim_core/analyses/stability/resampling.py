@@ -11,13 +11,13 @@ from mtsim_core.cohort.tasks import Task
 from mtsim_core.errors import ModelError, MtsimError
 from mtsim_core.explain.bootstrap import Resampled, resample_model
 from mtsim_core.fitting.cohort_model import CohortModel
-from mtsim_core.fitting.context import Job
+from mtsim_core.fitting.context import FitContext
 from mtsim_core.limits import MEGABYTE, Limits
-from mtsim_core.measure import Curves, Ruler
+from mtsim_core.measure import CurveMetric, Curves
 from mtsim_core.models.step import Step
 from mtsim_core.progress import silent
 from mtsim_core.results.resamples import Resamples
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 RESAMPLES = 30
 FEWEST_RESAMPLES, MOST_RESAMPLES = 10, 1000
@@ -28,17 +28,17 @@ def check_resamples(count: object) -> None:
         raise MtsimError(f"resamples is {count!r}; it must be 0, or from {FEWEST_RESAMPLES} to {MOST_RESAMPLES:,}.")
 
 
-def with_resamples(job: Job, record: Record, count: int, joint: CohortModel | None) -> Record:
-    needed = 3 * count * record.curves.effect.nbytes // MEGABYTE
+def with_resamples(context: FitContext, data: StudyData, count: int, model: CohortModel | None) -> StudyData:
+    needed = 3 * count * data.curves.effect.nbytes // MEGABYTE
     Limits.read().enforce("max_memory_mb", needed, f"{count:,} resamples would need about {needed:,} MB of memory")
-    outcomes = joint.resamples(count, job.progress) if joint else {}
-    if alone := [task for task in _tasks(job, record) if task.name not in outcomes]:
-        outcomes |= job.take(_step(count), "Resampling", alone)
-    effect = np.repeat(record.curves.effect[None], count, axis=0)
-    importances = np.repeat(record.importances[None], count, axis=0)
-    summaries, validated = list(record.summaries), []
-    for task, outcome in enumerate(map(outcomes.__getitem__, record.tasks)):
-        validated.append(_fits(outcome, record.curves[task], count))
+    outcomes = model.resamples(count, context.progress) if model else {}
+    if alone := [task for task in _tasks(context, data) if task.name not in outcomes]:
+        outcomes |= context.take(_step(count), "Resampling", alone)
+    effect = np.repeat(data.curves.effect[None], count, axis=0)
+    importances = np.repeat(data.importances[None], count, axis=0)
+    summaries, validated = list(data.summaries), []
+    for task, outcome in enumerate(map(outcomes.__getitem__, data.tasks)):
+        validated.append(_fits(outcome, data.curves[task], count))
         if not validated[-1] or outcome.effect is None:
             continue
         summary = summaries[task]
@@ -47,17 +47,17 @@ def with_resamples(job: Job, record: Record, count: int, joint: CohortModel | No
             importances[:, task] = outcome.importances
         if summary.loss is not None and summary.loss.basis == "on the given rows" and outcome.loss is not None:
             summaries[task] = replace(summary, loss=outcome.loss)
-    resamples = Resamples(tuple(validated), effect, importances, _noise(job, record, effect))
-    return replace(record, summaries=tuple(summaries), resamples=resamples)
+    resamples = Resamples(tuple(validated), effect, importances, _noise(context, data, effect))
+    return replace(data, summaries=tuple(summaries), resamples=resamples)
 
 
 def _step(count: int) -> Step:
     return Step(partial(resample_model, count=count), Resampled, effort=count)
 
 
-def _tasks(job: Job, record: Record) -> list[Task]:
-    by_name = {task.name: task for task in job.cohort.tasks}
-    return [by_name[name] for name in record.tasks]
+def _tasks(context: FitContext, data: StudyData) -> list[Task]:
+    by_name = {task.name: task for task in context.cohort.tasks}
+    return [by_name[name] for name in data.tasks]
 
 
 def _fits(outcome: Resampled | ModelError, curves: Curves, count: int) -> bool:
@@ -71,32 +71,31 @@ def _fits(outcome: Resampled | ModelError, curves: Curves, count: int) -> bool:
     )
 
 
-def _noise(job: Job, record: Record, effect: np.ndarray) -> np.ndarray:
-    noise, effect = np.empty(effect.shape[:-1]), record.as_measured(effect)
+def _noise(context: FitContext, data: StudyData, effect: np.ndarray) -> np.ndarray:
+    noise, effect = np.empty(effect.shape[:-1]), data.as_measured(effect)
     calls = (
-        (task, partial(_from_own, record.measured[task], effect[:, task], record.ruler))
-        for task in range(len(record.tasks))
+        (task, partial(_from_own, data.measured[task], effect[:, task], data.metric)) for task in range(len(data.tasks))
     )
-    for task, distances in job.workers.each(calls, "in turn"):
+    for task, distances in context.workers.each(calls, "in turn"):
         noise[:, task] = distances
     return noise
 
 
-def _from_own(own: Curves, effect: np.ndarray, ruler: Ruler) -> np.ndarray:
+def _from_own(own: Curves, effect: np.ndarray, metric: CurveMetric) -> np.ndarray:
     """(resamples, features): the distance from one task to each of its resamples, as if that were another task."""
     together = Curves(*np.broadcast_arrays(own.edges, np.concatenate([own.effect[None], effect]), own.share))
-    return ruler.distances(together, np.array([0]))[:, 0, 1:].T
+    return metric.distances(together, np.array([0]))[:, 0, 1:].T
 
 
-def resampling_seconds(job: Job, record: Record, count: int, joint: CohortModel | None) -> float:
+def resampling_seconds(context: FitContext, data: StudyData, count: int, model: CohortModel | None) -> float:
     """From two resamples each of a small, a middling and a large task; or from one of a joint model."""
-    if joint:
-        job.progress("Estimating the time", 0, 1)
+    if model:
+        context.progress("Estimating the time", 0, 1)
         started = time.perf_counter()
-        joint.resamples(1, silent)
+        model.resamples(1, silent)
         return count * (time.perf_counter() - started)
-    tasks = sorted(_tasks(job, record), key=lambda task: len(task.values))
+    tasks = sorted(_tasks(context, data), key=lambda task: len(task.values))
     pilots = [tasks[place] for place in sorted({len(tasks) * sixth // 6 for sixth in (1, 3, 5)})]
-    outcomes = job.take(_step(2), "Estimating the time", pilots).values()
+    outcomes = context.take(_step(2), "Estimating the time", pilots).values()
     each = np.mean([outcome.seconds if isinstance(outcome, Resampled) else 0 for outcome in outcomes])
-    return float(each * count * len(tasks) / min(job.workers.cores, len(tasks)))
+    return float(each * count * len(tasks) / min(context.workers.cores, len(tasks)))

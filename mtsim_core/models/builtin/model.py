@@ -14,14 +14,14 @@ from mtsim_core.model_kinds import MODEL_KINDS
 from mtsim_core.models.builtin.estimators import Problem
 from mtsim_core.models.ordering import column_order
 from mtsim_core.models.predictor import Predictor
-from mtsim_core.models.tree_ensembles import trees_of
+from mtsim_core.models.tree_ensembles import extract_trees
 from mtsim_core.settings import Settings
 
 RESOLUTION = 2.0**-20
 
 
 @dataclass(frozen=True, eq=False)
-class Encoding:
+class RobustScaling:
     """Frees values of their units, so that days or years, points or percent give the same model."""
 
     columns: list[int]
@@ -30,7 +30,7 @@ class Encoding:
     snapped: bool
 
     @classmethod
-    def of(cls, values: Floats, y: Floats, *, snapped: bool) -> "Encoding":
+    def of(cls, values: Floats, y: Floats, *, snapped: bool) -> "RobustScaling":
         distinct = [np.unique(column[~np.isnan(column)]) for column in values.T]
         columns = [index for index in column_order(values, y) if len(distinct[index]) > 1]
         # Medians of the distinct values: one wild reading must not squeeze the others together.
@@ -47,7 +47,7 @@ class Encoding:
 class Fit:
     """What fitting found. The model predicts `level + scale * estimator`, which is `Trees` or scikit-learn's."""
 
-    encoding: Encoding
+    encoding: RobustScaling
     estimator: Any
     level: float
     scale: float
@@ -55,7 +55,7 @@ class Fit:
     out_of_bag: Floats | None
 
 
-class FittedModel(Predictor):
+class BuiltinModel(Predictor):
     """Fitted to the task's `rows`, or to all of them, with their `weights`, unless that `fit` was kept from before."""
 
     origin = "fitted"
@@ -85,8 +85,8 @@ class FittedModel(Predictor):
         result[:, encoding.columns] = self.fit.scale * trees.differences(*map(encoding, (values, lower, upper)))
         return result
 
-    def refit(self, rows: Ints) -> "FittedModel":
-        return FittedModel(*self._context, rows)
+    def refit(self, rows: Ints) -> "BuiltinModel":
+        return BuiltinModel(*self._context, rows)
 
     def own_importances(self) -> Floats | None:
         return self.fit.importances
@@ -98,7 +98,7 @@ class FittedModel(Predictor):
 def _fit(task: Task, schema: Schema, settings: Settings, rows: Ints | None, weights: Floats | None) -> Fit:
     assert task.y is not None
     values, y = (task.values, task.y) if rows is None else (task.values[rows], task.y[rows])
-    encoding = Encoding.of(values, y, snapped=settings.model != "linear")
+    encoding = RobustScaling.of(values, y, snapped=settings.model != "linear")
     estimator = DummyRegressor()
     if encoding.columns and y.min() < y.max():
         categorical = [schema.features[index].categorical for index in encoding.columns]
@@ -118,7 +118,9 @@ def _fit(task: Task, schema: Schema, settings: Settings, rows: Ints | None, weig
         importances = np.zeros(len(schema.features))
         importances[encoding.columns] = own
     unseen = getattr(estimator, "oob_prediction_", None)
-    trees = trees_of(estimator, int(is_classifier(estimator)), inputs, lambda few: _predict(estimator, inputs[few]))
+    trees = extract_trees(
+        estimator, int(is_classifier(estimator)), inputs, lambda few: _predict(estimator, inputs[few])
+    )
     return Fit(
         encoding, trees or estimator, level, scale, importances, None if unseen is None else level + scale * unseen
     )

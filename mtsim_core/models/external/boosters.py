@@ -11,13 +11,13 @@ from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.extras import optional
 
 
-def library_of(model: object) -> str:
+def library_name(model: object) -> str:
     return type(model).__module__.partition(".")[0]
 
 
 def native(model: Any) -> Any:
     """`model`, wrapped if it is a bare booster."""
-    wrapper = {"xgboost": XGBoostBooster, "lightgbm": LightGBMBooster}.get(library_of(model))
+    wrapper = {"xgboost": XGBoostBooster, "lightgbm": LightGBMBooster}.get(library_name(model))
     return wrapper(model) if wrapper and type(model).__name__ == "Booster" else model
 
 

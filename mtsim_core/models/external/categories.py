@@ -11,20 +11,20 @@ from pandas.api import types
 from mtsim_core._utils.wording import listing
 from mtsim_core.cohort.encoding import class_key
 from mtsim_core.errors import ModelError
-from mtsim_core.models.external.boosters import LightGBMBooster, XGBoostBooster, library_of
-from mtsim_core.models.external.inspection import stages_of
+from mtsim_core.models.external.boosters import LightGBMBooster, XGBoostBooster, library_name
+from mtsim_core.models.external.inspection import list_stages
 
 Categories = dict[str, pd.Index]
 
 
 def training_categories(model: Any, frame: pd.DataFrame, columns: list[str]) -> Categories:
     """For each of the `columns`, the model's input, that must be restored: its categories as they were."""
-    first, *rest = stages_of(model)
+    first, *rest = list_stages(model)
     if rest:
         return {}
-    if library_of(first) == "lightgbm" or isinstance(first, LightGBMBooster):
+    if library_name(first) == "lightgbm" or isinstance(first, LightGBMBooster):
         found = _of_lightgbm(first.booster_, frame[columns])
-    elif library_of(first) == "xgboost" or isinstance(first, XGBoostBooster):
+    elif library_name(first) == "xgboost" or isinstance(first, XGBoostBooster):
         found = _of_xgboost(first.get_booster(), frame[columns])
     else:
         return {}

@@ -12,17 +12,17 @@ def is_model(candidate: object) -> bool:
     return not isinstance(candidate, type) and (hasattr(candidate, "predict") or callable(candidate))
 
 
-def stages_of(model: Any) -> list[Any]:
+def list_stages(model: Any) -> list[Any]:
     """A search's winner or a pipeline's steps, flattened; the last one predicts."""
     if hasattr(model, "best_estimator_"):
-        return stages_of(model.best_estimator_)
+        return list_stages(model.best_estimator_)
     if isinstance(getattr(model, "steps", None), list):
-        return [stage for _, step in model.steps if step not in (None, "passthrough") for stage in stages_of(step)]
+        return [stage for _, step in model.steps if step not in (None, "passthrough") for stage in list_stages(step)]
     return [model]
 
 
-def kind_of(model: Any) -> str:
-    last = stages_of(model)[-1]
+def describe_model(model: Any) -> str:
+    last = list_stages(model)[-1]
     name = type(last).__name__ if hasattr(last, "predict") else "function"
     return name if last is model else f"{name} in a {type(model).__name__}"
 
@@ -35,7 +35,7 @@ def class_lists(model: Any) -> list[list[str]]:
     return [[label(name) for name in output] for output in (classes if np.ndim(classes[0]) else [classes])]
 
 
-def classes_of(model: Any) -> tuple[str, ...]:
+def list_classes(model: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for output in class_lists(model) for name in output))
 
 
@@ -48,7 +48,7 @@ def input_names(model: Any) -> list[str] | None:
 
 def importances_by_column(model: Any, columns: list[str]) -> dict[str, float] | None:
     """`feature_importances_`, unless a step before the last makes columns of its own."""
-    *before, last = stages_of(model)
+    *before, last = list_stages(model)
     own: Floats | None = getattr(last, "feature_importances_", None)
     if own is None:
         return None

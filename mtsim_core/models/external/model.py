@@ -13,13 +13,13 @@ from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import listing
 from mtsim_core.check import Check
 from mtsim_core.cohort.tasks import Schema, Task
-from mtsim_core.errors import ModelError, cause_of
+from mtsim_core.errors import ModelError, describe_error
 from mtsim_core.models.external.decoding import Decoder
 from mtsim_core.models.external.input_columns import candidate_inputs
-from mtsim_core.models.external.inspection import importances_by_column, input_names, is_model, kind_of
+from mtsim_core.models.external.inspection import describe_model, importances_by_column, input_names, is_model
 from mtsim_core.models.external.outputs import Output
 from mtsim_core.models.predictor import Predictor
-from mtsim_core.models.tree_ensembles import is_tree_ensemble, trees_of
+from mtsim_core.models.tree_ensembles import extract_trees, is_tree_ensemble
 from mtsim_core.settings import Settings
 
 TRIAL_ROWS = 8
@@ -27,7 +27,7 @@ FEWEST_CELLS_FOR_TREES = 5000
 """Below this, predicting is over before the compiled walk is loaded."""
 
 
-class GivenModel(Predictor):
+class ExternalModel(Predictor):
     """An estimator, or a function of a DataFrame. A `shared` one serves other tasks too."""
 
     origin = "given"
@@ -35,7 +35,7 @@ class GivenModel(Predictor):
     def __init__(self, model: Any, task: Task, schema: Schema, settings: Settings, *, shared: bool = False) -> None:
         if not is_model(model):
             raise ModelError(f"This is a {type(model).__name__}, not a model: it has no predict method.")
-        self.kind = kind_of(model)
+        self.kind = describe_model(model)
         self._model, self._task, self._schema, self._settings, self._shared = model, task, schema, settings, shared
         self._output = Output(model, task.name, schema)
         self._names = input_names(model)
@@ -94,7 +94,7 @@ class GivenModel(Predictor):
         except (ModelError, MemoryError):
             raise
         except Exception as error:
-            raise ModelError(f"The model could not predict ({cause_of(error)}).") from error
+            raise ModelError(f"The model could not predict ({describe_error(error)}).") from error
         if not np.isfinite(predictions).all():
             raise ModelError("The model returned NaN or infinity in place of a prediction.")
         return predictions
@@ -104,10 +104,10 @@ class GivenModel(Predictor):
         frame, column = other.frame.copy(deep=False), self._schema.columns.task
         if column is not None:  # a model for all tasks reads there whose model it is
             frame[column] = self._task.frame[column].iloc[np.zeros(len(frame), np.intp)].array
-        twin = copy(self)
-        twin._task = replace(other, name=self._task.name, frame=frame)
-        twin._choose_inputs()
-        return twin.predict(other.values, np.arange(len(other.values)))
+        copied = copy(self)
+        copied._task = replace(other, name=self._task.name, frame=frame)
+        copied._choose_inputs()
+        return copied.predict(other.values, np.arange(len(other.values)))
 
     def differences(self, values: Floats, lower: Floats, upper: Floats) -> Floats:
         walked = self._walked(values, lower, upper) if values.size >= FEWEST_CELLS_FOR_TREES else None
@@ -122,7 +122,7 @@ class GivenModel(Predictor):
         if not all(dtype.kind in "biuf" for dtype in frame.dtypes):
             return None
         own = frame.to_numpy(float, na_value=np.nan)
-        if (trees := trees_of(self._model, chosen, own, lambda few: self.predict(values[few], few))) is None:
+        if (trees := extract_trees(self._model, chosen, own, lambda few: self.predict(values[few], few))) is None:
             return None
         bounds = (self._decoder.frame(np.where(np.isnan(bound), values, bound), rows) for bound in (lower, upper))
         low, high = (bound.to_numpy(float, na_value=np.nan) for bound in bounds)
@@ -138,23 +138,23 @@ class GivenModel(Predictor):
             return None
         return self._decoder.by_feature(np.array([own.get(name, 0.0) for name in names]))
 
-    def refit(self, rows: Ints) -> "GivenModel | None":
+    def refit(self, rows: Ints) -> "ExternalModel | None":
         task, roles = self._task, self._schema.columns
         if self._shared or task.y is None or task.frame is None or not hasattr(self._model, "get_params"):
             return None
         labels = task.frame[task.name if roles.task is None else roles.targets[0]]
         y = self._output.as_the_model_knows(labels.take(rows)) if self._output.classifies else task.y[rows]
-        twin = copy(self)
+        copied = copy(self)
         try:
-            twin._model = clone(self._model)
-            unseeded = [k for k, v in twin._model.get_params().items() if k.endswith("random_state") and v is None]
-            twin._model.set_params(**dict.fromkeys(unseeded, self._settings.seed))
-            twin._model.fit(self._inputs(task.values[rows], rows), y)
+            copied._model = clone(self._model)
+            unseeded = [k for k, v in copied._model.get_params().items() if k.endswith("random_state") and v is None]
+            copied._model.set_params(**dict.fromkeys(unseeded, self._settings.seed))
+            copied._model.fit(self._inputs(task.values[rows], rows), y)
         except MemoryError:
             raise
         except Exception:  # it needs something that only its author has, such as a validation set
             return None
-        if twin._model is self._model:  # a FrozenEstimator is its own clone, and learns nothing
+        if copied._model is self._model:  # a FrozenEstimator is its own clone, and learns nothing
             return None
-        twin._output = Output(twin._model, task.name, self._schema, self._output.numbering)
-        return twin
+        copied._output = Output(copied._model, task.name, self._schema, self._output.numbering)
+        return copied

@@ -6,7 +6,7 @@ from mtsim_core.presentation.charts.contributions import contributions
 from mtsim_core.presentation.charts.donors import data_and_response, donors
 from mtsim_core.presentation.charts.gains import bound, gains
 from mtsim_core.presentation.charts.group_curves import group_curves
-from mtsim_core.presentation.charts.heatmap import matrix, orders_of, places_of
+from mtsim_core.presentation.charts.heatmap import list_orders, matrix, order_tasks
 from mtsim_core.presentation.charts.model_errors import model_errors
 from mtsim_core.presentation.charts.overlay import FEATURES_A_PAGE, neighbourhood, pair_curves
 from mtsim_core.presentation.charts.ranking import ranking
@@ -28,12 +28,12 @@ __all__ = [
     "gains",
     "group_curves",
     "learnt_matrix",
+    "list_orders",
     "matrix",
     "model_errors",
     "neighbourhood",
-    "orders_of",
+    "order_tasks",
     "pair_curves",
-    "places_of",
     "ranking",
     "shared_features",
     "task_map",

@@ -4,14 +4,14 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import plural
-from mtsim_core.analyses.borrowing.weights import Lending, options_in_words, training_of
+from mtsim_core.analyses.borrowing.weights import BorrowingWeights, options_in_words, require_training
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
 from mtsim_core.presentation.charts.heatmap import LABEL_PIXELS, MOST_LABELS, ticks
 from mtsim_core.presentation.charts.heatmap_cells import Side, block_means
 from mtsim_core.presentation.exports.borrowing import square_table
 from mtsim_core.presentation.text.borrowing import OPPOSITE
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 # Warm, where distances are blue and green.
 NONE_TO_MUCH = ("#fffaf3", "#fdd49e", "#fc8d59", "#d7301f", "#7f0000")
@@ -19,32 +19,32 @@ OWN = ("#e6e9ed", "#39424e")
 
 
 def coefficient_matrix(
-    lending: Lending, places: Ints, *, zoom: tuple[range, range] | None = None, height: int | None = None
+    borrowing: BorrowingWeights, places: Ints, *, zoom: tuple[range, range] | None = None, height: int | None = None
 ) -> Chart:
     """`places` is the order of the tasks."""
-    record, tasks = lending.record, tuple(lending.record.tasks[task] for task in places)
-    shares = lending.shares[np.ix_(places, places)]
-    figure = _figure(record.noun, tasks, shares, zoom, height)
+    data, tasks = borrowing.data, tuple(borrowing.data.tasks[task] for task in places)
+    shares = borrowing.shares[np.ix_(places, places)]
+    figure = _figure(data.noun, tasks, shares, zoom, height)
     guide = (
-        f"{_guide(record.noun, figure)} A donor gets more where the borrower's model predicts its rows well, level "
+        f"{_guide(data.noun, figure)} A donor gets more where the borrower's model predicts its rows well, level "
         "included, and where those rows lie near the borrower's own. A larger κ1 spreads the weight over more donors, "
-        f"and a larger κ2 keeps it to those with alike rows. Here {options_in_words(lending.settings)} are used. The "
+        f"and a larger κ2 keeps it to those with alike rows. Here {options_in_words(borrowing.settings)} are used. The "
         "order is that of the heatmap of distances."
     )
-    return Chart(f"From whom should each {record.noun} borrow?", guide, figure, lambda: square_table(tasks, shares))
+    return Chart(f"From whom should each {data.noun} borrow?", guide, figure, lambda: square_table(tasks, shares))
 
 
-def learnt_matrix(record: Record, places: Ints) -> Chart:
-    training = training_of(record)
-    rank = {record.tasks[task]: place for place, task in enumerate(places)}
+def learnt_matrix(data: StudyData, places: Ints) -> Chart:
+    training = require_training(data)
+    rank = {data.tasks[task]: place for place, task in enumerate(places)}
     order = np.argsort([rank.get(name, len(rank)) for name in training.tasks])
     tasks, shares = tuple(training.tasks[task] for task in order), training.coefficients[np.ix_(order, order)]
-    figure = _figure(record.noun, tasks, shares, None, None)
+    figure = _figure(data.noun, tasks, shares, None, None)
     del figure["layout"]["meta"]  # a zoom in the address is of all the study's tasks
     for axis in ("xaxis", "yaxis"):
         figure["layout"][axis]["fixedrange"] = True
-    guide = f"{_guide(record.noun, figure)} These were learnt in training, so no slider changes them."
-    question = f"From whom did the network let each {record.noun} borrow?"
+    guide = f"{_guide(data.noun, figure)} These were learnt in training, so no slider changes them."
+    question = f"From whom did the network let each {data.noun} borrow?"
     return Chart(question, guide, figure, lambda: square_table(tasks, shares))
 
 

@@ -7,19 +7,19 @@ from mtsim_core.api.study import Study
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart
 from mtsim_core.results.comparison import Comparison
-from mtsim_core.results.matched_curves import match_of
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.matched_curves import matched_feature
+from mtsim_core.results.study_data import StudyData
 
 MOST_BARS = 10
 
 
 def contributions(comparison: Comparison, task: int, other: int) -> Chart:
-    record, breakdown = comparison.record, comparison.breakdown(task)
+    data, breakdown = comparison.data, comparison.breakdown(task)
     parts, order = breakdown.contribution[other], comparison.listed(task, other)
     shown, rest = (order, order[:0]) if len(order) <= MOST_BARS else np.split(order, [MOST_BARS - 1])
-    names = [_named(record, task, other, feature) for feature in shown] + [f"{len(rest)} others"] * bool(len(rest))
+    names = [_named(data, task, other, feature) for feature in shown] + [f"{len(rest)} others"] * bool(len(rest))
     values = np.append(parts[shown], [parts[rest].sum()] * bool(len(rest)))
-    colours = style.feature_colours(record)
+    colours = style.feature_colours(data)
     bars = {
         "type": "bar",
         "orientation": "h",
@@ -47,7 +47,7 @@ def contributions(comparison: Comparison, task: int, other: int) -> Chart:
         bargap=0.35,
     )
     guide = "A feature contributes the distance between its curves, times its weight. The bars sum to the total."
-    pair = record.tasks[task], record.tasks[other]
+    pair = data.tasks[task], data.tasks[other]
     return Chart(
         "What sets them apart?",
         guide,
@@ -56,8 +56,8 @@ def contributions(comparison: Comparison, task: int, other: int) -> Chart:
     )
 
 
-def _named(record: Record, task: int, other: int, feature: int) -> str:
-    names, match = record.feature_names, match_of(record, task, other, feature)
+def _named(data: StudyData, task: int, other: int, feature: int) -> str:
+    names, match = data.feature_names, matched_feature(data, task, other, feature)
     if match == feature:
         return style.text(names[feature], 24)
     return f"{style.text(names[feature], 14)} → {style.text(names[match], 14)}"

@@ -5,7 +5,7 @@ import pandas as pd
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import percent, rounded
-from mtsim_core.analyses.borrowing.weights import DIVERGENCES, Lending
+from mtsim_core.analyses.borrowing.weights import DIVERGENCES, BorrowingWeights
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
 from mtsim_core.results.comparison import Comparison
@@ -20,14 +20,14 @@ MEANINGS = {
 }
 
 
-def donors(lending: Lending, comparison: Comparison, task: int) -> Chart:
-    record, shares, distances = lending.record, lending.shares[task], comparison.distances[task]
-    lenders = lending.donors(task)[:LISTED]
+def donors(borrowing: BorrowingWeights, comparison: Comparison, task: int) -> Chart:
+    data, shares, distances = borrowing.data, borrowing.shares[task], comparison.distances[task]
+    lenders = borrowing.donors(task)[:LISTED]
     nearest = comparison.ranked(task)[: min(comparison.comparable[task].sum(), LISTED)]
     both, rows = set(lenders) & set(nearest), max(len(lenders) + 1, len(nearest))
 
     def bars(others: Ints, values: Floats, readings: list[str], shade: str, side: str) -> Spec:
-        names = [f"{style.named(record, other)} (mean {rounded(record.means[other])})" for other in others]
+        names = [f"{style.named(data, other)} (mean {rounded(data.means[other])})" for other in others]
         words = [
             f"{f'<b>{name}</b>' if other in both else name}{', itself' * bool(other == task)}: {reading}"
             for other, name, reading in zip(others, names, readings, strict=True)
@@ -66,27 +66,30 @@ def donors(lending: Lending, comparison: Comparison, task: int) -> Chart:
         bargap=0.3,
     )
     guide = (
-        f"On the left is whose rows would help this {record.noun}'s model; on the right, who responds most alike. "
+        f"On the left is whose rows would help this {data.noun}'s model; on the right, who responds most alike. "
         f"Names on both sides are bold. The lists can differ: a donor must be at about the same level of "
-        f"{record.target.label}, which the distance ignores."
+        f"{data.target.label}, which the distance ignores."
     )
 
     def table() -> pd.DataFrame:
-        columns = {"task": record.tasks, "coefficient": shares, "loss": lending.found.losses[task]}
-        columns |= {"divergence": lending.found.divergences(lending.settings.divergence)[task], "distance": distances}
+        columns = {"task": data.tasks, "coefficient": shares, "loss": borrowing.found.losses[task]}
+        columns |= {
+            "divergence": borrowing.found.divergences(borrowing.settings.divergence)[task],
+            "distance": distances,
+        }
         return pd.DataFrame(columns).take(np.argsort(-shares, kind="stable"))
 
-    question = f"Who would help {record.called(task)}, and who responds like it?"
+    question = f"Who would help {data.called(task)}, and who responds like it?"
     return Chart(question, guide, {"data": traces, "layout": layout}, table)
 
 
-def data_and_response(lending: Lending, comparison: Comparison) -> Chart:
-    record, kind = lending.record, "wasserstein" if lending.settings.divergence == "wasserstein" else "h"
-    apart = lending.found.divergences(kind)
+def data_and_response(borrowing: BorrowingWeights, comparison: Comparison) -> Chart:
+    data, kind = borrowing.data, "wasserstein" if borrowing.settings.divergence == "wasserstein" else "h"
+    apart = borrowing.found.divergences(kind)
     ones, others = np.nonzero(np.triu(comparison.comparable & comparison.comparable.T & ~np.isnan(apart)))
     x, y = apart[ones, others], comparison.symmetric[ones, others]
     drawn = np.sort(np.random.default_rng(0).permutation(len(x))[:MOST_PAIRS])
-    names, pairs = [style.text(name, 22) for name in record.tasks], np.column_stack([ones, others])[drawn].tolist()
+    names, pairs = [style.text(name, 22) for name in data.tasks], np.column_stack([ones, others])[drawn].tolist()
     dots = {
         "type": "scatter",
         "mode": "markers",
@@ -99,10 +102,10 @@ def data_and_response(lending: Lending, comparison: Comparison) -> Chart:
         "cliponaxis": False,
     }
     corners = [
-        {"text": f"<b>{data} in data, {response} in response</b>", "showarrow": False, "font": {"color": style.MUTED}}
+        {"text": f"<b>{rows} in data, {response} in response</b>", "showarrow": False, "font": {"color": style.MUTED}}
         | {"xref": "paper", "yref": "paper", "x": across, "y": up}
         | {"xanchor": ("left", "right")[across], "yanchor": ("top", "bottom")[up], "yshift": (-22, 4)[up]}
-        for across, data in enumerate(["alike", "different"])
+        for across, rows in enumerate(["alike", "different"])
         for up, response in enumerate(["alike", "different"])
     ]
     few = f"; {len(drawn):,} of {len(x):,} pairs, at random" * (len(drawn) < len(x))
@@ -114,7 +117,7 @@ def data_and_response(lending: Lending, comparison: Comparison) -> Chart:
         xaxis=style.axis(title=style.title(caption), range=[-0.02 * widest, 1.02 * widest]),
         yaxis=style.axis(title=style.title("distance between responses"), range=[0, 1.04 * y.max(initial=0) or 1]),
         annotations=corners,
-        meta={"tasks": list(record.tasks), "kind": "pairs"},
+        meta={"tasks": list(data.tasks), "kind": "pairs"},
     )
     guide = (
         "Each point is a pair. Further right, their rows lie further apart, whatever the target; higher up, they "
@@ -123,7 +126,7 @@ def data_and_response(lending: Lending, comparison: Comparison) -> Chart:
     )
 
     def table() -> pd.DataFrame:
-        tasks = np.array(record.tasks, object)
+        tasks = np.array(data.tasks, object)
         return pd.DataFrame({"task": tasks[ones], "other": tasks[others], "divergence": x, "distance": y})
 
     return Chart("Do those with alike data also respond alike?", guide, {"data": [dots], "layout": layout}, table)

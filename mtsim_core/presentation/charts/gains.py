@@ -4,12 +4,12 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import plural, rounded
-from mtsim_core.analyses.borrowing.weights import Lending, borrowing_of
+from mtsim_core.analyses.borrowing.weights import BorrowingWeights, require_borrowing
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
 from mtsim_core.presentation.exports.borrowing import bound_table, gains_table
 from mtsim_core.presentation.text.borrowing import error_ratios
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 MOST_LABELS, FARTHEST = 50, 8
 SPECIAL_TICKS = {1 / FARTHEST: f"≤ 1/{FARTHEST}", 1: "alone", FARTHEST: f"≥ {FARTHEST}×"}
@@ -20,15 +20,15 @@ MARKS = {
 }
 
 
-def gains(record: Record) -> Chart:
-    found, ratios = borrowing_of(record), error_ratios(record)
+def gains(data: StudyData) -> Chart:
+    found, ratios = require_borrowing(data), error_ratios(data)
     order = np.argsort(ratios[:, 1], kind="stable")[: np.count_nonzero(~np.isnan(ratios[:, 1]))]
     heights, verdicts = ratios[order].clip(1 / FARTHEST, FARTHEST), np.array(found.verdicts)[order]
 
     def dots(name: str, places: Ints, values: Floats, marker: Spec) -> Spec:
         readings = [
             "{}<br>error alone {}, pooled {}, borrowing {}".format(
-                style.named(record, task), *map(rounded, found.errors[task])
+                style.named(data, task), *map(rounded, found.errors[task])
             )
             for task in order[places]
         ]
@@ -47,7 +47,7 @@ def gains(record: Record) -> Chart:
     low, high = np.log10([heights.min(initial=0.8), heights.max(initial=1.25)]).tolist()
     steps = [0.125, 0.25, 0.5, 1, 2, 4, 8] if high - low > 0.6 else [0.33, 0.5, 0.67, 0.8, 1, 1.25, 1.5, 2, 3]
     layout = _by_task(
-        record,
+        data,
         order,
         "from the largest gain to the largest loss",
         style.axis(
@@ -60,51 +60,51 @@ def gains(record: Record) -> Chart:
     )
     line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1, "layer": "above"}
     layout["shapes"] = [line | {"line": {"color": style.MUTED, "width": 1}}]
-    measure = "root mean squared error" if record.target.chosen is None else "Brier score"
+    measure = "root mean squared error" if data.target.chosen is None else "Brier score"
     guide = (
-        f"Each {record.noun}'s model was fitted three ways and tried on rows that it had not seen: on its own rows "
+        f"Each {data.noun}'s model was fitted three ways and tried on rows that it had not seen: on its own rows "
         f"alone, on everyone's pooled, and on rows weighted by its coefficients. Under the line, the {measure} is "
         f"lower than alone. Ratios past {FARTHEST} times either way are drawn at that."
     )
-    return Chart("Would borrowing help?", guide, {"data": traces, "layout": layout}, lambda: gains_table(record))
+    return Chart("Would borrowing help?", guide, {"data": traces, "layout": layout}, lambda: gains_table(data))
 
 
-def bound(lending: Lending) -> Chart:
-    record, settings = lending.record, lending.settings
-    terms = lending.found.bound(settings) * [1, settings.kappa1, settings.kappa2]
+def bound(borrowing: BorrowingWeights) -> Chart:
+    data, settings = borrowing.data, borrowing.settings
+    terms = borrowing.found.bound(settings) * [1, settings.kappa1, settings.kappa2]
     # By each task's own loss, so that bars keep their places while a slider moves.
-    order = np.argsort(lending.found.losses.diagonal(), kind="stable")
+    order = np.argsort(borrowing.found.losses.diagonal(), kind="stable")
     names = ["weighted loss", "κ1 × norm of the coefficients", "κ2 × weighted divergence"]
     traces: list[Spec] = [
         {
             "type": "bar",
             "name": name,
             "y": terms[order, term],
-            "text": [style.named(record, task) for task in order],
+            "text": [style.named(data, task) for task in order],
             "textposition": "none",
             "hovertemplate": f"%{{text}}<br>{name}: %{{y:.3~g}}<extra></extra>",
             "marker": {"color": shade, "line": {"width": 0}},
         }
         for term, (name, shade) in enumerate(zip(names, [style.colour(5), style.GREY, style.colour(4)], strict=True))
     ]
-    layout = _by_task(record, order, "by their own loss", style.axis(title=style.title("part of the bound")))
+    layout = _by_task(data, order, "by their own loss", style.axis(title=style.title("part of the bound")))
     layout |= {"barmode": "stack", "bargap": 0.2 * (len(order) <= MOST_LABELS)}
     guide = (
         "The method's theory bounds the error by these three terms and by others that cannot be computed, so they are "
         "not the whole bound and promise no error. The coefficients make each bar as short as it can be. A loss is the "
         "mean squared error over the variance of the borrower's target: 1 is no better than its mean. The norm is 1 "
-        f"for a {record.noun} that borrows nothing, and falls as the weight spreads. The CSV has the terms without "
+        f"for a {data.noun} that borrows nothing, and falls as the weight spreads. The CSV has the terms without "
         "the kappas."
     )
     question = "What do the coefficients trade off? (Three terms of the bound, not all of it)"
-    return Chart(question, guide, {"data": traces, "layout": layout}, lambda: bound_table(lending))
+    return Chart(question, guide, {"data": traces, "layout": layout}, lambda: bound_table(borrowing))
 
 
-def _by_task(record: Record, order: Ints, ordered: str, yaxis: Spec) -> Spec:
-    names = [style.text(record.tasks[task], 16) for task in order] if len(order) <= MOST_LABELS else []
+def _by_task(data: StudyData, order: Ints, ordered: str, yaxis: Spec) -> Spec:
+    names = [style.text(data.tasks[task], 16) for task in order] if len(order) <= MOST_LABELS else []
     below = style.margin_for(names) * style.crowded(names, len(names))
     xaxis = style.axis(
-        title=style.title(style.text(f"{plural(record.noun)}, {ordered}" if len(order) else "nothing to draw")),
+        title=style.title(style.text(f"{plural(data.noun)}, {ordered}" if len(order) else "nothing to draw")),
         range=[-0.7, max(len(order), 1) - 0.3],
         tickvals=list(range(len(names))),
         ticktext=names,

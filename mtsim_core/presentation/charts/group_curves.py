@@ -5,7 +5,7 @@ import pandas as pd
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import counted, percent, plural
-from mtsim_core.analyses.groups.profiles import profiles_of
+from mtsim_core.analyses.groups.profiles import profile_groups
 from mtsim_core.cohort.tasks import Feature
 from mtsim_core.measure import on_knots, on_levels
 from mtsim_core.presentation.charts import style
@@ -14,7 +14,7 @@ from mtsim_core.presentation.charts.overlay import TOP_FEATURES
 from mtsim_core.presentation.charts.panels import Panel, along, grid
 from mtsim_core.presentation.display_tables import smoothing_note
 from mtsim_core.results.comparison import Comparison
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 MOST_TASKS_AS_LINES = 60
 MOST_GROUPS = 8
@@ -22,66 +22,66 @@ BAND = (0.1, 0.5, 0.9)
 
 
 def group_curves(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> Chart:
-    record, weights = comparison.record, comparison.mean_weights
-    profiles = profiles_of(comparison, count or comparison.grouping(linkage).suggested, linkage)
+    data, weights = comparison.data, comparison.mean_weights
+    profiles = profile_groups(comparison, count or comparison.grouping(linkage).suggested, linkage)
     largest = sorted(sorted(profiles, key=lambda group: -len(group.members))[:MOST_GROUPS], key=lambda g: g.number)
     apart = np.sum([group.features * len(group.members) for group in profiles], axis=0)
-    drawable = (weights > 0) & record.curves.lengths.any(axis=0)
+    drawable = (weights > 0) & data.curves.lengths.any(axis=0)
     features = [int(feature) for feature in np.lexsort((-weights, -apart)) if drawable[feature]][:TOP_FEATURES]
-    effects = {feature: _on_common_points(record, feature) for feature in features}
+    effects = {feature: _on_common_points(data, feature) for feature in features}
     quantiles = {(f, group.number): _quantiles(effects[f][group.members]) for f in features for group in largest}
-    as_lines = len(record.tasks) <= MOST_TASKS_AS_LINES
+    as_lines = len(data.tasks) <= MOST_TASKS_AS_LINES
     drawn = np.concatenate([[0], *(part.ravel() for part in (effects if as_lines else quantiles).values())])
     room = 0.06 * (np.nanmax(drawn) - np.nanmin(drawn)) or 1
     span = float(np.nanmin(drawn) - room), float(np.nanmax(drawn) + room)
 
     panels = []
     for feature in features:
-        x, described, traces = np.array(record.axes[feature].knots), record.features[feature], []
+        x, described, traces = np.array(data.axes[feature].knots), data.features[feature], []
         for place, group in enumerate(largest):
             name, shade = f"Group {group.number}", style.colour(group.number - 1)
             summary = quantiles[feature, group.number]
             if described.categorical:
                 traces.append(_dots(x + 0.6 * ((place + 0.5) / len(largest) - 0.5), summary, name, shade))
             else:
-                members = _members(record, feature, group.members, effects[feature]) if as_lines else None
+                members = _members(data, feature, group.members, effects[feature]) if as_lines else None
                 traces += _lines(described, x, summary, members, name, shade)
         panels.append(Panel(feature, f"weight {percent(weights[feature])}", traces, span))
     legend = [
         {
-            "name": f"Group {group.number} ({counted(len(group.members), style.text(record.noun, 20))})",
+            "name": f"Group {group.number} ({counted(len(group.members), style.text(data.noun, 20))})",
             "mode": "lines",
             "line": {"color": style.colour(group.number - 1), "width": 3},
         }
         for group in largest
     ]
-    around = f"thin lines are its {plural(record.noun)}" if as_lines else "the band holds its middle 80%"
+    around = f"thin lines are its {plural(data.noun)}" if as_lines else "the band holds its middle 80%"
     guide = (
-        f"A bold line is a group's median effect on {record.target.label}, and {around}. For a category, the dot is "
+        f"A bold line is a group's median effect on {data.target.label}, and {around}. For a category, the dot is "
         "the median and the whisker the middle 80%. All plots share one scale."
     ) + f" The {MOST_GROUPS} largest groups are drawn." * (len(profiles) > MOST_GROUPS)
-    guide += smoothing_note(record)
-    if record.matches is not None:
+    guide += smoothing_note(data)
+    if data.matches is not None:
         guide += " Each plot holds the curves of one name, though the groups come from best matches."
 
     def table() -> pd.DataFrame:
         rows = [
-            (group, record.feature_names[f], record.features[f].reading(x), *values)
+            (group, data.feature_names[f], data.features[f].reading(x), *values)
             for (f, group), summary in quantiles.items()
-            for x, values in zip(record.axes[f].knots, summary.T, strict=True)
+            for x, values in zip(data.axes[f].knots, summary.T, strict=True)
         ]
         return pd.DataFrame(rows, columns=["group", "feature", "x", "10th percentile", "median", "90th percentile"])
 
-    question = "How does each group respond?" if len(profiles) > 1 else f"How do all {plural(record.noun)} respond?"
-    return Chart(question, guide, grid(record, panels, legend * (len(profiles) > 1)), table)
+    question = "How does each group respond?" if len(profiles) > 1 else f"How do all {plural(data.noun)} respond?"
+    return Chart(question, guide, grid(data, panels, legend * (len(profiles) > 1)), table)
 
 
-def _on_common_points(record: Record, feature: int) -> Floats:
+def _on_common_points(data: StudyData, feature: int) -> Floats:
     """(tasks, knots), on the knots that the distance uses."""
-    curves, axis = record.shown[:, feature], record.axes[feature]
+    curves, axis = data.shown[:, feature], data.axes[feature]
     if axis.categorical:
         return on_levels(curves, axis)
-    effects, estimable = np.full((len(record.tasks), len(axis.knots)), np.nan), curves.lengths > 0
+    effects, estimable = np.full((len(data.tasks), len(axis.knots)), np.nan), curves.lengths > 0
     effects[estimable] = on_knots(curves[estimable], axis)
     return effects
 
@@ -95,9 +95,9 @@ def _quantiles(effects: Floats) -> Floats:
     return result
 
 
-def _members(record: Record, feature: int, members: Ints, effects: Floats) -> Floats:
+def _members(data: StudyData, feature: int, members: Ints, effects: Floats) -> Floats:
     """Each member only where it has data."""
-    knots, ranges = np.array(record.axes[feature].knots), record.ranges[members, feature]
+    knots, ranges = np.array(data.axes[feature].knots), data.ranges[members, feature]
     inside = (knots >= ranges[:, :1]) & (knots <= ranges[:, 1:])
     return np.where(inside, effects[members], np.nan)
 

@@ -10,10 +10,10 @@ from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
 from mtsim_core.presentation.charts.dendrogram import dendrogram
 from mtsim_core.presentation.charts.heatmap_cells import Side, cells
-from mtsim_core.presentation.charts.heatmap_strips import strips_of, strips_trace
+from mtsim_core.presentation.charts.heatmap_strips import make_strips, strips_trace
 from mtsim_core.presentation.exports.tables import distances_table
 from mtsim_core.results.comparison import Comparison
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 TREE_PIXELS, STRIP_PIXELS = 64, 15
 KEY_SIZE = STRIP_PIXELS / 1.3  # Plotly's line height, so that each line of the key stands beside its strip
@@ -21,10 +21,10 @@ MOST_LABELS = 48
 LABEL_PIXELS = 9
 
 
-def orders_of(record: Record) -> dict[str, str]:
+def list_orders(data: StudyData) -> dict[str, str]:
     """The ways to order the heatmap, each with its name for people."""
-    fixed = {"tree": "tree", "name": "name", "mean": f"mean {record.target.name}"}
-    return fixed | {f"attribute:{name}": name for name in record.attributes}
+    fixed = {"tree": "tree", "name": "name", "mean": f"mean {data.target.name}"}
+    return fixed | {f"attribute:{name}": name for name in data.attributes}
 
 
 def matrix(
@@ -41,15 +41,15 @@ def matrix(
 
     `zoom` holds the rows and columns to draw. The figure keeps within `height` pixels if its labels allow it.
     """
-    record = comparison.record
+    data = comparison.data
     grouping = (arranged_by or comparison).grouping(linkage)
     groups = grouping.groups(count)
-    places = places_of(arranged_by or comparison, order, linkage)
-    strips = strips_of(record, groups, order.removeprefix("attribute:"))
+    places = order_tasks(arranged_by or comparison, order, linkage)
+    strips = make_strips(data, groups, order.removeprefix("attribute:"))
     tree = dendrogram(grouping, groups, faded=arranged_by is not None) if order == "tree" else []
 
     rows, columns = map(Side, zoom or [range(len(places))] * 2)
-    names = [style.text(record.tasks[task], 22) for task in places]
+    names = [style.text(data.tasks[task], 22) for task in places]
     strip_names = [style.text(strip.name, 22) for strip in strips]
     room = style.margin_for(names)
     upright = style.crowded(names, min(len(columns.places), MOST_LABELS))
@@ -59,7 +59,7 @@ def matrix(
     least = max(LABEL_PIXELS * len(rows.places), 220) if len(rows.places) <= MOST_LABELS else 360
     heights = np.array([max(min(left, 72 * len(places), 900), least), *above])
     tops = (np.cumsum(heights) / heights.sum()).tolist()
-    noun = style.text(record.noun, 30)
+    noun = style.text(data.noun, 30)
     keys = {"text": "<br>".join(strip.key for strip in strips), "showarrow": False, "font": {"size": KEY_SIZE}}
     keys |= {"x": 1, "xref": "paper", "xanchor": "left", "xshift": 4, "align": "left"}
     keys |= {"y": (len(strips) - 1) / 2, "yref": "y3", "yanchor": "middle"}
@@ -88,7 +88,7 @@ def matrix(
             showgrid=False,
         ),
         annotations=[keys],
-        meta={"tasks": [record.tasks[task] for task in places], "kind": "matrix", "step": max(rows.step, columns.step)},
+        meta={"tasks": [data.tasks[task] for task in places], "kind": "matrix", "step": max(rows.step, columns.step)},
     )
     traces = [
         *cells(comparison, places, rows, columns, tops[0], quick=arranged_by is not None),
@@ -96,17 +96,17 @@ def matrix(
         *tree,
     ]
     guide = (
-        f"Each cell is the distance from its row's {record.noun} to its column's: dark is alike, pale is different. "
-        f"Features are weighed as the row's {record.noun} weighs them, so the two directions can differ. Hatched pairs "
-        f"share too little data to compare{', or one has too few visits to tell' * bool(record.too_few.any())}. "
-        f"The tree joins the most alike {plural(record.noun)} first, lowest down. "
+        f"Each cell is the distance from its row's {data.noun} to its column's: dark is alike, pale is different. "
+        f"Features are weighed as the row's {data.noun} weighs them, so the two directions can differ. Hatched pairs "
+        f"share too little data to compare{', or one has too few visits to tell' * bool(data.too_few.any())}. "
+        f"The tree joins the most alike {plural(data.noun)} first, lowest down. "
         "Drag to zoom in, and double-click to zoom out."
     ) + (
-        f" With so many {plural(record.noun)}, a cell is the mean over a block of them, leaving out hatched pairs. "
+        f" With so many {plural(data.noun)}, a cell is the mean over a block of them, leaving out hatched pairs. "
         "In the dashboard, zooming in or a click on a block brings the single pairs."
     ) * (max(rows.step, columns.step) > 1)
     return Chart(
-        f"Which {plural(record.noun)} respond alike?",
+        f"Which {plural(data.noun)} respond alike?",
         guide,
         {"data": traces, "layout": layout},
         lambda: _table(comparison, places),
@@ -127,16 +127,16 @@ def ticks(side: Side, names: list[str], noun: str) -> Spec:
     }
 
 
-def places_of(comparison: Comparison, order: str = "tree", linkage: str = "ward") -> Ints:
+def order_tasks(comparison: Comparison, order: str = "tree", linkage: str = "ward") -> Ints:
     """The tasks along the heatmap's sides."""
-    record, grouping = comparison.record, comparison.grouping(linkage)
-    if order not in orders_of(record):
-        raise MtsimError(f"order is {order!r}; the choices are {listing(orders_of(record), 20)}.")
+    data, grouping = comparison.data, comparison.grouping(linkage)
+    if order not in list_orders(data):
+        raise MtsimError(f"order is {order!r}; the choices are {listing(list_orders(data), 20)}.")
     if order == "tree":
         return grouping.order
     if order == "mean":
-        return np.argsort(record.means, kind="stable")
-    values = record.tasks if order == "name" else record.attributes[order.removeprefix("attribute:")]
+        return np.argsort(data.means, kind="stable")
+    values = data.tasks if order == "name" else data.attributes[order.removeprefix("attribute:")]
     if any(isinstance(value, str) for value in values):
         rank = {
             name: place for place, name in enumerate(natural({label(value) for value in values if value is not None}))

@@ -60,7 +60,7 @@ def cells(comparison: Comparison, order: Ints, rows: Side, columns: Side, top: f
     z[own] = np.nan_to_num(z[own])
 
     frame = {"type": "heatmap", **columns.placing("x"), **rows.placing("y"), "hoverongaps": False}
-    pair = f"{style.text(comparison.record.noun, 30)} <b>%{{y}}</b> to <b>%{{x}}</b>"
+    pair = f"{style.text(comparison.data.noun, 30)} <b>%{{y}}</b> to <b>%{{x}}</b>"
     pair = "from <b>%{y}</b><br>to <b>%{x}</b>" if blocked else pair
     shades = frame | {"z": z.astype(np.float32), **_colours(comparison, top)}
     if quick:
@@ -68,7 +68,7 @@ def cells(comparison: Comparison, order: Ints, rows: Side, columns: Side, top: f
     elif blocked:
         shades["hovertemplate"] = f"{pair}<br>mean distance %{{z:.3~g}}<extra></extra>"
     else:
-        features = np.array([*(style.text(name, 30) for name in comparison.record.feature_names), "none"], object)
+        features = np.array([*(style.text(name, 30) for name in comparison.data.feature_names), "none"], object)
         shades["text"] = features[comparison.top_features(references, others)]
         shades["customdata"] = comparison.percent_farther(z).astype(np.uint8)
         shades["hovertemplate"] = (
@@ -80,7 +80,7 @@ def cells(comparison: Comparison, order: Ints, rows: Side, columns: Side, top: f
         return [shades]
     coverage = 0 if blocked else comparison.coverage[references].take(others, axis=1)
     why = "too little shared data to compare" + " (coverage %{z:.0%})" * (not blocked)
-    if comparison.record.too_few.any():
+    if comparison.data.too_few.any():
         why = "too few visits to tell, or too little shared data"
     apart = frame | {"z": np.where(gaps, coverage, np.nan).astype(np.float32), "opacity": 0, "showscale": False}
     apart["hovertemplate"] = f"{pair}<br>{why}<extra></extra>"

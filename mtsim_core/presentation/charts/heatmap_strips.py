@@ -10,7 +10,7 @@ from mtsim_core._utils.wording import label, natural, rounded
 from mtsim_core.cohort.tasks import Attribute
 from mtsim_core.presentation.charts.chart import Spec
 from mtsim_core.presentation.charts.style import GREY, LOW_TO_HIGH, PALETTE, text
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 MOST_ATTRIBUTES = 5
 LEVEL_COLOURS = ("#44546a", "#e0b04c", "#8fb8de", "#a05d56", "#c9d6b0", "#7a6ba8", GREY)
@@ -50,10 +50,10 @@ def strips_trace(strips: Sequence[Strip], order: Ints) -> Spec:
     }
 
 
-def strips_of(record: Record, groups: Ints, ordered_by: str | None) -> list[Strip]:
-    names = sorted(record.attributes, key=lambda name: name != ordered_by)[:MOST_ATTRIBUTES]
-    strips = [_strip(name, record.attributes[name]) for name in names]
-    strips.insert(0, _numbers(f"mean {record.target.name}", record.means.tolist()))
+def make_strips(data: StudyData, groups: Ints, ordered_by: str | None) -> list[Strip]:
+    names = sorted(data.attributes, key=lambda name: name != ordered_by)[:MOST_ATTRIBUTES]
+    strips = [_strip(name, data.attributes[name]) for name in names]
+    strips.insert(0, _numbers(f"mean {data.target.name}", data.means.tolist()))
     if groups.max() > 1:
         shades = (groups - 1) % len(PALETTE) / (len(PALETTE) - 1)
         key = _key([(PALETTE[number % len(PALETTE)], str(number + 1)) for number in range(groups.max())])

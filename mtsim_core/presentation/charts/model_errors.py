@@ -8,14 +8,14 @@ from mtsim_core.api.study import Study
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
 from mtsim_core.results.comparison import Comparison
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 LOWEST = -0.5
 MOST_LABELS = 48
 
 
-def model_errors(record: Record) -> Chart:
-    scores = np.array([s.loss.r2 if s.loss and validated(s) else None for s in record.summaries], float)
+def model_errors(data: StudyData) -> Chart:
+    scores = np.array([s.loss.r2 if s.loss and validated(s) else None for s in data.summaries], float)
     order = np.argsort(scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
     few = len(order) <= MOST_LABELS
     dots: Spec = {
@@ -24,7 +24,7 @@ def model_errors(record: Record) -> Chart:
         "x": list(range(len(order))),
         "y": np.maximum(scores[order], LOWEST),
         "customdata": order.tolist(),
-        "hovertext": [f"{style.named(record, task)}<br>R² {scores[task]:.3f}" for task in order],
+        "hovertext": [f"{style.named(data, task)}<br>R² {scores[task]:.3f}" for task in order],
         "hoverinfo": "text",
         "marker": {
             "size": 9 if few else 5,
@@ -32,11 +32,11 @@ def model_errors(record: Record) -> Chart:
             "symbol": ["circle" if scores[task] > 0 else "triangle-down" for task in order],
         },
     }
-    names = [style.text(record.tasks[task], 16) for task in order] if few else []
+    names = [style.text(data.tasks[task], 16) for task in order] if few else []
     upright = style.crowded(names, len(names))
     unscored = len(scores) - len(order)
-    caption = f"{plural(record.noun)}, from the worst model to the best" if len(order) else "nothing to draw"
-    caption += f"; no held-out R² for {counted(unscored, record.noun)}" if unscored else ""
+    caption = f"{plural(data.noun)}, from the worst model to the best" if len(order) else "nothing to draw"
+    caption += f"; no held-out R² for {counted(unscored, data.noun)}" if unscored else ""
     layout = style.layout(
         220 + style.margin_for(names) * upright,
         (8, 12, 44 + style.margin_for(names) * upright, 56),
@@ -54,12 +54,12 @@ def model_errors(record: Record) -> Chart:
             zeroline=True,
             zerolinecolor=style.MUTED,
         ),
-        meta={"tasks": list(record.tasks), "kind": "errors"},
+        meta={"tasks": list(data.tasks), "kind": "errors"},
     )
     guide = (
-        f"R² is 1 for a model that predicts {record.target.name} perfectly, and 0 for one that does no better than "
+        f"R² is 1 for a model that predicts {data.target.name} perfectly, and 0 for one that does no better than "
         f"its mean. Those under {LOWEST} are drawn at {LOWEST}. A model that was tested only on the rows it was given "
         "is left out."
     )
     figure = {"data": [dots], "layout": layout}
-    return Chart("How good is each model?", guide, figure, lambda: Study(Comparison(record)).losses.reset_index())
+    return Chart("How good is each model?", guide, figure, lambda: Study(Comparison(data)).losses.reset_index())

@@ -11,8 +11,8 @@ from mtsim_core.measure import Curve, coupling
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Spec
 from mtsim_core.presentation.charts.panels import along
-from mtsim_core.results.matched_curves import carried_over, match_of, matched_curve, observed_curve
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.matched_curves import convert_axis, matched_curve, matched_feature, observed_curve
+from mtsim_core.results.study_data import StudyData
 
 ROLES: tuple[Spec, ...] = (
     {"mode": "lines", "line": {"width": 3.5}, "marker": {"size": 11}},
@@ -32,25 +32,25 @@ class Line:
     def shade(self) -> str:
         return self.stand_in or style.colour(self.task)
 
-    def legend(self, record: Record) -> str:
-        return f"{self.caption}{style.named(record, self.task)} (mean {rounded(record.means[self.task])})"
+    def legend(self, data: StudyData) -> str:
+        return f"{self.caption}{style.named(data, self.task)} (mean {rounded(data.means[self.task])})"
 
     def look(self) -> Spec:
         role, shade = ROLES[self.role], {"color": self.shade}
         return {"mode": role["mode"], "line": role["line"] | shade, "marker": role["marker"] | shade}
 
 
-def _estimable(record: Record, lines: Sequence[Line], feature: int) -> list[tuple[Line, Curve]]:
+def _estimable(data: StudyData, lines: Sequence[Line], feature: int) -> list[tuple[Line, Curve]]:
     """Where each task has data. They are drawn last to first, so that the reference lies on top."""
-    curves = [(line, observed_curve(record, lines[0].task, line.task, feature)) for line in reversed(lines)]
+    curves = [(line, observed_curve(data, lines[0].task, line.task, feature)) for line in reversed(lines)]
     return [(line, curve) for line, curve in curves if curve.estimable]
 
 
-def number_traces(record: Record, lines: Sequence[Line], feature: int, span: tuple[float, float]) -> list[Spec]:
-    curves, described = _estimable(record, lines, feature), record.features[feature]
+def number_traces(data: StudyData, lines: Sequence[Line], feature: int, span: tuple[float, float]) -> list[Spec]:
+    curves, described = _estimable(data, lines, feature), data.features[feature]
     if not curves:
         return [{"x": [None], "y": [None]}]
-    wholes = [matched_curve(record, lines[0].task, line.task, feature) for line, _ in curves]
+    wholes = [matched_curve(data, lines[0].task, line.task, feature) for line, _ in curves]
     low, high = min(whole.edges[0] for whole in wholes), max(whole.edges[-1] for whole in wholes)
     cuts = np.linspace(low, high, 31)
     traces = []
@@ -62,9 +62,9 @@ def number_traces(record: Record, lines: Sequence[Line], feature: int, span: tup
         before, after = whole.edges[whole.edges <= curve.edges[0]], whole.edges[whole.edges >= curve.edges[-1]]
         unobserved = np.concatenate([[low], before, [np.nan], after, [high]])
         beyond = {"x": along(described, unobserved), "y": np.interp(unobserved, whole.edges, whole.effect)}
-        own_values = _own_values(record, lines[0].task, line.task, feature)
+        own_values = _own_values(data, lines[0].task, line.task, feature)
         hover = (
-            f"{style.named(record, line.task)}<br>at %{{{'text' if own_values else 'x'}}}: %{{y:+.3~g}}<extra></extra>"
+            f"{style.named(data, line.task)}<br>at %{{{'text' if own_values else 'x'}}}: %{{y:+.3~g}}<extra></extra>"
         )
         if whole.margin is not None:
             low_side, high_side = whole.effect - whole.margin, whole.effect + whole.margin
@@ -77,31 +77,31 @@ def number_traces(record: Record, lines: Sequence[Line], feature: int, span: tup
                 "y": curve.effect,
                 **line.look(),
                 **own_values,
-                "name": style.named(record, line.task),
+                "name": style.named(data, line.task),
                 "hovertemplate": hover,
             },
         ]
     return traces
 
 
-def _own_values(record: Record, task: int, other: int, feature: int) -> Spec:
+def _own_values(data: StudyData, task: int, other: int, feature: int) -> Spec:
     """A curve that is drawn along another feature's axis reads in its own units under the pointer."""
-    match = match_of(record, task, other, feature)
+    match = matched_feature(data, task, other, feature)
     if match == feature:
         return {}
-    own, edges = record.features[match], observed_curve(record, other, other, match).edges
+    own, edges = data.features[match], observed_curve(data, other, other, match).edges
     return {"text": [f"{style.text(own.name, 32)} {own.reading(edge)}" for edge in edges]}
 
 
-def level_traces(record: Record, lines: Sequence[Line], feature: int, span: tuple[float, float]) -> list[Spec]:
+def level_traces(data: StudyData, lines: Sequence[Line], feature: int, span: tuple[float, float]) -> list[Spec]:
     """Dots side by side: a line would claim that there is something between two levels."""
     traces: list[Spec] = [{"x": [None], "y": [None]}]
     width = 0.6 / len(lines)
-    for line, curve in _estimable(record, lines, feature):
+    for line, curve in _estimable(data, lines, feature):
         x, look = curve.edges + width * (lines.index(line) - (len(lines) - 1) / 2), line.look()
         margin = curve.margin
         shares = {"type": "bar", "x": x, "y": _beneath(span, curve.share) - span[0], "base": span[0], "width": width}
-        hover = f"{style.named(record, line.task)}<br>%{{text}}: %{{y:+.3~g}}<extra></extra>"
+        hover = f"{style.named(data, line.task)}<br>%{{text}}: %{{y:+.3~g}}<extra></extra>"
         traces += [
             {**shares, "marker": {"color": style.faint(line.shade, 0.25)}, "hoverinfo": "skip"},
             {
@@ -111,7 +111,7 @@ def level_traces(record: Record, lines: Sequence[Line], feature: int, span: tupl
                 "marker": look["marker"] | {"size": 10, "line": {"width": 2 * (line.role == 1)}},
                 "error_y": {} if margin is None else style.whiskers(margin, margin, line.shade),
                 "text": [style.text(level) for level in curve.levels or ()],
-                "name": style.named(record, line.task),
+                "name": style.named(data, line.task),
                 "hovertemplate": hover,
             },
         ]
@@ -122,18 +122,18 @@ def _beneath(span: tuple[float, float], shares: Floats) -> Floats:
     return span[0] + 0.16 * (span[1] - span[0]) * shares
 
 
-def coupling_traces(record: Record, tasks: list[int], feature: int) -> list[Spec]:
-    features = [match_of(record, tasks[0], task, feature) for task in tasks]
-    curves = record.measured[tasks, features]
-    if record.axes[feature].categorical or not curves.lengths.all():
+def coupling_traces(data: StudyData, tasks: list[int], feature: int) -> list[Spec]:
+    features = [matched_feature(data, tasks[0], task, feature) for task in tasks]
+    curves = data.measured[tasks, features]
+    if data.axes[feature].categorical or not curves.lengths.all():
         return []
-    path = coupling(record.ruler.points([(curves[[side]], own) for side, own in enumerate(features)]), record.settings)
+    path = coupling(data.metric.points([(curves[[side]], own) for side, own in enumerate(features)]), data.settings)
     x, y = np.full((2, len(path), 3), np.nan)
     for side, (task, own) in enumerate(zip(tasks, features, strict=True)):
-        curve = record.curve(task, own)
-        at = (np.array(record.axes[own].knots) if record.settings.grid == "common" else curve.edges[1:])[path[:, side]]
-        x[:, side], y[:, side] = carried_over(record, at, own, feature), np.interp(at, curve.edges, curve.effect)
-    threads = {"x": along(record.features[feature], x.ravel()), "y": y.ravel()}
+        curve = data.curve(task, own)
+        at = (np.array(data.axes[own].knots) if data.settings.grid == "common" else curve.edges[1:])[path[:, side]]
+        x[:, side], y[:, side] = convert_axis(data, at, own, feature), np.interp(at, curve.edges, curve.effect)
+    threads = {"x": along(data.features[feature], x.ravel()), "y": y.ravel()}
     return [
         {**threads, "mode": "lines", "line": {"color": style.GREY, "width": 1}, "name": "coupling", "hoverinfo": "skip"}
     ]

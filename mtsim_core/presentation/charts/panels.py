@@ -10,7 +10,7 @@ from mtsim_core.cohort.encoding import DAY
 from mtsim_core.cohort.tasks import Feature
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Spec
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 COLUMNS = 3
 PLOT_PIXELS, GAP_PIXELS = 165, 78
@@ -33,14 +33,14 @@ def along(feature: Feature, x: Floats) -> Floats:
     return x * DAY.total_seconds() * 1000 if feature.kind == "date" else x
 
 
-def span_of(effects: Floats) -> tuple[float, float]:
+def effect_range(effects: Floats) -> tuple[float, float]:
     """A range around `effects` with room beneath for the data's density."""
     low, high = float(np.nanmin(effects, initial=0)), float(np.nanmax(effects, initial=0))
     size = high - low or 1.0
     return low - 0.28 * size, high + 0.08 * size
 
 
-def grid(record: Record, panels: Sequence[Panel], legend: Sequence[Spec]) -> Spec:
+def grid(data: StudyData, panels: Sequence[Panel], legend: Sequence[Spec]) -> Spec:
     """A whole figure. `legend` holds traces with no points, which only name the lines."""
     columns = max(min(COLUMNS if len(panels) != 4 else 2, len(panels)), 1)
     rows = max(-(-len(panels) // columns), 1)
@@ -50,7 +50,7 @@ def grid(record: Record, panels: Sequence[Panel], legend: Sequence[Spec]) -> Spe
         row, column = divmod(number, columns)
         suffix = str(number + 1) if number else ""
         left, top = column / columns * 1.06, 1 - row * (PLOT_PIXELS + GAP_PIXELS) / height
-        feature = record.features[panel.feature]
+        feature = data.features[panel.feature]
         axes[f"xaxis{suffix}"] = style.axis(
             domain=[left, min(left + 1.06 / columns - 0.06, 1)],
             anchor=f"y{suffix}",
@@ -74,8 +74,8 @@ def grid(record: Record, panels: Sequence[Panel], legend: Sequence[Spec]) -> Spe
             {"type": "scatter", "xaxis": f"x{suffix}", "yaxis": f"y{suffix}", "showlegend": False, **trace}
             for trace in panel.traces
         ]
-    kind = "effect" if record.smoothed is None else "smoothed effect"
-    effect = f"{kind} on {style.text(record.target.label, (28 if rows == 1 else 66) - len(kind))}"
+    kind = "effect" if data.smoothed is None else "smoothed effect"
+    effect = f"{kind} on {style.text(data.target.label, (28 if rows == 1 else 66) - len(kind))}"
     headings.append(
         _annotation(effect, 0, 0.5, textangle=-90, xanchor="center", xshift=-56, font={"color": style.MUTED})
     )

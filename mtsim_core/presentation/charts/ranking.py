@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from mtsim_core._utils.arrays import Floats, Ints
-from mtsim_core._utils.wording import percent, rounded, standing
-from mtsim_core.analyses.stability.intervals import Standing, standing_of
+from mtsim_core._utils.wording import describe_rank, percent, rounded
+from mtsim_core.analyses.stability.intervals import DistanceIntervals, distance_intervals
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
 from mtsim_core.results.comparison import Comparison
@@ -15,7 +15,7 @@ NAMED_FEATURES = 5
 WORDY_ROOM = 2.4
 
 
-def ends_of(comparison: Comparison, task: int, count: int = AT_EACH_END) -> tuple[Ints, Ints]:
+def nearest_and_farthest(comparison: Comparison, task: int, count: int = AT_EACH_END) -> tuple[Ints, Ints]:
     """The comparable tasks that are nearest, and those that are farthest; both from near to far."""
     ranked = comparison.ranked(task)[: comparison.comparable[task].sum()]
     near = min(count, (len(ranked) + 1) // 2)
@@ -24,8 +24,8 @@ def ends_of(comparison: Comparison, task: int, count: int = AT_EACH_END) -> tupl
 
 def ranking(comparison: Comparison, task: int, *, quick: bool = False) -> Chart:
     """A `quick` one leaves out what resampling says, to keep up with a slider."""
-    record = comparison.record
-    near, far = ends_of(comparison, task)
+    data = comparison.data
+    near, far = nearest_and_farthest(comparison, task)
     others = np.append(near, far)
     rows = np.append(np.arange(len(near)), len(near) + 1 + np.arange(len(far)))
     contributions = comparison.breakdown(task).contribution[others]
@@ -33,10 +33,9 @@ def ranking(comparison: Comparison, task: int, *, quick: bool = False) -> Chart:
     # By share, not by size, or the far tasks would decide which features are named.
     prominence = (contributions / np.where(totals > 0, totals, 1)[:, None]).sum(axis=0)
     by_prominence = np.argsort(-prominence, kind="stable")[: np.count_nonzero(prominence)]
-    colours = style.feature_colours(record)
+    colours = style.feature_colours(data)
     parts = [
-        (style.text(record.feature_names[f], 22), colours[f], contributions[:, f])
-        for f in by_prominence[:NAMED_FEATURES]
+        (style.text(data.feature_names[f], 22), colours[f], contributions[:, f]) for f in by_prominence[:NAMED_FEATURES]
     ]
     if len(by_prominence) > NAMED_FEATURES:
         parts.append(("all others", style.GREY, contributions[:, by_prominence[NAMED_FEATURES:]].sum(axis=1)))
@@ -53,8 +52,10 @@ def ranking(comparison: Comparison, task: int, *, quick: bool = False) -> Chart:
         for name, shade, values in parts
     ]
     closer = comparison.closer_than(totals)
-    readings = [f" <b>{rounded(total)}</b>  {standing(share)}" for total, share in zip(totals, closer, strict=True)]
-    ends, found = totals, None if quick else standing_of(comparison, task)
+    readings = [
+        f" <b>{rounded(total)}</b>  {describe_rank(share)}" for total, share in zip(totals, closer, strict=True)
+    ]
+    ends, found = totals, None if quick else distance_intervals(comparison, task)
     if found is not None:
         ends = np.fmax(totals, found.high[others])
         interval = style.whiskers(totals - found.low[others], found.high[others] - totals, style.INK)
@@ -63,7 +64,7 @@ def ranking(comparison: Comparison, task: int, *, quick: bool = False) -> Chart:
             | {"hoverinfo": "skip", "showlegend": False, "cliponaxis": False}
         )
         readings[: len(near)] = [
-            reading + _resampled(found, other, total, record.draw_noun)
+            reading + _resampled(found, other, total, data.draw_noun)
             for reading, other, total in zip(readings, near, totals, strict=False)
         ]
     traces.append(
@@ -79,7 +80,7 @@ def ranking(comparison: Comparison, task: int, *, quick: bool = False) -> Chart:
             "showlegend": False,
         }
     )
-    names = [f"{style.text(record.tasks[other], 20)} (mean {rounded(record.means[other])})" for other in others]
+    names = [f"{style.text(data.tasks[other], 20)} (mean {rounded(data.means[other])})" for other in others]
     headings = [
         {"text": f"<b>{words}</b>", "x": 0, "xref": "paper", "xanchor": "left", "y": row, "showarrow": False}
         for words, row, present in [("Most alike", -0.9, len(near)), ("Least alike", len(near) + 0.1, len(far))]
@@ -96,24 +97,24 @@ def ranking(comparison: Comparison, task: int, *, quick: bool = False) -> Chart:
         bargap=0.3,
         annotations=headings,
         meta={
-            "tasks": dict(zip(map(str, rows), (record.tasks[other] for other in others), strict=True)),
+            "tasks": dict(zip(map(str, rows), (data.tasks[other] for other in others), strict=True)),
             "kind": "ranking",
-            "reference": record.tasks[task],
+            "reference": data.tasks[task],
         },
         **style.legend_on_top(),
     )
     guide = (
         f"A shorter bar means a more alike response, and its colours show which features make up the distance. Beside "
-        f"each name is its mean {record.target.label}: alike means changing alike, not being at the same level."
+        f"each name is its mean {data.target.label}: alike means changing alike, not being at the same level."
     ) + (
-        f" A whisker is a 90% interval from {record.draw_noun}s. Not distinguishable means that noise alone moves the "
+        f" A whisker is a 90% interval from {data.draw_noun}s. Not distinguishable means that noise alone moves the "
         "two this far apart."
-    ) * (record.resamples is not None)
-    question = f"Who is most and least like {record.called(task)}?"
+    ) * (data.resamples is not None)
+    question = f"Who is most and least like {data.called(task)}?"
     return Chart(question, guide, {"data": traces, "layout": layout}, lambda: _table(comparison, task))
 
 
-def _resampled(found: Standing, other: int, distance: float, draw: str) -> str:
+def _resampled(found: DistanceIntervals, other: int, distance: float, draw: str) -> str:
     if np.isnan(found.among_nearest[other]):
         return " · not validated"
     words = f" · {found.rank} in {percent(found.among_nearest[other])} of {draw}s"
@@ -126,9 +127,9 @@ def _widest(ends: Floats, near: int, wordy: bool) -> float:
 
 
 def _table(comparison: Comparison, task: int) -> pd.DataFrame:
-    record, ranked = comparison.record, comparison.ranked(task)
-    totals = {"task": record.tasks, "distance": comparison.distances[task], "coverage": comparison.coverage[task]}
-    if (found := standing_of(comparison, task)) is not None:
+    data, ranked = comparison.data, comparison.ranked(task)
+    totals = {"task": data.tasks, "distance": comparison.distances[task], "coverage": comparison.coverage[task]}
+    if (found := distance_intervals(comparison, task)) is not None:
         totals |= {name: getattr(found, name) for name in ("low", "high", "among_nearest", "noise")}
-    parts = pd.DataFrame(comparison.breakdown(task).contribution, columns=record.feature_names).add_prefix("from ")
+    parts = pd.DataFrame(comparison.breakdown(task).contribution, columns=data.feature_names).add_prefix("from ")
     return pd.concat([pd.DataFrame(totals), parts], axis=1).take(ranked)

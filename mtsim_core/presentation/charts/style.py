@@ -7,7 +7,7 @@ import numpy as np
 from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.wording import capital, shortened
 from mtsim_core.presentation.charts.chart import Spec
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 INK, MUTED, LINE, GREY = "#1d2733", "#566272", "#dde3ea", "#b4bcc6"
 # From Okabe and Ito's and Paul Tol's palettes for colour-blind readers, without those too pale for a line.
@@ -35,17 +35,17 @@ def text(value: object, most: int | None = None) -> str:
     return html.escape(plain, quote=False).replace("%", "&#37;")
 
 
-def named(record: Record, task: int) -> str:
-    return text(capital(record.called(task)), 30)
+def named(data: StudyData, task: int) -> str:
+    return text(capital(data.called(task)), 30)
 
 
 def colour(index: int) -> str:
     return PALETTE[index % len(PALETTE)]
 
 
-def feature_colours(record: Record) -> list[str]:
+def feature_colours(data: StudyData) -> list[str]:
     """By each feature's rank under the models' own importances, so that no slider changes a colour."""
-    ranks = np.argsort(np.argsort(-record.importances.mean(axis=0), kind="stable"))
+    ranks = np.argsort(np.argsort(-data.importances.mean(axis=0), kind="stable"))
     return [_paler(colour(rank)) if rank // len(PALETTE) % 2 else colour(rank) for rank in ranks]
 
 

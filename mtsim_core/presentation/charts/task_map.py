@@ -17,9 +17,9 @@ MOST_IN_LEGEND = 8
 
 
 def task_map(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> Chart:
-    record, groups = comparison.record, comparison.grouping(linkage).groups(count)
+    data, groups = comparison.data, comparison.grouping(linkage).groups(count)
     places, shown = plane_coordinates(comparison.symmetric)
-    names = [style.text(name, 14) for name in record.tasks]
+    names = [style.text(name, 14) for name in data.tasks]
     labels, placed = _thinned(places, names), comparison.neighbours >= 0
     traces: list[Spec] = []
     for group in range(1, groups.max() + 1):
@@ -42,7 +42,7 @@ def task_map(comparison: Comparison, count: int | None = None, linkage: str = "w
                 "textposition": "top center",
                 "textfont": {"size": 11},
                 "cliponaxis": False,
-                "hovertext": [style.named(record, task) for task in members],
+                "hovertext": [style.named(data, task) for task in members],
                 "hoverinfo": "text",
                 "marker": marker,
             }
@@ -53,15 +53,15 @@ def task_map(comparison: Comparison, count: int | None = None, linkage: str = "w
         (44, 30, 36, 30),
         xaxis=style.axis(**bare, title=style.title(f"the map shows {percent(shown)} of the differences")),
         yaxis=style.axis(**bare, scaleanchor="x"),
-        meta={"tasks": list(record.tasks), "kind": "map"},
+        meta={"tasks": list(data.tasks), "kind": "map"},
         **(style.legend_on_top() if 1 < groups.max() <= MOST_IN_LEGEND else {}),
     )
     guide = (
-        f"Each point is a {record.noun}, placed so that distances on the map match those in the study as well as a "
+        f"Each point is a {data.noun}, placed so that distances on the map match those in the study as well as a "
         f"plane allows. The directions mean nothing. An open point shares too little data with the other "
-        f"{plural(record.noun)} for its place to count."
+        f"{plural(data.noun)} for its place to count."
     )
-    columns = {"task": record.tasks, "group": groups, "x": places[:, 0], "y": places[:, 1]}
+    columns = {"task": data.tasks, "group": groups, "x": places[:, 0], "y": places[:, 1]}
     return Chart("Who lies near whom?", guide, {"data": traces, "layout": layout}, lambda: pd.DataFrame(columns))
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from mtsim_core._utils.wording import plural
-from mtsim_core.analyses.borrowing.weights import LEAST_SHARE, training_of
+from mtsim_core.analyses.borrowing.weights import LEAST_SHARE, require_training
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 CURVES = {
     "weighted_loss": "weighted loss in training",
@@ -17,8 +17,8 @@ CURVES = {
 MOST_COLOURED, DONORS_COLOURED = 8, 3
 
 
-def training_curves(record: Record) -> Chart:
-    training = training_of(record)
+def training_curves(data: StudyData) -> Chart:
+    training = require_training(data)
     epochs, kept = np.arange(len(training.history)) + 1, training.kept
     traces: list[Spec] = []
     layout = style.layout(230, (10, 12, 44, 56))
@@ -36,7 +36,7 @@ def training_curves(record: Record) -> Chart:
         layout[f"yaxis{n}"] = style.axis(anchor=f"x{n}", title=style.title(words), rangemode="tozero")
     guide = (
         f"An epoch is one pass of training. The dot marks epoch {kept + 1}, which did best on unseen rows, and whose "
-        f"models and coefficients were kept. A falling divergence means that the {plural(record.noun)} become harder "
+        f"models and coefficients were kept. A falling divergence means that the {plural(data.noun)} become harder "
         "to tell apart by their shared features."
     )
 
@@ -46,12 +46,12 @@ def training_curves(record: Record) -> Chart:
     return Chart("How did the network's training go?", guide, {"data": traces, "layout": layout}, table)
 
 
-def shared_features(record: Record, task: int) -> Chart:
+def shared_features(data: StudyData, task: int) -> Chart:
     """Among many tasks, only `task` and its largest donors have a colour."""
-    training = training_of(record)
+    training = require_training(data)
     names, coloured = np.array(training.tasks, object), list(range(len(training.tasks)))
     if len(names) > MOST_COLOURED:
-        own = training.tasks.index(record.tasks[task]) if record.tasks[task] in training.tasks else 0
+        own = training.tasks.index(data.tasks[task]) if data.tasks[task] in training.tasks else 0
         shares = training.coefficients[own]
         donors = [other for other in np.argsort(-shares).tolist() if other != own and shares[other] >= LEAST_SHARE]
         coloured = [own, *donors[:DONORS_COLOURED]]
@@ -67,7 +67,7 @@ def shared_features(record: Record, task: int) -> Chart:
     rest = ~np.isin(owners, coloured)
     traces = [dots("all others", rest, style.GREY, 5)] * bool(rest.any()) + [
         dots(
-            style.text(f"{record.noun} {names[owner]}" if names[owner].isdigit() else names[owner], 30),
+            style.text(f"{data.noun} {names[owner]}" if names[owner].isdigit() else names[owner], 30),
             owners == owner,
             style.colour(place),
             8,
@@ -79,7 +79,7 @@ def shared_features(record: Record, task: int) -> Chart:
         400, (36, 12, 12, 12), xaxis=style.axis(**bare), yaxis=style.axis(**bare), **style.legend_on_top()
     )
     guide = (
-        f"Each point is one row, placed by t-SNE from the features that all {plural(record.noun)} share in the "
+        f"Each point is one row, placed by t-SNE from the features that all {plural(data.noun)} share in the "
         "network. Where colours mix, it sees the rows alike. Directions, and gaps between islands, mean nothing."
     ) + f" The first colour is '{names[coloured[0]]}', and the others are its largest donors." * bool(rest.any())
     figure, columns = {"data": traces, "layout": layout}, {"task": names[owners], "x": x, "y": y}

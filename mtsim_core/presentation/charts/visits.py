@@ -6,12 +6,12 @@ import pandas as pd
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
 from mtsim_core.presentation.charts.panels import along, feature_ticks
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.visits import MOST_OF_A_TASK, Visits
 
 
-def visits(record: Record, everyone: Visits, task: int) -> Chart:
-    feature, (x, observed, fitted) = record.features[everyone.feature], everyone.of(task).T
+def visits(data: StudyData, everyone: Visits, task: int) -> Chart:
+    feature, (x, observed, fitted) = data.features[everyone.feature], everyone.of(task).T
     shade, at = style.colour(task), along(feature, x)
     hover = "%{x}: %{y:.3~g}<extra></extra>"
     traces: list[Spec] = [
@@ -26,11 +26,11 @@ def visits(record: Record, everyone: Visits, task: int) -> Chart:
         230,
         (30, 16, 44, 64),
         xaxis=style.axis(**{"range": span} | feature_ticks(feature), title=style.title(style.text(feature.name, 60))),
-        yaxis=style.axis(title=style.title(style.text(record.target.label, 30))),
+        yaxis=style.axis(title=style.title(style.text(data.target.label, 30))),
         **style.legend_on_top(),
     )
     guide = (
-        f"A dark point is one row of the table. The line is what the pooled model expects of this {record.noun} at "
+        f"A dark point is one row of the table. The line is what the pooled model expects of this {data.noun} at "
         f"each visit, from all its features. Of a long record, {MOST_OF_A_TASK} rows at most are drawn. Only those who "
         "may open the set-up see this, and it is in no report or study file."
     )
@@ -38,5 +38,5 @@ def visits(record: Record, everyone: Visits, task: int) -> Chart:
     def table() -> pd.DataFrame:
         return pd.DataFrame({"x": list(map(feature.reading, x)), "observed": observed, "fitted": fitted})
 
-    data = [{"type": "scatter", "x": at, "hovertemplate": hover, **trace} for trace in traces]
-    return Chart(f"What was measured for {record.called(task)}?", guide, {"data": data, "layout": layout}, table)
+    drawn = [{"type": "scatter", "x": at, "hovertemplate": hover, **trace} for trace in traces]
+    return Chart(f"What was measured for {data.called(task)}?", guide, {"data": drawn, "layout": layout}, table)

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from mtsim_core.analyses.borrowing.weights import Lending
+from mtsim_core.analyses.borrowing.weights import BorrowingWeights
 from mtsim_core.api.study import Study
 from mtsim_core.cohort.encoding import as_dates
 from mtsim_core.presentation.exports.borrowing import coefficients_table, gains_table
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.matched_curves import match_names
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 
 def distances_table(comparison: Comparison) -> pd.DataFrame:
@@ -21,8 +21,8 @@ def distances_table(comparison: Comparison) -> pd.DataFrame:
 
 def features_table(comparison: Comparison) -> pd.DataFrame:
     """One row for each ordered pair of tasks and each feature."""
-    record = comparison.record
-    tasks, features = np.array(record.tasks, object), np.array(record.feature_names, object)
+    data = comparison.data
+    tasks, features = np.array(data.tasks, object), np.array(data.feature_names, object)
     parts = []
     for task in range(len(tasks)):
         others = np.delete(np.arange(len(tasks)), task)
@@ -31,31 +31,31 @@ def features_table(comparison: Comparison) -> pd.DataFrame:
             "other": tasks[others].repeat(len(features)),
             "feature": np.tile(features, len(others)),
         }
-        if record.matches is not None:
-            names["match"] = match_names(record, task)[others].ravel()
+        if data.matches is not None:
+            names["match"] = match_names(data, task)[others].ravel()
         numbers = {name: values[others].ravel() for name, values in vars(comparison.breakdown(task)).items()}
         parts.append(pd.DataFrame(names | numbers))
     return pd.concat(parts, ignore_index=True)
 
 
-def curves_table(record: Record) -> pd.DataFrame:
+def curves_table(data: StudyData) -> pd.DataFrame:
     """One row for each point of each curve. A bin's share of the rows stands at its upper edge."""
     parts = []
-    for index, feature in enumerate(record.features):
-        curves = record.curves[:, index]
+    for index, feature in enumerate(data.features):
+        curves = data.curves[:, index]
         task, point = np.nonzero(~np.isnan(curves.edges))
         x = curves.edges[task, point]
         if feature.levels:
             x = np.array(feature.levels, object)[x.astype(int)]
         columns = {
-            "task": np.array(record.tasks, object)[task],
+            "task": np.array(data.tasks, object)[task],
             "feature": feature.name,
             "x": np.array(as_dates(x) if feature.kind == "date" else x, object),
             "effect": curves.effect[task, point],
             "share": curves.share[task, point],
         }
-        if record.smoothed is not None:
-            columns["smoothed_effect"] = record.smoothed[task, index, point]
+        if data.smoothed is not None:
+            columns["smoothed_effect"] = data.smoothed[task, index, point]
         parts.append(pd.DataFrame(columns, index=task))
     return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
 
@@ -66,7 +66,7 @@ def clusters_table(comparison: Comparison, count: int | None = None, linkage: st
 
 def membership_table(comparison: Comparison) -> pd.DataFrame:
     table = Study(comparison).membership().add_prefix("group ").rename_axis(columns=None)
-    return table.assign(too_few_visits=np.where(comparison.record.too_few, "yes", "no")).reset_index()
+    return table.assign(too_few_visits=np.where(comparison.data.too_few, "yes", "no")).reset_index()
 
 
 def heterogeneity_table(comparison: Comparison) -> pd.DataFrame:
@@ -84,11 +84,11 @@ def checks_table(comparison: Comparison) -> pd.DataFrame:
 TABLES: dict[str, Callable[[Comparison], pd.DataFrame]] = {
     "distances": distances_table,
     "features": features_table,
-    "curves": lambda comparison: curves_table(comparison.record),
+    "curves": lambda comparison: curves_table(comparison.data),
     "clusters": clusters_table,
     "checks": checks_table,
     "heterogeneity": heterogeneity_table,
     "membership": membership_table,
-    "coefficients": lambda comparison: coefficients_table(Lending(comparison.record, comparison.record.settings)),
-    "gains": lambda comparison: gains_table(comparison.record),
+    "coefficients": lambda comparison: coefficients_table(BorrowingWeights(comparison.data, comparison.data.settings)),
+    "gains": lambda comparison: gains_table(comparison.data),
 }

@@ -12,13 +12,13 @@ from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
 from mtsim_core._utils.wording import capital
-from mtsim_core.analyses.borrowing.weights import Lending, options_in_words
+from mtsim_core.analyses.borrowing.weights import BorrowingWeights, options_in_words
 from mtsim_core.api.study import Study
 from mtsim_core.presentation.display_tables import smoothing_sentence
 from mtsim_core.presentation.exports.borrowing import bound_table, coefficients_table, gains_table, square_table
-from mtsim_core.presentation.exports.facts import facts_of, weights_sentence
+from mtsim_core.presentation.exports.facts import describe_study, weights_sentence
 from mtsim_core.presentation.exports.summaries import (
-    MOST_TASKS_WITH_STANDING,
+    MOST_TASKS_WITH_INTERVALS,
     models_table,
     nearest_table,
     weights_table,
@@ -55,11 +55,11 @@ class Sheet:
 def workbook(
     comparison: Comparison, count: int | None = None, linkage: str = "ward", kappas: Settings | None = None
 ) -> bytes:
-    lending = Lending(comparison.record, kappas or comparison.record.settings)
-    sheets, file = _sheets(comparison, count, linkage, lending), io.BytesIO()
+    borrowing = BorrowingWeights(comparison.data, kappas or comparison.data.settings)
+    sheets, file = _sheets(comparison, count, linkage, borrowing), io.BytesIO()
     sentences = overview_sentence(comparison, count, linkage), support_sentence(comparison, count, linkage)
     about = [
-        ("Study", comparison.record.title),
+        ("Study", comparison.data.title),
         ("In short", " ".join(sentences).strip()),
         *((sheet.name, sheet.about if sheet.rows < MOST_ROWS else _left_out(sheet)) for sheet in sheets),
     ]
@@ -72,43 +72,43 @@ def workbook(
     return file.getvalue()
 
 
-def _sheets(comparison: Comparison, count: int | None, linkage: str, lending: Lending) -> list[Sheet]:
-    record, tasks = comparison.record, len(comparison.record.tasks)
-    facts = [(part, *fact) for part, listed in facts_of(comparison, count, linkage).items() for fact in listed]
+def _sheets(comparison: Comparison, count: int | None, linkage: str, borrowing: BorrowingWeights) -> list[Sheet]:
+    data, tasks = comparison.data, len(comparison.data.tasks)
+    facts = [(part, *fact) for part, listed in describe_study(comparison, count, linkage).items() for fact in listed]
     smoothing = Sheet(
         "Smoothing",
-        smoothing_sentence(record),
+        smoothing_sentence(data),
         lambda: Study(comparison).smoothing().rename_axis("figure").reset_index(name="value"),
     )
     return [
         Sheet("Checks", "What may make this study mislead, and what to do.", lambda: checks_table(comparison)),
         Sheet(
             "Nearest",
-            f"Each {record.noun}'s nearest. {capital(record.draw_noun)}s add a 90% interval (low, high), the share "
+            f"Each {data.noun}'s nearest. {capital(data.draw_noun)}s add a 90% interval (low, high), the share "
             "of them in which it is "
             "among the nearest, and the distance that noise alone gives; those columns need a reliable signal and at "
-            f"most {MOST_TASKS_WITH_STANDING} rows{', or fewer under best match' * (record.matches is not None)}.",
+            f"most {MOST_TASKS_WITH_INTERVALS} rows{', or fewer under best match' * (data.matches is not None)}.",
             lambda: nearest_table(comparison),
         ),
-        Sheet("Groups", f"Each {record.noun}'s group.", lambda: clusters_table(comparison, count, linkage)),
+        Sheet("Groups", f"Each {data.noun}'s group.", lambda: clusters_table(comparison, count, linkage)),
         *_pooled(comparison),
-        Sheet("Distances", f"From each row's {record.noun} to each column's.", lambda: distances_table(comparison)),
+        Sheet("Distances", f"From each row's {data.noun} to each column's.", lambda: distances_table(comparison)),
         Sheet(
             "Distances by feature",
             "Each pair's contributions sum to its distance.",
             lambda: features_table(comparison),
-            tasks * (tasks - 1) * len(record.features),
+            tasks * (tasks - 1) * len(data.features),
             "features",
         ),
         Sheet(
             "Curves",
-            f"Each feature's effect on {record.target.label}, with the share of the rows in each bin.",
-            lambda: curves_table(record),
-            int(np.count_nonzero(~np.isnan(record.curves.edges))),
+            f"Each feature's effect on {data.target.label}, with the share of the rows in each bin.",
+            lambda: curves_table(data),
+            int(np.count_nonzero(~np.isnan(data.curves.edges))),
             "curves",
         ),
-        *[smoothing] * (record.smoothing_effect is not None),
-        *_borrowing(lending),
+        *[smoothing] * (data.smoothing_effect is not None),
+        *_borrowing(borrowing),
         Sheet("Models", "Each model's error, and what it was measured on.", lambda: models_table(comparison)),
         Sheet("Weights", weights_sentence(comparison), lambda: weights_table(comparison)),
         Sheet("Settings", "How the study was made.", lambda: pd.DataFrame(facts, columns=["part", "name", "value"])),
@@ -116,26 +116,26 @@ def _sheets(comparison: Comparison, count: int | None, linkage: str, lending: Le
 
 
 def _pooled(comparison: Comparison) -> list[Sheet]:
-    record, sheets = comparison.record, []
-    if record.pooled is not None:
-        about = f"The pooled model's probability of each group, for each {record.noun}."
+    data, sheets = comparison.data, []
+    if data.pooled is not None:
+        about = f"The pooled model's probability of each group, for each {data.noun}."
         sheets.append(Sheet("Membership", about, lambda: membership_table(comparison)))
-    if record.heterogeneity is not None:
-        about = f"How far the curves spread, in units of {record.target.label}, and the p value of no spread."
+    if data.heterogeneity is not None:
+        about = f"How far the curves spread, in units of {data.target.label}, and the p value of no spread."
         sheets.append(Sheet("Heterogeneity", about, lambda: heterogeneity_table(comparison)))
     return sheets
 
 
-def _borrowing(lending: Lending) -> list[Sheet]:
-    record, under, sheets = lending.record, f"under {options_in_words(lending.settings)}", []
-    loans = f"What each row's {record.noun} borrows from each column's"
-    if record.borrowing is not None:
+def _borrowing(borrowing: BorrowingWeights) -> list[Sheet]:
+    data, under, sheets = borrowing.data, f"under {options_in_words(borrowing.settings)}", []
+    loans = f"What each row's {data.noun} borrows from each column's"
+    if data.borrowing is not None:
         sheets += [
-            Sheet("Coefficients", f"{loans}, {under}. {OPPOSITE}", lambda: coefficients_table(lending)),
-            Sheet("Gains", f"Errors on unseen rows. {gains_basis(record)}", lambda: gains_table(record)),
-            Sheet("Bound", f"Three terms of the bound, not all of it, {under}.", lambda: bound_table(lending)),
+            Sheet("Coefficients", f"{loans}, {under}. {OPPOSITE}", lambda: coefficients_table(borrowing)),
+            Sheet("Gains", f"Errors on unseen rows. {gains_basis(data)}", lambda: gains_table(data)),
+            Sheet("Bound", f"Three terms of the bound, not all of it, {under}.", lambda: bound_table(borrowing)),
         ]
-    if (training := record.training) is not None:
+    if (training := data.training) is not None:
         learnt = square_table(training.tasks, training.coefficients)
         sheets.append(Sheet("Learnt coefficients", f"{loans}, in the network. {OPPOSITE}", lambda: learnt))
     return sheets

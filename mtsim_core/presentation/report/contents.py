@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from mtsim_core._utils.wording import capital, counted, plural
-from mtsim_core.analyses.borrowing.weights import Lending
-from mtsim_core.analyses.checks.run import checks_of
+from mtsim_core.analyses.borrowing.weights import BorrowingWeights
+from mtsim_core.analyses.checks.run import run_checks
 from mtsim_core.analyses.checks.signal import no_signal
 from mtsim_core.analyses.heterogeneity.verdict import differences_sentence
 from mtsim_core.presentation import charts
@@ -14,7 +14,7 @@ from mtsim_core.presentation.display_tables import (
     smoothing_rows,
     smoothing_sentence,
 )
-from mtsim_core.presentation.exports.facts import facts_of, weights_sentence
+from mtsim_core.presentation.exports.facts import describe_study, weights_sentence
 from mtsim_core.presentation.report.blocks import Block, Caution, Section, Table
 from mtsim_core.presentation.report.borrowing import borrowing_sections
 from mtsim_core.presentation.report.tables import group_table, model_table, nearest_blocks, outlier_table, weight_table
@@ -27,7 +27,7 @@ from mtsim_core.presentation.text.sentences import (
     trust_sentence,
 )
 from mtsim_core.results.comparison import Comparison
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 from mtsim_core.settings import Settings
 
 NOISE = Caution("No reliable signal is left, so what follows may be noise. See the checks.")
@@ -43,64 +43,64 @@ class Choices:
     kappas: Settings
 
 
-def sections_of(comparison: Comparison, choices: Choices) -> list[Section]:
-    record, task, other = comparison.record, choices.task, choices.other
+def build_sections(comparison: Comparison, choices: Choices) -> list[Section]:
+    data, task, other = comparison.data, choices.task, choices.other
     findings: dict[str, list[Block]] = {
         "Who is alike?": [charts.matrix(comparison, order=choices.order, count=choices.count, linkage=choices.linkage)],
         "Are there groups?": _groups(comparison, choices),
-        f"Who is each {record.noun}'s nearest?": nearest_blocks(comparison),
-        f"{capital(record.called(task))} in detail": [
+        f"Who is each {data.noun}'s nearest?": nearest_blocks(comparison),
+        f"{capital(data.called(task))} in detail": [
             task_sentence(comparison, task),
             charts.ranking(comparison, task),
             charts.neighbourhood(comparison, task),
         ],
-        f"{capital(record.called(task))} beside {record.called(other)}": _pair(comparison, task, other),
+        f"{capital(data.called(task))} beside {data.called(other)}": _pair(comparison, task, other),
     }
     cautions = [NOISE] if no_signal(comparison) else []
-    places = charts.places_of(comparison, choices.order, choices.linkage)
-    facts = facts_of(comparison, choices.count, choices.linkage)
+    places = charts.order_tasks(comparison, choices.order, choices.linkage)
+    facts = describe_study(comparison, choices.count, choices.linkage)
     return [
         Section("Can it be trusted?", _checks(comparison)),
-        *_changes(record),
-        *_differences(record),
+        *_changes(data),
+        *_differences(data),
         *(Section(heading, [*cautions, *blocks]) for heading, blocks in findings.items()),
-        *borrowing_sections(Lending(record, choices.kappas), comparison, places, task),
-        Section("How good are the models?", [charts.model_errors(record), model_table(comparison)]),
+        *borrowing_sections(BorrowingWeights(data, choices.kappas), comparison, places, task),
+        Section("How good are the models?", [charts.model_errors(data), model_table(comparison)]),
         Section("How are the features weighed?", [weights_sentence(comparison), weight_table(comparison)]),
-        *_smoothing(record),
+        *_smoothing(data),
         Section("How was the study made?", [Table((), rows, heading) for heading, rows in facts.items()]),
     ]
 
 
 def _checks(comparison: Comparison) -> list[Block]:
-    checks = checks_of(comparison)
+    checks = run_checks(comparison)
     warnings = sum(check.level == "warning" for check in checks)
     verdict = f"{counted(warnings, 'check') if warnings else 'No check'} need{'s' * (warnings < 2)} a look."
-    if comparison.record.resamples is None:
+    if comparison.data.resamples is None:
         verdict += " The study was not resampled, so nothing here says how stable its findings are."
     return [verdict, *checks]
 
 
-def _changes(record: Record) -> list[Section]:
-    if record.changes is None:
+def _changes(data: StudyData) -> list[Section]:
+    if data.changes is None:
         return []
     basis = "This goes by the weights that each study opens with, and by its suggested groups."
-    return [Section("What has changed?", [record.changes.summary(record.noun), *record.changes.details(), basis])]
+    return [Section("What has changed?", [data.changes.summary(data.noun), *data.changes.details(), basis])]
 
 
-def _differences(record: Record) -> list[Section]:
-    reading = heterogeneity_rows(record)
+def _differences(data: StudyData) -> list[Section]:
+    shown = heterogeneity_rows(data)
     blocks: list[Block] = [
-        differences_sentence(record),
-        Table(reading.headings, reading.rows, "", heterogeneity_note(record)),
+        differences_sentence(data),
+        Table(shown.headings, shown.rows, "", heterogeneity_note(data)),
     ]
-    return [Section(f"Do {plural(record.noun)} differ?", blocks)] if reading.rows else []
+    return [Section(f"Do {plural(data.noun)} differ?", blocks)] if shown.rows else []
 
 
-def _smoothing(record: Record) -> list[Section]:
-    reading = smoothing_rows(record)
-    blocks: list[Block] = [smoothing_sentence(record), Table(reading.headings, reading.rows)]
-    return [Section("What does smoothing change?", blocks)] if reading.rows else []
+def _smoothing(data: StudyData) -> list[Section]:
+    shown = smoothing_rows(data)
+    blocks: list[Block] = [smoothing_sentence(data), Table(shown.headings, shown.rows)]
+    return [Section("What does smoothing change?", blocks)] if shown.rows else []
 
 
 def _groups(comparison: Comparison, choices: Choices) -> list[Block]:

@@ -14,7 +14,7 @@ from mtsim_core._utils.wording import counted, plural
 from mtsim_core.analyses.checks.signal import no_signal
 from mtsim_core.presentation.charts import CONFIG
 from mtsim_core.presentation.exports.facts import weights_sentence
-from mtsim_core.presentation.report.contents import Choices, sections_of
+from mtsim_core.presentation.report.contents import Choices, build_sections
 from mtsim_core.presentation.text.sentences import overview_sentence, support_sentence
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.weights import Weights
@@ -32,22 +32,22 @@ def report_html(
     kappas: Settings | None = None,
 ) -> str:
     """`task` and `other` are shown in detail; by default, the most alike pair. `kappas` are for borrowing."""
-    record = comparison.record
+    data = comparison.data
     if task is None:
         task, _ = next(iter(comparison.closest_pairs(1)), (0, 1))
     if other is None or other == task:
         other = int(comparison.ranked(task)[0])
     choices = Choices(
-        count or comparison.grouping(linkage).suggested, linkage, order, task, other, kappas or record.settings
+        count or comparison.grouping(linkage).suggested, linkage, order, task, other, kappas or data.settings
     )
     scripts = [get_plotlyjs(), _own("report.js")]
     page = _environment().get_template("report.html")
     return page.render(
-        record=record,
+        data=data,
         headline=f"{overview_sentence(comparison, count, linkage)} {support_sentence(comparison, count, linkage)}",
         reweighted="" if comparison.weights == Weights() else weights_sentence(comparison),
         doubtful=no_signal(comparison) is not None,
-        sections=sections_of(comparison, choices),
+        sections=build_sections(comparison, choices),
         config=CONFIG,
         styles=_own("report.css"),
         scripts=scripts,

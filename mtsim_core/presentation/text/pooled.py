@@ -6,17 +6,17 @@ from scipy.optimize import linear_sum_assignment
 from mtsim_core._utils.wording import counted, in_words, listing, percent
 from mtsim_core.measure import cut
 from mtsim_core.results.comparison import Comparison
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 
-def too_few_sentence(record: Record) -> str:
-    count = int(record.too_few.sum())
-    return f"Too few visits to tell for {count:,} of {counted(len(record.tasks), record.noun)}." if count else ""
+def too_few_sentence(data: StudyData) -> str:
+    count = int(data.too_few.sum())
+    return f"Too few visits to tell for {count:,} of {counted(len(data.tasks), data.noun)}." if count else ""
 
 
 def membership_sentence(comparison: Comparison, task: int) -> str:
     """Empty unless the pooled model's groups are in force."""
-    pooled = comparison.record.pooled
+    pooled = comparison.data.pooled
     if pooled is None or not comparison.shows_classes(None) or pooled.too_few[task]:
         return ""
     chances = pooled.membership[task]
@@ -31,20 +31,20 @@ def membership_sentence(comparison: Comparison, task: int) -> str:
 
 def classes_sentence(comparison: Comparison, count: int | None, linkage: str) -> str:
     """How the groups on show relate to the pooled model's and to the tree. Empty where the model has none."""
-    record, pooled = comparison.record, comparison.record.pooled
+    data, pooled = comparison.data, comparison.data.pooled
     if pooled is None or (classes := int(pooled.groups.max())) == 1:
         return ""
     if comparison.classes is None:
-        features = zip(record.feature_names, pooled.separating, comparison.mean_weights, strict=True)
+        features = zip(data.feature_names, pooled.separating, comparison.mean_weights, strict=True)
         off = listing(name for name, separates, weight in features if separates and not weight)
         rest = f", which rest on {off}" if off else ""
         return f"These weights leave out the pooled model's {in_words(classes)} groups{rest}, so the tree alone counts."
     if not comparison.shows_classes(count):
         return f"This is a cut of the tree, which follows the weights. The pooled model has {in_words(classes)} groups."
-    told, table = ~record.too_few, np.zeros((classes + 1, classes + 1), int)
+    told, table = ~data.too_few, np.zeros((classes + 1, classes + 1), int)
     np.add.at(table, (pooled.groups[told], cut(comparison.grouping(linkage).merges, classes)[told]), 1)
     agreeing = table[linear_sum_assignment(table, maximize=True)].sum()
     return (
         "These groups come from the pooled model, and stay as they are when the weights change. The tree follows the "
-        f"weights: cut into {in_words(classes)}, it agrees on {agreeing:,} of {counted(int(told.sum()), record.noun)}."
+        f"weights: cut into {in_words(classes)}, it agrees on {agreeing:,} of {counted(int(told.sum()), data.noun)}."
     )

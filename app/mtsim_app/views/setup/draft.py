@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from mtsim_app.jobs import MODEL_CHECK, PROFILE, ColumnProfile, Job, Order, Profile, Status
+from mtsim_app.jobs import MODEL_CHECK, PROFILE, ColumnProfile, Job, JobSpec, Profile, Status
 from mtsim_app.workspace import Roles, Setup, StudyFolder
 from mtsim_core._utils.wording import listing
 from mtsim_core.cohort.tasks import Feature
@@ -13,7 +13,7 @@ from mtsim_core.fitting.model_choice import choose_model
 from mtsim_core.limits import Limits
 from mtsim_core.model_kinds import MODEL_KINDS, ModelKind
 from mtsim_core.pipeline.model_check import ModelCheck
-from mtsim_core.pipeline.prepare_cohort import clash
+from mtsim_core.pipeline.prepare_cohort import find_conflict
 from mtsim_core.settings import Settings
 
 
@@ -92,7 +92,7 @@ class Draft:
         return tuple(dict.fromkeys(name for name in used if name is not None and name not in known))
 
     @property
-    def order(self) -> Order:
+    def order(self) -> JobSpec:
         setup, profile = self.setup, self.profile
         assert profile is not None
         columns = Columns(
@@ -104,7 +104,7 @@ class Draft:
             within={span.column: (span.low, span.high) for span in setup.within if span.column in profile.names},
             same=profile.same,
         )
-        order = Order(
+        order = JobSpec(
             table=setup.table,
             columns=columns,
             settings=self.settings,
@@ -144,7 +144,7 @@ class Draft:
     def _encoder_refusal(self) -> str | None:
         images, latent = bool(self.setup.images), bool(self.settings.latent_features)
         lacking = lacking_for_images() if images else None
-        return lacking or clash(models=self.setup.own_models, images=images, latent=latent)
+        return lacking or find_conflict(models=self.setup.own_models, images=images, latent=latent)
 
     def _model_refusal(self) -> str | None:
         try:
@@ -164,14 +164,14 @@ class Draft:
         return None
 
 
-def examined(folder: StudyFolder) -> Draft:
+def load_draft(folder: StudyFolder) -> Draft:
     """The present draft. Asks for whichever job it needs next, and ends those that it no longer needs."""
     setup, profiler, checker = folder.setup(), Job(folder, PROFILE), Job(folder, MODEL_CHECK)
     draft = Draft(setup, folder.about().noun)
     if setup.table:
         roles = setup.roles or Roles()
         columns = Columns(task=roles.task, targets=roles.targets)
-        profiling = profiler.ensure(Order(table=setup.table, columns=columns, joining=setup.same))
+        profiling = profiler.ensure(JobSpec(table=setup.table, columns=columns, joining=setup.same))
         draft = replace(draft, profiling=profiling)
         if look := profiler.result(profiling):
             draft = replace(draft, profile=look.profile, sheets=look.sheets)

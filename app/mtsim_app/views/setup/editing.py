@@ -12,10 +12,10 @@ from mtsim_app.components.shell import clear_notice, go_to, redraw
 from mtsim_app.jobs import ANALYSIS, KINDS, MODEL_CHECK, Job
 from mtsim_app.views.setup.columns import LONGEST_NOUN, with_columns
 from mtsim_app.views.setup.controls import changed, field_id
-from mtsim_app.views.setup.draft import examined
+from mtsim_app.views.setup.draft import load_draft
 from mtsim_app.views.setup.models import FIT
 from mtsim_app.views.setup.read_options import OPTIONS, with_reading
-from mtsim_app.views.setup.settings import WORDS, settings_in
+from mtsim_app.views.setup.settings import WORDS, parse_settings
 from mtsim_app.workspace import LONGEST_TITLE, About, StudyFolder, Workspace
 from mtsim_app.workspace.uploads import remove_uploads
 from mtsim_core.errors import MtsimError
@@ -36,7 +36,7 @@ def save(folder: StudyFolder, form: dict[str, Any], edited: set[str]) -> None:
     for name, longest in (("title", LONGEST_TITLE), ("noun", LONGEST_NOUN)):
         if name in edited:
             folder.update(**{name: (form[name] or "").strip()[:longest] or getattr(About, name)})
-    draft = examined(folder)
+    draft = load_draft(folder)
     folder.change_setup(lambda setup: with_columns(setup, draft, form, edited))
     if "source" in edited:
         folder.change_setup(lambda setup: replace(setup, own_models=form["source"] == "upload"))
@@ -45,11 +45,11 @@ def save(folder: StudyFolder, form: dict[str, Any], edited: set[str]) -> None:
     if "model_columns" in edited:
         folder.change_setup(lambda setup: replace(setup, model_columns=tuple(form["model_columns"] or ())))
     if edited & set(WORDS):
-        folder.change_setup(lambda setup: replace(setup, settings=settings_in(form, setup.settings.target_class)))
+        folder.change_setup(lambda setup: replace(setup, settings=parse_settings(form, setup.settings.target_class)))
 
 
 def run(folder: StudyFolder) -> None:
-    draft = examined(folder)
+    draft = load_draft(folder)
     if draft.obstacle:
         raise MtsimError(draft.obstacle)
     if draft.checking and draft.checking.active:

@@ -7,12 +7,12 @@ from dash import ALL, Dash, Input, State, html
 
 from mtsim_app.components.buttons import clicked
 from mtsim_app.views.setup.controls import changed
-from mtsim_app.views.setup.draft import Draft, examined
+from mtsim_app.views.setup.draft import Draft, load_draft
 from mtsim_app.workspace import Setup, Workspace
 from mtsim_core._utils.wording import listing
 
 
-def carried_part(draft: Draft) -> list[Any]:
+def inherited_part(draft: Draft) -> list[Any]:
     setup, notes = draft.setup, []
     if setup.earlier is not None:
         carried = "columns and settings" if setup.settings.latent_features else "columns, settings and named weights"
@@ -67,6 +67,6 @@ def register(app: Dash, workspace: Workspace) -> None:
     def excuse(_: object, study_id: str) -> None:
         clicked()
         folder = workspace.open(study_id)
-        missing = examined(folder).missing
+        missing = load_draft(folder).missing
         folder.change_setup(lambda setup: replace(setup, excused=setup.excused + missing))
         changed()

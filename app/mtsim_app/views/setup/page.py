@@ -15,11 +15,11 @@ from mtsim_app.views.setup import inherited_setup as carried
 from mtsim_app.views.setup import read_options as reading
 from mtsim_app.views.setup import supplied as given
 from mtsim_app.views.setup.controls import field_id, labelled
-from mtsim_app.views.setup.draft import Draft, examined
+from mtsim_app.views.setup.draft import Draft, load_draft
 from mtsim_app.workspace import LONGEST_TITLE, StudyFolder, Workspace
 
 PARTS: dict[str, Callable[[Draft], Any]] = {
-    "setup-carried": carried.carried_part,
+    "setup-carried": carried.inherited_part,
     "setup-table": data.table_part,
     "setup-reading": reading.reading_part,
     "setup-images": images.images_part,
@@ -133,7 +133,7 @@ def register(app: Dash, workspace: Workspace) -> None:
     )
     def draw(_: object, study_id: str, drawn: dict[str, str]) -> dict[str, Any]:
         folder = workspace.open(study_id)
-        draft = examined(folder)
+        draft = load_draft(folder)
         if draft.profiling:
             keep_going(Job(folder, PROFILE), draft.profiling)
         if draft.checking:

@@ -9,7 +9,7 @@ from dash import html
 from mtsim_app.views.setup.controls import labelled, optional_select, selected
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.workspace import Setup
-from mtsim_core.io.files import Reading
+from mtsim_core.io.files import ReadOptions
 
 ENCODINGS = {
     "": "UTF-8",
@@ -40,7 +40,7 @@ def layout() -> html.Details:
 
 
 def is_called_for(draft: Draft) -> bool:
-    return draft.unreadable or len(draft.sheets) > 1 or draft.setup.table.reading != Reading()
+    return draft.unreadable or len(draft.sheets) > 1 or draft.setup.table.reading != ReadOptions()
 
 
 def reading_part(draft: Draft) -> list[Any]:

@@ -90,7 +90,7 @@ def _control(name: str, value: object) -> Any:
     return dbc.Input(id=field_id(name), value="" if value is None else str(value), debounce=True, disabled=off)
 
 
-def settings_in(form: Mapping[str, Any], target_class: str | None = None) -> Settings:
+def parse_settings(form: Mapping[str, Any], target_class: str | None = None) -> Settings:
     """A blank stands for the default."""
     given = {}
     for name in WORDS:

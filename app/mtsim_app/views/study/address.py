@@ -9,8 +9,8 @@ from urllib.parse import parse_qs, urlencode
 from mtsim_core.analyses.borrowing.weights import OPTIONS
 from mtsim_core.errors import MtsimError
 from mtsim_core.measure import LINKAGES
-from mtsim_core.presentation.charts import orders_of
-from mtsim_core.results.study_data import Record
+from mtsim_core.presentation.charts import list_orders
+from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.weights import Weights
 from mtsim_core.settings import Settings
 
@@ -37,13 +37,13 @@ class Address:
     """With the divergence, as written: only what is about borrowing reads them."""
 
 
-def read_address(query: str, record: Record) -> Address:
+def read_address(query: str, data: StudyData) -> Address:
     """Names that the study lacks are passed over, so that a link outlives a new run."""
     lists = parse_qs(query.removeprefix("?"))
     said = {name: values[-1] for name, values in lists.items()}
 
     def task(key: str) -> int | None:
-        return record.tasks.index(said[key]) if said.get(key) in record.tasks else None
+        return data.tasks.index(said[key]) if said.get(key) in data.tasks else None
 
     def whole(key: str) -> int:
         return int(said[key][:6]) if said.get(key, "").isdecimal() else 0
@@ -52,21 +52,21 @@ def read_address(query: str, record: Record) -> Address:
         view=said.get("view", ""),
         task=task("task"),
         other=task("other"),
-        order=said["order"] if said.get("order") in orders_of(record) else "tree",
-        count=min(whole("groups"), len(record.tasks)) or None,
+        order=said["order"] if said.get("order") in list_orders(data) else "tree",
+        count=min(whole("groups"), len(data.tasks)) or None,
         linkage=said["linkage"] if said.get("linkage") in LINKAGES else "ward",
         page=whole("page"),
         own_scales="own_scales" in said,
         coupled="coupled" in said,
-        zoom=_zoom(said.get("zoom", ""), len(record.tasks)),
-        weights=_weights(said, lists.get("off", []), record) if "mode" in said else record.weights,
+        zoom=_zoom(said.get("zoom", ""), len(data.tasks)),
+        weights=_weights(said, lists.get("off", []), data) if "mode" in said else data.weights,
         kappas={key: said[key] for key in OPTIONS if key in said},
     )
 
 
-def settings_with(kappas: dict[str, str], record: Record) -> Settings:
+def settings_with(kappas: dict[str, str], data: StudyData) -> Settings:
     """What is no valid choice is passed over for the study's own, which the controls then show."""
-    settings = record.settings
+    settings = data.settings
     for key, text in kappas.items():
         chosen: dict[str, Any] = {key: float(text) if KAPPA.fullmatch(text) else text}
         with suppress(MtsimError):
@@ -86,9 +86,9 @@ def _zoom(text: str, tasks: int) -> tuple[range, range] | None:
     return (rows, columns) if rows and columns else None
 
 
-def _weights(said: dict[str, str], off: list[str], record: Record) -> Weights:
+def _weights(said: dict[str, str], off: list[str], data: StudyData) -> Weights:
     values = {}
-    for name in record.feature_names:
+    for name in data.feature_names:
         try:
             values[name] = 0.0 if name in off else float(said.get(WEIGHT + name, 1))
         except ValueError:
@@ -98,13 +98,13 @@ def _weights(said: dict[str, str], off: list[str], record: Record) -> Weights:
     return Weights({name: value for name, value in values.items() if value != 1}, "scale", "adjust" in said)
 
 
-def weights_query(weights: Weights, record: Record) -> str:
+def weights_query(weights: Weights, data: StudyData) -> str:
     """The part of an address that stands for `weights`."""
-    factors = weights.factors(record.feature_names)
+    factors = weights.factors(data.feature_names)
     if weights.mode == "replace":
         factors /= factors.max() or 1
     pairs = [("mode", "model" if weights.mode == "scale" else "custom")] + [("adjust", "1")] * weights.adjust_for_loss
-    for name, factor in zip(record.feature_names, factors.tolist(), strict=True):
+    for name, factor in zip(data.feature_names, factors.tolist(), strict=True):
         if factor != 1:
             pairs.append((WEIGHT + name, repr(factor)) if factor else ("off", name))
     return urlencode(pairs)

@@ -7,7 +7,7 @@ from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
 from mtsim_app.views.study.follow_ups import RELATIONS, status_line
-from mtsim_app.views.study.view_state import Scene, View
+from mtsim_app.views.study.view_state import View, ViewState
 from mtsim_app.views.study.widgets import link, picker, select, slider
 from mtsim_app.workspace import StudyFolder
 from mtsim_core._utils.wording import capital, plural
@@ -15,13 +15,13 @@ from mtsim_core.analyses.borrowing.weights import DIVERGENCES, OPTIONS
 from mtsim_core.presentation import charts
 from mtsim_core.presentation.text.borrowing import (
     OPPOSITE,
+    borrowing_notes,
     borrowing_sentence,
     donors_sentence,
     gains_basis,
     gains_sentence,
-    lending_notes,
 )
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 ABOVE_THE_MATRIX = 300
 """Pixels, down to the figure, and a little beneath it."""
@@ -29,8 +29,8 @@ ABOVE_THE_MATRIX = 300
 
 def invitation(folder: StudyFolder, mine: bool) -> html.Section:
     """Shown until there are findings."""
-    record = folder.record()
-    noun, nouns = record.noun, plural(record.noun)
+    data = folder.study_data()
+    noun, nouns = data.noun, plural(data.noun)
     words = [
         f"The other views say which {nouns} respond alike. This one asks whose rows would help a {noun}'s model to "
         f"learn, which matters most for a new {noun} with few rows.",
@@ -44,8 +44,8 @@ def invitation(folder: StudyFolder, mine: bool) -> html.Section:
     return html.Section([question, *map(html.P, words), action], className="card panel unmeasured")
 
 
-def layout(record: Record) -> list[Any]:
-    own = record.settings
+def layout(data: StudyData) -> list[Any]:
+    own = data.settings
     controls = [
         slider("κ1, spread wider", "kappa1", own.kappa1, 5),
         slider("κ2, prefer alike rows", "kappa2", own.kappa2, 2),
@@ -57,7 +57,7 @@ def layout(record: Record) -> list[Any]:
         html.Div(controls, className="controls kappas"),
         figure_panel("borrowing-matrix", controls=[html.Span(id="borrowing-zoom"), OPPOSITE]),
         html.Div(id="borrowing-notes"),
-        html.Div([picker("borrower-picker", capital(record.noun), record)], className="choosing"),
+        html.Div([picker("borrower-picker", capital(data.noun), data)], className="choosing"),
         html.P(id="donors-headline", className="headline"),
         figure_panel("donors"),
         figure_panel("data-and-response"),
@@ -66,52 +66,52 @@ def layout(record: Record) -> list[Any]:
         figure_panel("borrowing-gains"),
         figure_panel("bound"),
     ]
-    network = [figure_panel(name) for name in NETWORK] if record.training else []
+    network = [figure_panel(name) for name in NETWORK] if data.training else []
     return [html.Div(findings, className="measured"), *network]
 
 
-def matrix(scene: Scene) -> charts.Chart:
-    address = scene.address
+def matrix(state: ViewState) -> charts.Chart:
+    address = state.address
     return charts.coefficient_matrix(
-        scene.lending,
-        charts.places_of(scene.held or scene.comparison, address.order, address.linkage),
+        state.borrowing,
+        charts.order_tasks(state.held or state.comparison, address.order, address.linkage),
         zoom=address.zoom,
-        height=scene.height and scene.height - ABOVE_THE_MATRIX,
+        height=state.height and state.height - ABOVE_THE_MATRIX,
     )
 
 
-MEASURED: dict[str, Callable[[Scene], charts.Chart]] = {
+MEASURED: dict[str, Callable[[ViewState], charts.Chart]] = {
     "borrowing-matrix": matrix,
-    "donors": lambda scene: charts.donors(scene.lending, scene.comparison, scene.task),
-    "data-and-response": lambda scene: charts.data_and_response(scene.lending, scene.comparison),
-    "borrowing-gains": lambda scene: charts.gains(scene.record),
-    "bound": lambda scene: charts.bound(scene.lending),
+    "donors": lambda state: charts.donors(state.borrowing, state.comparison, state.task),
+    "data-and-response": lambda state: charts.data_and_response(state.borrowing, state.comparison),
+    "borrowing-gains": lambda state: charts.gains(state.data),
+    "bound": lambda state: charts.bound(state.borrowing),
 }
-NETWORK: dict[str, Callable[[Scene], charts.Chart]] = {
-    "training": lambda scene: charts.training_curves(scene.record),
-    "learnt-coefficients": lambda scene: charts.learnt_matrix(
-        scene.record, charts.places_of(scene.comparison, scene.address.order, scene.address.linkage)
+NETWORK: dict[str, Callable[[ViewState], charts.Chart]] = {
+    "training": lambda state: charts.training_curves(state.data),
+    "learnt-coefficients": lambda state: charts.learnt_matrix(
+        state.data, charts.order_tasks(state.comparison, state.address.order, state.address.linkage)
     ),
-    "shared-features": lambda scene: charts.shared_features(scene.record, scene.task),
+    "shared-features": lambda state: charts.shared_features(state.data, state.task),
 }
-PARTS: dict[str, Callable[[Scene], Any]] = {
-    "borrowing-headline": lambda scene: borrowing_sentence(scene.lending),
-    "borrowing-zoom": lambda scene: scene.address.zoom and link("Zoom out", zoom=""),
-    "borrowing-notes": lambda scene: [html.P(note, className="trust") for note in lending_notes(scene.record)],
-    "donors-headline": lambda scene: donors_sentence(scene.lending, scene.comparison, scene.task),
-    "gains-headline": lambda scene: gains_sentence(scene.record),
-    "gains-basis": lambda scene: gains_basis(scene.record),
+PARTS: dict[str, Callable[[ViewState], Any]] = {
+    "borrowing-headline": lambda state: borrowing_sentence(state.borrowing),
+    "borrowing-zoom": lambda state: state.address.zoom and link("Zoom out", zoom=""),
+    "borrowing-notes": lambda state: [html.P(note, className="trust") for note in borrowing_notes(state.data)],
+    "donors-headline": lambda state: donors_sentence(state.borrowing, state.comparison, state.task),
+    "gains-headline": lambda state: gains_sentence(state.data),
+    "gains-basis": lambda state: gains_basis(state.data),
 }
 
 VIEW = View(
     "borrowing",
-    lambda record: "Borrowing",
+    lambda data: "Borrowing",
     layout,
     charts=MEASURED | NETWORK,
     parts=PARTS,
     live=("borrowing-matrix", "donors", "data-and-response", "bound", "donors-headline"),
     lead=invitation,
-    lacking=lambda scene: (
-        [*MEASURED, *PARTS] * (scene.record.borrowing is None) + [*NETWORK] * (scene.record.training is None)
+    lacking=lambda state: (
+        [*MEASURED, *PARTS] * (state.data.borrowing is None) + [*NETWORK] * (state.data.training is None)
     ),
 )

@@ -5,22 +5,22 @@ from typing import Any
 from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
-from mtsim_app.views.study.view_state import Scene, View
-from mtsim_app.views.study.widgets import card, link, reading_table
+from mtsim_app.views.study.view_state import View, ViewState
+from mtsim_app.views.study.widgets import card, display_table, link
 from mtsim_core.analyses.changes.updating import other_model
-from mtsim_core.analyses.checks.coverage import narrowing_of
-from mtsim_core.analyses.checks.run import checks_of
+from mtsim_core.analyses.checks.coverage import suggest_common_range
+from mtsim_core.analyses.checks.run import run_checks
 from mtsim_core.check import Check
 from mtsim_core.cohort.splitting import POOLED_REMEDY
 from mtsim_core.model_kinds import MODEL_KINDS
 from mtsim_core.presentation import charts
 from mtsim_core.presentation.display_tables import model_rows, noise_floor_note
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 MOST_MODELS_LISTED = 300
 
 
-def layout(record: Record) -> list[Any]:
+def layout(data: StudyData) -> list[Any]:
     return [
         html.P(id="checks-headline", className="headline"),
         html.Div(id="checks-list", className="checks"),
@@ -28,36 +28,36 @@ def layout(record: Record) -> list[Any]:
         card(
             "What is each model's error?",
             html.Div(id="checks-models"),
-            html.P(noise_floor_note(record), className="footnote"),
+            html.P(noise_floor_note(data), className="footnote"),
         ),
     ]
 
 
-def _verdict(scene: Scene) -> tuple[int, str]:
-    count = sum(check.level == "warning" for check in checks_of(scene.comparison))
+def _verdict(state: ViewState) -> tuple[int, str]:
+    count = sum(check.level == "warning" for check in run_checks(state.comparison))
     return (
         count,
         "No warnings" if not count else "1 check needs a look" if count == 1 else f"{count} checks need a look",
     )
 
 
-def badge(scene: Scene) -> html.A:
-    count, words = _verdict(scene)
+def badge(state: ViewState) -> html.A:
+    count, words = _verdict(state)
     return link(words, "verdict warning" if count else "verdict", view="checks")
 
 
-def headline(scene: Scene) -> str:
-    later = " The study has not been resampled, so how stable it is remains unknown." * (scene.record.resamples is None)
-    return f"{_verdict(scene)[1]}.{later}"
+def headline(state: ViewState) -> str:
+    later = " The study has not been resampled, so how stable it is remains unknown." * (state.data.resamples is None)
+    return f"{_verdict(state)[1]}.{later}"
 
 
-def offer(scene: Scene, check: Check) -> list[html.Button]:
+def offer(state: ViewState, check: Check) -> list[html.Button]:
     """The remedy as a button, where mtsim can apply it."""
-    if check.code == "no_effect" and scene.record.columns.targets and len(check.features) < len(scene.record.features):
+    if check.code == "no_effect" and state.data.columns.targets and len(check.features) < len(state.data.features):
         words, action = "Refit with the weighted features alone", {"data-rerun": "weighted"}
-    elif check.code == "low_coverage" and narrowing_of(scene.comparison):
+    elif check.code == "low_coverage" and suggest_common_range(state.comparison):
         words, action = "Compare over that range", {"data-rerun": "narrow"}
-    elif (check.code == "better_model" or check.remedy == POOLED_REMEDY) and (model := other_model(scene.record)):
+    elif (check.code == "better_model" or check.remedy == POOLED_REMEDY) and (model := other_model(state.data)):
         words, action = f"Run again with the {MODEL_KINDS[model].noun}", {"data-rerun": "model"}
     elif check.code == "dominant_feature":
         words, action = "Switch it off", {"data-off": check.features[0]}
@@ -66,32 +66,32 @@ def offer(scene: Scene, check: Check) -> list[html.Button]:
     return [html.Button(words, className="btn btn-outline-secondary btn-sm", **action)]
 
 
-def findings(scene: Scene) -> list[html.Div]:
+def findings(state: ViewState) -> list[html.Div]:
     return [
         html.Div(
             [
                 html.Div([html.Strong(check.level.capitalize()), html.Code(check.code)], className="kind"),
                 html.Div([html.P(check.message), html.P(check.remedy, className="muted")]),
-                *offer(scene, check),
+                *offer(state, check),
             ],
             className=f"card check {check.level}",
         )
-        for check in checks_of(scene.comparison)
+        for check in run_checks(state.comparison)
     ]
 
 
-def models(scene: Scene) -> list[Any]:
-    reading = model_rows(scene.comparison)
+def models(state: ViewState) -> list[Any]:
+    shown = model_rows(state.comparison)
     more = html.P(f"These are the worst {MOST_MODELS_LISTED}; the CSV above has all.", className="footnote")
-    table = reading_table(scene.record, reading, MOST_MODELS_LISTED, "tall")
-    return [table, *[more] * (len(reading.rows) > MOST_MODELS_LISTED)]
+    table = display_table(state.data, shown, MOST_MODELS_LISTED, "tall")
+    return [table, *[more] * (len(shown.rows) > MOST_MODELS_LISTED)]
 
 
 VIEW = View(
     "checks",
-    lambda record: "Checks",
+    lambda data: "Checks",
     layout,
-    charts={"model-errors": lambda scene: charts.model_errors(scene.record)},
+    charts={"model-errors": lambda state: charts.model_errors(state.data)},
     parts={"checks-headline": headline, "checks-list": findings, "checks-models": models},
     live=("checks-headline", "checks-list"),
 )

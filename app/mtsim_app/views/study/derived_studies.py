@@ -8,9 +8,9 @@ from mtsim_app.addresses import study_address
 from mtsim_app.components.shell import go_to
 from mtsim_app.jobs.derived_studies import for_new_data, narrowed, refitted, with_other_model
 from mtsim_app.views.study.address import read_address
-from mtsim_app.views.study.view_state import compared
+from mtsim_app.views.study.view_state import compare
 from mtsim_app.workspace import Workspace
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 OFFERS = {"weighted": refitted, "narrow": narrowed, "model": with_other_model}
 """By the `data-rerun` of a button, which assets/study-follow-ups.js reports."""
@@ -20,14 +20,14 @@ def update_button() -> html.Button:
     return html.Button("Update with new data", id="study-update", className="btn btn-outline-secondary btn-sm")
 
 
-def changes_notice(record: Record) -> html.Details | None:
-    if record.changes is None:
+def changes_notice(data: StudyData) -> html.Details | None:
+    if data.changes is None:
         return None
-    lines = [html.Li(line) for line in record.changes.details()]
+    lines = [html.Li(line) for line in data.changes.details()]
     basis = html.P(
         "Under the weights that each study opens with. Groups go by this study's numbers.", className="muted"
     )
-    return html.Details([html.Summary(record.changes.summary(record.noun)), html.Ul(lines), basis], id="study-changes")
+    return html.Details([html.Summary(data.changes.summary(data.noun)), html.Ul(lines), basis], id="study-changes")
 
 
 def register(app: Dash, workspace: Workspace) -> None:
@@ -40,6 +40,6 @@ def register(app: Dash, workspace: Workspace) -> None:
     @app.callback(Input("study-rerun", "data"), study, prevent_initial_call=True)
     def rerun(request: dict[str, Any], start: dict[str, Any]) -> None:
         folder = workspace.open(start["study"])
-        record = folder.record()
-        comparison = compared(record, read_address(request["query"], record).weights)
+        data = folder.study_data()
+        comparison = compare(data, read_address(request["query"], data).weights)
         go_to(study_address(OFFERS[request["offer"]](workspace, folder, comparison).id))

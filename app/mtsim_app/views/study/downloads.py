@@ -7,9 +7,9 @@ from dash import html
 from flask import Blueprint, Response, abort, request, send_file
 
 from mtsim_app.addresses import study_address
-from mtsim_app.views.study.rendering import scene_of
+from mtsim_app.views.study.rendering import load_view_state
 from mtsim_app.views.study.tabs import VIEWS
-from mtsim_app.views.study.view_state import Scene
+from mtsim_app.views.study.view_state import ViewState
 from mtsim_app.workspace import StudyFolder, Workspace
 from mtsim_core.presentation.exports.borrowing import coefficients_table
 from mtsim_core.presentation.exports.csv import csv_text
@@ -28,11 +28,11 @@ EXPORTS = {
 
 
 def export_menu(folder: StudyFolder) -> dbc.DropdownMenu:
-    record = folder.record()
+    data = folder.study_data()
     tables = dict(EXPORTS)
-    if record.heterogeneity is not None:
+    if data.heterogeneity is not None:
         tables["heterogeneity"] = "Differences by feature"
-    if record.pooled is not None:
+    if data.pooled is not None:
         tables["membership"] = "Probabilities of groups"
     exports = [
         _item("Report (HTML)", "report.html"),
@@ -45,7 +45,7 @@ def export_menu(folder: StudyFolder) -> dbc.DropdownMenu:
                 _item("Gains from borrowing (CSV)", "gains.csv"),
             ],
             id="borrowing-exports",
-            hidden=record.borrowing is None,
+            hidden=data.borrowing is None,
         ),
         dbc.DropdownMenuItem(divider=True),
         dbc.DropdownMenuItem("Study file", href=study_address(folder.id, "download"), external_link=True),
@@ -59,8 +59,8 @@ def _item(words: str, file_name: str) -> html.Div:
 
 
 def register(routes: Blueprint, workspace: Workspace) -> None:
-    def requested(study_id: str) -> Scene:
-        return scene_of(workspace, study_id, request.query_string.decode(errors="replace"))
+    def requested(study_id: str) -> ViewState:
+        return load_view_state(workspace, study_id, request.query_string.decode(errors="replace"))
 
     def sent(study_id: str, content: bytes, kind: str, name: str) -> Response:
         workspace.note("exported", workspace.view(study_id), what=name)
@@ -72,8 +72,8 @@ def register(routes: Blueprint, workspace: Workspace) -> None:
 
     @routes.get("/study/<study_id>/export/workbook.xlsx")
     def export_workbook(study_id: str) -> Response:
-        scene = requested(study_id)
-        content = workbook(scene.comparison, scene.address.count, scene.address.linkage, scene.lending.settings)
+        state = requested(study_id)
+        content = workbook(state.comparison, state.address.count, state.address.linkage, state.borrowing.settings)
         return sent(study_id, content, XLSX, "workbook.xlsx")
 
     @routes.get("/study/<study_id>/export/<name>.csv")
@@ -81,30 +81,30 @@ def register(routes: Blueprint, workspace: Workspace) -> None:
         return sent(study_id, _csv(requested(study_id), name), "text/csv", f"{name}.csv")
 
 
-def _report(scene: Scene) -> str:
-    address = scene.address
-    task = None if address.task is None and address.other is None else scene.task
+def _report(state: ViewState) -> str:
+    address = state.address
+    task = None if address.task is None and address.other is None else state.task
     return report_html(
-        scene.comparison,
+        state.comparison,
         count=address.count,
         linkage=address.linkage,
         order=address.order,
         task=task,
         other=address.other,
-        kappas=scene.lending.settings,
+        kappas=state.borrowing.settings,
     )
 
 
-def _csv(scene: Scene, name: str) -> bytes:
+def _csv(state: ViewState, name: str) -> bytes:
     charts = {chart_name: chart for view in VIEWS for chart_name, chart in view.charts.items()}
     if name == "clusters":
-        table = clusters_table(scene.comparison, scene.address.count, scene.address.linkage)
+        table = clusters_table(state.comparison, state.address.count, state.address.linkage)
     elif name == "coefficients":
-        table = coefficients_table(scene.lending)
+        table = coefficients_table(state.borrowing)
     elif name in TABLES:
-        table = TABLES[name](scene.comparison)
+        table = TABLES[name](state.comparison)
     elif name in charts:
-        table = charts[name](scene).table()
+        table = charts[name](state).table()
     else:
         abort(404)
     # Without a byte-order mark, Excel garbles every name that is not ASCII.

@@ -15,7 +15,7 @@ from mtsim_app.jobs.follow_ups import follow_up_status, resampling_status, start
 from mtsim_app.workspace import StudyFolder, UnknownStudyError, Workspace
 from mtsim_core._utils.wording import capital, counted
 from mtsim_core.errors import MtsimError
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 POLL_MILLISECONDS = 1000
 
@@ -27,7 +27,7 @@ class FollowUp:
     """What it measures."""
     work: str
     verb: str
-    found: Callable[[Record], object]
+    found: Callable[[StudyData], object]
     unasked: bool
     """Whether it starts by itself. If not, the first click only goes ahead where the estimate is short."""
 
@@ -40,7 +40,7 @@ RELATIONS = FollowUp(
     subject="borrowing",
     work="Measuring borrowing",
     verb="measure borrowing",
-    found=lambda record: record.borrowing,
+    found=lambda data: data.borrowing,
     unasked=False,
 )
 
@@ -68,11 +68,11 @@ class Line:
         }
 
 
-def line_of(folder: StudyFolder, follow_up: FollowUp) -> Line:
-    record, work, offer = folder.record(), follow_up.work, capital(follow_up.verb)
-    if follow_up.found(record) is not None:
+def describe_status(folder: StudyFolder, follow_up: FollowUp) -> Line:
+    data, work, offer = folder.study_data(), follow_up.work, capital(follow_up.verb)
+    if follow_up.found(data) is not None:
         return Line()
-    if follow_up.kind is BORROWING and not record.columns.targets:
+    if follow_up.kind is BORROWING and not data.columns.targets:
         return Line(f"{work} is unavailable here. It needs a target column, and this study has none.")
     try:
         if follow_up.unasked:
@@ -84,7 +84,7 @@ def line_of(folder: StudyFolder, follow_up: FollowUp) -> Line:
     if status is None:
         return Line(f"{capital(follow_up.subject)} is not measured yet.", offer)
     if status.active:
-        return Line(_progress(status, follow_up, record.noun), status=status)
+        return Line(_progress(status, follow_up, data.noun), status=status)
     if status.state == "cancelled":
         return Line(f"{work} was cancelled.", offer, status)
     if status.state == "failed":
@@ -96,7 +96,7 @@ def line_of(folder: StudyFolder, follow_up: FollowUp) -> Line:
 
 
 def begin(folder: StudyFolder, follow_up: FollowUp) -> None:
-    line = line_of(folder, follow_up)
+    line = describe_status(folder, follow_up)
     if line.offer:  # another tab may have got there first
         agreed = follow_up.unasked or line.state == "done"
         start_follow_up(folder, follow_up.kind, None if agreed else Config.read().resample_seconds)
@@ -117,7 +117,7 @@ def _duration(seconds: float) -> str:
 
 
 def status_line(folder: StudyFolder, follow_up: FollowUp, button: str = "btn-link") -> html.Div:
-    now, name = line_of(folder, follow_up).properties, follow_up.kind.name
+    now, name = describe_status(folder, follow_up).properties, follow_up.kind.name
     return html.Div(
         [
             html.Span(id=f"{name}-words", **now["words"]),
@@ -131,12 +131,12 @@ def status_line(folder: StudyFolder, follow_up: FollowUp, button: str = "btn-lin
 
 
 def _show(folder: StudyFolder, follow_up: FollowUp) -> None:
-    line, name = line_of(folder, follow_up), follow_up.kind.name
+    line, name = describe_status(folder, follow_up), follow_up.kind.name
     for part, properties in line.properties.items():
         set_props(f"{name}-{part}", properties)
     if line.status is not None:
         keep_going(Job(folder, follow_up.kind), line.status)
-    elif follow_up.found(folder.record()) is not None:
+    elif follow_up.found(folder.study_data()) is not None:
         set_props(f"{name}-ended", {"data": time.time()})
         if follow_up.kind is BORROWING:
             set_props("borrowing-exports", {"hidden": False})

@@ -12,27 +12,27 @@ from mtsim_app.views.study.rendering import PLOTLY
 from mtsim_app.views.study.sidebar import sidebar
 from mtsim_app.views.study.tabs import VIEWS
 from mtsim_app.views.study.widgets import link
-from mtsim_app.workspace import StudyFolder, sharing_of
+from mtsim_app.workspace import StudyFolder, read_sharing
 from mtsim_core._utils.wording import counted
 from mtsim_core.presentation.charts import CONFIG
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 MOST_TASKS_LIVE = 300
 
 
 def layout(folder: StudyFolder, *, mine: bool) -> html.Div:
     """A study that is not `mine` offers nothing that would change it."""
-    record = folder.record()
-    tabs = [link(view.label(record), f"tab-{view.name}", view=view.name) for view in VIEWS]
+    data = folder.study_data()
+    tabs = [link(view.label(data), f"tab-{view.name}", view=view.name) for view in VIEWS]
     views = [
-        html.Div([view.lead(folder, mine), *view.layout(record)], id=f"view-{view.name}", className="view")
+        html.Div([view.lead(folder, mine), *view.layout(data)], id=f"view-{view.name}", className="view")
         for view in VIEWS
     ]
     start = {
         "study": folder.id,
         "address": study_address(folder.id),
-        "weights": weights_query(record.weights, record),
-        "live": len(record.tasks) <= MOST_TASKS_LIVE,
+        "weights": weights_query(data.weights, data),
+        "live": len(data.tasks) <= MOST_TASKS_LIVE,
         "plotly": get_relative_path(PLOTLY),
         "config": CONFIG,
     }
@@ -40,25 +40,25 @@ def layout(folder: StudyFolder, *, mine: bool) -> html.Div:
         html.Nav(
             [*tabs, status_line(folder, STABILITY) if mine else None], className="view-tabs", **{"aria-label": "Views"}
         ),
-        changes_notice(record),
+        changes_notice(data),
         html.Div(id="study-problem", className="alert alert-warning", role="alert"),
         *views,
     ]
     stores = [dcc.Store("study-start", data=start), dcc.Store("weights-naming"), dcc.Store("study-rerun")]
-    parts = [_header(folder, record, mine), sidebar(record), html.Div(body, className="study-body")]
+    parts = [_header(folder, data, mine), sidebar(data), html.Div(body, className="study-body")]
     return html.Div([*stores, *parts], id="study", className="" if mine else "read-only")
 
 
-def _header(folder: StudyFolder, record: Record, mine: bool) -> html.Div:
-    size = f"{counted(len(record.tasks), record.noun)}, {counted(len(record.features), 'feature')}"
+def _header(folder: StudyFolder, data: StudyData, mine: bool) -> html.Div:
+    size = f"{counted(len(data.tasks), data.noun)}, {counted(len(data.features), 'feature')}"
     setup = dcc.Link("Set-up", href=study_address(folder.id, "setup"), className="btn btn-outline-secondary btn-sm")
     return html.Div(
         [
-            html.H1(record.title, title=record.title),
-            html.Span(f"{size}; explains {record.target.label}", className="muted size"),
+            html.H1(data.title, title=data.title),
+            html.Span(f"{size}; explains {data.target.label}", className="muted size"),
             html.Span(id="checks-badge"),
             setup if mine and folder.setup().table else None,
-            update_button() if mine else sharing.tag(sharing_of(folder), mine),
+            update_button() if mine else sharing.tag(read_sharing(folder), mine),
             export_menu(folder),
         ],
         className="study-head",

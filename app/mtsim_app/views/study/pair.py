@@ -5,29 +5,29 @@ from typing import Any
 from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
-from mtsim_app.views.study.view_state import Scene, View
+from mtsim_app.views.study.view_state import View, ViewState
 from mtsim_app.views.study.widgets import card, link, pair_link, picker, switch, table
 from mtsim_core._utils.wording import beside, counted, percent, rounded
 from mtsim_core.presentation import charts
 from mtsim_core.presentation.charts import FEATURES_A_PAGE
 from mtsim_core.presentation.text.sentences import pair_sentence, trust_sentence
 from mtsim_core.results.matched_curves import CAVEAT, match_names
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 MOST_ROWS = 10
 
 
-def layout(record: Record) -> list[Any]:
+def layout(data: StudyData) -> list[Any]:
     pickers = [
-        picker("pair-picker", f"Reference {record.noun}", record),
-        picker("other-picker", "Compared with", record),
+        picker("pair-picker", f"Reference {data.noun}", data),
+        picker("other-picker", "Compared with", data),
     ]
     controls = [
         switch("Own scale for each plot", "own_scales"),
         switch("Show the coupling", "coupled"),
         html.Div(id="pair-pages", className="pages"),
     ]
-    caveat = [html.P(CAVEAT, className="footnote")] * (record.matches is not None)
+    caveat = [html.P(CAVEAT, className="footnote")] * (data.matches is not None)
     return [
         html.Div([*pickers, html.Div(id="pair-swap")], className="choosing"),
         html.P(id="pair-headline", className="headline"),
@@ -40,8 +40,8 @@ def layout(record: Record) -> list[Any]:
     ]
 
 
-def sum_table(scene: Scene) -> html.Div:
-    record, comparison, task, other = scene.record, scene.comparison, scene.task, scene.other
+def sum_table(state: ViewState) -> html.Div:
+    data, comparison, task, other = state.data, state.comparison, state.task, state.other
     breakdown = comparison.breakdown(task)
     order, total = comparison.listed(task, other), comparison.distances[task, other]
     named = len(order) if len(order) <= MOST_ROWS else MOST_ROWS - 1
@@ -49,7 +49,7 @@ def sum_table(scene: Scene) -> html.Div:
         values[other] for values in (breakdown.weight, breakdown.distance, breakdown.overlap, breakdown.contribution)
     )
     rows = [
-        [record.feature_names[f], percent(weight[f]), rounded(distance[f]), percent(overlap[f]), beside(part[f], total)]
+        [data.feature_names[f], percent(weight[f]), rounded(distance[f]), percent(overlap[f]), beside(part[f], total)]
         for f in order[:named]
     ]
     if len(rest := order[named:]):
@@ -63,35 +63,35 @@ def sum_table(scene: Scene) -> html.Div:
         beside(total, total),
     ]
     headings = ["Feature", "Weight", "Distance", "Overlap", "Contribution"]
-    if record.matches is not None:
-        names = [name or "none" for name in match_names(record, task)[other, order[:named]]]
+    if data.matches is not None:
+        names = [name or "none" for name in match_names(data, task)[other, order[:named]]]
         for row, name in zip([headings, *rows, foot], ["Best match", *names, "", ""], strict=False):
             row.insert(1, name)
     return table(headings, rows, foot=foot)
 
 
-def _count(scene: Scene) -> int:
-    return len(scene.comparison.listed(scene.task, scene.other))
+def _count(state: ViewState) -> int:
+    return len(state.comparison.listed(state.task, state.other))
 
 
-def _page(scene: Scene) -> int:
-    return min(scene.address.page, (_count(scene) - 1) // FEATURES_A_PAGE)
+def _page(state: ViewState) -> int:
+    return min(state.address.page, (_count(state) - 1) // FEATURES_A_PAGE)
 
 
-def curves(scene: Scene) -> charts.Chart:
-    address = scene.address
+def curves(state: ViewState) -> charts.Chart:
+    address = state.address
     return charts.pair_curves(
-        scene.comparison,
-        scene.task,
-        scene.other,
-        page=_page(scene),
+        state.comparison,
+        state.task,
+        state.other,
+        page=_page(state),
         own_scales=address.own_scales,
         coupled=address.coupled,
     )
 
 
-def pages(scene: Scene) -> list[Any]:
-    page, count = _page(scene), _count(scene)
+def pages(state: ViewState) -> list[Any]:
+    page, count = _page(state), _count(state)
     first, last = page * FEATURES_A_PAGE + 1, min((page + 1) * FEATURES_A_PAGE, count)
     if count <= FEATURES_A_PAGE:
         return []
@@ -101,18 +101,18 @@ def pages(scene: Scene) -> list[Any]:
 
 VIEW = View(
     "pair",
-    lambda record: "Pair",
+    lambda data: "Pair",
     layout,
     charts={
-        "contributions": lambda scene: charts.contributions(scene.comparison, scene.task, scene.other),
+        "contributions": lambda state: charts.contributions(state.comparison, state.task, state.other),
         "pair-curves": curves,
     },
     parts={
-        "pair-swap": lambda scene: pair_link(
-            scene.record, scene.other, scene.task, "Swap", "btn btn-outline-secondary btn-sm"
+        "pair-swap": lambda state: pair_link(
+            state.data, state.other, state.task, "Swap", "btn btn-outline-secondary btn-sm"
         ),
-        "pair-headline": lambda scene: pair_sentence(scene.comparison, scene.task, scene.other),
-        "pair-trust": lambda scene: trust_sentence(scene.comparison, scene.task, scene.other),
+        "pair-headline": lambda state: pair_sentence(state.comparison, state.task, state.other),
+        "pair-trust": lambda state: trust_sentence(state.comparison, state.task, state.other),
         "pair-table": sum_table,
         "pair-pages": pages,
     },

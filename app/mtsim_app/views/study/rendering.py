@@ -15,7 +15,7 @@ from mtsim_app.views.study.address import read_address
 from mtsim_app.views.study.checks import badge
 from mtsim_app.views.study.sidebar import moved_neighbours
 from mtsim_app.views.study.tabs import view_named
-from mtsim_app.views.study.view_state import Scene, compared
+from mtsim_app.views.study.view_state import ViewState, compare
 from mtsim_app.workspace import Workspace
 from mtsim_app.workspace.visits import load_visits
 from mtsim_core._utils.wording import percent
@@ -26,36 +26,36 @@ PLOTLY = f"/plotly-{get_plotlyjs_version()}.min.js"
 YEAR_SECONDS = 365 * 24 * 3600
 
 
-def scene_of(
+def load_view_state(
     workspace: Workspace, study_id: str, query: str, held_query: str | None = None, height: int | None = None
-) -> Scene:
+) -> ViewState:
     folder, held = workspace.view(study_id), None
-    record, visits = folder.record(), load_visits(folder) if workspace.is_mine(folder) else None
+    data, visits = folder.study_data(), load_visits(folder) if workspace.is_mine(folder) else None
     if held_query is not None:
         with suppress(MtsimError):  # the slider started from all weights at zero, so there is no order to keep
-            held = compared(record, read_address(held_query, record).weights)
-    return Scene(record, read_address(query, record), held, height, visits)
+            held = compare(data, read_address(held_query, data).weights)
+    return ViewState(data, read_address(query, data), held, height, visits)
 
 
-def drawn(scene: Scene) -> dict[str, Any]:
+def render(state: ViewState) -> dict[str, Any]:
     """`parts` holds the children of elements and `figures` the charts, each by its id."""
-    view, moving = view_named(scene.address.view), scene.held is not None
-    wanted = set(view.live if moving else [*view.parts, *view.charts]) - set(view.lacking(scene))
-    parts = {name: part(scene) for name, part in view.parts.items() if name in wanted}
-    charts = {name: chart(scene) for name, chart in view.charts.items() if name in wanted}
+    view, moving = view_named(state.address.view), state.held is not None
+    wanted = set(view.live if moving else [*view.parts, *view.charts]) - set(view.lacking(state))
+    parts = {name: part(state) for name, part in view.parts.items() if name in wanted}
+    charts = {name: chart(state) for name, chart in view.charts.items() if name in wanted}
     if not moving:
-        parts = dict.fromkeys(view.late, "") | parts | {name: part(scene) for name, part in ON_EVERY_VIEW.items()}
+        parts = dict.fromkeys(view.late, "") | parts | {name: part(state) for name, part in ON_EVERY_VIEW.items()}
         for name, chart in charts.items():
             parts |= captions(name, chart)
     figures = {name: chart.for_browser() for name, chart in charts.items()}
-    late = bool(view.late) and not moving and scene.record.resamples is not None
-    shares = [percent(share).replace("under ", "<").replace("over ", ">") for share in scene.comparison.mean_weights]
-    task, other = (scene.record.tasks[place] for place in (scene.task, scene.other))
+    late = bool(view.late) and not moving and state.data.resamples is not None
+    shares = [percent(share).replace("under ", "<").replace("over ", ">") for share in state.comparison.mean_weights]
+    task, other = (state.data.tasks[place] for place in (state.task, state.other))
     return {"parts": parts, "figures": figures, "shares": shares, "task": task, "other": other, "late": late}
 
 
-def drawn_late(scene: Scene) -> dict[str, Any]:
-    return {"parts": {name: part(scene) for name, part in view_named(scene.address.view).late.items()}}
+def render_late(state: ViewState) -> dict[str, Any]:
+    return {"parts": {name: part(state) for name, part in view_named(state.address.view).late.items()}}
 
 
 def _plain(value: Any) -> Any:
@@ -70,16 +70,16 @@ def register(app: Dash, routes: Blueprint, workspace: Workspace) -> None:
     @routes.post("/study/<study_id>/view")
     def draw(study_id: str) -> Response:
         """A problem leaves the last picture in place."""
-        workspace.view(study_id).record()  # a study that is gone is no problem of one picture
+        workspace.view(study_id).study_data()  # a study that is gone is no problem of one picture
         try:
-            scene = scene_of(
+            state = load_view_state(
                 workspace,
                 study_id,
                 request.form["query"],
                 request.form.get("held"),
                 request.form.get("height", type=int),
             )
-            answer = drawn_late(scene) if "late" in request.form else drawn(scene)
+            answer = render_late(state) if "late" in request.form else render(state)
         except MtsimError as error:
             answer = {"problem": str(error)}
         return Response(orjson.dumps(answer, default=_plain), mimetype="application/json")

@@ -10,15 +10,15 @@ import numpy as np
 from dash import Dash, Input, Output, html
 
 from mtsim_app.views.study.address import read_address, weights_query
-from mtsim_app.views.study.view_state import Scene, compared
+from mtsim_app.views.study.view_state import ViewState, compare
 from mtsim_app.views.study.widgets import switch, task_link
 from mtsim_app.workspace import Workspace
 from mtsim_core._utils.arrays import Ints
-from mtsim_core._utils.caching import remembered
+from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import counted, rounded
 from mtsim_core.errors import MtsimError
 from mtsim_core.presentation.charts import feature_colours
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.weights import Weights
 
 MODES = {"model": "Model", "equal": "Equal", "custom": "Custom"}
@@ -26,11 +26,11 @@ LONGEST_NAME = 60
 MOST_MOVES_LISTED = 30
 
 
-def sidebar(record: Record) -> html.Aside:
+def sidebar(data: StudyData) -> html.Aside:
     modes = [html.Button(words, **{"data-mode": mode, "aria-pressed": "false"}) for mode, words in MODES.items()]
     says = [
-        html.P(f"Sliders work on top of each {record.noun}'s own importances.", className="for-model"),
-        html.P(f"Sliders replace the importances, alike for every {record.noun}.", className="for-replaced"),
+        html.P(f"Sliders work on top of each {data.noun}'s own importances.", className="for-model"),
+        html.P(f"Sliders replace the importances, alike for every {data.noun}.", className="for-replaced"),
     ]
     adjusting = [
         switch("Adjust for model error", "adjust"),
@@ -54,15 +54,13 @@ def sidebar(record: Record) -> html.Aside:
             ),
             html.Div(modes, className="modes", role="group", **{"aria-label": "Where the weights come from"}),
             html.Div(says, className="hint"),
-            _meanings(record),
-            html.Div(
-                id="sliders", **{"data-features": json.dumps(_features(record)), "data-target": record.target.label}
-            ),
+            _meanings(data),
+            html.Div(id="sliders", **{"data-features": json.dumps(_features(data)), "data-target": data.target.label}),
             html.Div(
                 [
                     html.Div(id="weights-moved", className="hint", role="status"),
-                    *([] if np.isnan(record.losses).any() else adjusting),
-                    html.Div(saved_sets(record), id="weight-sets"),
+                    *([] if np.isnan(data.losses).any() else adjusting),
+                    html.Div(saved_sets(data), id="weight-sets"),
                     html.Form(saving, className="saving"),
                 ],
                 className="sidebar-foot",
@@ -73,34 +71,34 @@ def sidebar(record: Record) -> html.Aside:
     )
 
 
-def _meanings(record: Record) -> html.Details | None:
+def _meanings(data: StudyData) -> html.Details | None:
     """Of the features that an encoder made, whose names say too little."""
-    lines = [html.P([html.Strong(each.name), f" {each.meaning}."]) for each in record.features if each.meaning]
+    lines = [html.P([html.Strong(each.name), f" {each.meaning}."]) for each in data.features if each.meaning]
     if not lines:
         return None
     listed = html.Div(lines, tabIndex=0, style={"maxHeight": "30vh", "overflowY": "auto"})
     return html.Details([html.Summary("What these features mean"), listed], id="meanings", className="hint")
 
 
-def _features(record: Record) -> list[dict[str, Any]]:
-    own, colours, families = record.importances.mean(axis=0), feature_colours(record), families_of(record.feature_names)
+def _features(data: StudyData) -> list[dict[str, Any]]:
+    own, colours, families = data.importances.mean(axis=0), feature_colours(data), group_by_prefix(data.feature_names)
     return [
         {
-            "name": record.feature_names[f],
+            "name": data.feature_names[f],
             "place": int(f),
             "own": float(own[f]),
             "colour": colours[f],
-            "effect": rounded(record.typical_effects[f], 2),
+            "effect": rounded(data.typical_effects[f], 2),
             "family": families[f],
         }
         for f in np.argsort(-own, kind="stable")
     ]
 
 
-def families_of(names: tuple[str, ...]) -> list[str | None]:
+def group_by_prefix(names: tuple[str, ...]) -> list[str | None]:
     """Features that begin with the same word can share one switch.
 
-    >>> families_of(("Jitter(%)", "Jitter:RAP", "lag_1", "lag24", "HNR"))
+    >>> group_by_prefix(("Jitter(%)", "Jitter:RAP", "lag_1", "lag24", "HNR"))
     ['Jitter', 'Jitter', 'lag', 'lag', None]
     """
     words = [match[0] if (match := re.match(r"[^\W\d_]{3,}", name)) else None for name in names]
@@ -108,36 +106,36 @@ def families_of(names: tuple[str, ...]) -> list[str | None]:
     return [word if 1 < counts[word] < len(names) else None for word in words]
 
 
-@remembered
-def _own_neighbours(record: Record) -> Ints:
-    return compared(record, Weights()).neighbours
+@memoize
+def _own_neighbours(data: StudyData) -> Ints:
+    return compare(data, Weights()).neighbours
 
 
-def moved_neighbours(scene: Scene) -> html.Details | str:
+def moved_neighbours(state: ViewState) -> html.Details | str:
     """Against the models' own importances."""
-    record, before, now = scene.record, _own_neighbours(scene.record), scene.comparison.neighbours
+    data, before, now = state.data, _own_neighbours(state.data), state.comparison.neighbours
     moved = np.flatnonzero(before != now)
     if not len(moved):
-        return "" if scene.address.weights == Weights() else f"No {record.noun} changed nearest neighbour."
-    names = [*record.tasks, "none"]
+        return "" if state.address.weights == Weights() else f"No {data.noun} changed nearest neighbour."
+    names = [*data.tasks, "none"]
     changes = [
-        html.Li([task_link(record, task), f": from {names[before[task]]} to {names[now[task]]}"])
+        html.Li([task_link(data, task), f": from {names[before[task]]} to {names[now[task]]}"])
         for task in moved[:MOST_MOVES_LISTED]
     ]
     changes += [html.Li(f"and {len(moved) - len(changes):,} more")] * (len(moved) > len(changes))
-    return html.Details([html.Summary(f"{counted(len(moved), record.noun)} changed neighbour"), html.Ul(changes)])
+    return html.Details([html.Summary(f"{counted(len(moved), data.noun)} changed neighbour"), html.Ul(changes)])
 
 
-def saved_sets(record: Record) -> list[html.Span]:
+def saved_sets(data: StudyData) -> list[html.Span]:
     return [
         html.Span(
             [
-                html.Button(name, title=name, **{"data-weights": weights_query(weights, record)}),
+                html.Button(name, title=name, **{"data-weights": weights_query(weights, data)}),
                 html.Button("×", **{"data-forget": name, "aria-label": f"Delete the weights named {name}"}),
             ],
             className="chip",
         )
-        for name, weights in record.weight_sets.items()
+        for name, weights in data.weight_sets.items()
     ]
 
 
@@ -148,10 +146,10 @@ def register(app: Dash, workspace: Workspace) -> None:
         folder, name = workspace.open(request["study"]), request["name"].strip()[:LONGEST_NAME]
         if not name:
             raise MtsimError("Type a name for these weights first.")
-        record, kept = folder.record(), dict(folder.about().weight_sets)
+        data, kept = folder.study_data(), dict(folder.about().weight_sets)
         if "query" in request:
-            kept[name] = compared(record, read_address(request["query"], record).weights).weights
+            kept[name] = compare(data, read_address(request["query"], data).weights).weights
         else:
             kept.pop(name, None)
         folder.update(weight_sets=kept)
-        return saved_sets(folder.record())
+        return saved_sets(folder.study_data())

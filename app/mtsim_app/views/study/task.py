@@ -5,22 +5,22 @@ from typing import Any
 from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
-from mtsim_app.views.study.view_state import Scene, View
+from mtsim_app.views.study.view_state import View, ViewState
 from mtsim_app.views.study.widgets import card, pair_link, picker, switch, table
 from mtsim_core._utils.wording import capital, counted, label, percent, rounded
 from mtsim_core.analyses.stability.intervals import noise_floors
 from mtsim_core.errors import MtsimError
 from mtsim_core.presentation import charts
 from mtsim_core.presentation.text.sentences import task_sentence, trust_sentence
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 
 MOST_LISTED_APART = 30
 
 
-def layout(record: Record) -> list[Any]:
+def layout(data: StudyData) -> list[Any]:
     return [
         html.Div(
-            [picker("task-picker", capital(record.noun), record), html.Span(id="task-facts", className="muted")],
+            [picker("task-picker", capital(data.noun), data), html.Span(id="task-facts", className="muted")],
             className="choosing",
         ),
         html.P(id="task-headline", className="headline"),
@@ -32,63 +32,63 @@ def layout(record: Record) -> list[Any]:
     ]
 
 
-def facts(scene: Scene) -> str:
-    record, task = scene.record, scene.task
-    summary = record.summaries[task]
-    known = {name: values[task] for name, values in record.attributes.items() if values[task] is not None}
+def facts(state: ViewState) -> str:
+    data, task = state.data, state.task
+    summary = data.summaries[task]
+    known = {name: values[task] for name, values in data.attributes.items() if values[task] is not None}
     attributes = [
         f"{name} {rounded(value, 4) if isinstance(value, float) else label(value)}" for name, value in known.items()
     ]
-    floor = noise_floors(scene.comparison)[task]
-    about = [counted(summary.rows, "row"), f"mean {record.target.label} {rounded(record.means[task])}", *attributes[:8]]
+    floor = noise_floors(state.comparison)[task]
+    about = [counted(summary.rows, "row"), f"mean {data.target.label} {rounded(data.means[task])}", *attributes[:8]]
     return " · ".join(about + [f"noise floor {rounded(floor, 2)}"] * bool(floor >= 0))
 
 
-def visits(scene: Scene) -> charts.Chart:
-    if scene.visits is None:
+def visits(state: ViewState) -> charts.Chart:
+    if state.visits is None:
         raise MtsimError("Visits are shown only in a pooled study, and only to those who may open its set-up.")
-    return charts.visits(scene.record, scene.visits, scene.task)
+    return charts.visits(state.data, state.visits, state.task)
 
 
-def listed_apart(scene: Scene) -> Any:
-    record, comparison, task = scene.record, scene.comparison, scene.task
-    apart = [other for other in range(len(record.tasks)) if other != task and not comparison.comparable[task, other]]
-    apart = [other for other in apart if not record.too_few[other]]
-    if not apart or record.too_few[task]:
+def listed_apart(state: ViewState) -> Any:
+    data, comparison, task = state.data, state.comparison, state.task
+    apart = [other for other in range(len(data.tasks)) if other != task and not comparison.comparable[task, other]]
+    apart = [other for other in apart if not data.too_few[other]]
+    if not apart or data.too_few[task]:
         return None
     rows = [
-        [pair_link(record, task, other, record.tasks[other]), percent(comparison.coverage[task, other])]
+        [pair_link(data, task, other, data.tasks[other]), percent(comparison.coverage[task, other])]
         for other in apart[:MOST_LISTED_APART]
     ]
     why = (
-        f"{capital(counted(len(apart), record.noun))} had under half of the data over the same values as "
-        f"{record.called(task)}, so nothing is claimed about them."
+        f"{capital(counted(len(apart), data.noun))} had under half of the data over the same values as "
+        f"{data.called(task)}, so nothing is claimed about them."
         + (f" The first {MOST_LISTED_APART} are listed; the CSV above has all." if len(apart) > len(rows) else "")
     )
     return card(
-        "Who cannot be compared?", html.P(why), table([capital(record.noun), "Coverage"], rows, className="narrow")
+        "Who cannot be compared?", html.P(why), table([capital(data.noun), "Coverage"], rows, className="narrow")
     )
 
 
 VIEW = View(
     "task",
-    lambda record: capital(record.noun),
+    lambda data: capital(data.noun),
     layout,
     charts={
         "visits": visits,
-        "ranking": lambda scene: charts.ranking(scene.comparison, scene.task, quick=scene.held is not None),
-        "neighbourhood": lambda scene: charts.neighbourhood(
-            scene.comparison, scene.task, own_scales=scene.address.own_scales, arranged_by=scene.held
+        "ranking": lambda state: charts.ranking(state.comparison, state.task, quick=state.held is not None),
+        "neighbourhood": lambda state: charts.neighbourhood(
+            state.comparison, state.task, own_scales=state.address.own_scales, arranged_by=state.held
         ),
     },
     parts={
         "task-facts": facts,
-        "task-headline": lambda scene: task_sentence(scene.comparison, scene.task),
-        "task-trust": lambda scene: trust_sentence(
-            scene.comparison, scene.task, int(scene.comparison.ranked(scene.task)[0])
+        "task-headline": lambda state: task_sentence(state.comparison, state.task),
+        "task-trust": lambda state: trust_sentence(
+            state.comparison, state.task, int(state.comparison.ranked(state.task)[0])
         ),
         "task-apart": listed_apart,
     },
     live=("ranking", "neighbourhood", "task-headline"),
-    lacking=lambda scene: () if scene.visits else ("visits",),
+    lacking=lambda state: () if state.visits else ("visits",),
 )

@@ -10,12 +10,12 @@ from cachetools import LRUCache, cached
 
 from mtsim_app.views.study.address import Address, settings_with
 from mtsim_app.workspace import StudyFolder
-from mtsim_core._utils.caching import remembered
-from mtsim_core.analyses.borrowing.weights import Lending
+from mtsim_core._utils.caching import memoize
+from mtsim_core.analyses.borrowing.weights import BorrowingWeights
 from mtsim_core.limits import MEGABYTE
 from mtsim_core.presentation.charts import Chart
 from mtsim_core.results.comparison import Comparison
-from mtsim_core.results.study_data import Record
+from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.visits import Visits
 from mtsim_core.results.weights import Mode, Weights
 
@@ -24,30 +24,30 @@ BYTES_A_PAIR = 33
 """A comparison's distances both ways and their mean, coverage, yardstick, and whether the pair can be compared."""
 
 
-def compared(record: Record, weights: Weights) -> Comparison:
-    return _comparer(record)(tuple(weights.values.items()), weights.mode, weights.adjust_for_loss)
+def compare(data: StudyData, weights: Weights) -> Comparison:
+    return _comparer(data)(tuple(weights.values.items()), weights.mode, weights.adjust_for_loss)
 
 
-@remembered
-def _comparer(record: Record) -> Callable[..., Comparison]:
+@memoize
+def _comparer(data: StudyData) -> Callable[..., Comparison]:
     """A record keeps its latest comparisons, so that they are freed with it."""
-    fitting = MOST_BYTES // (BYTES_A_PAIR * len(record.tasks) ** 2)
+    fitting = MOST_BYTES // (BYTES_A_PAIR * len(data.tasks) ** 2)
 
     @cached(LRUCache(min(max(fitting, 1), MOST_COMPARISONS)), lock=Lock())
     def compare(values: tuple[tuple[str, float], ...], mode: Mode, adjust: bool) -> Comparison:
-        return Comparison(record, Weights(dict(values), mode, adjust))
+        return Comparison(data, Weights(dict(values), mode, adjust))
 
     return compare
 
 
 @dataclass(frozen=True)
-class Scene:
+class ViewState:
     """While a slider moves, `held` is the study as it was before, whose order the views keep.
 
     `height` is that of the browser's window.
     """
 
-    record: Record
+    data: StudyData
     address: Address
     held: Comparison | None = None
     height: int | None = None
@@ -56,11 +56,11 @@ class Scene:
 
     @cached_property
     def comparison(self) -> Comparison:
-        return compared(self.record, self.address.weights)
+        return compare(self.data, self.address.weights)
 
     @cached_property
-    def lending(self) -> Lending:
-        return Lending(self.record, settings_with(self.address.kappas, self.record))
+    def borrowing(self) -> BorrowingWeights:
+        return BorrowingWeights(self.data, settings_with(self.address.kappas, self.data))
 
     @property
     def count(self) -> int:
@@ -88,11 +88,11 @@ class View:
     """
 
     name: str
-    label: Callable[[Record], str]
-    layout: Callable[[Record], list[Any]]
-    charts: Mapping[str, Callable[[Scene], Chart]] = field(default_factory=dict)
-    parts: Mapping[str, Callable[[Scene], Any]] = field(default_factory=dict)
-    late: Mapping[str, Callable[[Scene], Any]] = field(default_factory=dict)
+    label: Callable[[StudyData], str]
+    layout: Callable[[StudyData], list[Any]]
+    charts: Mapping[str, Callable[[ViewState], Chart]] = field(default_factory=dict)
+    parts: Mapping[str, Callable[[ViewState], Any]] = field(default_factory=dict)
+    late: Mapping[str, Callable[[ViewState], Any]] = field(default_factory=dict)
     live: tuple[str, ...] = ()
     lead: Callable[[StudyFolder, bool], Any] = field(default=lambda folder, mine: None)
-    lacking: Callable[[Scene], Collection[str]] = field(default=lambda scene: ())
+    lacking: Callable[[ViewState], Collection[str]] = field(default=lambda state: ())

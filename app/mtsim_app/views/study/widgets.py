@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 from dash import dcc, html
 
 from mtsim_core._utils.wording import rounded
-from mtsim_core.presentation.display_tables import Reading
-from mtsim_core.results.study_data import Record
+from mtsim_core.presentation.display_tables import DisplayTable
+from mtsim_core.results.study_data import StudyData
 
 
 def link(content: Any, className: str = "", **changes: object) -> html.A:
@@ -16,12 +16,12 @@ def link(content: Any, className: str = "", **changes: object) -> html.A:
     return html.A(content, href="?" + urlencode(changes), className=f"go {className}".strip())
 
 
-def task_link(record: Record, task: int, mark: str = "") -> html.A:
-    return link(record.tasks[task] + mark, view="task", task=record.tasks[task], other="")
+def task_link(data: StudyData, task: int, mark: str = "") -> html.A:
+    return link(data.tasks[task] + mark, view="task", task=data.tasks[task], other="")
 
 
-def pair_link(record: Record, task: int, other: int, content: Any, className: str = "") -> html.A:
-    return link(content, className, view="pair", task=record.tasks[task], other=record.tasks[other], page="")
+def pair_link(data: StudyData, task: int, other: int, content: Any, className: str = "") -> html.A:
+    return link(content, className, view="pair", task=data.tasks[task], other=data.tasks[other], page="")
 
 
 def select(words: str, key: str, choices: Mapping[str, str]) -> html.Label:
@@ -39,10 +39,10 @@ def slider(words: str, key: str, default: float, most: float) -> html.Label:
     return html.Label(words, **{"data-slider": key, "data-default": default, "data-most": most})
 
 
-def picker(picker_id: str, words: str, record: Record) -> html.Div:
+def picker(picker_id: str, words: str, data: StudyData) -> html.Div:
     options = [
         {"label": f"{name} (mean {rounded(mean)})", "value": name, "search": name}
-        for name, mean in zip(record.tasks, record.means, strict=True)
+        for name, mean in zip(data.tasks, data.means, strict=True)
     ]
     dropdown = dcc.Dropdown(options, id=picker_id, clearable=False, maxHeight=320)
     return html.Div([html.Label(words, htmlFor=picker_id), dropdown], className="picker")
@@ -65,6 +65,6 @@ def table(
     return html.Div(html.Table(body), className=f"figures {className}".strip(), tabIndex=0)
 
 
-def reading_table(record: Record, reading: Reading, most: int | None = None, className: str = "") -> html.Div:
-    rows = [[task_link(record, task), *row[1:]] for task, row in zip(reading.tasks[:most], reading.rows, strict=False)]
-    return table(reading.headings, rows, className=className)
+def display_table(data: StudyData, shown: DisplayTable, most: int | None = None, className: str = "") -> html.Div:
+    rows = [[task_link(data, task), *row[1:]] for task, row in zip(shown.tasks[:most], shown.rows, strict=False)]
+    return table(shown.headings, rows, className=className)
