@@ -1,4 +1,4 @@
-// Work that starts from a finished study. See views/study/follow_ups.py and successors.py.
+// Work that starts from a finished study. See views/study/follow_ups.py and derived_studies.py.
 window.dash_clientside = window.dash_clientside || {};
 window.dash_clientside.followUps = {
   refresh(ended) {

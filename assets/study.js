@@ -27,7 +27,7 @@ document.addEventListener("DOMContentLoaded", () => {
     all("select[data-key]").forEach((select) => {
       select.selectedIndex = Math.max([...select.options].findIndex((option) => option.value === query.get(select.dataset.key)), 0);
     });
-    for (const [id, key] of [["task-picker", "task"], ["pair-picker", "task"], ["borrower-picker", "task"], ["other-picker", "other"]]) {
+    for (const { dataset: { picker: id, sets: key } } of all("[data-picker]")) {
       if (query.has(key) && picked[id] !== query.get(key)) setProps(id, { value: (picked[id] = query.get(key)) });
     }
     if (answer) {
@@ -88,7 +88,7 @@ document.addEventListener("DOMContentLoaded", () => {
   });
 
   function pick(key, value) {
-    if (value == null || value === address.query.get(key)) return;
+    if (!key || value == null || value === address.query.get(key)) return;
     address.go(key === "task" && address.query.get("view") !== "pair" ? { task: value, other: "" } : { [key]: value });
   }
 
@@ -104,7 +104,6 @@ document.addEventListener("DOMContentLoaded", () => {
       });
       return window.dash_clientside.no_update;
     },
-    pickTask: (value) => pick("task", value),
-    pickOther: (value) => pick("other", value),
+    pick: (value, id) => pick(document.querySelector(`[data-picker="${id}"]`)?.dataset.sets, value),
   };
 });

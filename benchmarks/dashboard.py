@@ -16,7 +16,7 @@ from mtsim_app.views.study.page import MOST_TASKS_LIVE
 
 DATA = Path("../shared/data")
 SIMULATED = (264, 2000)
-VIEWS = ("overview", "task", "pair", "groups", "checks")
+TABS = ("overview", "task", "pair", "groups", "checks")
 # From the input event until the frame after all in sight is drawn. Without a pointer down it counts as a release.
 TIME_A_MOVE = """async (place) => {
   const [study, slider] = ["#study", ".weight [type=range]"].map((selector) => document.querySelector(selector));
@@ -72,7 +72,7 @@ class Waits:
         )
 
 
-def paint_times(data: Path = DATA, simulated: Sequence[int] = SIMULATED, views: Sequence[str] = VIEWS) -> list[Waits]:
+def paint_times(data: Path = DATA, simulated: Sequence[int] = SIMULATED, views: Sequence[str] = TABS) -> list[Waits]:
     """In a window of 1366 by 768: the Parkinson study if `data` holds it, then simulated studies of these sizes."""
     waits = []
     with served_page() as (server, page):
@@ -111,7 +111,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--simulated", type=int, nargs="*", default=SIMULATED, metavar="TASKS")
-    parser.add_argument("--views", nargs="+", choices=VIEWS, default=VIEWS)
+    parser.add_argument("--views", nargs="+", choices=TABS, default=TABS)
     print(*paint_times(**vars(parser.parse_args())), sep="\n")
 
 

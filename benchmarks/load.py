@@ -24,7 +24,7 @@ from mtsim_app.workspace.uploads import receive
 from mtsim_core.columns import Columns
 
 TASKS, FEATURES, JOB_TASKS = 42, 16, 400
-VIEWS = ("overview", "task", "pair", "groups")
+TABS = ("overview", "task", "pair", "groups")
 STEPS_OF_A_DRAG, SECONDS_A_STEP = 5, 0.2
 SECONDS_OF_THOUGHT = (2, 6)
 SECONDS_BEFORE_LATE = 0.2
@@ -58,7 +58,7 @@ def post(line: http.client.HTTPConnection, path: str, body: str) -> Any:
 
 def move_weights(host: str, address: str, user: int, end: float, tally: Tally) -> None:
     """As assets/study-address.js does: one request at a time, and the parts that need resamples after a pause."""
-    random, weights = np.random.default_rng(user), {"view": VIEWS[user % len(VIEWS)], "mode": "model"}
+    random, weights = np.random.default_rng(user), {"view": TABS[user % len(TABS)], "mode": "model"}
 
     def ask(times: list[float], **more: object) -> Any:
         start, body = time.perf_counter(), urlencode({"query": urlencode(weights), "height": 768, **more})

@@ -1,6 +1,7 @@
 """The part that each column of a table plays."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,3 +17,7 @@ class Columns:
     within: dict[str, tuple[float, float]] = field(default_factory=dict)
     same: dict[str, str] = field(default_factory=dict)
     """From a column to the one that it is another name for."""
+
+    def as_inputs(self) -> dict[str, Any]:
+        """As keywords of `Inputs`."""
+        return {"target" if name == "targets" else name: value for name, value in vars(self).items()}

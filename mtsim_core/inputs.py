@@ -1,60 +1,94 @@
-"""What the user asked for."""
+"""All that a run is given beside the table. Each field is a keyword of `analyze`, and each option a flag too."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
 
 from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
+from mtsim_core.follow_ups import FollowUpOptions
+from mtsim_core.options import option
+from mtsim_core.progress import Progress, silent
 from mtsim_core.settings import Settings
+
+Names = Iterable[str] | None
+Location = str | os.PathLike[str]
+
+
+def _file(help: str, metavar: str) -> Any:
+    return option(None, help, syntax="path", metavar=metavar)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
-    """`models` is None, `ModelFiles`, or anything that `analyze` takes."""
+class Inputs:
+    """The inputs of a survey, and all of a study's but its follow-ups. `analyze` documents each."""
 
-    columns: Columns
-    settings: Settings = field(default_factory=Settings)
-    models: Any = None
-    importances: Any = None
-    """The user's own, like `losses`: a DataFrame, a Series, a dict, a path or a `TableFile`."""
-    losses: Any = None
-    resamples: int = 0
-    borrowing: bool = False
-    pairs: bool = True
-    """False for a survey, which compares no pairs until it is asked."""
-    scheduler: Any = None
-    """The address of a Dask scheduler, or a Client."""
-    cache: Any = None
-    """The folder that keeps fits from one run for the next."""
-    encoder: Any = None
-    """A function from the table to the features that stand in for its own."""
-    images: Any = None
-    """A zip of the images that the table's rows name: a path or a `TableFile`. The features are then concepts."""
-    guide: Any = None
-    """The study whose distances set a network's sharing: a Study or a path."""
-
-
-def plan_of(columns: Columns, settings: object, **rest: Any) -> Plan:
-    """From the arguments of `analyze` or `survey`."""
-    if settings is not None and not isinstance(settings, Settings):
-        raise MtsimError(f"settings must be a Settings, not a {type(settings).__name__}.")
-    return Plan(columns=columns, settings=settings or Settings(), **rest)
-
-
-def columns_of(
-    task: Any, target: Any, features: Any, exclude: Any, block: Any, inputs: Any, within: Any, same: Any
-) -> Columns:
-    return Columns(
-        task=None if task is None else str(task),
-        targets=_names(target) or (),
-        features=_names(features),
-        exclude=_names(exclude) or (),
-        block=None if block is None else str(block),
-        model_columns=_names(inputs),
-        within=_ranges(within or {}),
-        same=_synonyms(same or {}),
+    task: str | None = option(None, "The column that says whose each row is.", metavar="COLUMN")
+    target: str | Names = option(None, "The outcome. Several, with no --task, are each a task.", syntax="names")
+    features: Names = option(
+        None, "The features. By default, every other column that varies within a task.", syntax="names"
     )
+    exclude: Names = option(None, "Columns to leave out.", syntax="names")
+    block: str | None = option(None, "A visit or time column, whose rows are held out together.", metavar="COLUMN")
+    models: Any = option(None, "Model files, folders or zips. By default, mtsim fits its own.", syntax="paths")
+    model_columns: Names = option(
+        None, "The columns, in order, of models that were fitted without names.", syntax="names"
+    )
+    importances: Any = _file("Your own importances: a row for each task.", "TABLE")
+    losses: Any = _file("Your own losses: a row for each task.", "TABLE")
+    within: Mapping[str, tuple[float, float]] | None = option(None, "Use only these rows.", syntax="ranges")
+    same: Mapping[str, str] | None = option(None, "Two names for one feature.", syntax="synonyms")
+    encoder: Callable[[Any], Any] | None = None
+    images: Any = _file("The images that the rows name. The features are then concepts.", "ZIP")
+    guide: Any = _file("The study whose distances set a network's sharing.", "STUDY")
+    settings: Settings | None = None
+    scheduler: Any = option(None, "A Dask scheduler. Rows and model files travel to its workers.", metavar="ADDRESS")
+    cache: Location | None = option(
+        None, "Keeps fitted models, so that other bins or another preset need no refit.", metavar="DIR"
+    )
+    progress: Progress | None = None
+
+    pairs: ClassVar[bool] = False
+    """Whether all pairs of tasks are compared"""
+
+    def __post_init__(self) -> None:
+        # Written back, since a list of names may be an iterator that can be read only once.
+        for name, value in self.columns.as_inputs().items():
+            object.__setattr__(self, name, value)
+        if self.settings is not None and not isinstance(self.settings, Settings):
+            raise MtsimError(f"settings must be a Settings, not a {type(self.settings).__name__}.")
+
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(
+            task=None if self.task is None else str(self.task),
+            targets=_names(self.target) or (),
+            features=_names(self.features),
+            exclude=_names(self.exclude) or (),
+            block=None if self.block is None else str(self.block),
+            model_columns=_names(self.model_columns),
+            within=_ranges(self.within or {}),
+            same=_synonyms(self.same or {}),
+        )
+
+    @property
+    def resolved_settings(self) -> Settings:
+        return (self.settings or Settings()).resolved()
+
+    @property
+    def report_progress(self) -> Progress:
+        return self.progress or silent
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyInputs(FollowUpOptions, Inputs):
+    pairs: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.check_amounts()
 
 
 def _names(given: object) -> tuple[str, ...] | None:

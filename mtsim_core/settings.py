@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 from mtsim_core._utils.wording import label, listing
 from mtsim_core.errors import MtsimError
 from mtsim_core.model_kinds import AUTO, MODEL_KINDS
+from mtsim_core.options import Option, list_options, option
 
 Preset = Literal["response", "published"]
 Partition = Literal["quantile", "width"]
@@ -22,25 +23,22 @@ Sharing = Literal["equal", "distances"]
 Divergence = Literal["h", "wasserstein", "none"]
 Coefficients = Literal["learnt", "own"]
 
-CHOICES: dict[str, tuple[str, ...]] = {
-    "preset": get_args(Preset),
-    "partition": get_args(Partition),
-    "grid": get_args(Grid),
-    "axes": get_args(Axes),
-    "pair_weight": get_args(PairWeight),
-    "aggregate": get_args(Aggregate),
-    "model": (AUTO, *MODEL_KINDS),
-    "importance": get_args(Importance),
-    "match": get_args(Match),
-    "smoothing": get_args(Smoothing),
-    "sharing": get_args(Sharing),
-    "divergence": get_args(Divergence),
-    "coefficients": get_args(Coefficients),
-}
 PRESETS: dict[str, dict[str, Any]] = {
     "response": {"partition": "quantile", "grid": "common", "axes": "standardised", "pair_weight": "mean"},
     "published": {"partition": "width", "grid": "own", "axes": "raw", "pair_weight": "ratio"},
 }
+
+
+def _choice(default: str | None, choices: Any, label: str, help: str, **about: Any) -> Any:
+    return option(default, help, label=label, choices=get_args(choices), **about)
+
+
+def _whole(default: int | None, label: str, help: str, least: int = 1, **about: Any) -> Any:
+    return option(default, help, label=label, syntax="whole", least=least, **about)
+
+
+def _number(default: float | None, label: str, help: str, **about: Any) -> Any:
+    return option(default, help, label=label, syntax="number", **about)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,61 +49,122 @@ class Settings:
     'own'
     """
 
-    preset: Preset = "response"
-    bins: int = 20
-    seed: int = 0
-    partition: Partition | None = None
-    grid: Grid | None = None
-    axes: Axes | None = None
-    pair_weight: PairWeight | None = None
-    aggregate: Aggregate = "sum"
-    model: str = AUTO
-    importance: Importance = "model"
-    target_class: str | None = None
-    loss_threshold: float | None = None
-    curve_rows: int | None = None
-    match: Match = "name"
-    smoothing: Smoothing = "none"
-    latent_features: int | None = None
-    epochs: int | None = None
-    sharing: Sharing = "equal"
-    sharing_strength: float = 1.0
-    divergence: Divergence = "h"
-    kappa1: float = 1.0
-    kappa2: float = 0.2
-    coefficients: Coefficients = "learnt"
-    rho: float = 0.1
+    preset: Preset = _choice(
+        "response",
+        Preset,
+        "Preset",
+        "'response' is free of units; 'published' follows the paper to the letter.",
+        refits=False,
+    )
+    bins: int = _whole(20, "Bins", "How many steps each curve has.", least=2, refits=False)
+    seed: int = _whole(0, "Seed", "The same seed gives the same study.", least=0)
+    partition: Partition | None = _choice(
+        None, Partition, "Partition", "Bins with equally many rows, or of equal width.", refits=False
+    )
+    grid: Grid | None = _choice(
+        None, Grid, "Grid", "Compare curves at common points, or each at its own.", refits=False
+    )
+    axes: Axes | None = _choice(None, Axes, "Axes", "Standardised, or in the table's own units.", refits=False)
+    pair_weight: PairWeight | None = _choice(
+        None, PairWeight, "Pair weight", "How the shares of data at two coupled points combine.", refits=False
+    )
+    aggregate: Aggregate = _choice(
+        "sum", Aggregate, "Aggregate", "Add up the costs along a coupling, or take the largest.", refits=False
+    )
+    model: str = option(
+        AUTO,
+        "Left to mtsim, it is one model for everybody where most have under 30 rows.",
+        label="Model to fit",
+        choices=(AUTO, *MODEL_KINDS),
+    )
+    importance: Importance = _choice(
+        "model", Importance, "Importances", "How much each feature counts within a task.", refits=False
+    )
+    target_class: str | None = option(None, "The class to explain. By default it is the last.", metavar="CLASS")
+    loss_threshold: float | None = _number(
+        None, "Loss threshold", "The largest error that you accept of a model.", exclusive=True, refits=False
+    )
+    curve_rows: int | None = _whole(
+        None, "Rows for a curve", "Average each curve over a sample of this many of a task's rows.", refits=False
+    )
+    match: Match = _choice(
+        "name",
+        Match,
+        "Match features",
+        "By name, or each with the other task's most alike. Two features whose effects have the same shape then match, "
+        "whatever they mean.",
+        refits=False,
+    )
+    smoothing: Smoothing = _choice(
+        "none",
+        Smoothing,
+        "Smoothing",
+        "Draw smoothed curves, or also measure the distances between those.",
+        refits=False,
+    )
+    latent_features: int | None = _whole(
+        None, "Latent features", "Compare on this many of an autoencoder's. They are harder to read.", requires="torch"
+    )
+    epochs: int | None = _whole(
+        None, "Epochs", "The most passes that a neural model makes over the rows.", requires="torch"
+    )
+    sharing: Sharing = _choice(
+        "equal",
+        Sharing,
+        "Network sharing",
+        "Equally between all tasks, or most between those that forests find alike.",
+        requires="torch",
+    )
+    sharing_strength: float = _number(
+        1.0, "Sharing strength", "How closely a network's tasks are tied. With 0 they drift apart.", requires="torch"
+    )
+    divergence: Divergence = _choice(
+        "h",
+        Divergence,
+        "Divergence",
+        "How borrowing and AMTNN tell two tasks' rows apart: by a classifier, or by transport.",
+        refits=False,
+    )
+    kappa1: float = _number(1.0, "Kappa 1", "More spreads borrowing over more donors.", refits=False)
+    kappa2: float = _number(0.2, "Kappa 2", "More keeps borrowing to donors whose rows are alike.", refits=False)
+    coefficients: Coefficients = _choice(
+        "learnt",
+        Coefficients,
+        "AMTNN's coefficients",
+        "Learn whose rows each task should use, or keep each to its own.",
+        requires="torch",
+    )
+    rho: float = _number(
+        0.1, "AMTNN's rho", "How hard the adversary pulls the tasks' shared features together.", requires="torch"
+    )
 
     def __post_init__(self) -> None:
-        for name, allowed in CHOICES.items():
+        for name, declared in SETTINGS.items():
             value = getattr(self, name)
-            if value not in allowed and not (value is None and name in PRESETS["response"]):
-                raise MtsimError(f"{name} is {value!r}; the choices are {listing(allowed)}.")
-        self._require_whole("bins", 2)
-        self._require_whole("seed", 0)
-        for name in ("curve_rows", "latent_features", "epochs"):
-            if getattr(self, name) is not None:
-                self._require_whole(name, 1)
-        for name in ("sharing_strength", "kappa1", "kappa2", "rho"):
-            self._require_amount(name)
-        if self.loss_threshold is not None and not (isinstance(self.loss_threshold, Real) and self.loss_threshold > 0):
-            raise MtsimError(f"loss_threshold is {self.loss_threshold!r}; it must be a number above 0.")
-        if self.target_class is not None:
-            object.__setattr__(self, "target_class", label(self.target_class))
-
-    def _require_whole(self, name: str, least: int) -> None:
-        value = getattr(self, name)
-        if not isinstance(value, Integral) or not least <= int(value) < 2**31:
-            raise MtsimError(f"{name} is {value!r}; it must be a whole number from {least} to {2**31 - 1:,}.")
-        object.__setattr__(self, name, int(value))
-
-    def _require_amount(self, name: str) -> None:
-        value = getattr(self, name)
-        is_number = isinstance(value, Real)
-        if not (is_number and 0 <= value <= sys.float_info.max):
-            raise MtsimError(f"{name} is {value!r}; it must be a number from 0 up.")
-        object.__setattr__(self, name, float(value))
+            if value is not None or getattr(Settings, name) is not None:
+                object.__setattr__(self, name, _checked(name, value, declared))
 
     def resolved(self) -> "Settings":
         """These settings with the preset's values written out."""
         return replace(self, **{k: v for k, v in PRESETS[self.preset].items() if getattr(self, k) is None})
+
+
+SETTINGS = list_options(Settings)
+
+
+def _checked(name: str, value: Any, declared: Option) -> Any:
+    """The value as a plain int, float or str."""
+    least = declared.least
+    if declared.syntax == "whole":
+        if not isinstance(value, Integral) or not least <= int(value) < 2**31:
+            raise MtsimError(f"{name} is {value!r}; it must be a whole number from {least} to {2**31 - 1:,}.")
+        return int(value)
+    if declared.syntax == "number":
+        is_number = isinstance(value, Real)
+        if not (is_number and least <= value <= sys.float_info.max) or (declared.exclusive and value == least):
+            bound = f"above {least}" if declared.exclusive else f"from {least} up"
+            raise MtsimError(f"{name} is {value!r}; it must be a number {bound}.")
+        return float(value)
+    if declared.choices and value not in declared.choices:
+        raise MtsimError(f"{name} is {value!r}; the choices are {listing(declared.choices)}.")
+    return label(value)

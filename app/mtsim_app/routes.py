@@ -10,6 +10,7 @@ from flask import Blueprint, Response, current_app, request, send_file
 from mtsim_app.addresses import study_address
 from mtsim_app.workspace import Workspace
 from mtsim_app.workspace.root import IMPORTS
+from mtsim_app.workspace.setup import SINGLE_FILES
 from mtsim_app.workspace.uploads import add_upload, receive
 
 routes = Blueprint("mtsim", __name__)
@@ -39,7 +40,7 @@ def download(study_id: str) -> Response:
     return send_file(folder.study_file(), "application/octet-stream", as_attachment=True, download_name=f"{name}.mtsim")
 
 
-@routes.put("/study/<study_id>/files/<any(table, images, models, importances, losses):role>")
+@routes.put(f"/study/<study_id>/files/<any(table, models, {', '.join(SINGLE_FILES)}):role>")
 def upload(study_id: str, role: str) -> dict[str, str]:
     """The body is one file. A table marked `first` begins a new set, and takes the place of the old one."""
     folder = _workspace().open(study_id)

@@ -1,45 +1,20 @@
 """`analyze` and `relate`."""
 
-import os
-from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 
+from mtsim_core.api.arguments import takes
 from mtsim_core.api.relations import Relations
 from mtsim_core.api.study import Study
-from mtsim_core.inputs import columns_of, plan_of
-from mtsim_core.io.reading import Source, as_table
-from mtsim_core.pipeline.run import compute
-from mtsim_core.progress import Progress, silent
+from mtsim_core.inputs import StudyInputs
+from mtsim_core.io.reading import Source
+from mtsim_core.pipeline.run import run_study
 from mtsim_core.results.comparison import Comparison
-from mtsim_core.settings import Settings
 
 
-def analyze(
-    table: Source,
-    *,
-    task: str | None = None,
-    target: str | Iterable[str] | None = None,
-    features: Iterable[str] | None = None,
-    exclude: Iterable[str] | None = None,
-    block: str | None = None,
-    models: Any = None,
-    model_columns: Iterable[str] | None = None,
-    importances: Any = None,
-    losses: Any = None,
-    within: Mapping[str, tuple[float, float]] | None = None,
-    same: Mapping[str, str] | None = None,
-    encoder: Callable[[pd.DataFrame], Any] | None = None,
-    images: str | os.PathLike[str] | None = None,
-    guide: Study | str | os.PathLike[str] | None = None,
-    resamples: int = 0,
-    borrowing: bool = False,
-    settings: Settings | None = None,
-    scheduler: Any = None,
-    cache: str | os.PathLike[str] | None = None,
-    progress: Progress | None = None,
-) -> Study:
+@takes(StudyInputs)
+def analyze(table: pd.DataFrame, inputs: StudyInputs) -> Study:
     """Compare tasks by how their models respond to each feature.
 
     table: a DataFrame, a file, or a list or dict of them. With no `task` column, each of several tables or of
@@ -64,21 +39,7 @@ def analyze(
     cache: a folder that keeps the models that mtsim fits, so that other bins or another preset need no refit.
     progress: called with (stage, done, total).
     """
-    plan = plan_of(
-        columns_of(task, target, features, exclude, block, model_columns, within, same),
-        settings,
-        models=models,
-        importances=importances,
-        losses=losses,
-        resamples=resamples,
-        borrowing=bool(borrowing),
-        scheduler=scheduler,
-        cache=cache,
-        encoder=encoder,
-        images=images,
-        guide=guide,
-    )
-    return Study(Comparison(compute(as_table(table, task=plan.columns.task), plan, progress or silent)))
+    return Study(Comparison(run_study(table, inputs).data))
 
 
 def relate(table: Source, **options: Any) -> Relations:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mtsim_core._utils.wording import counted
 from mtsim_core.errors import MtsimError
+from mtsim_core.presentation.tables import frames
 from mtsim_core.results.study_data import StudyData
 from mtsim_core.settings import Divergence, Settings
 
@@ -46,19 +47,14 @@ class Relations:
         self, *, kappa1: float | None = None, kappa2: float | None = None, divergence: Divergence | None = None
     ) -> pd.DataFrame:
         """By task: `weighted_loss`, `norm` and `weighted_divergence`. They are the computable terms, not the bound."""
-        terms = self._found.bound(self._with(kappa1=kappa1, kappa2=kappa2, divergence=divergence))
-        return pd.DataFrame(terms, self._tasks(), ["weighted_loss", "norm", "weighted_divergence"])
+        return frames.bound(self._data, self._with(kappa1=kappa1, kappa2=kappa2, divergence=divergence))
 
     def gains(self) -> pd.DataFrame:
         """By task: the held-out error `alone`, `pooled` and `borrowing` under the study's kappas, and a `verdict`."""
-        errors = pd.DataFrame(self._found.errors, self._tasks(), ["alone", "pooled", "borrowing"])
-        return errors.assign(verdict=self._found.verdicts)
+        return frames.gains(self._data)
 
     def _with(self, **options: Any) -> Settings:
         return replace(self._data.settings, **{name: value for name, value in options.items() if value is not None})
 
-    def _tasks(self, name: str = "task") -> pd.Index:
-        return pd.Index(self._data.tasks, name=name)
-
     def _square(self, values: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame(values, self._tasks(), self._tasks("donor"))
+        return pd.DataFrame(values, frames.task_index(self._data), frames.task_index(self._data, "donor"))

@@ -18,6 +18,8 @@ from mtsim_core.check import Check
 from mtsim_core.errors import MtsimError
 from mtsim_core.measure import Curve
 from mtsim_core.presentation.notebook import summary_html
+from mtsim_core.presentation.tables import frames
+from mtsim_core.presentation.view import StudyView
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.matched_curves import match_names
 from mtsim_core.results.study_file import read_study, write_study
@@ -35,7 +37,7 @@ class Study:
         return f"<Study of {counted(len(self.tasks), self._data.noun)}, {counted(len(self.features), 'feature')}>"
 
     def _repr_html_(self) -> str:
-        return summary_html(self._comparison)
+        return summary_html(StudyView(self._comparison))
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -53,15 +55,14 @@ class Study:
     @property
     def importances(self) -> pd.DataFrame:
         """Task by feature: the weights in force. Each row sums to 1."""
-        return pd.DataFrame(self._comparison.importances, self._tasks(), self._features())
+        return pd.DataFrame(
+            self._comparison.importances, frames.task_index(self._data), frames.feature_index(self._data)
+        )
 
     @property
     def losses(self) -> pd.DataFrame:
         """By task: `loss` (RMSE, or the Brier score), `r2`, their `basis`, and the share `unexplained` by curves."""
-        losses = [summary.loss for summary in self._data.summaries]
-        rows = [(None, None, None) if loss is None else (loss.value, loss.r2, loss.basis) for loss in losses]
-        table = pd.DataFrame(rows, self._tasks(), ["loss", "r2", "basis"]).astype({"loss": float, "r2": float})
-        return table.assign(unexplained=np.array([summary.unexplained for summary in self._data.summaries], float))
+        return frames.losses(self._data)
 
     @property
     def checks(self) -> tuple[Check, ...]:
@@ -91,7 +92,7 @@ class Study:
         """The other tasks, nearest first, with `distance` and `coverage`. Those with coverage under 0.5 come last."""
         reference = self._data.task_index(task)
         columns = {"distance": self._comparison.distances[reference], "coverage": self._comparison.coverage[reference]}
-        return pd.DataFrame(columns, self._tasks()).take(self._comparison.ranked(reference))
+        return pd.DataFrame(columns, frames.task_index(self._data)).take(self._comparison.ranked(reference))
 
     def explain(self, task: str, other: str) -> pd.DataFrame:
         """By feature: `distance`, `weight`, `contribution` and `overlap`. Contributions sum to the pair's distance.
@@ -102,7 +103,7 @@ class Study:
         columns = vars(self._comparison.breakdown(reference))
         if self._data.matches is not None:
             columns = {"match": match_names(self._data, reference), **columns}
-        return pd.DataFrame({name: values[row] for name, values in columns.items()}, self._features())
+        return pd.DataFrame({name: values[row] for name, values in columns.items()}, frames.feature_index(self._data))
 
     def curve(self, task: str, feature: str, *, smoothed: bool = False) -> Curve:
         """The curve as the model gave it, or its spline."""
@@ -114,11 +115,7 @@ class Study:
     def smoothing(self) -> pd.Series:
         """The distances with and without smoothing, under each task's own importances; `difference` is their gap."""
         self._require_smoothing()
-        if (effect := self._data.smoothing_effect) is None:
-            raise MtsimError("No two tasks have a distance, so smoothing changes none.")
-        spreads = {"raw": effect.raw, "smoothed": effect.smoothed, "difference": effect.difference}
-        figures = {f"{name}_{part}": value for name, each in spreads.items() for part, value in vars(each).items()}
-        return pd.Series({**figures, "rmse": effect.rmse, "spearman": effect.spearman}, dtype=float, name="smoothing")
+        return frames.smoothing(self._data)
 
     def _require_smoothing(self) -> None:
         if self._data.smoothed is None:
@@ -126,23 +123,15 @@ class Study:
 
     def clusters(self, k: int | None = None, *, linkage: str = "ward") -> pd.Series:
         """Each task's group, from 1 to `k`. With no `k`, the suggested number: 1 where there are no clear groups."""
-        return pd.Series(self._comparison.grouping(linkage).groups(k), self._tasks(), name="group")
+        return frames.clusters(self._comparison, k, linkage)
 
     def membership(self) -> pd.DataFrame:
         """Task by group: the pooled model's probability of each of its groups. Rows sum to 1, whatever the weights."""
-        if (pooled := self._data.pooled) is None:
-            raise MtsimError('Only the pooled model gives probabilities of groups. Run with Settings(model="pooled").')
-        groups = pd.RangeIndex(1, pooled.membership.shape[1] + 1, name="group")
-        return pd.DataFrame(pooled.membership, self._tasks(), groups)
+        return frames.membership(self._data)
 
     def heterogeneity(self) -> pd.DataFrame:
         """By feature: the `spread` of the tasks' curves in the target's units, and the `p` value of no spread."""
-        if (found := self._data.heterogeneity) is None:
-            raise MtsimError(
-                "This study has no test of whether tasks differ. That needs a target, and is made when a whole table "
-                "is run; a study from an earlier version of mtsim must be run again."
-            )
-        return pd.DataFrame({"spread": found.spread, "p": found.p}, self._features())
+        return frames.heterogeneity(self._data)
 
     def stability(self, task: str) -> pd.DataFrame:
         """The other tasks, nearest first, with what resampling says; NaN where a model is not validated.
@@ -155,7 +144,9 @@ class Study:
         reference = self._data.task_index(task)
         intervals = distance_intervals(self._comparison, reference)
         columns = {name: getattr(intervals, name, np.nan) for name in ("low", "high", "among_nearest", "noise")}
-        table = pd.DataFrame({"distance": self._comparison.distances[reference], **columns}, self._tasks())
+        table = pd.DataFrame(
+            {"distance": self._comparison.distances[reference], **columns}, frames.task_index(self._data)
+        )
         return table.take(self._comparison.ranked(reference))
 
     def support(self, k: int | None = None, *, linkage: str = "ward") -> pd.Series:
@@ -171,7 +162,7 @@ class Study:
         """
         found = score_outliers(self._comparison)
         columns = {"distance": found.distance, "noise": noise_floors(self._comparison), "score": found.score}
-        return pd.DataFrame(columns, self._tasks()).take(found.ranked)
+        return pd.DataFrame(columns, frames.task_index(self._data)).take(found.ranked)
 
     @property
     def relations(self) -> Relations:
@@ -189,14 +180,8 @@ class Study:
         """Write a study file, with the weights in force."""
         write_study(replace(self._data, weights=self._comparison.weights), Path(path))
 
-    def _tasks(self, name: str = "task") -> pd.Index:
-        return pd.Index(self.tasks, name=name)
-
-    def _features(self) -> pd.Index:
-        return pd.Index(self.features, name="feature")
-
     def _square(self, values: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame(values, self._tasks(), self._tasks("other"))
+        return pd.DataFrame(values, frames.task_index(self._data), frames.task_index(self._data, "other"))
 
 
 def load(path: str | os.PathLike[str]) -> Study:

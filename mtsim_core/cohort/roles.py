@@ -11,15 +11,11 @@ from pandas.api import types
 from mtsim_core._utils.arrays import Ints
 from mtsim_core._utils.wording import label, listing
 from mtsim_core.check import Check
+from mtsim_core.check_catalogue import CHECKS
 from mtsim_core.cohort.role_guessing import Advice, advise, constant_within
 from mtsim_core.cohort.tasks import Attribute
 from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
-
-REMEDIES = {
-    "identifier": "Leave it out, unless it really measures something.",
-    "target_copy": "Leave it out if it is another reading of the target: it would hide every other feature.",
-}
 
 
 def checked(table: pd.DataFrame, columns: Columns) -> Columns:
@@ -74,11 +70,11 @@ def choose_features(table: pd.DataFrame, columns: Columns, tasks: Ints) -> tuple
             names.remove(columns.block)
     if not names:
         raise MtsimError("No feature is left: every other column is excluded, or constant within each task.")
-    return names, [_warning(name, advice[name]) for name in names if name in advice and advice[name].code in REMEDIES]
+    return names, [_warning(name, advice[name]) for name in names if name in advice and advice[name].code in CHECKS]
 
 
 def _warning(name: str, advice: Advice) -> Check:
-    return Check(advice.code, f"'{name}' {advice.reason}.", REMEDIES[advice.code], features=(name,))
+    return CHECKS[advice.code](f"'{name}' {advice.reason}.", features=(name,))
 
 
 def _is_label(column: pd.Series) -> bool:

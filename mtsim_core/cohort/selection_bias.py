@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy import stats
 
+from mtsim_core import check_catalogue
 from mtsim_core._utils.arrays import Bools
 from mtsim_core._utils.wording import label, percent, rounded
 from mtsim_core.check import Check
@@ -23,12 +24,13 @@ def selection_check(tasks: Sequence[Task], attributes: Mapping[str, Attribute], 
     who = f"The {len(names):,} of {len(tasks):,} set aside"
     if found:
         message = f"{who} differ from those kept, so the results describe a selection. Among them, {'; '.join(found)}."
-        return Check("selection", message, "Do not carry the results over to everybody.", tasks=names)
+        return check_catalogue.SELECTION(message, tasks=names)
     if len(names) < FEWEST_TO_TELL or not compared:
         message = f"Too little is known of the {len(names):,} set aside to tell whether those kept are a selection."
     else:
         message = f"{who} differ from those kept no more than chance would give, in the target and the attributes."
-    return Check("selection", message, "They may still differ in what the table does not hold.", "note", names)
+    remedy = "They may still differ in what the table does not hold."
+    return check_catalogue.SELECTION(message, remedy=remedy, level="note", tasks=names)
 
 
 def _mean_targets(tasks: Sequence[Task], target: Target) -> dict[str, Attribute]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from mtsim_core import check_catalogue
 from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core._utils.wording import counted, label, listing, natural
 from mtsim_core.check import Check
@@ -25,7 +26,6 @@ from mtsim_core.measure import order_levels
 from mtsim_core.model_kinds import FEWEST_ROWS
 
 MOST_TASKS_FOR_A_ROW = 0.8
-POOLED_REMEDY = "Have mtsim fit the pooled model (--model pooled), which takes tasks of one row and up."
 
 
 def split_tasks(
@@ -138,7 +138,7 @@ def with_class(cohort: Cohort, wanted: str | None, model_classes: Sequence[str])
     checks = cohort.checks
     if wanted is None:
         remedy = f"Choose another of {listing(classes)} as the class to explain, if that is the one you care about."
-        checks += (Check("class_chosen", f"The curves show the {target.label}.", remedy, "note"),)
+        checks += (check_catalogue.CLASS_CHOSEN(f"The curves show the {target.label}.", remedy=remedy),)
     return replace(cohort, schema=replace(cohort.schema, target=target), tasks=tasks, checks=checks)
 
 
@@ -209,7 +209,7 @@ def _within(table: pd.DataFrame, columns: Columns, limits: Limits) -> Bools:
 
 def _dropped(count: int, why: str) -> list[Check]:
     message = f"Dropped {counted(count, 'row')} with {why}."
-    return [Check("rows_dropped", message, "Fill those cells in if the rows should count.")] if count else []
+    return [check_catalogue.ROWS_DROPPED(message)] if count else []
 
 
 def _too_short(sizes: Ints, fewest: int, checks: Sequence[Check]) -> str:
@@ -221,12 +221,18 @@ def _too_short(sizes: Ints, fewest: int, checks: Sequence[Check]) -> str:
             f"The records are too short for a model of each task's own: fewer than two tasks have {fewest} usable "
             f"rows, and the median task has {np.median(sizes[sizes > 0]):g}"
         )
-        remedy = POOLED_REMEDY
+        remedy = check_catalogue.TASK_SET_ASIDE.remedy
     return " ".join([f"{cause}, so there is nothing to compare.", *dropped, remedy])
 
 
 def _set_aside(names: Sequence[str], sizes: Ints, fewest: int) -> Check:
     small = tuple(names[code] for code in np.flatnonzero(sizes < fewest).tolist())
     cause = f"fewer than {fewest} usable rows" if fewest > 1 else "no usable row"
-    remedy = POOLED_REMEDY if sizes[sizes < fewest].any() else "Add rows for them, or accept their absence."
-    return Check("task_set_aside", f"Set aside for having {cause}: {listing(small, 50)}.", remedy, tasks=small)
+    remedy = (
+        check_catalogue.TASK_SET_ASIDE.remedy
+        if sizes[sizes < fewest].any()
+        else "Add rows for them, or accept their absence."
+    )
+    return check_catalogue.TASK_SET_ASIDE(
+        f"Set aside for having {cause}: {listing(small, 50)}.", remedy=remedy, tasks=small
+    )

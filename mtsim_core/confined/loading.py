@@ -8,6 +8,7 @@ from typing import Any
 
 from sklearn.exceptions import InconsistentVersionWarning
 
+from mtsim_core import check_catalogue
 from mtsim_core._utils.wording import label
 from mtsim_core.check import Check
 from mtsim_core.confined.messages import Open
@@ -86,10 +87,9 @@ def _version_notes(caught: Sequence[warnings.WarningMessage]) -> tuple[Check, ..
         if isinstance(warning.message, InconsistentVersionWarning)
     }
     return tuple(
-        Check(
-            "version_mismatch",
+        check_catalogue.VERSION_MISMATCH(
             f"The model was saved by scikit-learn {saved}, and this is {running}.",
-            f"It may behave differently here. Save it again with {running} to be sure.",
+            remedy=(f"It may behave differently here. Save it again with {running} to be sure."),
         )
         for saved, running in sorted(versions)
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from mtsim_core import check_catalogue
 from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.extras import lacking, require
 from mtsim_core._utils.wording import listing, percent
@@ -121,12 +122,12 @@ def _judged(concepts: pd.DataFrame, labels: Floats, found: Floats) -> tuple[dict
         "The curves are over each concept's probability, as predicted from the image. Accuracy on "
         f"{len(labels):,} held-out images: {', '.join(accuracies)}."
     )
-    checks = [Check("concept_accuracy", message, level="note", features=tuple(meanings))]
+    checks = [check_catalogue.CONCEPT_ACCURACY(message, features=(tuple(meanings)))]
     if poor:
         message = (
             "Some concepts are badly predicted in held-out images, so their curves may be about something else: "
             f"{listing(poor.values(), 40, quote=False)}."
         )
         remedy = "Switch them off in the weights or leave them out, or give more images."
-        checks.append(Check("concepts_poor", message, remedy, features=tuple(poor)))
+        checks.append(check_catalogue.CONCEPTS_POOR(message, remedy=remedy, features=(tuple(poor))))
     return meanings, tuple(checks)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mtsim_core import check_catalogue
 from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.extras import require
 from mtsim_core._utils.wording import counted, listing, percent
@@ -131,6 +132,6 @@ def _checks(own: Sequence[Feature], latent: Sequence[Feature], lost: Floats, spr
     meanings = " ".join(f"'{feature.name}' {feature.meaning}." for feature in latent)
     names = tuple(feature.name for feature in latent)
     return [
-        Check("latent_features", message, remedy, features=names),
-        Check("latent_meanings", meanings, level="note", features=names),
+        check_catalogue.LATENT_FEATURES(message, remedy=remedy, features=names),
+        check_catalogue.LATENT_MEANINGS(meanings, features=names),
     ]

@@ -9,7 +9,8 @@ import numpy as np
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.cohort.tasks import Schema, Task
 from mtsim_core.explain.cross_validation import blocks_among, held_out_trials, labelled_rows, squared_error
-from mtsim_core.explain.explanation import Loss, bin_task, held_out_basis
+from mtsim_core.explain.explanation import bin_task
+from mtsim_core.explain.loss import Loss, held_out_basis
 from mtsim_core.measure import accumulate, normalised
 from mtsim_core.model_kinds import FEWEST_ROWS
 from mtsim_core.models.predictor import Predictor

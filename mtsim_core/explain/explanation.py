@@ -5,45 +5,23 @@ from typing import Literal
 
 import numpy as np
 
+from mtsim_core import check_catalogue
 from mtsim_core._utils.arrays import Floats
 from mtsim_core.check import Check
 from mtsim_core.cohort.tasks import Schema, Task
 from mtsim_core.explain.additivity import unexplained_share
 from mtsim_core.explain.cross_validation import (
-    blocks_among,
     held_out_trials,
     labelled_rows,
     permutation_importances,
     squared_error,
 )
+from mtsim_core.explain.loss import Loss, held_out_basis
 from mtsim_core.measure import Bins, Curves, accumulate, bin_features, normalised, thinned
 from mtsim_core.models.predictor import Origin, Predictor
 from mtsim_core.settings import Settings
 
-LossBasis = Literal["out-of-bag", "held out", "held out by block", "on the given rows", "supplied"]
 ImportanceBasis = Literal["model", "permutation", "held-out permutation", "curve spread", "equal", "supplied"]
-
-
-@dataclass(frozen=True)
-class Loss:
-    """RMSE, or the Brier score for a class. `of_the_mean` is the loss of always predicting the task's mean."""
-
-    value: float
-    of_the_mean: float | None
-    basis: LossBasis
-    squared: bool
-
-    @classmethod
-    def measured(cls, mean_squared_error: float, task: Task, schema: Schema, basis: LossBasis) -> "Loss":
-        assert task.y is not None
-        squared = schema.target.chosen is not None
-        power = 1 if squared else 0.5
-        variance = 0.0 if np.nanmin(task.y) == np.nanmax(task.y) else float(np.nanvar(task.y))
-        return cls(mean_squared_error**power, variance**power, basis, squared)
-
-    @property
-    def r2(self) -> float | None:
-        return 1 - (self.value / self.of_the_mean) ** (1 if self.squared else 2) if self.of_the_mean else None
 
 
 @dataclass(frozen=True)
@@ -79,10 +57,6 @@ class Explanation:
             raise ValueError("the importances are not shares of the features")
         if self.summary.variance < 0:
             raise ValueError("the variance is negative")
-
-
-def held_out_basis(task: Task) -> LossBasis:
-    return "held out" if blocks_among(task, labelled_rows(task)) is None else "held out by block"
 
 
 def bin_task(task: Task, schema: Schema, settings: Settings) -> list[Bins]:
@@ -128,7 +102,7 @@ def explain(model: Predictor, task: Task, schema: Schema, settings: Settings) ->
     if not importances.any():
         basis, importances = "equal", np.ones(len(schema.features))
         message = "No feature matters to the model, so all were given the same weight."
-        notes += (Check("no_importance", message, "Treat its distances as saying only that it is flat."),)
+        notes += (check_catalogue.NO_IMPORTANCE(message),)
 
     mean = float(np.mean(predictions if task.y is None or not len(labelled) else task.y[labelled]))
     if abs(mean) < 1e-6 * predictions.std():  # a centred target reads 0, and not -1e-09
@@ -147,4 +121,4 @@ def rebin(earlier: Explanation, model: Predictor, task: Task, schema: Schema, se
 
 
 def _unseen_r2(loss: Loss | None) -> float | None:
-    return loss.r2 if loss and loss.basis != "on the given rows" else None
+    return loss.r2 if loss and loss.held_out else None

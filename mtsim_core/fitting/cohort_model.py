@@ -25,8 +25,8 @@ class CohortModel(ABC):
     progress: Progress
     sharing_weights: Floats | None = None
 
-    draws: ClassVar[int] = 0
-    """How many resamples every study gets, where those need no refit."""
+    free_follow_ups: ClassVar[dict[str, int]] = {}
+    """The follow-ups that every study gets, since they need no refit, with their amounts."""
 
     @abstractmethod
     def predictors(self) -> dict[str, Predictor]:

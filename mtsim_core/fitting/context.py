@@ -7,6 +7,7 @@ from typing import Any
 
 from mtsim_core.cohort.tasks import Cohort, Schema, Task
 from mtsim_core.errors import ModelError
+from mtsim_core.fitting.cohort_model import CohortModel
 from mtsim_core.fitting.fit_cache import CachedFit, FitCache
 from mtsim_core.fitting.model_assignment import Assignment
 from mtsim_core.fitting.model_catalogue import Catalogue
@@ -24,14 +25,23 @@ CELLS_OF_A_TASKS_OVERHEAD = 2_500
 
 @dataclass(frozen=True)
 class FitContext:
+    """A cohort with a source of a model for each task, and the workers that take a `Step` on all of them."""
+
     cohort: Cohort
     settings: Settings
     catalogue: Catalogue
     assignment: Assignment
     progress: Progress
     workers: Workers = field(default_factory=Cores)
+    cohort_model: CohortModel | None = None
     fits: FitCache | None = None
     """Only for the step that explains."""
+
+    def with_cohort_fitted(self) -> "FitContext":
+        """Each task's part of the cohort model stands as its model."""
+        parts = self.cohort_model.predictors() if self.cohort_model else {}
+        sources = self.assignment.sources | {name: Trained(own) for name, own in parts.items()}
+        return replace(self, assignment=replace(self.assignment, sources=sources))
 
     def with_fit_cache(self, folder: Any) -> "FitContext":
         fitted = [task for task in self.cohort.tasks if self.assignment.sources[task.name] == ToFit()]

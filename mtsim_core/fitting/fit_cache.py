@@ -1,12 +1,14 @@
 """Fitted models, kept so that other bins or another preset need no refit. These pickles are mtsim's own."""
 
 import hashlib
+import io
 import os
 import pickle
 import stat
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -19,15 +21,24 @@ from mtsim_core.explain.explanation import Explanation, rebin
 from mtsim_core.models.builtin.model import BuiltinModel
 from mtsim_core.models.step import Step
 from mtsim_core.parallel.local import one_thread
-from mtsim_core.settings import Settings
+from mtsim_core.settings import SETTINGS, Settings
 
 FORMAT = 1
-AFTER_FITTING = {
-    *("preset", "bins", "partition", "curve_rows", "grid", "axes", "pair_weight", "aggregate"),
-    *("importance", "loss_threshold", "match", "smoothing", "divergence", "kappa1", "kappa2"),
-}
-"""The settings that leave a fit as it is. Any other, a new one included, makes it a different fit."""
 DIGEST_BYTES = hashlib.sha256().digest_size
+MOVED_CLASSES = {
+    "mtsim_core.models.fitted:Fit": "mtsim_core.models.builtin.model:Fit",
+    "mtsim_core.models.fitted:Encoding": "mtsim_core.models.builtin.model:RobustScaling",
+    "mtsim_core.models.explanation:Explanation": "mtsim_core.explain.explanation:Explanation",
+    "mtsim_core.models.explanation:Summary": "mtsim_core.explain.explanation:Summary",
+    "mtsim_core.models.explanation:Loss": "mtsim_core.explain.loss:Loss",
+}
+"""From the name under which a released version pickled a class, to its name now."""
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        moved = MOVED_CLASSES.get(f"{module}:{name}")
+        return resolve_name(moved) if moved else super().find_class(module, name)
 
 
 @dataclass(frozen=True)
@@ -58,7 +69,7 @@ class CachedFit:
         """The fit, and its explanation under each kind of importance so far. What is damaged counts as absent."""
         if self.kept and self.kept[:DIGEST_BYTES] == self._digest(body := self.kept[DIGEST_BYTES:]):
             with suppress(Exception), pa.CompressedInputStream(pa.BufferReader(body), "zstd") as stream:
-                return pickle.loads(stream.read())
+                return _Unpickler(io.BytesIO(stream.read())).load()
         return None, {}
 
     def _digest(self, body: bytes) -> bytes:
@@ -88,7 +99,7 @@ class FitCache:
             raise MtsimError(f"'{folder}' cannot be the folder for kept fits: {error.strerror}.") from None
         if not os.access(self._folder, os.W_OK | os.X_OK):
             raise MtsimError(f"'{folder}' cannot be the folder for kept fits: you may not write to it.")
-        bearing = {name: value for name, value in vars(settings).items() if name not in AFTER_FITTING}
+        bearing = {name: value for name, value in vars(settings).items() if SETTINGS[name].refits}
         common = ascii((FORMAT, versions(), bearing, schema.features, schema.target))
         self._keys = {task.name: _key(task, common) for task in tasks}
 

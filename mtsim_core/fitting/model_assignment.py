@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from mtsim_core import check_catalogue
 from mtsim_core._utils.wording import listing
 from mtsim_core.check import Check
 from mtsim_core.fitting.model_catalogue import Catalogue
@@ -77,10 +78,10 @@ def _checks(sources: dict[str, Source], unused: Sequence[str], strays: Sequence[
     if fitted:
         message = f"No model was given for {listing(fitted, 50)}, so mtsim fitted its own there."
         remedy = "Different kinds of model draw different curves. Give a model for each, or let mtsim fit all."
-        checks.append(Check("models_mixed", message, remedy, tasks=fitted))
+        checks.append(check_catalogue.MODELS_MIXED(message, remedy=remedy, tasks=fitted))
     if unused:
         message = " ".join(
             [f"Not used, for naming no task: {listing(unused, 20)}.", *(stray.reason for stray in strays)]
         )
-        checks.append(Check("model_unused", message, "Put the task's name in the name of the file or key."))
+        checks.append(check_catalogue.MODEL_UNUSED(message))
     return tuple(checks)

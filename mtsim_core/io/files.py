@@ -1,14 +1,13 @@
 """What the user points at, down to the bytes of each table in it."""
 
 import bz2
-import codecs
 import gzip
 import lzma
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, Literal
+from typing import IO, Any
 
 import pyarrow as pa
 
@@ -24,7 +23,7 @@ UNPACKERS: dict[str, Callable[[Any], Any]] = {
 }
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
-TABLES = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data", *WORKBOOKS, *PARQUET)
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data", *WORKBOOKS, *PARQUET)
 NO_TABLES = ("readme", "license", "licence")
 MEMORY_FOR_A_BYTE = 3
 
@@ -35,26 +34,6 @@ class TableFile:
 
     name: str
     path: Path
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    """What a file cannot always say for itself."""
-
-    sheet: str | None = None
-    encoding: str | None = None
-    decimal: Literal[".", ","] | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise MtsimError(f"The decimal mark is {self.decimal!r}; it must be '.' or ','.")
-        if self.date_order not in (None, "dmy", "mdy"):
-            raise MtsimError(f"The date order is {self.date_order!r}; it must be 'dmy' or 'mdy'.")
-        try:
-            "".encode(codecs.lookup(self.encoding or "utf-8").name)
-        except (LookupError, TypeError, ValueError):
-            raise MtsimError(f"There is no encoding {self.encoding!r}. Try cp1252, latin-1 or utf-16.") from None
 
 
 @dataclass(frozen=True)
@@ -105,7 +84,7 @@ def split_name(name: str) -> tuple[str, str, str]:
     """
     packing = next((end for end in (*UNPACKERS, ".zip") if name.lower().endswith(end)), "")
     name = name[: len(name) - len(packing)]
-    kind = next((end for end in TABLES if name.lower().endswith(end)), "")
+    kind = next((end for end in TABLE_SUFFIXES if name.lower().endswith(end)), "")
     return name[: len(name) - len(kind)], kind, packing
 
 

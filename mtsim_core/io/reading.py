@@ -17,8 +17,9 @@ from mtsim_core.io.column_types import infer_types
 from mtsim_core.io.dates import parse_dates
 from mtsim_core.io.delimited import read_delimited
 from mtsim_core.io.excel import read_workbook
-from mtsim_core.io.files import PARQUET, WORKBOOKS, Budget, ReadOptions, TableFile, iter_parts
+from mtsim_core.io.files import PARQUET, WORKBOOKS, Budget, TableFile, iter_parts
 from mtsim_core.io.grid import refuse_duplicate_names
+from mtsim_core.io.options import ReadOptions
 from mtsim_core.io.parquet import read_parquet
 from mtsim_core.io.remarks import Remarks
 from mtsim_core.io.stacking import stacked, telling_names

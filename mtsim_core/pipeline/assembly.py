@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from mtsim_core import check_catalogue
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import listing
 from mtsim_core.analyses.checks.rows import row_checks
@@ -138,12 +139,7 @@ def _failures(outcomes: Mapping[str, Explanation | ModelError]) -> list[Check]:
         if isinstance(outcome, ModelError):
             by_cause[str(outcome)].append(name)
     return [
-        Check(
-            "model_failed",
-            f"Set aside {listing(names, 50)}. {cause}",
-            "Mend the model and run again.",
-            tasks=tuple(names),
-        )
+        check_catalogue.MODEL_FAILED(f"Set aside {listing(names, 50)}. {cause}", tasks=(tuple(names)))
         for cause, names in by_cause.items()
     ]
 

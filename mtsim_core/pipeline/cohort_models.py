@@ -5,30 +5,25 @@ from typing import Any
 
 from mtsim_core._utils.extras import require
 from mtsim_core.errors import MtsimError
-from mtsim_core.fitting.cohort_model import CohortModel
 from mtsim_core.fitting.context import FitContext
-from mtsim_core.fitting.model_sources import ToFit, Trained
+from mtsim_core.fitting.model_sources import ToFit
 from mtsim_core.model_kinds import MODEL_KINDS
 from mtsim_core.models.ordering import in_content_order
 from mtsim_core.pipeline.sharing_weights import sharing_weights
 
 
-def make_cohort_model(context: FitContext, guide: Any) -> CohortModel | None:
-    """None where each task is fitted alone, or has a model of its own."""
+def with_cohort_model(context: FitContext, guide: Any) -> FitContext:
+    """It is not fitted yet. There is none where each task is fitted alone, or has a model of its own."""
     kind = MODEL_KINDS[context.settings.model]
     if guide is not None and not kind.guided:
         raise MtsimError("A guide sets how a network shares between tasks, so the model must be 'network'.")
     tasks = [task for task in context.cohort.tasks if context.assignment.sources[task.name] == ToFit()]
     if kind.scope == "task" or not tasks:
-        return None
+        return context
     if kind.requires:
         require(kind.requires)
     weights = sharing_weights([task.name for task in tasks], context, guide) if kind.guided else None
-    return kind.load()(
+    model = kind.load()(
         list(map(in_content_order, tasks)), context.cohort.schema, context.settings, context.progress, weights
     )
-
-
-def with_fitted(context: FitContext, model: CohortModel | None) -> FitContext:
-    fitted = {} if model is None else {name: Trained(own) for name, own in model.predictors().items()}
-    return replace(context, assignment=replace(context.assignment, sources={**context.assignment.sources, **fitted}))
+    return replace(context, cohort_model=model)

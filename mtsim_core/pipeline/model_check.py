@@ -6,11 +6,10 @@ import pandas as pd
 
 from mtsim_core.errors import ModelError
 from mtsim_core.fitting.model_sources import ToFit
-from mtsim_core.inputs import Plan
+from mtsim_core.inputs import Inputs
 from mtsim_core.models.external.test_prediction import TestPrediction, try_model
 from mtsim_core.models.step import Step
 from mtsim_core.pipeline.prepare_models import open_context
-from mtsim_core.progress import Progress, silent
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,8 @@ class ModelCheck:
     classes: tuple[str, ...]
 
 
-def check_models(table: pd.DataFrame, plan: Plan, progress: Progress = silent) -> ModelCheck:
-    with open_context(table, plan, progress) as context:
+def check_models(table: pd.DataFrame, inputs: Inputs) -> ModelCheck:
+    with open_context(table, inputs) as context:
         sources = context.assignment.sources
         given = [task for task in context.cohort.tasks if not isinstance(sources[task.name], ToFit)]
         outcomes = context.take(Step(try_model, TestPrediction), "Trying the models", given)

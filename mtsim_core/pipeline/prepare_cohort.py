@@ -16,10 +16,8 @@ from mtsim_core.encoders.interface import Encoder, encoded, nested_columns
 from mtsim_core.encoders.latent import latent_features, with_latent_features
 from mtsim_core.errors import MtsimError
 from mtsim_core.fitting.model_choice import choose_model
-from mtsim_core.inputs import Plan
+from mtsim_core.inputs import Inputs
 from mtsim_core.model_kinds import MODEL_KINDS
-from mtsim_core.progress import Progress
-from mtsim_core.settings import Settings
 
 
 def find_conflict(*, models: bool, images: bool, latent: bool, encoder: bool = False) -> str | None:
@@ -33,56 +31,57 @@ def find_conflict(*, models: bool, images: bool, latent: bool, encoder: bool = F
     return None
 
 
-def prepare_cohort(table: pd.DataFrame, plan: Plan, settings: Settings, progress: Progress) -> Cohort:
+def prepare_cohort(table: pd.DataFrame, inputs: Inputs) -> Cohort:
     """Training is seeded, so a follow-up that comes here again gets the features that the study had."""
-    table, columns = _before_training(table, plan)
-    cohort = _split(table, columns, plan)
-    if plan.images is not None:
-        with open_image_archive(plan.images) as archive:
+    settings, progress = inputs.resolved_settings, inputs.report_progress
+    table, columns = _before_training(table, inputs)
+    cohort = _split(table, columns, inputs)
+    if inputs.images is not None:
+        with open_image_archive(inputs.images) as archive:
             concepts = predicted_concepts(table, columns, archive, settings, progress)
-        cohort = _split(_with_columns(table, concepts.probabilities), columns, plan)
+        cohort = _split(_with_columns(table, concepts.probabilities), columns, inputs)
         return _marked(replace(cohort, checks=(*cohort.checks, *concepts.checks)), "concept", concepts.meanings)
     if settings.latent_features:
         return with_latent_features(cohort, settings.latent_features, settings, progress)
-    return cohort if plan.encoder is None else _marked(cohort, "descriptor", {})
+    return cohort if inputs.encoder is None else _marked(cohort, "descriptor", {})
 
 
-def outline_cohort(table: pd.DataFrame, plan: Plan) -> Cohort:
+def outline_cohort(table: pd.DataFrame, inputs: Inputs) -> Cohort:
     """The tasks and the features' names as `prepare_cohort` gives them, with nothing trained and no usable values."""
-    cohort = _split(*_before_training(table, plan), plan)
-    if count := plan.settings.latent_features:
+    cohort = _split(*_before_training(table, inputs), inputs)
+    if count := inputs.resolved_settings.latent_features:
         return replace(cohort, schema=replace(cohort.schema, features=latent_features(count)))
     return cohort
 
 
-def _before_training(table: pd.DataFrame, plan: Plan) -> tuple[pd.DataFrame, Columns]:
+def _before_training(table: pd.DataFrame, inputs: Inputs) -> tuple[pd.DataFrame, Columns]:
     """Splitting these shows what is wrong with the table or the choices, before minutes go into training."""
-    chosen = {name: getattr(plan, name) is not None for name in ("models", "images", "encoder")}
-    if reason := find_conflict(**chosen, latent=bool(plan.settings.latent_features)):
+    chosen = {name: getattr(inputs, name) is not None for name in ("models", "images", "encoder")}
+    if reason := find_conflict(**chosen, latent=bool(inputs.resolved_settings.latent_features)):
         raise MtsimError(reason)
-    if plan.images is not None:
+    if inputs.images is not None:
         require("torch")
-    if plan.images is None and plan.encoder is None:
-        return table, plan.columns
-    table, columns = with_synonyms(table, plan.columns.same), replace(under_kept_names(plan.columns), same={})
-    if plan.encoder is not None:
-        return _described(table, columns, plan.encoder)
+    if inputs.images is None and inputs.encoder is None:
+        return table, inputs.columns
+    table, columns = with_synonyms(table, inputs.columns.same), replace(under_kept_names(inputs.columns), same={})
+    if inputs.encoder is not None:
+        return _described(table, columns, inputs.encoder)
     table = table.rename(columns=str)
     columns = concept_columns(table, columns)
-    if plan.settings.target_class is not None:  # it goes by the name that the table gives it
+    if inputs.resolved_settings.target_class is not None:  # it goes by the name that the table gives it
         return table, columns
     return with_plain_targets(table, columns.targets), columns
 
 
-def _split(table: pd.DataFrame, columns: Columns, plan: Plan) -> Cohort:
+def _split(table: pd.DataFrame, columns: Columns, inputs: Inputs) -> Cohort:
     """The study remembers the synonyms, even where they were joined before an encoder saw the table."""
-    given = plan.models is not None
+    given = inputs.models is not None
 
     def fewest_rows(rows: Sequence[int], features: Sequence[Feature]) -> int:
-        return MODEL_KINDS[choose_model(plan.settings, rows, features, given_models=given)].fewest_rows
+        return MODEL_KINDS[choose_model(inputs.resolved_settings, rows, features, given_models=given)].fewest_rows
 
-    cohort = split_tasks(table, columns, for_given_models=given, pairs=plan.pairs, fewest_rows=fewest_rows)
-    columns = replace(cohort.schema.columns, same=plan.columns.same)
+    cohort = split_tasks(table, columns, for_given_models=given, pairs=inputs.pairs, fewest_rows=fewest_rows)
+    columns = replace(cohort.schema.columns, same=inputs.columns.same)
     return replace(cohort, schema=replace(cohort.schema, columns=columns))
 
 

@@ -15,31 +15,30 @@ from mtsim_core.fitting.model_assignment import Assignment, assign
 from mtsim_core.fitting.model_catalogue import Catalogue, list_models
 from mtsim_core.fitting.model_choice import choose_model
 from mtsim_core.fitting.model_sources import ToFit, Unusable
-from mtsim_core.inputs import Plan
+from mtsim_core.inputs import Inputs
 from mtsim_core.limits import Limits
 from mtsim_core.measure import warm_tree_kernels
 from mtsim_core.model_kinds import FEWEST_ROWS
 from mtsim_core.models.external.model import FEWEST_CELLS_FOR_TREES
 from mtsim_core.parallel.dask import workers_at
 from mtsim_core.pipeline.prepare_cohort import prepare_cohort
-from mtsim_core.progress import Progress
 
 
 @contextmanager
-def open_context(table: pd.DataFrame, plan: Plan, progress: Progress) -> Iterator[FitContext]:
+def open_context(table: pd.DataFrame, inputs: Inputs) -> Iterator[FitContext]:
     """Whatever processes the job starts for model files end with it."""
-    settings = plan.settings.resolved()
+    settings, progress = inputs.resolved_settings, inputs.report_progress
     Limits.read().enforce("max_bins", settings.bins, f"bins is {settings.bins:,}")
     progress("Splitting the table", 0, 1)
-    cohort = prepare_cohort(table, plan, settings, progress)
-    rows, given = [len(task.values) for task in cohort.tasks], plan.models is not None
+    cohort = prepare_cohort(table, inputs)
+    rows, given = [len(task.values) for task in cohort.tasks], inputs.models is not None
     settings = replace(settings, model=choose_model(settings, rows, cohort.schema.features, given_models=given))
-    with workers_at(plan.scheduler) as workers, closing(Children()) as children:
-        if plan.models is None:
+    with workers_at(inputs.scheduler) as workers, closing(Children()) as children:
+        if inputs.models is None:
             catalogue, assignment = Catalogue({}), Assignment({task.name: ToFit() for task in cohort.tasks})
         else:
-            catalogue = list_models(plan.models, children, progress)
-            assignment = assign(catalogue, cohort.schema.task_names, can_fit=bool(plan.columns.targets))
+            catalogue = list_models(inputs.models, children, progress)
+            assignment = assign(catalogue, cohort.schema.task_names, can_fit=bool(inputs.columns.targets))
             cohort, assignment = _ready_to_fit(cohort, assignment)
             if catalogue.hashes and any(task.values.size >= FEWEST_CELLS_FOR_TREES for task in cohort.tasks):
                 warm_tree_kernels()  # a confined child can read compiled code, but keeps none

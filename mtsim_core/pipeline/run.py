@@ -5,24 +5,25 @@ from typing import Any
 
 import pandas as pd
 
-from mtsim_core.analyses.borrowing.evaluation import check_borrowing, with_borrowing
-from mtsim_core.analyses.heterogeneity.diagnostics import with_diagnostics
-from mtsim_core.analyses.stability.resampling import check_resamples, with_resamples
+from mtsim_core.analyses.checks.better_model import try_forests, try_pooled
+from mtsim_core.analyses.heterogeneity.sample_fit import fit_sample
 from mtsim_core.cohort.tasks import Cohort
 from mtsim_core.errors import MtsimError
 from mtsim_core.explain.explanation import Explanation, explain
 from mtsim_core.fitting.cohort_model import CohortModel
 from mtsim_core.fitting.context import FitContext
 from mtsim_core.fitting.model_sources import ToFit, Unusable
-from mtsim_core.inputs import Plan
+from mtsim_core.fitting.pooled.model import PooledModel
+from mtsim_core.follow_ups import FOLLOW_UPS
+from mtsim_core.inputs import Inputs
 from mtsim_core.models.step import Step
+from mtsim_core.parallel.local import one_thread
 from mtsim_core.pipeline.assembly import assemble
-from mtsim_core.pipeline.cohort_models import make_cohort_model, with_fitted
+from mtsim_core.pipeline.cohort_models import with_cohort_model
 from mtsim_core.pipeline.pairs import enforce_matching
 from mtsim_core.pipeline.prepare_models import open_context
 from mtsim_core.pipeline.provenance import make_provenance
 from mtsim_core.pipeline.supplied_tables import read_supplied
-from mtsim_core.progress import Progress, silent
 from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.visits import Visits, collect_visits
 
@@ -42,44 +43,51 @@ class Run:
         return collect_visits(self.cohort, self.model.predictors(), self.data.importances)
 
 
-def compute(table: pd.DataFrame, plan: Plan, progress: Progress = silent) -> StudyData:
-    return run_study(table, plan, progress).data
-
-
-def run_study(table: pd.DataFrame, plan: Plan, progress: Progress) -> Run:
-    check_resamples(plan.resamples)
-    supplied = read_supplied(plan, table)
-    with open_context(table, plan, progress) as context:
+def run_study(table: pd.DataFrame, inputs: Inputs) -> Run:
+    supplied = read_supplied(inputs, table)
+    with open_context(table, inputs) as context:
         _refuse_unsettled(context)
-        if plan.pairs:
+        if inputs.pairs:
             enforce_matching([task.values for task in context.cohort.tasks], context.settings)
-        if plan.borrowing:
-            check_borrowing(context)
-        model = make_cohort_model(context, plan.guide)
-        context = with_fitted(context, model)
-        outcomes = (model and model.explanations()) or _explained(context, plan, equal=bool(supplied.importances))
+        asked = {name: amount for name in FOLLOW_UPS if (amount := getattr(inputs, name, None))}
+        for name in asked:
+            FOLLOW_UPS[name].load().check(context)
+
+        context = with_cohort_model(context, inputs.guide).with_cohort_fitted()
+        model = context.cohort_model
+        outcomes = (model and model.explanations()) or _explain(context, inputs, equal=bool(supplied.importances))
         outcomes = {task: supplied.into(task, outcome) for task, outcome in outcomes.items()}
-        data = assemble(
-            context, outcomes, make_provenance(table, context.catalogue.hashes, plan.images), pairs=plan.pairs
-        )
+        provenance = make_provenance(table, context.catalogue.hashes, inputs.images)
+        data = assemble(context, outcomes, provenance, pairs=inputs.pairs)
         if model:
             data = replace(data, checks=(*data.checks, *model.checks()), **model.stored())
-        data = with_diagnostics(context, data, model)
-        if resamples := plan.resamples or (model.draws if model and plan.pairs else 0):
-            data = with_resamples(context, data, resamples, model)
-        if plan.borrowing:
-            data = with_borrowing(context, data)
+        data = _with_diagnostics(context, data)
+
+        amounts = (model.free_follow_ups if model and inputs.pairs else {}) | asked
+        for name, amount in amounts.items():
+            data = replace(data, **FOLLOW_UPS[name].load().run(context, data, amount))
     return Run(replace(data, checks=(*data.checks, *supplied.checks)), context.cohort, model)
 
 
-def _explained(context: FitContext, plan: Plan, *, equal: bool) -> dict[str, Any]:
+def _explain(context: FitContext, inputs: Inputs, *, equal: bool) -> dict[str, Any]:
     """`equal` importances cost nothing to work out, for when the user's own replace them."""
-    fitting = plan.models is None and ToFit() in context.assignment.sources.values()
+    fitting = inputs.models is None and ToFit() in context.assignment.sources.values()
     settings = replace(context.settings, importance="equal") if equal else context.settings
-    context = replace(context if plan.cache is None else context.with_fit_cache(plan.cache), settings=settings)
-    return context.take(
-        Step(explain, Explanation), "Fitting models and computing curves" if fitting else "Computing curves"
-    )
+    context = replace(context if inputs.cache is None else context.with_fit_cache(inputs.cache), settings=settings)
+    stage = "Fitting models and computing curves" if fitting else "Computing curves"
+    return context.take(Step(explain, Explanation), stage)
+
+
+def _with_diagnostics(context: FitContext, data: StudyData) -> StudyData:
+    """Whether tasks differ, and whether the other kind of model would predict better."""
+    context.progress("Testing whether tasks differ", 0, 1)
+    with one_thread():
+        if isinstance(context.cohort_model, PooledModel):
+            return replace(data, checks=(*data.checks, *try_forests(context, context.cohort_model)))
+        if (sample := fit_sample(context, data)) is None:
+            return data
+        checks = (*data.checks, *try_pooled(context, data, sample))
+        return replace(data, checks=checks, heterogeneity=sample.fit.heterogeneity)
 
 
 def _refuse_unsettled(context: FitContext) -> None:

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.wording import listing
-from mtsim_core.api.study import Study, get_comparison, load
 from mtsim_core.errors import MtsimError
 from mtsim_core.explain.explanation import Explanation, explain
 from mtsim_core.fitting.context import FitContext
@@ -18,6 +18,7 @@ from mtsim_core.models.step import Step
 from mtsim_core.pipeline.assembly import assemble
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.study_data import Provenance
+from mtsim_core.results.study_file import read_study
 
 
 def sharing_weights(names: Sequence[str], context: FitContext, guide: Any) -> Floats | None:
@@ -48,6 +49,9 @@ def _of_forests(context: FitContext) -> Comparison:
 
 
 def _of_a_study(guide: Any) -> Comparison:
-    if not isinstance(guide, Study | str | os.PathLike):
+    if not isinstance(guide, Comparison | str | os.PathLike):
         raise MtsimError(f"guide must be a Study or the path of one, not a {type(guide).__name__}.")
-    return get_comparison(guide if isinstance(guide, Study) else load(guide))
+    if isinstance(guide, Comparison):
+        return guide
+    data = read_study(Path(guide))
+    return Comparison(data, data.weights)

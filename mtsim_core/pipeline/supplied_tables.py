@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from mtsim_core import check_catalogue
 from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.wording import label, listing
 from mtsim_core.check import Check
 from mtsim_core.cohort.tasks import Cohort
 from mtsim_core.errors import ModelError, MtsimError
-from mtsim_core.explain.explanation import Explanation, Loss
-from mtsim_core.inputs import Plan
+from mtsim_core.explain.explanation import Explanation
+from mtsim_core.explain.loss import Loss
+from mtsim_core.inputs import Inputs
 from mtsim_core.io.reading import as_table
 from mtsim_core.measure import normalised
 from mtsim_core.pipeline.prepare_cohort import outline_cohort
@@ -41,13 +43,13 @@ class Supplied:
         return replace(outcome, importances=self.importances[task], summary=summary)
 
 
-def read_supplied(plan: Plan, table: pd.DataFrame) -> Supplied:
+def read_supplied(inputs: Inputs, table: pd.DataFrame) -> Supplied:
     """Checked against the study's tasks and features, with no model opened or fitted."""
-    if plan.importances is None and plan.losses is None:
+    if inputs.importances is None and inputs.losses is None:
         return Supplied()
-    cohort = outline_cohort(table, plan)
-    supplied = Supplied() if plan.importances is None else _importances(plan.importances, cohort, table)
-    return supplied if plan.losses is None else replace(supplied, losses=_losses(plan.losses, cohort))
+    cohort = outline_cohort(table, inputs)
+    supplied = Supplied() if inputs.importances is None else _importances(inputs.importances, cohort, table)
+    return supplied if inputs.losses is None else replace(supplied, losses=_losses(inputs.losses, cohort))
 
 
 def _importances(given: Any, cohort: Cohort, table: pd.DataFrame) -> Supplied:
@@ -65,7 +67,7 @@ def _importances(given: Any, cohort: Cohort, table: pd.DataFrame) -> Supplied:
     checks: tuple[Check, ...] = ()
     if unused := tuple(name for name in cells.index.unique(1) if name not in features):
         message = f"The importances given for {listing(unused)} are not used: the study has no such features."
-        checks = (Check("importances_unused", message, "List them among the features to use them.", "note"),)
+        checks = (check_catalogue.IMPORTANCES_UNUSED(message),)
     shares = normalised(values / values.max(axis=1, keepdims=True))
     return Supplied(dict(zip(tasks, shares, strict=True)), checks=checks)
 

@@ -1,46 +1,47 @@
 """What a study shows of itself in a notebook."""
 
+from collections.abc import Sequence, Sized
 from html import escape
 
-from mtsim_core._utils.wording import capital, counted, rounded
-from mtsim_core.analyses.checks.run import run_checks
-from mtsim_core.analyses.checks.signal import no_signal
-from mtsim_core.presentation.text.sentences import overview_sentence, support_sentence
-from mtsim_core.results.comparison import Comparison
+from mtsim_core._utils.wording import capital, counted
+from mtsim_core.check import Check
+from mtsim_core.presentation.sections.registry import list_sections
+from mtsim_core.presentation.sections.section import Block
+from mtsim_core.presentation.tables.display import DisplayTable
+from mtsim_core.presentation.text.sentences import headline
+from mtsim_core.presentation.view import StudyView
 
-PAIRS, MOST_CHECKS = 5, 8
+MOST_BLOCKS, MOST_ROWS = 9, 5
 
 
-def summary_html(comparison: Comparison) -> str:
-    data = comparison.data
+def summary_html(view: StudyView) -> str:
+    data = view.data
     size = f"{counted(len(data.tasks), data.noun)}, {counted(len(data.features), 'feature')}"
-    headline = f"{overview_sentence(comparison)} {support_sentence(comparison, None, 'ward')}".strip()
     parts = [
         f"<p><b>{escape(data.title)}</b>: {escape(size)}; explains {escape(data.target.label)}</p>",
-        _tag("p", headline),
-        _checks(comparison),
-        "" if no_signal(comparison) else _pairs(comparison),
+        _tag("p", headline(*view.cut)),
     ]
+    for section in list_sections(data, "notebook"):
+        if (view.comparison.has_signal or not section.needs_signal) and (blocks := section.blocks(view, figures=False)):
+            parts += [_tag("h4", section.heading(view)), *map(_block, blocks[:MOST_BLOCKS]), _more(blocks, MOST_BLOCKS)]
     # The classes keep MathJax from reading two dollar signs in names as a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def _checks(comparison: Comparison) -> str:
-    checks = run_checks(comparison)
-    lines = [f"{capital(check.level)}: {check}" for check in checks[:MOST_CHECKS]]
-    if len(checks) > MOST_CHECKS:
-        lines.append(f"{len(checks) - MOST_CHECKS:,} more are in .checks.")
-    return f"<ul>{''.join(_tag('li', line) for line in lines)}</ul>" if lines else _tag("p", "No check needs a look.")
+def _block(block: Block) -> str:
+    if isinstance(block, DisplayTable):
+        rows = "".join(_row("td", row) for row in block.rows[:MOST_ROWS])
+        table = f"<table><thead>{_row('th', block.headings)}</thead><tbody>{rows}</tbody></table>"
+        return table + _more(block.rows, MOST_ROWS)
+    return _tag("p", f"{capital(block.level)}: {block}" if isinstance(block, Check) else str(block))
 
 
-def _pairs(comparison: Comparison) -> str:
-    tasks = comparison.data.tasks
-    rows = "".join(
-        f"<tr>{_tag('td', f'{tasks[one]} and {tasks[other]}')}<td>{rounded(comparison.symmetric[one, other])}</td></tr>"
-        for one, other in comparison.closest_pairs(PAIRS)
-    )
-    head = "<thead><tr><th>Most alike</th><th>Distance, mean of both ways</th></tr></thead>"
-    return f"<table>{head}<tbody>{rows}</tbody></table>" if rows else ""
+def _more(items: Sized, most: int) -> str:
+    return _tag("p", f"{len(items) - most:,} more are not shown.") if len(items) > most else ""
+
+
+def _row(tag: str, cells: Sequence[str]) -> str:
+    return f"<tr>{''.join(_tag(tag, cell) for cell in cells)}</tr>"
 
 
 def _tag(name: str, text: str) -> str:

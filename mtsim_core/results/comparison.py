@@ -8,9 +8,9 @@ import numpy as np
 from mtsim_core._utils.arrays import Bools, Floats, Ints, read_only
 from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import listing
-from mtsim_core.analyses.groups.number_of_groups import MOST_SUGGESTED, Grouping
 from mtsim_core.errors import MtsimError
 from mtsim_core.measure import loss_ratios, normalised, symmetrised, weighted_mean
+from mtsim_core.results.model_quality import mostly_fails
 from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.weights import Weights
 
@@ -187,20 +187,4 @@ class Comparison:
     def has_signal(self) -> bool:
         if self.data.pooled and self.data.heterogeneity:
             return bool(self.data.heterogeneity.differing[self.mean_weights > 0].any())
-        return not self.data.mostly_fails and self.weighted_effect >= LEAST_EFFECT
-
-    @property
-    def classes(self) -> Ints | None:
-        """The pooled model's groups, as long as every feature that sets them apart has some weight."""
-        pooled = self.data.pooled
-        apply = pooled and self.has_signal and self.mean_weights[np.array(pooled.separating)].all()
-        return pooled.groups if pooled and apply else None
-
-    def shows_classes(self, count: int | None) -> bool:
-        """Whether `count` groups are the pooled model's, and no cut of the tree."""
-        return self.classes is not None and self.classes.max() > 1 and count in (None, self.classes.max())
-
-    @memoize
-    def grouping(self, linkage: str) -> Grouping:
-        most = int(self.data.pooled.groups.max()) if self.data.pooled else MOST_SUGGESTED
-        return Grouping(self.symmetric, linkage, most if self.has_signal else 1, self.classes)
+        return not mostly_fails(self.data) and self.weighted_effect >= LEAST_EFFECT

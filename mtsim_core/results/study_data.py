@@ -22,9 +22,6 @@ from mtsim_core.results.smoothing import SmoothingEffect
 from mtsim_core.results.weights import Weights
 from mtsim_core.settings import Settings
 
-LEAST_R2 = 0.1
-"""Above 0, because repeats within a visit lift a model of pure noise that far when no block column is named."""
-
 
 @dataclass(frozen=True)
 class Provenance:
@@ -121,17 +118,6 @@ class StudyData:
         return np.ma.median(np.ma.masked_invalid(rises), axis=0).filled(np.nan)
 
     @cached_property
-    def failing_models(self) -> int:
-        """A supplied loss may be of any measure, so it says nothing here."""
-        losses = (summary.loss for summary in self.summaries)
-        scores = (loss.r2 for loss in losses if loss is not None and loss.basis != "supplied")
-        return sum(score is None or score < LEAST_R2 for score in scores)
-
-    @property
-    def mostly_fails(self) -> bool:
-        return 2 * self.failing_models > len(self.tasks)
-
-    @cached_property
     def spreads(self) -> Floats:
         """(tasks, features)"""
         return self.curves.spread
@@ -147,16 +133,6 @@ class StudyData:
         edges = self.curves.edges
         return self.pooled.ranges if self.pooled else np.stack([edges[..., 0], np.fmax.reduce(edges, axis=-1)], axis=-1)
 
-    @property
-    def draw_noun(self) -> str:
-        """What one of the `resamples` is called."""
-        return "posterior draw" if self.pooled else "resample"
-
-    def called(self, task: int) -> str:
-        """'patient 14'; a name that already says what it is stands alone."""
-        name = self.tasks[task]
-        return name if name.lower().startswith(self.noun.lower()) else f"{self.noun} {name}"
-
     def curve(self, task: int, feature: int, *, raw: bool = False) -> Curve:
         smooth = not (raw or self.smoothed is None or self.features[feature].categorical)
         points = (self.shown if smooth else self.curves)[task, feature]
@@ -169,51 +145,6 @@ class StudyData:
 
     def feature_index(self, feature: object) -> int:
         return _index(self.feature_names, feature, "feature")
-
-    def validate(self) -> None:
-        """Raise ValueError unless the parts fit together; for a record read from a file."""
-        tasks, features = len(self.tasks), len(self.features)
-        self.curves.validate()
-        per_task = (set(self.tasks), self.summaries, *self.attributes.values())
-        if not (
-            tasks >= 2
-            and features >= 1
-            and self.scale > 0
-            and all(len(values) == tasks for values in per_task)
-            and len(self.axes) == len(set(self.feature_names)) == features
-            and self.curves.edges.shape[:-1] == self.importances.shape == (tasks, features)
-            and self.distances.shape == self.overlap.shape == (features, tasks, tasks)
-        ):
-            raise ValueError("its parts differ in size")
-        if not (self.importances >= 0).all() or any(
-            (layer < 0).any() or np.isinf(layer).any() for layer in self.distances
-        ):
-            raise ValueError("it holds impossible numbers")
-        if self.resamples is not None:
-            self.resamples.validate(self.curves)
-        if self.borrowing is not None:
-            self.borrowing.validate(tasks)
-        if self.training is not None:
-            self.training.validate()
-        if self.pooled is not None:
-            self.pooled.validate(tasks, features)
-        if self.heterogeneity is not None:
-            self.heterogeneity.validate(features)
-        if self.smoothed is not None:
-            self.shown.validate()
-        if self.matches is not None:
-            self._validate_matches(self.matches)
-
-    def _validate_matches(self, matches: Ints) -> None:
-        if matches.shape != self.distances.shape or not np.isin(matches, np.arange(-1, len(self.features))).all():
-            raise ValueError("its matches are no features")
-        categorical = np.array([feature.categorical for feature in self.features])
-        lengths = self.curves.lengths
-        for feature, layer in enumerate(matches.astype(np.intp)):
-            tasks, others = np.nonzero(layer >= 0)
-            found = layer[tasks, others]
-            if (categorical[found] != categorical[feature]).any() or not lengths[others, found].all():
-                raise ValueError("its matches are no curves of the same kind")
 
 
 def _index(names: tuple[str, ...], wanted: object, noun: str) -> int:

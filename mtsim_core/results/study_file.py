@@ -11,6 +11,7 @@ from mtsim_core._utils.archive import read_content, read_header, replacing, unpa
 from mtsim_core.errors import MtsimError
 from mtsim_core.limits import MEGABYTE, Limits
 from mtsim_core.results.study_data import StudyData
+from mtsim_core.results.validation import validate_study
 
 FORMAT = "mtsim study"
 VERSION = 2
@@ -51,7 +52,7 @@ def read_study(path: Path, name: str | None = None) -> StudyData:
                     f"{VERSION}). Upgrade mtsim to open it."
                 )
             data = read_content(archive, header["content"], StudyData)
-        data.validate()
+        validate_study(data)
     except OSError as error:
         raise MtsimError(f"'{name}' cannot be opened: {error.strerror}.") from None
     except DAMAGE as error:

@@ -44,7 +44,7 @@ def calls_to(app, study_id):
         "study-start": {"study": study_id},
         "weights-naming": {"study": study_id, "name": "mine", "query": ""},
         "kick": {"study": study_id, "kind": "profile"},
-        "study-rerun": {"offer": "weighted", "query": "off=sleep"},
+        "study-rerun": {"offer": "refit_weighted", "query": "off=sleep"},
         "study-file": {"address": "/"},
         "address": f"/study/{study_id}",
         "shown-page": None,

@@ -11,12 +11,10 @@ from click.testing import CliRunner
 import mtsim_core as mt
 from app.small_study import small_study, visits, write_models, write_table
 from mtsim_app.cli import main
-from mtsim_app.cli.files import export, sample
+from mtsim_app.cli.files import sample
 from mtsim_app.cli.run import run
-from mtsim_core.presentation.exports.tables import TABLES
 from mtsim_core.results.study_file import read_study
 from mtsim_core.sample_data.catalogue import SAMPLES
-from mtsim_core.settings import CHOICES
 
 RUN = "run visits.csv --task patient --target score --features dose,sleep --model linear --out a.mtsim"
 
@@ -57,8 +55,8 @@ def test_flags_reach_the_settings():
 def test_the_help_knows_every_setting_choice_table_and_sample():
     options = {option.name: option for option in run.params}
     assert {field.name for field in fields(mt.Settings)} <= set(options)
-    assert {name: tuple(options[name].metavar.split("|")) for name in CHOICES} == CHOICES
-    assert export.params[1].metavar.split("|") == list(TABLES)
+    assert (options["preset"].metavar, options["bins"].help[-13:]) == ("response|published", "[default: 20]")
+    assert "'distances'" in error_of(mtsim("export a.mtsim"))
     assert sample.params[0].metavar.split("|") == list(SAMPLES)
 
 

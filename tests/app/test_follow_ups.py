@@ -7,12 +7,12 @@ import pytest
 import mtsim_core as mt
 from app.months import MAY, month
 from app.submitting import submitted
-from mtsim_app.jobs import ANALYSIS, RESAMPLING, Job
+from mtsim_app.jobs import ANALYSIS, FOLLOW_UP_JOBS, Job
 from mtsim_app.jobs.derived_studies import for_new_data, narrowed, refitted
-from mtsim_app.jobs.follow_ups import resampling_status
+from mtsim_app.jobs.follow_ups import automatic_status
 from mtsim_app.jobs.results import result_spec
 from mtsim_app.jobs.worker import work
-from mtsim_app.views.study.follow_ups import STABILITY, describe_status
+from mtsim_app.views.study.follow_ups import describe_status
 from mtsim_app.workspace import Workspace
 from mtsim_app.workspace.uploads import remove_uploads
 from mtsim_core.results.comparison import Comparison
@@ -40,48 +40,51 @@ def folder(workspace):
 
 def test_resampling_follows_the_result_and_not_an_edited_setup(folder):
     folder.change_setup(lambda setup: replace(setup, settings=mt.Settings(bins=3)))
-    assert resampling_status(folder, 0) is None
-    assert resampling_status(folder, 120).state == "queued"
-    finish(folder, RESAMPLING)
+    assert automatic_status(folder, FOLLOW_UP_JOBS["resamples"], 0) is None
+    assert automatic_status(folder, FOLLOW_UP_JOBS["resamples"], 120).state == "queued"
+    finish(folder, FOLLOW_UP_JOBS["resamples"])
     assert folder.study_data().resamples.effect.shape == (30, 3, 2, 21)
 
 
 def test_a_long_resampling_gives_its_estimate_and_waits(folder):
-    resampling_status(folder, 1e-9)
-    finish(folder, RESAMPLING)
-    line = describe_status(folder, STABILITY)
+    automatic_status(folder, FOLLOW_UP_JOBS["resamples"], 1e-9)
+    finish(folder, FOLLOW_UP_JOBS["resamples"])
+    line = describe_status(folder, "resamples")
     assert folder.study_data().resamples is None
     assert line.words.startswith("Measuring stability takes about") and line.offer == "Resample"
 
 
 def test_a_cancelled_resampling_stays_so_until_there_is_a_new_result(folder):
-    resampling_status(folder, 120)
-    Job(folder, RESAMPLING).cancel()
-    assert resampling_status(folder, 120).state == "cancelled"
+    automatic_status(folder, FOLLOW_UP_JOBS["resamples"], 120)
+    Job(folder, FOLLOW_UP_JOBS["resamples"]).cancel()
+    assert automatic_status(folder, FOLLOW_UP_JOBS["resamples"], 120).state == "cancelled"
     Job(folder, ANALYSIS).submit(result_spec(folder))
     finish(folder, ANALYSIS)
-    assert resampling_status(folder, 120).state == "queued"
+    assert automatic_status(folder, FOLLOW_UP_JOBS["resamples"], 120).state == "queued"
 
 
 def test_a_new_run_ends_the_resampling_which_cannot_overwrite_it(folder):
-    resampling_status(folder, 120)
-    late = Job(folder, RESAMPLING).request().order
+    automatic_status(folder, FOLLOW_UP_JOBS["resamples"], 120)
+    late = Job(folder, FOLLOW_UP_JOBS["resamples"]).request().order
     Job(folder, ANALYSIS).submit(replace(late, settings=mt.Settings(model="linear", bins=5)))
-    assert resampling_status(folder, 120) is None and Job(folder, RESAMPLING).request() is None
+    assert (
+        automatic_status(folder, FOLLOW_UP_JOBS["resamples"], 120) is None
+        and Job(folder, FOLLOW_UP_JOBS["resamples"]).request() is None
+    )
 
     def rerun_meanwhile(stage, done, total):
         if stage == "Resampling" and done == total:
             finish(folder, ANALYSIS)
 
-    RESAMPLING.work(folder, late, rerun_meanwhile)
+    FOLLOW_UP_JOBS["resamples"].work(folder, late, rerun_meanwhile)
     assert (folder.study_data().settings.bins, folder.study_data().resamples) == (5, None)
 
 
 def test_a_study_without_its_inputs_says_why_and_can_still_be_updated(folder, workspace):
     imported = workspace.import_study(folder.result)
     remove_uploads(folder, {upload.stored for upload in folder.setup().uploads})
-    assert "unavailable here. Its files have been changed" in describe_status(folder, STABILITY).words
-    assert "unavailable here. This study came from a study file" in describe_status(imported, STABILITY).words
+    assert "unavailable here. Its files have been changed" in describe_status(folder, "resamples").words
+    assert "unavailable here. This study came from a study file" in describe_status(imported, "resamples").words
     with pytest.raises(mt.MtsimError, match="holds no rows"):
         narrowed(workspace, imported, Comparison(imported.study_data()))
     setup = for_new_data(workspace, imported).setup()

@@ -10,7 +10,7 @@ from mtsim_app.jobs import PROFILE, JobSpec, Status
 from mtsim_app.jobs.profile import profile_table
 from mtsim_app.views.setup.classes import choices
 from mtsim_app.views.setup.draft import Draft
-from mtsim_app.views.setup.settings import WORDS, parse_settings
+from mtsim_app.views.setup.settings import FIELDS, parse_settings
 from mtsim_app.views.start import start_sample
 from mtsim_app.workspace import Roles, Setup, TableSource, Workspace
 from mtsim_app.workspace.uploads import receive
@@ -28,7 +28,7 @@ def draft_of(table, roles=CHOSEN, **setup):
 def test_parkinson_is_guessed_right(parkinson):
     draft = draft_of(parkinson, Roles())
     assert (draft.profile.roles, draft.profile.tasks) == (Roles("subject#", ("total_UPDRS",)), 42)
-    assert set(parkinson) - set(draft.order.columns.features) == {
+    assert set(parkinson) - set(draft.spec.columns.features) == {
         "subject#",
         "total_UPDRS",
         "motor_UPDRS",
@@ -39,7 +39,7 @@ def test_parkinson_is_guessed_right(parkinson):
 
 def test_a_samples_set_up_reopens_with_the_features_that_it_ran_on(tmp_path):
     setup, sample = start_sample(Workspace(tmp_path), "cohort").setup(), SAMPLES["cohort"]
-    assert draft_of(sample.table(), setup.roles, ticks=setup.ticks).order.columns.features == sample.columns.features
+    assert draft_of(sample.table(), setup.roles, ticks=setup.ticks).spec.columns.features == sample.columns.features
 
 
 def test_roles_chosen_for_another_table_are_guessed_afresh():
@@ -55,7 +55,7 @@ def test_a_stray_word_unticks_its_column_with_the_row():
     table = visits().astype({"sleep": str})
     table.loc[6, "sleep"] = "unknown"
     draft = draft_of(table)
-    assert draft.order.columns.features == ("dose",)
+    assert draft.spec.columns.features == ("dose",)
     assert "data row 7 has 'unknown'" in draft.profile.others[-1].objection
 
 
@@ -112,11 +112,11 @@ def test_limits_are_met_before_the_run(monkeypatch):
 
 
 def test_every_setting_is_on_the_page():
-    assert {*WORDS, "target_class"} == {field.name for field in fields(mt.Settings)}
+    assert {*FIELDS, "target_class"} == {field.name for field in fields(mt.Settings)}
 
 
 def test_settings_are_read_from_text():
-    blank = dict.fromkeys(WORDS)
+    blank = dict.fromkeys(FIELDS)
     given = {"bins": " 7", "loss_threshold": "0.5", "grid": "as in the preset"}
     assert parse_settings(blank | given) == mt.Settings(bins=7, loss_threshold=0.5)
     with pytest.raises(mt.MtsimError, match="Bins is 'many'; it must be a whole number"):

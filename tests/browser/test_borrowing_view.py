@@ -7,8 +7,8 @@ from app.test_borrowing_job import finished_run
 from app.test_follow_ups import finish
 from browser.driving import expect
 from browser.studying import downloaded, plotted, settled, visit
-from mtsim_app.jobs import BORROWING
-from mtsim_app.views.study.follow_ups import RELATIONS, begin
+from mtsim_app.jobs import FOLLOW_UP_JOBS
+from mtsim_app.views.study.follow_ups import begin
 
 CELLS = "[plot.layout.meta.tasks, plot._fullData.map(trace => trace.z.map(row => Array.from(row)))]"
 
@@ -23,8 +23,8 @@ def drawn_coefficients(page):
 def test_borrowing_is_measured_on_request_and_follows_the_kappas(page, server, monkeypatch):
     folder = finished_run(server.workspace, visits().eval("score = score + 0.3 * sin(record_id)"))
     monkeypatch.setenv("MTSIM_RESAMPLE_SECONDS", "0")
-    begin(folder, RELATIONS)
-    finish(folder, BORROWING)  # the estimate, in this process, which saves starting a worker for it
+    begin(folder, "borrowing")
+    finish(folder, FOLLOW_UP_JOBS["borrowing"])  # the estimate, in this process, which saves starting a worker for it
     visit(page, f"/study/{folder.id}?view=borrowing")
     expect(page.locator("#borrowing-matrix")).to_be_hidden()
     expect(page.locator("#borrowing")).to_contain_text("Measuring borrowing takes about")

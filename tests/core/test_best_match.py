@@ -12,9 +12,10 @@ from core.renamed import SPANISH, clinics, exact_study
 from mtsim_core import plots
 from mtsim_core.api.study import get_comparison
 from mtsim_core.presentation import charts
-from mtsim_core.presentation.exports.tables import features_table
-from mtsim_core.presentation.exports.workbook import workbook
+from mtsim_core.presentation.tables.long_form import features_table
 from mtsim_core.presentation.text.sentences import pair_sentence
+from mtsim_core.presentation.view import StudyView
+from mtsim_core.presentation.workbook import workbook
 from mtsim_core.results.study_file import write_study
 
 BEST = mt.Settings(match="best")
@@ -129,7 +130,7 @@ def test_figures_sentences_and_tables_use_the_match(exact):
     assert "madrid's rises by 2.1 over the matching values of edad." in pair_sentence(comparison, south, madrid)
     rows = features_table(comparison).query("task == 'south' and other == 'madrid'")
     assert rows.set_index("feature")["match"].dropna().to_dict() == SPANISH
-    sheet = pd.read_excel(io.BytesIO(workbook(comparison)), "Distances by feature", engine="calamine")
+    sheet = pd.read_excel(io.BytesIO(workbook(StudyView(comparison))), "Distances by feature", engine="calamine")
     assert sheet["match"].dropna().tolist() == features_table(comparison)["match"].dropna().tolist()
 
 

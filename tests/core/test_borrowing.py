@@ -17,11 +17,11 @@ from mtsim_core.analyses.borrowing.divergences import PointSample, h_divergence,
 from mtsim_core.analyses.borrowing.gains import FoldedTask, evidence, in_common_folds
 from mtsim_core.api.study import get_comparison
 from mtsim_core.cohort.tasks import Task
-from mtsim_core.columns import Columns
-from mtsim_core.inputs import Plan
+from mtsim_core.follow_ups import FOLLOW_UPS
+from mtsim_core.inputs import StudyInputs
 from mtsim_core.measure.relation_coefficients import coefficients
-from mtsim_core.pipeline.follow_ups import borrow
-from mtsim_core.pipeline.run import compute
+from mtsim_core.pipeline.follow_ups import run_follow_up
+from mtsim_core.pipeline.run import run_study
 from mtsim_core.presentation.text.borrowing import borrowing_notes
 
 LINEAR = mt.Settings(model="linear")
@@ -172,11 +172,11 @@ def test_among_many_tasks_only_candidates_are_compared_and_the_smallest_tested(m
 
 
 def test_the_follow_up_estimates_first_gives_the_same_and_is_saved(tmp_path):
-    rows, plan = table(), Plan(columns=Columns(task="task", targets=("y",)), settings=LINEAR)
-    record = compute(rows, plan)
-    assert borrow(rows, plan, record, within_seconds=0) > 0
+    rows, inputs = table(), StudyInputs(task="task", target="y", settings=LINEAR)
+    record = run_study(rows, inputs).data
+    assert run_follow_up(FOLLOW_UPS["borrowing"], rows, inputs, record, within_seconds=0) > 0
     mt.analyze(rows, task="task", target="y", settings=LINEAR, borrowing=True).save(tmp_path / "a.mtsim")
-    later = mt.Relations(borrow(rows, plan, record))
+    later = mt.Relations(replace(record, **run_follow_up(FOLLOW_UPS["borrowing"], rows, inputs, record)))
     for query in ("coefficients", "gains"):
         pd.testing.assert_frame_equal(
             getattr(later, query)(), getattr(mt.load(tmp_path / "a.mtsim").relations, query)()

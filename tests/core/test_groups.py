@@ -12,7 +12,7 @@ from mtsim_core.analyses.groups.number_of_groups import Grouping
 from mtsim_core.analyses.groups.profiles import profile_groups
 from mtsim_core.api.study import get_comparison
 from mtsim_core.measure import plane_coordinates, separations
-from mtsim_core.presentation.display_tables import group_rows
+from mtsim_core.presentation.tables.display import group_rows
 from mtsim_core.presentation.text.sentences import overview_sentence, pair_sentence
 from mtsim_core.sample_data.cohort import FEATURES, TARGET, simulate_cohort
 

@@ -10,8 +10,9 @@ from core.builders import plane_table, study_of, tasks_over
 from mtsim_core.api.study import get_comparison
 from mtsim_core.measure.smoothing import PENALTY
 from mtsim_core.presentation import charts
-from mtsim_core.presentation.exports.tables import curves_table
-from mtsim_core.presentation.report.contents import Choices, build_sections
+from mtsim_core.presentation.sections.method import SMOOTHING
+from mtsim_core.presentation.tables.long_form import curves_table
+from mtsim_core.presentation.view import StudyView
 
 X = np.arange(21.0)
 ZIGZAGS = {task: lambda rows, k=k: k * rows.x + 2 * k * k * (-1) ** rows.x for k, task in enumerate("abc", 1)}
@@ -77,9 +78,7 @@ def test_figures_exports_and_the_report_show_the_spline_and_say_so():
         assert "Curves are smoothed, but distances are between the raw ones." in chart.guide
     points = curves_table(comparison.data).query("task == 'a'")
     np.testing.assert_array_equal(points[["effect", "smoothed_effect"]].T, [study.curve("a", "x").effect, smooth])
-    choices = Choices(1, "ward", "tree", 0, 1, study.settings)
-    sections = {each.heading: each.blocks for each in build_sections(comparison, choices)}
-    words, table = sections["What does smoothing change?"]
+    words, table = SMOOTHING.blocks(StudyView(comparison))
     assert f"{study.smoothing()['spearman']:.4f}" in words
     assert float(table.rows[1][1]) == pytest.approx(study.smoothing()["smoothed_mean"], rel=0.01)
 

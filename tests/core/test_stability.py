@@ -1,5 +1,8 @@
 """Bands, intervals, noise floors and support."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,10 +12,10 @@ from sklearn.linear_model import LinearRegression
 import mtsim_core as mt
 from core.builders import codes, plane, plane_table, planes
 from mtsim_core.api.study import get_comparison
-from mtsim_core.columns import Columns
-from mtsim_core.inputs import Plan
-from mtsim_core.pipeline.follow_ups import resample
-from mtsim_core.pipeline.run import compute
+from mtsim_core.follow_ups import FOLLOW_UPS
+from mtsim_core.inputs import StudyInputs
+from mtsim_core.pipeline.follow_ups import run_follow_up
+from mtsim_core.pipeline.run import run_study
 from mtsim_core.presentation.text.sentences import trust_sentence
 
 LINEAR = mt.Settings(model="linear")
@@ -125,13 +128,13 @@ def test_a_model_that_cannot_be_refitted_gets_no_percentage():
 
 
 def test_the_follow_up_equals_one_run_and_refuses_other_data():
-    table, plan = plane_table(), Plan(columns=Columns(task="task", targets=("y",)), settings=LINEAR)
-    record = compute(table, plan)
+    table, inputs = plane_table(), StudyInputs(task="task", target="y", settings=LINEAR)
+    record, resample = run_study(table, inputs).data, partial(run_follow_up, replace(FOLLOW_UPS["resamples"], usual=10))
     at_once = get_comparison(mt.analyze(table, task="task", target="y", settings=LINEAR, resamples=10)).data
-    np.testing.assert_array_equal(resample(table, plan, record, count=10).resamples.effect, at_once.resamples.effect)
-    assert resample(table, plan, record, within_seconds=0) > 0
+    np.testing.assert_array_equal(resample(table, inputs, record)["resamples"].effect, at_once.resamples.effect)
+    assert resample(table, inputs, record, within_seconds=0) > 0
     with pytest.raises(mt.MtsimError, match="have changed"):
-        resample(plane_table(seed=1), plan, record)
+        resample(plane_table(seed=1), inputs, record)
 
 
 def test_asking_without_resamples_or_for_too_few_is_an_error():

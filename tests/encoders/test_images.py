@@ -15,8 +15,9 @@ import mtsim_core as mt
 from mtsim_core.analyses.changes.updating import require_images
 from mtsim_core.api.study import get_comparison
 from mtsim_core.encoders.image_archive import member_path, open_image_archive
-from mtsim_core.inputs import Plan
-from mtsim_core.pipeline.follow_ups import resample
+from mtsim_core.follow_ups import FOLLOW_UPS
+from mtsim_core.inputs import StudyInputs
+from mtsim_core.pipeline.follow_ups import run_follow_up
 from mtsim_core.progress import silent
 from mtsim_core.sample_data import shapes
 from mtsim_core.sample_data.catalogue import write_sample
@@ -98,7 +99,12 @@ def test_training_repeats_and_a_follow_up_notices_other_images(tmp_path):
     record = get_comparison(first).data
     assert record.target.chosen == "-1"
     with pytest.raises(mt.MtsimError, match="have changed"):
-        resample(table, Plan(columns=record.columns, settings=settings, images=images), record)
+        run_follow_up(
+            FOLLOW_UPS["resamples"],
+            table,
+            StudyInputs(**record.columns.as_inputs(), settings=settings, images=images),
+            record,
+        )
 
 
 def test_images_look_as_a_person_would_see_them(tmp_path):

@@ -11,11 +11,10 @@ from sklearn.metrics import adjusted_rand_score
 import mtsim_core as mt
 from mtsim_core.analyses.changes.updating import inherited_columns
 from mtsim_core.api.study import get_comparison
-from mtsim_core.columns import Columns
-from mtsim_core.inputs import Plan
+from mtsim_core.inputs import StudyInputs
 from mtsim_core.pipeline.prepare_cohort import prepare_cohort
 from mtsim_core.presentation.report.page import report_html
-from mtsim_core.progress import silent
+from mtsim_core.presentation.view import StudyView
 
 pytest.importorskip("torch")
 
@@ -53,7 +52,7 @@ def test_planted_groups_are_recovered_and_each_latent_feature_is_explained(tmp_p
         assert feature.meaning in message(study, "latent_meanings")
     # Three directions keep all but two thirds of the noise, which is 0.04 of 1.04: 97%.
     assert any(f"reconstruct {share}%" in message(study, "latent_features") for share in (96, 97, 98))
-    assert "harder to read" in report_html(comparison)
+    assert "harder to read" in report_html(StudyView(comparison))
     assert inherited_columns(comparison.data).features == tuple(READINGS)
 
 
@@ -66,16 +65,16 @@ def test_what_too_few_latent_features_lose_is_named():
 def test_the_features_are_alive_and_depend_on_neither_the_target_nor_the_order_of_rows():
     table = factor_table(3, 60).assign(ward=list("xyz") * 60)
     table.loc[::7, "a1"] = np.nan
-    plan = Plan(columns=Columns(task="task", targets=("y",)), settings=mt.Settings(latent_features=8, epochs=2))
+    inputs = StudyInputs(task="task", target="y", settings=mt.Settings(latent_features=8, epochs=2))
 
-    def values(table, plan=plan):
-        return np.vstack([task.values for task in prepare_cohort(table, plan, plan.settings, silent).tasks])
+    def values(table, inputs=inputs):
+        return np.vstack([task.values for task in prepare_cohort(table, inputs).tasks])
 
     first = values(table)
     assert_allclose(np.cov(first.T, ddof=0), np.eye(8), atol=1e-3)
     assert_array_equal(values(table.assign(y=table.y.to_numpy()[::-1])), first)
     assert_allclose(values(table[::-1]).reshape(3, 60, 8)[:, ::-1], first.reshape(3, 60, 8), atol=1e-3)
-    assert not np.allclose(values(table, replace(plan, settings=replace(plan.settings, seed=1))), first)
+    assert not np.allclose(values(table, replace(inputs, settings=replace(inputs.settings, seed=1))), first)
 
 
 def test_more_latent_features_than_the_rows_can_fill_are_refused():

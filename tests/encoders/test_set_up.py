@@ -18,7 +18,7 @@ from mtsim_app.views.setup import images
 from mtsim_app.workspace import Roles, TableSource, Upload, Workspace
 from mtsim_core._utils import extras
 from mtsim_core.api.study import get_comparison
-from mtsim_core.pipeline.run import compute
+from mtsim_core.pipeline.run import run_study
 from mtsim_core.progress import silent
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.weights import Weights
@@ -40,7 +40,7 @@ def test_with_images_only_columns_of_two_values_are_concepts():
     table = shapes.shapes_table(60)
     table.insert(1, "price", range(60))
     draft = draft_of(table, Roles(), images=ZIP, ticks={"price": True, "image": True})
-    assert (draft.order.columns.targets, draft.order.columns.features) == (tuple(shapes.GROUPS), shapes.CONCEPTS)
+    assert (draft.spec.columns.targets, draft.spec.columns.features) == (tuple(shapes.GROUPS), shapes.CONCEPTS)
     assert "two or more targets" in draft_of(table, Roles("red", ("viewer_1",)), images=ZIP).obstacle
     assert "not fitted on the concepts" in draft_of(table, Roles(), images=ZIP, own_models=True).obstacle
 
@@ -48,14 +48,14 @@ def test_with_images_only_columns_of_two_values_are_concepts():
 def test_a_synonym_for_another_table_is_left_out():
     table = plane_table().assign(w=lambda table: table.u)
     draft = draft_of(joined(table, {"w": "u", "edad": "age"}), Roles("task", ("y",)))
-    assert (draft.order.columns.same, draft.order.columns.features) == ({"w": "u"}, ("u", "v", "idle"))
+    assert (draft.spec.columns.same, draft.spec.columns.features) == ({"w": "u"}, ("u", "v", "idle"))
 
 
 def test_the_image_sample_passes_its_images_on(tmp_path, submitted):
     workspace = Workspace(tmp_path)
     folder = start.start_sample(workspace, "images")
     order = replace(submitted[0], settings=mt.Settings(epochs=1, model="linear"))
-    save_result(folder, compute(order.read_table(folder, silent), order.plan(folder)), order)
+    save_result(folder, run_study(order.read_table(folder, silent), order.inputs(folder, silent)).data, order)
     refit = refitted(workspace, folder, Comparison(folder.study_data(), Weights({"red": 1, "large": 1}, "replace")))
     assert submitted[1].columns.features == ("red", "large")
     assert submitted[1].plan(refit).images.path.read_bytes() == order.plan(folder).images.path.read_bytes()

@@ -15,9 +15,10 @@ from mtsim_core.analyses.borrowing.weights import BorrowingWeights
 from mtsim_core.api.study import get_comparison
 from mtsim_core.presentation import charts
 from mtsim_core.presentation.charts import heatmap_cells as cells
-from mtsim_core.presentation.exports.tables import TABLES
-from mtsim_core.presentation.exports.workbook import workbook
+from mtsim_core.presentation.sections.registry import TABLES
 from mtsim_core.presentation.text.borrowing import borrowing_notes, borrowing_sentence, donors_sentence, gains_sentence
+from mtsim_core.presentation.view import StudyView
+from mtsim_core.presentation.workbook import workbook
 from mtsim_core.results.borrowing import Borrowing, Training
 from mtsim_core.results.comparison import Comparison
 
@@ -117,7 +118,7 @@ def test_the_sentences_say_when_it_does_not_help_and_what_was_not_held_out(recor
 
 def test_the_workbook_and_the_report_follow_the_kappas(record):
     comparison = Comparison(record)
-    sheets = sheets_of(workbook(comparison, kappas=KAPPAS))
+    sheets = sheets_of(workbook(StudyView(comparison, kappas=KAPPAS)))
     assert sheets["Coefficients"][0] == ["task", *record.tasks]
     np.testing.assert_allclose([row[1:] for row in sheets["Coefficients"][1:]], expected_under_kappas(record))
     assert sheets["Gains"][1] == ["007", 2, 4, 1, "helps", 3]
@@ -130,4 +131,4 @@ def test_the_workbook_and_the_report_follow_the_kappas(record):
 @pytest.mark.parametrize("name", ["coefficients", "gains"])
 def test_a_table_says_how_to_get_what_was_not_measured(name):
     with pytest.raises(mt.MtsimError, match="--borrowing"):
-        TABLES[name](get_comparison(awkward_study()))
+        TABLES[name].build(StudyView(get_comparison(awkward_study())))

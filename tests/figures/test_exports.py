@@ -6,8 +6,9 @@ import pytest
 
 import mtsim_core as mt
 from mtsim_core.api.study import get_comparison
-from mtsim_core.presentation.exports.csv import csv_text
-from mtsim_core.presentation.exports.tables import TABLES
+from mtsim_core.presentation.csv import csv_text
+from mtsim_core.presentation.sections.registry import TABLES
+from mtsim_core.presentation.view import StudyView
 
 
 @pytest.fixture(scope="module")
@@ -19,11 +20,13 @@ def study():
 
 
 def exported(study, name):
-    return pd.read_csv(io.StringIO(csv_text(TABLES[name](get_comparison(study)))), dtype={"task": str, "other": str})
+    return pd.read_csv(
+        io.StringIO(csv_text(TABLES[name].build(StudyView(get_comparison(study))))), dtype={"task": str, "other": str}
+    )
 
 
 def test_no_text_becomes_a_formula_and_numbers_stay_numbers(study):
-    header, *rows = csv_text(TABLES["distances"](get_comparison(study))).splitlines()
+    header, *rows = csv_text(TABLES["distances"].build(StudyView(get_comparison(study)))).splitlines()
     assert header == "task,-3,'=1+1,task"
     assert [row.split(",")[0] for row in rows] == ["-3", "'=1+1", "task"]
     np.testing.assert_allclose([[float(cell) for cell in row.split(",")[1:]] for row in rows], study.distances())

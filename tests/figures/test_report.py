@@ -13,15 +13,18 @@ from figures.awkward import ONLY_Z, X, Z, awkward_study, awkward_table
 from mtsim_core.api.study import get_comparison
 from mtsim_core.presentation import charts
 from mtsim_core.presentation.charts import heatmap_cells as cells
-from mtsim_core.presentation.report import blocks, tables
 from mtsim_core.presentation.report.page import report_html
+from mtsim_core.presentation.sections import groups
+from mtsim_core.presentation.tables import display
 from mtsim_core.presentation.text.sentences import overview_sentence, pair_sentence, trust_sentence
+from mtsim_core.presentation.view import StudyView
 from mtsim_core.results.changes import Changes
 from mtsim_core.results.comparison import Comparison
 
 
-def body_of(comparison, **choices):
-    return report_html(comparison, **choices).partition("<main")[2].partition("</main>")[0]
+def body_of(comparison, count=None, task=None, other=None, **choices):
+    view = StudyView(comparison, chosen_count=count, chosen_task=task, chosen_other=other, **choices)
+    return report_html(view).partition("<main")[2].partition("</main>")[0]
 
 
 def figures_in(body):
@@ -107,9 +110,9 @@ def test_tasks_that_share_no_data_are_given_no_nearest():
 
 @pytest.mark.parametrize(("most", "rows", "step"), [(6, 6, 1), (5, 2, 2)])
 def test_a_large_study_is_cut_short_and_says_so(monkeypatch, most, rows, step):
-    monkeypatch.setattr(blocks, "MOST_ROWS", most)
-    monkeypatch.setattr(tables, "MOST_ROWS", most)
-    monkeypatch.setattr(blocks, "ROWS_OF_A_LONGER_TABLE", 2)
+    monkeypatch.setattr(display, "MOST_ROWS_PRINTED", most)
+    monkeypatch.setattr(groups, "MOST_ROWS_PRINTED", most)
+    monkeypatch.setattr(display, "ROWS_OF_A_LONGER_TABLE", 2)
     monkeypatch.setattr(cells, "MOST_CELLS_A_SIDE", most)
     body = body_of(get_comparison(awkward_study()), count=2)
     assert (rows_under(body, "groups")[1][1] == "3 <i>cases, named in the workbook") == (most == 5)

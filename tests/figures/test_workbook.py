@@ -11,16 +11,17 @@ import mtsim_core as mt
 from core.builders import tasks_over
 from figures.awkward import ATTRIBUTE, SLOPES, TITLE, X, Z, awkward_study, sheets_of
 from mtsim_core.api.study import get_comparison
-from mtsim_core.presentation.exports.workbook import workbook
+from mtsim_core.presentation.view import StudyView
+from mtsim_core.presentation.workbook import workbook
 
 
-def tables_of(study, *cut):
-    sheets = sheets_of(workbook(get_comparison(study), *cut))
+def tables_of(study, count=None, linkage="ward"):
+    sheets = sheets_of(workbook(StudyView(get_comparison(study), chosen_count=count, linkage=linkage)))
     return {name: pd.DataFrame(rows[1:], columns=rows[0]).set_index(rows[0][0]) for name, rows in sheets.items()}
 
 
 def test_names_stay_text():
-    content = workbook(get_comparison(awkward_study()))
+    content = workbook(StudyView(get_comparison(awkward_study())))
     sheets = sheets_of(content)
     assert sheets["Distances"][0][1:] == [row[0] for row in sheets["Distances"][1:]] == list(awkward_study().tasks)
     assert {row[0] for row in sheets["Models"][1:]} == set(SLOPES)
@@ -56,7 +57,7 @@ def test_what_is_not_known_is_blank():
 
 @pytest.mark.parametrize(("limit", "fits"), [(61, True), (60, False)])
 def test_a_sheet_past_the_row_limit_is_never_built_and_leaves_a_note(monkeypatch, limit, fits):
-    module = import_module("mtsim_core.presentation.exports.workbook")
+    module = import_module("mtsim_core.presentation.workbook")
     monkeypatch.setattr(module, "MOST_ROWS", limit)
     monkeypatch.setattr(module, "curves_table", lambda record: pytest.fail("built"))
     tables = tables_of(awkward_study())

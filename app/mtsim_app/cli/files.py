@@ -1,43 +1,43 @@
 """`mtsim export`, `mtsim report` and `mtsim sample`"""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from mtsim_app.cli.terminal import print_csv, say
+from mtsim_core._utils.wording import counted, listing
+from mtsim_core.errors import MtsimError
+
+if TYPE_CHECKING:
+    from mtsim_core.presentation.view import StudyView
 
 
 @click.command()
 @click.argument("study", type=click.Path(path_type=Path))
-@click.argument(
-    "table",
-    metavar="distances|features|curves|clusters|checks|heterogeneity|membership|coefficients|gains",
-    required=False,
-)
+@click.argument("table", required=False)
 @click.option("--out", type=click.Path(path_type=Path), metavar="FILE.xlsx", help="The Excel workbook to write.")
 def export(study: Path, table: str | None, out: Path | None) -> None:
     """Write one of a study's tables to stdout, as CSV.
 
-    With --out in place of a table, writes all of them as an Excel workbook.
+    With no TABLE, lists them. With --out in place of a table, writes all of them as an Excel workbook.
     """
-    from mtsim_core._utils.wording import listing
-    from mtsim_core.api.study import get_comparison, load
-    from mtsim_core.errors import MtsimError
-    from mtsim_core.presentation.exports.csv import csv_text
-    from mtsim_core.presentation.exports.tables import TABLES
-    from mtsim_core.presentation.exports.workbook import workbook
+    from mtsim_core.presentation.csv import csv_text
+    from mtsim_core.presentation.sections.registry import TABLES
+    from mtsim_core.presentation.workbook import workbook
 
     if (table is None) == (out is None):
         raise MtsimError(
             f"Name either a table, to print it as CSV, or --out FILE.xlsx for all. The tables are {listing(TABLES)}."
         )
     if out is not None:
-        _write(out, (".xlsx",), study, lambda: workbook(get_comparison(load(study))))
+        _write(out, (".xlsx",), study, lambda: workbook(_view(study)))
         return
     if table not in TABLES:
         raise MtsimError(f"There is no table '{table}'. The tables are {listing(TABLES)}.")
-    print_csv(csv_text(TABLES[table](get_comparison(load(study)))))
+    print_csv(csv_text(TABLES[table].build(_view(study))))
 
 
 @click.command()
@@ -47,13 +47,12 @@ def export(study: Path, table: str | None, out: Path | None) -> None:
 @click.option("--other", metavar="NAME", help="The task to compare it with.  [default: its nearest]")
 def report(study: Path, out: Path, task: str | None, other: str | None) -> None:
     """Write a study's report: one HTML file, which needs no network."""
-    from mtsim_core.api.study import get_comparison, load
     from mtsim_core.presentation.report.page import report_html
 
     def content() -> bytes:
-        comparison = get_comparison(load(study))
-        one, two = (None if name is None else comparison.data.task_index(name) for name in (task, other))
-        return report_html(comparison, task=one, other=two).encode()
+        view = _view(study)
+        one, two = (None if name is None else view.data.task_index(name) for name in (task, other))
+        return report_html(replace(view, chosen_task=one, chosen_other=two)).encode()
 
     _write(out, (".html", ".htm"), study, content)
 
@@ -63,7 +62,6 @@ def report(study: Path, out: Path, task: str | None, other: str | None) -> None:
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="The folder to write to.")
 def sample(name: str, out: Path) -> None:
     """Write a sample table with its models or images, to try uploading."""
-    from mtsim_core._utils.wording import counted
     from mtsim_core.sample_data.catalogue import SAMPLES, write_sample
 
     table, *others = write_sample(name, out)
@@ -76,10 +74,16 @@ def sample(name: str, out: Path) -> None:
     say(f"Wrote {table} ({kind} data){beside}.")
 
 
+def _view(study: Path) -> "StudyView":
+    from mtsim_core.api.study import get_comparison, load
+    from mtsim_core.presentation.view import StudyView
+
+    return StudyView(get_comparison(load(study)))
+
+
 def _write(out: Path, endings: tuple[str, ...], study: Path, content: Callable[[], bytes]) -> None:
     """`content` can take a while, so it is made only once the place is known to be good."""
     from mtsim_core._utils.archive import replacing
-    from mtsim_core.errors import MtsimError
 
     if out.resolve() == study.resolve():
         raise MtsimError(f"--out would overwrite the study '{out}'. Name another file.")

@@ -1,18 +1,20 @@
-"""From the text of the flags that `mtsim run` and `mtsim survey` share, to the core's values."""
+"""The flags that `mtsim run` and `mtsim survey` share, made from the core's options, and their values."""
 
 import csv
 import io
 import math
 from dataclasses import fields
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import click
 
-if TYPE_CHECKING:
-    from mtsim_core.columns import Columns
-    from mtsim_core.inputs import Plan
-    from mtsim_core.settings import Settings
+from mtsim_core.columns import Columns
+from mtsim_core.inputs import Inputs
+from mtsim_core.options import Syntax, list_options
+from mtsim_core.settings import Settings
+
+Given = TypeVar("Given", bound=Inputs)
 
 
 class TakesSeveralModels(click.Command):
@@ -36,7 +38,7 @@ def _names(_context: click.Context, _option: click.Parameter, lists: tuple[str, 
     return tuple(name for row in rows for name in row if name)
 
 
-def ranges(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any] | None:
+def _ranges(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any] | None:
     """None if the flag is absent. An empty one gives no ranges, which lifts those of --like."""
     ranges = {}
     for text in filter(None, texts):
@@ -61,15 +63,34 @@ def _span(low: str, high: str) -> tuple[float, float]:
         return float(first), last + 1 - 1 / 86_400
 
 
-def synonyms(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str] | None:
+def _synonyms(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str] | None:
     pairs = [text.partition("=")[::2] for text in texts if text]
     if not all(name and other for name, other in pairs):
         raise click.BadParameter("Give two columns, such as edad=age.")
     return dict(pairs) if texts else None
 
 
-def list_option(flag: str, text: str) -> Any:
-    return click.option(flag, multiple=True, callback=_names, metavar="A,B", help=text)
+SYNTAXES: dict[Syntax, dict[str, Any]] = {
+    "whole": {"type": int, "metavar": "N"},
+    "number": {"type": float, "metavar": "X"},
+    "switch": {"is_flag": True},
+    "names": {"multiple": True, "callback": _names, "metavar": "A,B"},
+    "ranges": {"multiple": True, "callback": _ranges, "metavar": "COLUMN=LOW:HIGH"},
+    "synonyms": {"multiple": True, "callback": _synonyms, "metavar": "COLUMN=OTHER"},
+    "paths": {"multiple": True, "metavar": "PATH..."},
+}
+
+
+def make_flags(*kinds: type) -> list[click.Parameter]:
+    """A flag for each option of these dataclasses. One that is absent is None, so that --like can fill it in."""
+    flags: list[click.Parameter] = []
+    for kind in kinds:
+        for name, option in list_options(kind).items():
+            default = getattr(kind, name)
+            text = option.help if default is None or default is False else f"{option.help}  [default: {default}]"
+            form = {"metavar": option.metavar or "|".join(option.choices) or None} | SYNTAXES.get(option.syntax, {})
+            flags.append(click.Option([f"--{name.replace('_', '-')}"], help=text, **form))
+    return flags
 
 
 def given(kind: type, flags: dict[str, Any]) -> dict[str, Any]:
@@ -79,13 +100,9 @@ def given(kind: type, flags: dict[str, Any]) -> dict[str, Any]:
 
 def parse_roles(flags: dict[str, Any]) -> dict[str, Any]:
     """The fields of `Columns` that are set. An empty --task or --block takes that of --like away."""
-    from mtsim_core.columns import Columns
-
     roles = given(Columns, flags | {"targets": flags["target"]})
     return roles | {name: None for name in ("task", "block") if roles.get(name) == ""}
 
 
-def plan_in(flags: dict[str, Any], columns: "Columns", settings: "Settings") -> "Plan":
-    from mtsim_core.inputs import Plan
-
-    return Plan(columns=columns, settings=settings, **given(Plan, flags))
+def parse_inputs(kind: type[Given], flags: dict[str, Any], columns: Columns, settings: Settings) -> Given:
+    return kind(**given(kind, flags) | columns.as_inputs(), settings=settings)

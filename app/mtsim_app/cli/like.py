@@ -1,5 +1,6 @@
 """`mtsim run --like`: an earlier study fills in what the flags leave open."""
 
+from collections.abc import Sized
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from mtsim_core.analyses.changes.snapshots import changes_between, take_snapshot
 from mtsim_core.analyses.changes.updating import has_features_from, has_given_models, inherited_columns, with_weights
 from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
+from mtsim_core.follow_ups import FOLLOW_UPS
 from mtsim_core.results.study_data import StudyData
 
 
@@ -69,3 +71,9 @@ def following(old: StudyData, new: StudyData) -> StudyData:
     if not has_features_from(old, "latent"):  # the new 'latent 1' may be another mixture
         new = with_weights(new, old.weights, old.weight_sets)
     return replace(new, changes=changes_between(take_snapshot(old), take_snapshot(new)))
+
+
+def follow_ups_like(old: StudyData, flags: dict[str, Any]) -> dict[str, int]:
+    """As much of each follow-up as the old study had, where no flag says otherwise."""
+    found = {name: getattr(old, name) for name in FOLLOW_UPS if flags[name] is None or flags[name] is False}
+    return {name: len(each) if isinstance(each, Sized) else each is not None for name, each in found.items()}

@@ -7,51 +7,52 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mtsim_app.cli.flags import TakesSeveralModels, given, parse_roles, plan_in
-from mtsim_app.cli.run import run
+from mtsim_app.cli.flags import TakesSeveralModels, given, make_flags, parse_inputs, parse_roles
 from mtsim_app.cli.terminal import ProgressLines, print_csv, say
+from mtsim_core._utils.wording import counted, listing
+from mtsim_core.columns import Columns
+from mtsim_core.errors import MtsimError
+from mtsim_core.inputs import Inputs
+from mtsim_core.io.options import ReadOptions
+from mtsim_core.settings import Settings
 
 if TYPE_CHECKING:
     from mtsim_core.api.surveys import Survey
 
-ONLY_FOR_RUN = ("out", "like", "title", "resamples", "borrowing", "images", "guide")
-
 
 @click.command(cls=TakesSeveralModels)
+@click.argument("tables", metavar="TABLE...", nargs=-1, required=True)
 @click.option("--around", metavar="TASK", help="Print the distances from this task to all others, as CSV.")
 @click.option("--split", type=int, metavar="K", help="Make K groups by a cheap measure, and a study of each.")
 @click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="A new or empty folder, for --split.")
+@click.option("--noun", help="What one task is called, such as patient.  [default: task]")
 def survey(around: str | None, split: int | None, out: Path | None, noun: str | None, **flags: Any) -> None:
     """Compare more tasks than a study can hold: one with all others, or group by group."""
-    from mtsim_core._utils.wording import listing
     from mtsim_core.analyses.groups.k_means import check_group_count, refuse_best_match
-    from mtsim_core.api.surveys import run_survey
-    from mtsim_core.columns import Columns
-    from mtsim_core.errors import MtsimError
-    from mtsim_core.io.files import ReadOptions
+    from mtsim_core.api.surveys import Survey
     from mtsim_core.io.reading import as_table
     from mtsim_core.pipeline.prepare_cohort import outline_cohort
-    from mtsim_core.presentation.exports.csv import csv_text
-    from mtsim_core.settings import Settings
+    from mtsim_core.pipeline.run import run_study
+    from mtsim_core.presentation.csv import csv_text
 
     if (around is None and split is None) or (split is None) != (out is None):
         raise click.UsageError("Give --around TASK, or --split K with --out DIR, or both.")
     noun, reading = (noun or "").strip() or "task", ReadOptions(**given(ReadOptions, flags))
     columns = Columns(**parse_roles(flags))
-    plan = plan_in(flags, columns, Settings(**given(Settings, flags)))
+    inputs = parse_inputs(Inputs, flags, columns, Settings(**given(Settings, flags)))
     if out is not None:
         _check_folder(out)
     table = as_table(list(flags["tables"]), task=columns.task, reading=reading)
     # A slip of the pen is refused before the fitting, which may take hours.
-    names = [task.name for task in outline_cohort(table, replace(plan, pairs=False)).tasks]
+    names = [task.name for task in outline_cohort(table, inputs).tasks]
     if around is not None and around not in names:
         raise MtsimError(f"The table has no {noun} '{around}' with enough rows. It has {listing(names, 20)}.")
     if split is not None:
-        refuse_best_match(plan.settings)
+        refuse_best_match(inputs.resolved_settings)
         check_group_count(split, len(names))
 
     with closing(ProgressLines()) as progress:
-        found = run_survey(table, plan, progress)
+        found = Survey(run_study(table, replace(inputs, progress=progress)))
     for check in found.checks:
         say(f"{check.level.capitalize()}: {check}")
     if around is not None:
@@ -60,12 +61,11 @@ def survey(around: str | None, split: int | None, out: Path | None, noun: str | 
         _write_groups(found, split, out, noun)
 
 
-survey.params += [option for option in run.params if option.name not in ONLY_FOR_RUN]
+survey.params += [flag for flag in make_flags(ReadOptions, Inputs, Settings) if flag.name not in ("images", "guide")]
 
 
 def _check_folder(out: Path) -> None:
     """Files of an earlier split would pass for groups of this one."""
-    from mtsim_core.errors import MtsimError
 
     if not out.parent.is_dir():
         raise MtsimError(f"There is no folder '{out.parent}' to write the groups to.")
@@ -75,10 +75,8 @@ def _check_folder(out: Path) -> None:
 
 def _write_groups(found: "Survey", count: int, out: Path, noun: str) -> None:
     """One group that is too large does not cost the others their studies."""
-    from mtsim_core._utils.wording import counted
     from mtsim_core.api.study import get_comparison
-    from mtsim_core.errors import MtsimError
-    from mtsim_core.presentation.exports.csv import csv_text
+    from mtsim_core.presentation.csv import csv_text
     from mtsim_core.results.study_file import write_study
 
     groups, refusals = found.groups(count), []

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from mtsim_core.errors import MtsimError
+
 CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
@@ -31,12 +33,8 @@ class PlainErrors(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except Exception as error:
-            # Only a command that has imported the core can have raised its error.
-            errors = sys.modules.get("mtsim_core.errors")
-            if errors and isinstance(error, errors.MtsimError):
-                raise click.ClickException(printable(str(error))) from None
-            raise
+        except MtsimError as error:
+            raise click.ClickException(printable(str(error))) from None
 
 
 class ProgressLines:

@@ -76,7 +76,7 @@ def register(app: Dash, workspace: Workspace, slots: int) -> None:
     def start_supervisor(kick: dict[str, Any]) -> None:
         _leave_the_web_worker()
         job = Job(workspace.open(kick["study"]), KINDS[kick["kind"]])
-        supervise(job, workspace.path / "queues", slots, SECONDS_TO_LINGER if job.kind.lane == "quick" else 0)
+        supervise(job, workspace.path / "queues", slots, SECONDS_TO_LINGER if job.kind.queue == "quick" else 0)
         # Dash would now store an empty answer, through SQLite, whose locks another thread may have held at the fork.
         os._exit(0)
 

@@ -58,13 +58,10 @@ def refitted(workspace: Workspace, old: StudyFolder, comparison: Comparison) -> 
         raise MtsimError("This study has no target to fit models to. Choose one in the set-up.")
     if features == data.feature_names and not spec.models:
         raise MtsimError("Every feature has a weight, so a refit would change nothing. Switch some off first.")
-    spec = JobSpec(
-        table=spec.table,
-        columns=replace(inherited_columns(data), features=features, model_columns=None),
-        settings=inherited_settings(data),
-        images=spec.images,
-        importances=None if spec.models else spec.importances,
-    )
+    columns = replace(inherited_columns(data), features=features, model_columns=None)
+    # The user's losses, and importances that came with models, are about those models.
+    spec = replace(spec, importances=None if spec.models else spec.importances, losses=None, models=(), matches={})
+    spec = replace(spec, columns=columns, settings=inherited_settings(data))
     title = _titled(data.title, f"refitted on {counted(len(features), 'feature')}")
     return _started(_derive(workspace, old, spec, title, comparison.weights), spec)
 
@@ -107,19 +104,14 @@ def _derive(workspace: Workspace, old: StudyFolder, spec: JobSpec, title: str, w
     folder.take_over(spec.uploads, old)
     pass_fits_on(old, folder)
     setup = Setup(
-        table=spec.table,
+        **spec.files,
         roles=Roles(columns.task, columns.targets),
         block=columns.block,
         features=columns.features,
         within=tuple(_range(data, name, *span) for name, span in columns.within.items()),
         same=columns.same,
-        images=spec.images,
         own_models=bool(spec.models),
-        models=spec.models,
-        matches=spec.matches,
         model_columns=columns.model_columns or (),
-        importances=spec.importances,
-        losses=spec.losses,
         settings=spec.settings,
     )
     folder.change_setup(lambda _: setup)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Generic, Literal
 
 from mtsim_app.disk import DamagedError, locked, parsed, read_if_whole, read_json, trouble_with, write_json
-from mtsim_app.jobs.kinds import ANALYSIS, FOLLOW_UPS, Kind, Result
+from mtsim_app.jobs.kinds import ANALYSIS, FOLLOW_UP_JOBS, Kind, Result
 from mtsim_app.jobs.spec import JobSpec
 from mtsim_app.workspace import StudyFolder
 
@@ -69,26 +69,26 @@ class Job(Generic[Result]):
             return replace(request, cancelled=True)
         return request
 
-    def submit(self, order: JobSpec) -> None:
+    def submit(self, spec: JobSpec) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
         outdated = [*self.path.glob("*.cancelled"), *self.path.glob("*.errno-*")]
-        write_json(self.path / "request.json", Request(secrets.token_hex(8), order))
+        write_json(self.path / "request.json", Request(secrets.token_hex(8), spec))
         try:
             read_json(self.path / "status.json", Status)
         except DamagedError:
             outdated.append(self.path / "status.json")
         for mark in outdated:
             mark.unlink(missing_ok=True)
-        for follow_up in (Job(self.folder, kind) for kind in FOLLOW_UPS if self.kind is ANALYSIS):
+        for follow_up in (Job(self.folder, kind) for kind in FOLLOW_UP_JOBS.values() if self.kind is ANALYSIS):
             if (status := follow_up.status()) and status.active:
                 follow_up.forget()  # its result is about to be replaced
 
-    def ensure(self, order: JobSpec) -> Status:
-        """Submit unless this very order has been asked for."""
+    def ensure(self, spec: JobSpec) -> Status:
+        """Submit unless this very spec has been asked for."""
         request = self.request()
-        if request is None or request.cancelled or request.order != order:
-            self.submit(order)
-        return self.status() or self.ensure(order)
+        if request is None or request.cancelled or request.order != spec:
+            self.submit(spec)
+        return self.status() or self.ensure(spec)
 
     def cancel(self) -> None:
         if request := self.request():

@@ -15,13 +15,13 @@ from mtsim_app.workspace.visits import save_visits
 from mtsim_core.analyses.changes.snapshots import changes_between, take_snapshot
 from mtsim_core.analyses.changes.updating import with_weights
 from mtsim_core.errors import MtsimError
-from mtsim_core.inputs import Plan
+from mtsim_core.follow_ups import FOLLOW_UPS, FollowUp
+from mtsim_core.inputs import StudyInputs
 from mtsim_core.io.excel import list_sheets
-from mtsim_core.pipeline.follow_ups import borrow, resample
+from mtsim_core.pipeline.follow_ups import run_follow_up
 from mtsim_core.pipeline.model_check import ModelCheck, check_models
 from mtsim_core.pipeline.run import run_study
 from mtsim_core.progress import Progress
-from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.study_file import read_study
 
 Result = TypeVar("Result")
@@ -31,12 +31,12 @@ Result = TypeVar("Result")
 class Kind(Generic[Result]):
     """`work` runs in the worker process, and what it returns comes back as JSON.
 
-    Each lane has its own slots, so that nobody's set-up waits for someone else's long run, and no run for a
+    Each queue has its own slots, so that nobody's set-up waits for someone else's long run, and no run for a
     follow-up.
     """
 
     name: str
-    lane: Literal["quick", "long", "follow-up"]
+    queue: Literal["quick", "long", "follow-up"]
     work: Callable[[StudyFolder, JobSpec, Progress], Result]
     result: type[Result]
 
@@ -64,16 +64,17 @@ def _profile(folder: StudyFolder, spec: JobSpec, progress: Progress) -> ProfileR
 
 
 def _check_models(folder: StudyFolder, spec: JobSpec, progress: Progress) -> ModelCheck:
-    return check_models(spec.read_table(folder, progress), spec.plan(folder), progress)
+    return check_models(spec.read_table(folder, progress), spec.inputs(folder, progress))
 
 
-def _long_plan(folder: StudyFolder, spec: JobSpec) -> Plan:
-    return replace(spec.plan(folder), scheduler=Config.read().scheduler)
+def _long_inputs(folder: StudyFolder, spec: JobSpec, progress: Progress) -> StudyInputs:
+    return replace(spec.inputs(folder, progress), scheduler=Config.read().scheduler)
 
 
 def _analyse(folder: StudyFolder, spec: JobSpec, progress: Progress) -> None:
     with fits_for_a_run(folder) as fits:
-        run = run_study(spec.read_table(folder, progress), replace(_long_plan(folder, spec), cache=fits), progress)
+        inputs = replace(_long_inputs(folder, spec, progress), cache=fits)
+        run = run_study(spec.read_table(folder, progress), inputs)
     data = run.data
     if earlier := folder.setup().earlier:
         opened = with_weights(data, folder.about().weights or data.weights, {})
@@ -82,23 +83,20 @@ def _analyse(folder: StudyFolder, spec: JobSpec, progress: Progress) -> None:
     save_result(folder, data, spec)
 
 
-def _follow_up(
-    step: Callable[..., StudyData | float], field: str, folder: StudyFolder, spec: JobSpec, progress: Progress
-) -> Estimate:
-    """`field` is the one of the record that `step` fills."""
-    table, plan = spec.read_table(folder, progress), _long_plan(folder, spec)
-    outcome = step(table, plan, read_study(folder.result), progress, within_seconds=spec.within_seconds)
-    if not isinstance(outcome, StudyData):
+def _follow_up(follow_up: FollowUp, folder: StudyFolder, spec: JobSpec, progress: Progress) -> Estimate:
+    table, inputs = spec.read_table(folder, progress), _long_inputs(folder, spec, progress)
+    outcome = run_follow_up(follow_up, table, inputs, read_study(folder.result), spec.within_seconds)
+    if not isinstance(outcome, dict):
         return Estimate(outcome)
-    amend_result(folder, spec, **{field: getattr(outcome, field)})
+    amend_result(folder, spec, **outcome)
     return Estimate()
 
 
 PROFILE = Kind("profile", "quick", _profile, ProfileResult)
 MODEL_CHECK = Kind("model-check", "quick", _check_models, ModelCheck)
 ANALYSIS = Kind("analysis", "long", _analyse, type(None))
-RESAMPLING = Kind("resampling", "follow-up", partial(_follow_up, resample, "resamples"), Estimate)
-BORROWING = Kind("borrowing", "follow-up", partial(_follow_up, borrow, "borrowing"), Estimate)
-FOLLOW_UPS = (RESAMPLING, BORROWING)
-_ALL: tuple[Kind, ...] = (PROFILE, MODEL_CHECK, ANALYSIS, *FOLLOW_UPS)
+FOLLOW_UP_JOBS = {
+    name: Kind(each.job, "follow-up", partial(_follow_up, each), Estimate) for name, each in FOLLOW_UPS.items()
+}
+_ALL: tuple[Kind, ...] = (PROFILE, MODEL_CHECK, ANALYSIS, *FOLLOW_UP_JOBS.values())
 KINDS = {kind.name: kind for kind in _ALL}

@@ -14,19 +14,19 @@ SECONDS_AFTER_A_DEATH = 5
 
 
 @contextmanager
-def slot(lane: Path, slots: int, keep_waiting: Callable[[int], bool]) -> Iterator[bool]:
+def slot(queue: Path, slots: int, keep_waiting: Callable[[int], bool]) -> Iterator[bool]:
     """Yields True while it holds a slot, or False once `keep_waiting`, told how many are ahead, says no."""
-    lane.mkdir(parents=True, exist_ok=True)
-    ticket = lane / f"ticket-{time.time_ns():020}-{os.getpid()}"
+    queue.mkdir(parents=True, exist_ok=True)
+    ticket = queue / f"ticket-{time.time_ns():020}-{os.getpid()}"
     has_waited = False
     try:
         with locked(ticket):
             while True:
-                ahead = sum(_is_held(other) for other in lane.glob("ticket-*") if other < ticket)
+                ahead = sum(_is_held(other) for other in queue.glob("ticket-*") if other < ticket)
                 for number in range(0 if ahead else slots):
-                    with locked(lane / f"slot-{number}", wait=False) as had:
+                    with locked(queue / f"slot-{number}", wait=False) as had:
                         if had:
-                            in_use = lane / f"slot-{number}.in-use"
+                            in_use = queue / f"slot-{number}.in-use"
                             if has_waited and in_use.exists():
                                 time.sleep(SECONDS_AFTER_A_DEATH)
                             ticket.unlink(missing_ok=True)

@@ -1,14 +1,16 @@
 """What a job is to work on."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
 from mtsim_app.jobs.profile import joined
-from mtsim_app.workspace import StudyFolder, TableSource, Upload
+from mtsim_app.workspace import StudyFolder
+from mtsim_app.workspace.setup import InputFiles
 from mtsim_core.columns import Columns
 from mtsim_core.confined import ModelFiles
-from mtsim_core.inputs import Plan
+from mtsim_core.inputs import StudyInputs
 from mtsim_core.io.reading import as_table
 from mtsim_core.progress import Progress
 from mtsim_core.sample_data.catalogue import SAMPLES
@@ -16,27 +18,17 @@ from mtsim_core.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
-class JobSpec:
+class JobSpec(InputFiles):
     """A copy of the set-up as it was when the job was asked for. With no `models`, mtsim fits its own."""
 
-    table: TableSource
     columns: Columns = field(default_factory=Columns)
     settings: Settings = field(default_factory=Settings)
-    models: tuple[Upload, ...] = ()
-    matches: dict[str, str | None] = field(default_factory=dict)
-    images: Upload | None = None
-    importances: Upload | None = None
-    losses: Upload | None = None
     joining: dict[str, str] = field(default_factory=dict)
     """For a profile: synonyms to join as the table is read. Some may have been declared for another table."""
     result: str | None = None
     """For a follow-up: which of the study's results it belongs to."""
     within_seconds: float | None = None
     """For a follow-up: give only an estimate if it would take longer."""
-
-    @property
-    def uploads(self) -> tuple[Upload, ...]:
-        return (*self.table.files, *self.models, *filter(None, [self.images, self.importances, self.losses]))
 
     def read_table(self, folder: StudyFolder, progress: Progress) -> pd.DataFrame:
         progress("Reading the table", 0, 1)
@@ -45,13 +37,10 @@ class JobSpec:
         files = [folder.table_file(upload) for upload in self.table.files]
         return joined(as_table(files, task=self.columns.task, reading=self.table.reading), self.joining)
 
-    def plan(self, folder: StudyFolder) -> Plan:
+    def inputs(self, folder: StudyFolder, progress: Progress) -> StudyInputs:
         paths = {upload.name: folder.upload_path(upload) for upload in self.models}
-        return Plan(
-            columns=self.columns,
-            settings=self.settings,
-            models=ModelFiles(paths, self.matches) if paths else None,
-            images=folder.table_file(self.images) if self.images else None,
-            importances=folder.table_file(self.importances) if self.importances else None,
-            losses=folder.table_file(self.losses) if self.losses else None,
+        files: dict[str, Any] = {role: folder.table_file(upload) for role, upload in self.single_files.items()}
+        models = ModelFiles(paths, self.matches) if paths else None
+        return StudyInputs(
+            **self.columns.as_inputs(), **files, models=models, settings=self.settings, progress=progress
         )

@@ -103,6 +103,6 @@ if __name__ == "__main__":
     asked: SimpleQueue[str] = SimpleQueue()
     Thread(target=_listen, args=[asked], daemon=True).start()
     place, kind = sys.argv[1:]
-    os.nice(NICENESS[KINDS[kind].lane])
+    os.nice(NICENESS[KINDS[kind].queue])
     while True:
         work(Job(StudyFolder(Path(place)), KINDS[kind]), asked.get())

@@ -1,10 +1,11 @@
 """What the user has handed in and chosen for a study. A new field needs a default, so that older folders open."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 from mtsim_core.analyses.changes.snapshots import Snapshot
 from mtsim_core.cohort.tasks import Feature
-from mtsim_core.io.files import ReadOptions
+from mtsim_core.io.options import ReadOptions
 from mtsim_core.settings import Settings
 
 
@@ -51,8 +52,36 @@ class Range:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Setup:
+class InputFiles:
+    """A study's uploads. A field that holds one file is the input of the same name, and gets a route of that name."""
+
     table: TableSource = field(default_factory=TableSource)
+    models: tuple[Upload, ...] = ()
+    matches: dict[str, str | None] = field(default_factory=dict)
+    """Corrections by hand, from a task to a model's label, or to None to have it fitted."""
+    images: Upload | None = None
+    importances: Upload | None = None
+    losses: Upload | None = None
+
+    @property
+    def files(self) -> dict[str, Any]:
+        """These fields, to pass from a set-up to a job and back."""
+        return {each.name: getattr(self, each.name) for each in fields(InputFiles)}
+
+    @property
+    def single_files(self) -> dict[str, Upload]:
+        return {role: upload for role in SINGLE_FILES if (upload := getattr(self, role))}
+
+    @property
+    def uploads(self) -> tuple[Upload, ...]:
+        return (*self.table.files, *self.models, *self.single_files.values())
+
+
+SINGLE_FILES = tuple(each.name for each in fields(InputFiles) if each.type == Upload | None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup(InputFiles):
     roles: Roles | None = None
     """None while they are left to be guessed."""
     block: str | None = None
@@ -67,16 +96,6 @@ class Setup:
     """Columns of the earlier study that the user has agreed to do without."""
     same: dict[str, str] = field(default_factory=dict)
     """From a column to the one that it is another name for."""
-    images: Upload | None = None
     own_models: bool = False
-    models: tuple[Upload, ...] = ()
-    matches: dict[str, str | None] = field(default_factory=dict)
-    """Corrections by hand, from a task to a model's label, or to None to have it fitted."""
     model_columns: tuple[str, ...] = ()
-    importances: Upload | None = None
-    losses: Upload | None = None
     settings: Settings = field(default_factory=Settings)
-
-    @property
-    def uploads(self) -> tuple[Upload, ...]:
-        return (*self.table.files, *self.models, *filter(None, [self.images, self.importances, self.losses]))

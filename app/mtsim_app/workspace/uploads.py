@@ -5,11 +5,11 @@ import secrets
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from mtsim_app.disk import trouble_with
 from mtsim_app.workspace.folder import About, StudyFolder
-from mtsim_app.workspace.setup import Setup, TableSource, Upload
+from mtsim_app.workspace.setup import SINGLE_FILES, Setup, TableSource, Upload
 from mtsim_core._utils.archive import replacing
 from mtsim_core.errors import MtsimError
 from mtsim_core.limits import MEGABYTE, Limits
@@ -49,17 +49,12 @@ def add_upload(folder: StudyFolder, upload: Upload, role: str, *, first: bool) -
         return (*(other for other in others if other.name != upload.name), upload)
 
     def with_upload(setup: Setup) -> Setup:
-        match role:
-            case "table":
-                inherits = setup.earlier is not None and not setup.table
-                table = TableSource() if (first and not inherits) or setup.table.sample else setup.table
-                return replace(setup, table=replace(table, files=beside(table.files)))
-            case "images":
-                return replace(setup, images=upload)
-            case "importances":
-                return replace(setup, importances=upload)
-            case "losses":
-                return replace(setup, losses=upload)
+        if role == "table":
+            inherits = setup.earlier is not None and not setup.table
+            table = TableSource() if (first and not inherits) or setup.table.sample else setup.table
+            return replace(setup, table=replace(table, files=beside(table.files)))
+        if role in SINGLE_FILES:
+            return replace(setup, **{role: upload})  # type: ignore[arg-type]
         return replace(setup, own_models=True, models=beside(setup.models))
 
     try:
@@ -72,19 +67,15 @@ def add_upload(folder: StudyFolder, upload: Upload, role: str, *, first: bool) -
 
 
 def remove_uploads(folder: StudyFolder, stored: set[str]) -> None:
-    def kept(upload: Upload | None) -> Upload | None:
-        return None if upload is None or upload.stored in stored else upload
-
     def without(setup: Setup) -> Setup:
         gone = tuple(upload.name for upload in setup.models if upload.stored in stored)
         models = tuple(upload for upload in setup.models if upload.stored not in stored)
+        emptied: dict[str, Any] = {role: None for role, file in setup.single_files.items() if file.stored in stored}
         return replace(
             setup,
             table=replace(setup.table, files=tuple(file for file in setup.table.files if file.stored not in stored)),
             models=models,
-            images=kept(setup.images),
-            importances=kept(setup.importances),
-            losses=kept(setup.losses),
+            **emptied,
             # A label is a file's name, followed by a key where the file holds several models.
             matches={
                 task: label for task, label in setup.matches.items() if models and not (label or "").startswith(gone)

@@ -33,7 +33,7 @@ MOST_ROWS_POOLED = MOST_TESTED * MOST_OWN_ROWS
 FEWEST_TASKS_FOR_PROCESSES = 8
 
 
-def check_borrowing(context: FitContext) -> None:
+def check(context: FitContext) -> None:
     """Tasks that the study sets aside for want of a model are no obstacle."""
     tasks = [task for task in context.cohort.tasks if not isinstance(context.assignment.sources[task.name], Unusable)]
     if len(tasks) > MOST_TASKS:
@@ -49,24 +49,23 @@ def check_borrowing(context: FitContext) -> None:
         )
 
 
-def with_borrowing(context: FitContext, data: StudyData) -> StudyData:
-    places = _long_enough(data)
+def run(context: FitContext, data: StudyData, _amount: int) -> dict[str, Any]:
+    context, places = context.with_cohort_fitted(), _long_enough(data)
     evaluation = BorrowingEvaluation.of(context, data, [data.tasks[place] for place in places])
     losses, held_out = evaluation.cross_losses()
     h, transport = evaluation.divergences(losses)
     found = Borrowing(losses, h, transport, held_out, np.empty(0), np.empty(0))
     errors, scores = evaluation.gains(found.divergences(context.settings.divergence))
-    return replace(data, borrowing=replace(found, errors=errors, evidence=scores).among(len(data.tasks), places))
+    return {"borrowing": replace(found, errors=errors, evidence=scores).among(len(data.tasks), places)}
 
 
 def _long_enough(data: StudyData) -> Ints:
     return np.flatnonzero([summary.rows >= FEWEST_ROWS for summary in data.summaries])
 
 
-def borrowing_seconds(context: FitContext, data: StudyData) -> float:
+def estimate_seconds(context: FitContext, data: StudyData, _amount: int) -> float:
     """From each stage's time on a small, a middling and a large task."""
-    context.progress("Estimating the time", 0, 1)
-    count = len(_long_enough(data))
+    context, count = context.with_cohort_fitted(), len(_long_enough(data))
     by_size = np.argsort([summary.rows for summary in data.summaries])[-count:]
     few = sorted({data.tasks[by_size[count * sixth // 6]] for sixth in (1, 3, 5)})
     pilot, zeros = BorrowingEvaluation.of(replace(context, progress=silent), data, few), np.zeros((len(few), len(few)))
@@ -110,9 +109,9 @@ class BorrowingEvaluation:
 
     def cross_losses(self) -> tuple[Floats, tuple[bool, ...]]:
         known = {
-            name: loss.value ** (1 if loss.squared else 2)
+            name: loss.mean_squared_error
             for name, summary in zip(self.data.tasks, self.data.summaries, strict=True)
-            if (loss := summary.loss) and loss.basis not in ("on the given rows", "supplied")
+            if (loss := summary.loss) and loss.held_out
         }
         untested = set(self.data.tasks) - set(known)
         step = Step(

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from mtsim_core.analyses.changes.updating import has_features_from, inherited_columns, inherited_settings
+from mtsim_core.analyses.groups.number_of_groups import group_tasks
 from mtsim_core.columns import Columns
 from mtsim_core.results.changes import Changes, Move, Swap
 from mtsim_core.results.comparison import Comparison
@@ -32,7 +33,7 @@ def take_snapshot(data: StudyData) -> Snapshot:
         title=data.title,
         columns=inherited_columns(data),
         settings=inherited_settings(data),
-        groups=dict(zip(data.tasks, comparison.grouping("ward").groups().tolist(), strict=True)),
+        groups=dict(zip(data.tasks, group_tasks(comparison, "ward").groups().tolist(), strict=True)),
         neighbours=dict(zip(data.tasks, neighbours, strict=True)),
         from_images=has_features_from(data, "concept"),
     )

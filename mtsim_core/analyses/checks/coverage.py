@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mtsim_core import check_catalogue
 from mtsim_core._utils.wording import capital, listing, plural
-from mtsim_core.analyses.checks.models import some_tasks
 from mtsim_core.check import Check
 from mtsim_core.results.comparison import ENOUGH_COVERAGE, Comparison
+from mtsim_core.results.naming import name_task, name_tasks
 from mtsim_core.results.study_data import StudyData
 
 
@@ -24,7 +25,7 @@ class CommonRange:
     def offer(self, data: StudyData) -> str:
         feature = data.features[self.feature]
         span = f"{feature.reading(self.low)} to {feature.reading(self.high)}"
-        return f"Compare everyone over '{feature.name}' from {span}, the range of {data.called(self.task)}"
+        return f"Compare everyone over '{feature.name}' from {span}, the range of {name_task(data, self.task)}"
 
 
 def suggest_common_range(comparison: Comparison) -> CommonRange | None:
@@ -48,17 +49,17 @@ def coverage_checks(comparison: Comparison) -> Iterator[Check]:
     both = comparison.comparable & comparison.comparable.T
     pairs, apart = count * (count - 1) // 2, (count * (count - 1) - int(both.sum())) // 2
     if apart:
-        names, who = some_tasks(data, ~data.too_few & (2 * comparison.comparable.sum(axis=1) < count - 1))
+        names, who = name_tasks(data, ~data.too_few & (2 * comparison.comparable.sum(axis=1) < count - 1))
         message = (
             f"In {apart:,} of {pairs:,} pairs, the two {plural(data.noun)} have under half of their data over the "
             "same values, so nothing is claimed about them."
         ) + (f" {capital(who)} cannot be compared with most others." if names else "")
         common = suggest_common_range(comparison)
         remedy = f"{common.offer(data)}." if common else "Give less weight to features with little overlap."
-        yield Check("low_coverage", message, remedy, tasks=names)
+        yield check_catalogue.LOW_COVERAGE(message, remedy=remedy, tasks=names)
 
     missing = data.curves.lengths == 0
-    names, who = some_tasks(data, missing.any(axis=1))
+    names, who = name_tasks(data, missing.any(axis=1))
     if names:
         features = tuple(name for name, lacks in zip(data.feature_names, missing.any(axis=0), strict=True) if lacks)
         fate = (
@@ -70,4 +71,4 @@ def coverage_checks(comparison: Comparison) -> Iterator[Check]:
             f"For {who}, some curves are not estimable, because the feature has one value or too few rows there: "
             f"{listing(features)}. Such a feature {fate}."
         )
-        yield Check("not_estimable", message, "Nothing, unless those features should vary.", "note", names, features)
+        yield check_catalogue.NOT_ESTIMABLE(message, tasks=names, features=features)

@@ -1,41 +1,28 @@
 """Checks of each task's model and rows, which no weight changes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
-from mtsim_core._utils.wording import counted, listing, percent, rounded
+from mtsim_core import check_catalogue
+from mtsim_core._utils.wording import percent, rounded
 from mtsim_core.check import Check
 from mtsim_core.explain.additivity import TOO_MUCH
-from mtsim_core.explain.explanation import Summary
+from mtsim_core.results.model_quality import validated
+from mtsim_core.results.naming import name_tasks
 from mtsim_core.results.study_data import StudyData
 
 SUSPICIOUS_R2 = 0.99
 FEW_ROWS = 30
 
 
-def validated(summary: Summary) -> bool:
-    """Whether its error says anything about rows that the model has not seen."""
-    return summary.loss is not None and summary.loss.basis != "on the given rows"
-
-
-def some_tasks(data: StudyData, chosen: Iterable[object]) -> tuple[tuple[str, ...], str]:
-    """The names of the chosen tasks, and the words for them."""
-    names = tuple(name for name, is_chosen in zip(data.tasks, chosen, strict=True) if is_chosen)
-    if len(names) == len(data.tasks):
-        return names, f"every {data.noun}"
-    if len(names) == 1:
-        return names, data.called(data.tasks.index(names[0]))
-    return names, f"{counted(len(names), data.noun)} ({listing(names)})"
-
-
 def model_checks(data: StudyData) -> Iterator[Check]:
     threshold = data.settings.loss_threshold
     over = (summary.loss and threshold and summary.loss.value > threshold for summary in data.summaries)
-    names, who = some_tasks(data, over)
+    names, who = name_tasks(data, over)
     if names:
         message = f"For {who}, the model's error is above your threshold of {rounded(threshold)}."
-        yield Check("loss_over_threshold", message, "Give better models for them, or leave them out.", tasks=names)
+        yield check_catalogue.LOSS_OVER_THRESHOLD(message, tasks=names)
     yield from _pooled_checks(data) if data.pooled else _own_model_checks(data)
 
 
@@ -44,32 +31,32 @@ def _pooled_checks(data: StudyData) -> Iterator[Check]:
     losses = [summary.loss for summary in data.summaries]
     if np.median([loss.r2 for loss in losses if loss and loss.r2 is not None] or [0]) > SUSPICIOUS_R2:
         message = f"The pooled model fits suspiciously well (R² above {SUSPICIOUS_R2} in the median {data.noun})."
-        yield Check("suspicious_fit", message, _why_too_good(data))
-    names, who = some_tasks(data, data.too_few)
+        yield check_catalogue.SUSPICIOUS_FIT(message, remedy=(_why_too_good(data)))
+    names, who = name_tasks(data, data.too_few)
     if names:
         message = (
             f"Too few visits to tell for {who}. Their curves are mostly the cohort's, so they are kept and counted, "
             "but called neither alike nor unlike anybody."
         )
-        yield Check("too_few_visits", message, "Nothing, until they have more visits.", "note", names)
+        yield check_catalogue.TOO_FEW_VISITS(message, tasks=names)
 
 
 def _own_model_checks(data: StudyData) -> Iterator[Check]:
     losses = [summary.loss for summary in data.summaries]
     scores = [None if loss is None else loss.r2 for loss in losses]
 
-    names, who = some_tasks(data, (score is not None and score <= 0 for score in scores))
+    names, who = name_tasks(data, (score is not None and score <= 0 for score in scores))
     if names:
         message = f"For {who}, the model predicts no better than the mean of the target, so its curves may be noise."
-        yield Check("poor_model", message, "Do not rely on their neighbours. Add rows or better features.", tasks=names)
+        yield check_catalogue.POOR_MODEL(message, tasks=names)
 
-    names, who = some_tasks(data, (score is not None and score > SUSPICIOUS_R2 for score in scores))
+    names, who = name_tasks(data, (score is not None and score > SUSPICIOUS_R2 for score in scores))
     if names:
         message = f"For {who}, the model fits suspiciously well (R² above {SUSPICIOUS_R2})."
-        yield Check("suspicious_fit", message, _why_too_good(data), tasks=names)
+        yield check_catalogue.SUSPICIOUS_FIT(message, remedy=(_why_too_good(data)), tasks=names)
 
     missed = [summary.unexplained or 0 for summary in data.summaries]
-    names, who = some_tasks(data, (share >= TOO_MUCH for share in missed))
+    names, who = name_tasks(data, (share >= TOO_MUCH for share in missed))
     if names:
         message = (
             f"For {who}, the curves miss {percent(TOO_MUCH)} or more of what the model does (up to "
@@ -79,21 +66,21 @@ def _own_model_checks(data: StudyData) -> Iterator[Check]:
         remedy = "Add the product or ratio that you suspect as a column, or compare on latent features."
         if not all(validated(summary) for summary in data.summaries):
             remedy += " A model of yours that has learnt noise by heart raises this check too."
-        yield Check("interactions", message, remedy, tasks=names)
+        yield check_catalogue.INTERACTIONS(message, remedy=remedy, tasks=names)
 
     yield from _not_validated(data)
 
-    names, who = some_tasks(data, (loss and loss.of_the_mean == 0 for loss in losses))
+    names, who = name_tasks(data, (loss and loss.of_the_mean == 0 for loss in losses))
     if names:
         message = f"For {who}, the target never changes, so there is no response to compare."
-        yield Check("constant_target", message, "Check those rows, or leave them out.", tasks=names)
+        yield check_catalogue.CONSTANT_TARGET(message, tasks=names)
 
-    names, who = some_tasks(data, (summary.rows < FEW_ROWS for summary in data.summaries))
+    names, who = name_tasks(data, (summary.rows < FEW_ROWS for summary in data.summaries))
     if names:
         message = (
             f"There are fewer than {FEW_ROWS} rows for {who}, so the curves are rough and look far from all others."
         )
-        yield Check("few_rows", message, "Add rows for them, or go by the intervals from resampling.", tasks=names)
+        yield check_catalogue.FEW_ROWS(message, tasks=names)
 
 
 def _why_too_good(data: StudyData) -> str:
@@ -105,11 +92,11 @@ def _why_too_good(data: StudyData) -> str:
 
 def _not_validated(data: StudyData) -> Iterator[Check]:
     if data.resamples is None:
-        names, who = some_tasks(data, (not validated(summary) for summary in data.summaries))
+        names, who = name_tasks(data, (not validated(summary) for summary in data.summaries))
         cause = "has not been tested on rows that it has not seen"
         remedy = "Resample the study: that refits copies of the models."
     else:
-        names, who = some_tasks(data, (not refitted for refitted in data.resamples.validated))
+        names, who = name_tasks(data, (not refitted for refitted in data.resamples.validated))
         cause = "could not be fitted again, so nothing says how stable it is"
         remedy = "Give a scikit-learn style estimator for each, or let mtsim fit the models."
     if not data.columns.targets:
@@ -118,4 +105,4 @@ def _not_validated(data: StudyData) -> Iterator[Check]:
         message = (
             f"Not validated: for {who}, the model {cause}. Even a model of pure noise scores well on its own rows."
         )
-        yield Check("not_validated", message, remedy, tasks=names)
+        yield check_catalogue.NOT_VALIDATED(message, remedy=remedy, tasks=names)

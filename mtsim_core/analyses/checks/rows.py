@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from mtsim_core import check_catalogue
 from mtsim_core._utils.wording import counted, listing
 from mtsim_core.check import Check
 from mtsim_core.cohort.tasks import Feature, Task
@@ -40,12 +41,10 @@ def _near_duplicates(tasks: Sequence[Task], features: Sequence[Feature]) -> list
     named = "; ".join(listing(pair) for pair in pairs[:MOST_PAIRS_NAMED])
     more = f"; and {counted(len(pairs) - MOST_PAIRS_NAMED, 'more pair')}" if len(pairs) > MOST_PAIRS_NAMED else ""
     return [
-        Check(
-            "near_duplicate_features",
+        check_catalogue.NEAR_DUPLICATE_FEATURES(
             f"Some features are near copies of each other: {named}{more}. A model credits either one by chance, so "
             "their curves can differ for no reason.",
-            "Leave one of each pair out, and run again.",
-            features=tuple(dict.fromkeys(name for pair in pairs for name in pair)),
+            features=(tuple(dict.fromkeys(name for pair in pairs for name in pair))),
         )
     ]
 
@@ -59,4 +58,4 @@ def _blanks(tasks: Sequence[Task], features: Sequence[Feature]) -> list[Check]:
     each = listing((f"{counted(count, 'row')} for '{name}'" for name, count in counts.items()), 30, quote=False)
     message = f"Rows where a feature is blank are left out of that feature's curves only: {each}."
     names = tuple(task.name for task, row in zip(tasks, blanks, strict=True) if row.any())
-    return [Check("blanks", message, "Fill those cells in if the rows should count.", "note", names, tuple(counts))]
+    return [check_catalogue.BLANKS(message, tasks=names, features=(tuple(counts)))]

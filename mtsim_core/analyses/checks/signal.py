@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from mtsim_core import check_catalogue
 from mtsim_core._utils.wording import percent, plural
 from mtsim_core.analyses.heterogeneity.verdict import differences_sentence
 from mtsim_core.check import Check
 from mtsim_core.pooled import Heterogeneity
 from mtsim_core.results.comparison import Comparison
-from mtsim_core.results.study_data import LEAST_R2
+from mtsim_core.results.model_quality import LEAST_R2, count_failing_models, mostly_fails
 
 DOMINANT = 0.9
 
@@ -18,21 +19,17 @@ def no_signal(comparison: Comparison) -> Check | None:
         return None
     if data.pooled and data.heterogeneity:
         return _no_differences(comparison, data.heterogeneity)
-    if data.mostly_fails:
-        return Check(
-            "no_signal",
-            f"No reliable signal is left: {data.failing_models:,} of the {len(data.tasks):,} models predict "
+    if mostly_fails(data):
+        return check_catalogue.NO_SIGNAL(
+            f"No reliable signal is left: {count_failing_models(data):,} of the {len(data.tasks):,} models predict "
             f"{data.target.name} no better than its mean, or barely (R² under {LEAST_R2}). Any pattern among them "
-            "may be noise.",
-            "Add features that bear on the target, or more rows.",
+            "may be noise."
         )
-    return Check(
-        "no_effect",
+    return check_catalogue.NO_EFFECT(
         "No reliable signal is left: the weighted features barely move the predictions "
         f"({percent(comparison.weighted_effect)} of their spread, in the median {data.noun}). Any pattern in these "
         "distances may be noise.",
-        "Give weight to features with a larger effect, or refit with the weighted features alone.",
-        features=tuple(data.feature_names[feature] for feature in np.flatnonzero(comparison.mean_weights)),
+        features=(tuple(data.feature_names[feature] for feature in np.flatnonzero(comparison.mean_weights))),
     )
 
 
@@ -41,14 +38,14 @@ def _no_differences(comparison: Comparison, found: Heterogeneity) -> Check:
     if found.differing.any():
         message = f"No reliable signal is left: there is no sign of a difference on the weighted features. {caution}"
         features = tuple(data.feature_names[feature] for feature in np.flatnonzero(comparison.mean_weights))
-        return Check(
-            "no_effect", message, f"Give weight to a feature on which {plural(data.noun)} differ.", features=features
+        return check_catalogue.NO_EFFECT(
+            message, remedy=(f"Give weight to a feature on which {plural(data.noun)} differ."), features=features
         )
     if np.isnan(found.p).all():
         verdict = f"Too few visits to tell whether {plural(data.noun)} differ, or too little change between them."
     else:
         verdict = differences_sentence(data)
-    return Check("no_differences", f"{verdict} {caution}", "A small difference may show with more visits.")
+    return check_catalogue.NO_DIFFERENCES(f"{verdict} {caution}")
 
 
 def dominant_feature(comparison: Comparison) -> Check | None:
@@ -58,9 +55,8 @@ def dominant_feature(comparison: Comparison) -> Check | None:
     if comparison.weights.mode == "replace" or not several or weights.max() <= DOMINANT:
         return None
     name = names[weights.argmax()]
-    return Check(
-        "dominant_feature",
+    return check_catalogue.DOMINANT_FEATURE(
         f"'{name}' takes {percent(weights.max())} of the weight, so the distances say little about any other feature.",
-        f"Switch '{name}' off to see whether anything else is left.",
-        features=(name,),
+        remedy=(f"Switch '{name}' off to see whether anything else is left."),
+        features=((name,)),
     )

@@ -6,9 +6,11 @@ from numbers import Integral
 import numpy as np
 
 from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import listing
 from mtsim_core.errors import MtsimError
 from mtsim_core.measure import LINKAGES, cut, leaf_order, separations, silhouettes, tree
+from mtsim_core.results.comparison import Comparison
 
 MOST_SUGGESTED = 10
 LEAST_SILHOUETTE = 0.25
@@ -58,3 +60,23 @@ class Grouping:
         return bool(
             real.sum() >= 2 and sizes[~real].sum() <= max(len(groups) // 8, 1) and apart[np.ix_(real, real)].all()
         )
+
+
+@memoize
+def group_tasks(comparison: Comparison, linkage: str) -> Grouping:
+    pooled = comparison.data.pooled
+    most = int(pooled.groups.max()) if pooled else MOST_SUGGESTED
+    return Grouping(comparison.symmetric, linkage, most if comparison.has_signal else 1, latent_classes(comparison))
+
+
+def latent_classes(comparison: Comparison) -> Ints | None:
+    """The pooled model's groups, as long as every feature that sets them apart has some weight."""
+    pooled = comparison.data.pooled
+    apply = pooled and comparison.has_signal and comparison.mean_weights[np.array(pooled.separating)].all()
+    return pooled.groups if pooled and apply else None
+
+
+def shows_classes(comparison: Comparison, count: int | None) -> bool:
+    """Whether `count` groups are the pooled model's, and no cut of the tree."""
+    classes = latent_classes(comparison)
+    return classes is not None and classes.max() > 1 and count in (None, classes.max())

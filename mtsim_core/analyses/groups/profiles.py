@@ -6,6 +6,7 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core._utils.caching import memoize
+from mtsim_core.analyses.groups.number_of_groups import group_tasks
 from mtsim_core.cohort.selection_bias import SIGNIFICANCE, attribute_difference
 from mtsim_core.measure import normalised
 from mtsim_core.results.comparison import Comparison
@@ -23,7 +24,7 @@ class Profile:
 
 @memoize
 def profile_groups(comparison: Comparison, count: int, linkage: str) -> list[Profile]:
-    data, groups = comparison.data, comparison.grouping(linkage).groups(count)
+    data, groups = comparison.data, group_tasks(comparison, linkage).groups(count)
     members = groups[:, None] == np.arange(1, count + 1)
     excess = np.array([_excess(layer, members) for layer in data.distances]).T
     # Every attribute is tried on every group, so each test must be that much stricter (Bonferroni).

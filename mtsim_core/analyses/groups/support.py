@@ -4,6 +4,7 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.caching import memoize
+from mtsim_core.analyses.groups.number_of_groups import group_tasks, shows_classes
 from mtsim_core.analyses.stability.resampled_distances import (
     count_match_candidates,
     resampled_distances,
@@ -24,11 +25,11 @@ MOST_CELLS_KEPT = 24_000_000
 def group_support(comparison: Comparison, count: int, linkage: str) -> Floats:
     """For each group, the share of resamples that find it again; NaN if a member is not validated."""
     resamples = comparison.data.resamples
-    if comparison.data.pooled and comparison.shows_classes(count):
+    if comparison.data.pooled and shows_classes(comparison, count):
         return _class_support(comparison.data.pooled)[:count]
     if resamples is None or count < 2:
         return np.full(count, np.nan)
-    all_groups = comparison.grouping(linkage).groups(count)
+    all_groups = group_tasks(comparison, linkage).groups(count)
     panel = _panel(comparison.data)[0]
     members = all_groups[panel, None] == np.arange(1, count + 1)
     present = members.any(axis=0)

@@ -3,14 +3,13 @@
 import time
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
+from typing import Any
 
 import numpy as np
 
 from mtsim_core.cohort.tasks import Task
-from mtsim_core.errors import ModelError, MtsimError
+from mtsim_core.errors import ModelError
 from mtsim_core.explain.bootstrap import Resampled, resample_model
-from mtsim_core.fitting.cohort_model import CohortModel
 from mtsim_core.fitting.context import FitContext
 from mtsim_core.limits import MEGABYTE, Limits
 from mtsim_core.measure import CurveMetric, Curves
@@ -19,16 +18,13 @@ from mtsim_core.progress import silent
 from mtsim_core.results.resamples import Resamples
 from mtsim_core.results.study_data import StudyData
 
-RESAMPLES = 30
-FEWEST_RESAMPLES, MOST_RESAMPLES = 10, 1000
+
+def check(context: FitContext) -> None:
+    """Any study can be resampled. A model that cannot be refitted is marked as not validated."""
 
 
-def check_resamples(count: object) -> None:
-    if not (isinstance(count, Integral) and (count == 0 or FEWEST_RESAMPLES <= int(count) <= MOST_RESAMPLES)):
-        raise MtsimError(f"resamples is {count!r}; it must be 0, or from {FEWEST_RESAMPLES} to {MOST_RESAMPLES:,}.")
-
-
-def with_resamples(context: FitContext, data: StudyData, count: int, model: CohortModel | None) -> StudyData:
+def run(context: FitContext, data: StudyData, count: int) -> dict[str, Any]:
+    model = context.cohort_model
     needed = 3 * count * data.curves.effect.nbytes // MEGABYTE
     Limits.read().enforce("max_memory_mb", needed, f"{count:,} resamples would need about {needed:,} MB of memory")
     outcomes = model.resamples(count, context.progress) if model else {}
@@ -45,10 +41,10 @@ def with_resamples(context: FitContext, data: StudyData, count: int, model: Coho
         effect[:, task, :, : outcome.effect.shape[-1]] = outcome.effect
         if summary.importance_basis in ("model", "curve spread") and outcome.importances is not None:
             importances[:, task] = outcome.importances
-        if summary.loss is not None and summary.loss.basis == "on the given rows" and outcome.loss is not None:
+        if summary.loss is not None and summary.loss.in_sample and outcome.loss is not None:
             summaries[task] = replace(summary, loss=outcome.loss)
     resamples = Resamples(tuple(validated), effect, importances, _noise(context, data, effect))
-    return replace(data, summaries=tuple(summaries), resamples=resamples)
+    return {"summaries": tuple(summaries), "resamples": resamples}
 
 
 def _step(count: int) -> Step:
@@ -87,10 +83,9 @@ def _from_own(own: Curves, effect: np.ndarray, metric: CurveMetric) -> np.ndarra
     return metric.distances(together, np.array([0]))[:, 0, 1:].T
 
 
-def resampling_seconds(context: FitContext, data: StudyData, count: int, model: CohortModel | None) -> float:
-    """From two resamples each of a small, a middling and a large task; or from one of a joint model."""
-    if model:
-        context.progress("Estimating the time", 0, 1)
+def estimate_seconds(context: FitContext, data: StudyData, count: int) -> float:
+    """From two resamples each of a small, a middling and a large task; or from one of a cohort model."""
+    if model := context.cohort_model:
         started = time.perf_counter()
         model.resamples(1, silent)
         return count * (time.perf_counter() - started)

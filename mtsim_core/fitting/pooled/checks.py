@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mtsim_core import check_catalogue
 from mtsim_core._utils.wording import listing
 from mtsim_core.check import Check
 from mtsim_core.cohort.tasks import Schema
@@ -17,26 +18,26 @@ MOST_INFLATION = 100
 def fit_checks(fit: PooledFit, schema: Schema) -> Iterator[Check]:
     if not fit.estimate.converged:
         message = "The fit of the pooled model did not converge, so its curves, bands and groups may be off."
-        yield Check("not_converged", message, "Use fewer features, or choose the model 'forest'.")
+        yield check_catalogue.NOT_CONVERGED(message)
     if not fit.cohort.binary and fit.cohort.prior.noise < LEAST_NOISE:
         message = (
             f"'{schema.target.name}' has almost no noise, which the pooled model's bands and tests rest on. "
             "They may be too sure."
         )
-        yield Check("no_noise", message, "Check whether the target is constant, or was computed from the features.")
+        yield check_catalogue.NO_NOISE(message)
     if names := _collinear(fit, schema):
         message = (
             f"Within tasks, each of {listing(names)} follows from the other features almost exactly. The model cannot "
             "tell their effects apart, and shares them out."
         )
-        yield Check("collinear_features", message, "Leave one of them out, and run again.", features=names)
+        yield check_catalogue.COLLINEAR_FEATURES(message, features=names)
     visits, features = np.median([len(np.unique(rows.blocks)) for rows in fit.design.tasks]), len(schema.features)
     if 1 < features >= visits and np.median(fit.grams.rows) <= features:
         message = (
             f"There are {features:,} features, and the median task has {visits:g} visits. No task's own rows can "
             "settle all its curves, so most of each curve is the cohort's."
         )
-        yield Check("more_features_than_visits", message, "Compare on the few features that you care about most.")
+        yield check_catalogue.MORE_FEATURES_THAN_VISITS(message)
 
 
 def _collinear(fit: PooledFit, schema: Schema) -> tuple[str, ...]:

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core.check import Check
 from mtsim_core.explain.bootstrap import Resampled
-from mtsim_core.explain.explanation import Explanation, ImportanceBasis, Loss, LossBasis, Summary
+from mtsim_core.explain.explanation import Explanation, ImportanceBasis, Summary
+from mtsim_core.explain.loss import Loss, LossBasis
 from mtsim_core.fitting.cohort_model import CohortModel
 from mtsim_core.fitting.pooled.checks import fit_checks
 from mtsim_core.fitting.pooled.curves import CohortBins
@@ -60,7 +61,7 @@ class HeldOut:
 
 
 class PooledModel(CohortModel):
-    draws = 30
+    free_follow_ups: ClassVar = {"resamples": 30}
 
     @cached_property
     def rows(self) -> list[Rows]:

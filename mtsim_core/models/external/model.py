@@ -9,6 +9,7 @@ import pandas as pd
 from joblib import effective_n_jobs
 from sklearn.base import clone
 
+from mtsim_core import check_catalogue
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import listing
 from mtsim_core.check import Check
@@ -75,10 +76,10 @@ class ExternalModel(Predictor):
         if self._unnamed and self._schema.columns.model_columns is None:
             order = listing(self._decoder.columns, 50)
             message = f"The model does not name its columns, so it was given them in this order: {order}."
-            notes.append(Check("column_order", message, "If it was fitted on another order, set the model's columns."))
+            notes.append(check_catalogue.COLUMN_ORDER(message))
         if self._filled:
             message = "The model cannot take blanks, so it saw a typical value of the column in their place."
-            notes.append(Check("blanks_filled", message, "Put an imputer in its pipeline to decide this.", "note"))
+            notes.append(check_catalogue.BLANKS_FILLED(message))
         return tuple(notes)
 
     def _inputs(self, values: Floats, rows: Ints) -> pd.DataFrame | np.ndarray:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mtsim_core import check_catalogue
 from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.wording import label, listing
 from mtsim_core.check import Check
@@ -47,7 +48,7 @@ class Output:
             self.chosen = keys.index(chosen)
         else:
             message = f"The model never saw class '{target.chosen}', so its probability is 0 and its curves are flat."
-            self.notes += (Check("class_missing", message, "Explain another class, or disregard these distances."),)
+            self.notes += (check_catalogue.CLASS_MISSING(message),)
 
     def _number_classes(self) -> None:
         """XGBoost takes no other labels, and a booster's own file keeps none."""
@@ -58,7 +59,7 @@ class Output:
             f"The model knows its classes only by number. From 0 up, they were taken as {listing(self.numbering, 20)}."
         )
         remedy = "That is LabelEncoder's order. If yours was another, write the target as the model's numbers."
-        self.notes += (Check("classes_numbered", message, remedy),)
+        self.notes += (check_catalogue.CLASSES_NUMBERED(message, remedy=remedy),)
 
     def as_the_model_knows(self, labels: pd.Series) -> np.ndarray:
         known = (

@@ -9,7 +9,7 @@ from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
 from mtsim_core.presentation.charts.heatmap import LABEL_PIXELS, MOST_LABELS, ticks
 from mtsim_core.presentation.charts.heatmap_cells import Side, block_means
-from mtsim_core.presentation.exports.borrowing import square_table
+from mtsim_core.presentation.tables.long_form import square_table
 from mtsim_core.presentation.text.borrowing import OPPOSITE
 from mtsim_core.results.study_data import StudyData
 

@@ -9,6 +9,7 @@ from mtsim_core.analyses.borrowing.weights import DIVERGENCES, BorrowingWeights
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
 from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.naming import name_task
 
 LISTED, MOST_PAIRS = 8, 1500
 LOAN, NEAR = "#d7301f", "#225ea8"
@@ -79,7 +80,7 @@ def donors(borrowing: BorrowingWeights, comparison: Comparison, task: int) -> Ch
         }
         return pd.DataFrame(columns).take(np.argsort(-shares, kind="stable"))
 
-    question = f"Who would help {data.called(task)}, and who responds like it?"
+    question = f"Who would help {name_task(data, task)}, and who responds like it?"
     return Chart(question, guide, {"data": traces, "layout": layout}, table)
 
 

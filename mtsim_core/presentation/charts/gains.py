@@ -7,7 +7,7 @@ from mtsim_core._utils.wording import plural, rounded
 from mtsim_core.analyses.borrowing.weights import BorrowingWeights, require_borrowing
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
-from mtsim_core.presentation.exports.borrowing import bound_table, gains_table
+from mtsim_core.presentation.tables.borrowing import bound_table, gains_table
 from mtsim_core.presentation.text.borrowing import error_ratios
 from mtsim_core.results.study_data import StudyData
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import counted, percent, plural
+from mtsim_core.analyses.groups.number_of_groups import group_tasks
 from mtsim_core.analyses.groups.profiles import profile_groups
 from mtsim_core.cohort.tasks import Feature
 from mtsim_core.measure import on_knots, on_levels
@@ -12,7 +13,7 @@ from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
 from mtsim_core.presentation.charts.overlay import TOP_FEATURES
 from mtsim_core.presentation.charts.panels import Panel, along, grid
-from mtsim_core.presentation.display_tables import smoothing_note
+from mtsim_core.presentation.tables.display import smoothing_note
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.study_data import StudyData
 
@@ -23,7 +24,7 @@ BAND = (0.1, 0.5, 0.9)
 
 def group_curves(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> Chart:
     data, weights = comparison.data, comparison.mean_weights
-    profiles = profile_groups(comparison, count or comparison.grouping(linkage).suggested, linkage)
+    profiles = profile_groups(comparison, count or group_tasks(comparison, linkage).suggested, linkage)
     largest = sorted(sorted(profiles, key=lambda group: -len(group.members))[:MOST_GROUPS], key=lambda g: g.number)
     apart = np.sum([group.features * len(group.members) for group in profiles], axis=0)
     drawable = (weights > 0) & data.curves.lengths.any(axis=0)

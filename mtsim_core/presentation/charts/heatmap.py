@@ -5,13 +5,14 @@ import pandas as pd
 
 from mtsim_core._utils.arrays import Ints
 from mtsim_core._utils.wording import label, listing, natural, plural
+from mtsim_core.analyses.groups.number_of_groups import group_tasks
 from mtsim_core.errors import MtsimError
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
 from mtsim_core.presentation.charts.dendrogram import dendrogram
 from mtsim_core.presentation.charts.heatmap_cells import Side, cells
 from mtsim_core.presentation.charts.heatmap_strips import make_strips, strips_trace
-from mtsim_core.presentation.exports.tables import distances_table
+from mtsim_core.presentation.tables.long_form import square_table
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.study_data import StudyData
 
@@ -129,7 +130,7 @@ def ticks(side: Side, names: list[str], noun: str) -> Spec:
 
 def order_tasks(comparison: Comparison, order: str = "tree", linkage: str = "ward") -> Ints:
     """The tasks along the heatmap's sides."""
-    data, grouping = comparison.data, comparison.grouping(linkage)
+    data, grouping = comparison.data, group_tasks(comparison, linkage)
     if order not in list_orders(data):
         raise MtsimError(f"order is {order!r}; the choices are {listing(list_orders(data), 20)}.")
     if order == "tree":
@@ -147,4 +148,4 @@ def order_tasks(comparison: Comparison, order: str = "tree", linkage: str = "war
 
 
 def _table(comparison: Comparison, places: Ints) -> pd.DataFrame:
-    return distances_table(comparison).iloc[places, [0, *(places + 1)]]
+    return square_table(comparison.data.tasks, comparison.distances).iloc[places, [0, *(places + 1)]]

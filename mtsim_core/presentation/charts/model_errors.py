@@ -3,11 +3,11 @@
 import numpy as np
 
 from mtsim_core._utils.wording import counted, plural
-from mtsim_core.analyses.checks.models import validated
 from mtsim_core.api.study import Study
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
 from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.model_quality import validated
 from mtsim_core.results.study_data import StudyData
 
 LOWEST = -0.5

@@ -13,10 +13,11 @@ from mtsim_core.presentation.charts.chart import Chart
 from mtsim_core.presentation.charts.overlay_traces import Line, coupling_traces, level_traces, number_traces
 from mtsim_core.presentation.charts.panels import Panel, effect_range, grid
 from mtsim_core.presentation.charts.ranking import nearest_and_farthest
-from mtsim_core.presentation.display_tables import smoothing_note
-from mtsim_core.presentation.exports.tables import curves_table
+from mtsim_core.presentation.tables.display import smoothing_note
+from mtsim_core.presentation.tables.long_form import curves_table
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.matched_curves import CAVEAT, matched_curve, matched_feature
+from mtsim_core.results.naming import name_task
 from mtsim_core.results.study_data import StudyData
 
 TOP_FEATURES = 6
@@ -37,7 +38,7 @@ def neighbourhood(
     weights = (arranged_by or comparison).importances[task]
     features = np.argsort(-weights, kind="stable")[: min(TOP_FEATURES, np.count_nonzero(weights))]
     notes = {feature: f"weight {percent(weights[feature])}" for feature in features}
-    question = f"How does {data.called(task)} respond, beside the most and least alike?"
+    question = f"How does {name_task(data, task)} respond, beside the most and least alike?"
     return _chart(data, question, lines, notes, own_scales, coupled=False)
 
 

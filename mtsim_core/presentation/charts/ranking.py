@@ -9,6 +9,7 @@ from mtsim_core.analyses.stability.intervals import DistanceIntervals, distance_
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
 from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.naming import draw_noun, name_task
 
 AT_EACH_END = 5
 NAMED_FEATURES = 5
@@ -64,7 +65,7 @@ def ranking(comparison: Comparison, task: int, *, quick: bool = False) -> Chart:
             | {"hoverinfo": "skip", "showlegend": False, "cliponaxis": False}
         )
         readings[: len(near)] = [
-            reading + _resampled(found, other, total, data.draw_noun)
+            reading + _resampled(found, other, total, draw_noun(data))
             for reading, other, total in zip(readings, near, totals, strict=False)
         ]
     traces.append(
@@ -107,10 +108,10 @@ def ranking(comparison: Comparison, task: int, *, quick: bool = False) -> Chart:
         f"A shorter bar means a more alike response, and its colours show which features make up the distance. Beside "
         f"each name is its mean {data.target.label}: alike means changing alike, not being at the same level."
     ) + (
-        f" A whisker is a 90% interval from {data.draw_noun}s. Not distinguishable means that noise alone moves the "
+        f" A whisker is a 90% interval from {draw_noun(data)}s. Not distinguishable means that noise alone moves the "
         "two this far apart."
     ) * (data.resamples is not None)
-    question = f"Who is most and least like {data.called(task)}?"
+    question = f"Who is most and least like {name_task(data, task)}?"
     return Chart(question, guide, {"data": traces, "layout": layout}, lambda: _table(comparison, task))
 
 

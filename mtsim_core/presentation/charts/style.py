@@ -7,6 +7,7 @@ import numpy as np
 from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.wording import capital, shortened
 from mtsim_core.presentation.charts.chart import Spec
+from mtsim_core.results.naming import name_task
 from mtsim_core.results.study_data import StudyData
 
 INK, MUTED, LINE, GREY = "#1d2733", "#566272", "#dde3ea", "#b4bcc6"
@@ -36,7 +37,7 @@ def text(value: object, most: int | None = None) -> str:
 
 
 def named(data: StudyData, task: int) -> str:
-    return text(capital(data.called(task)), 30)
+    return text(capital(name_task(data, task)), 30)
 
 
 def colour(index: int) -> str:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.wording import percent, plural
+from mtsim_core.analyses.groups.number_of_groups import group_tasks
 from mtsim_core.measure import plane_coordinates
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
@@ -17,7 +18,7 @@ MOST_IN_LEGEND = 8
 
 
 def task_map(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> Chart:
-    data, groups = comparison.data, comparison.grouping(linkage).groups(count)
+    data, groups = comparison.data, group_tasks(comparison, linkage).groups(count)
     places, shown = plane_coordinates(comparison.symmetric)
     names = [style.text(name, 14) for name in data.tasks]
     labels, placed = _thinned(places, names), comparison.neighbours >= 0

@@ -6,6 +6,7 @@ import pandas as pd
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
 from mtsim_core.presentation.charts.panels import along, feature_ticks
+from mtsim_core.results.naming import name_task
 from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.visits import MOST_OF_A_TASK, Visits
 
@@ -39,4 +40,4 @@ def visits(data: StudyData, everyone: Visits, task: int) -> Chart:
         return pd.DataFrame({"x": list(map(feature.reading, x)), "observed": observed, "fitted": fitted})
 
     drawn = [{"type": "scatter", "x": at, "hovertemplate": hover, **trace} for trace in traces]
-    return Chart(f"What was measured for {data.called(task)}?", guide, {"data": drawn, "layout": layout}, table)
+    return Chart(f"What was measured for {name_task(data, task)}?", guide, {"data": drawn, "layout": layout}, table)

@@ -13,41 +13,33 @@ from plotly.offline import get_plotlyjs
 from mtsim_core._utils.wording import counted, plural
 from mtsim_core.analyses.checks.signal import no_signal
 from mtsim_core.presentation.charts import CONFIG
-from mtsim_core.presentation.exports.facts import weights_sentence
-from mtsim_core.presentation.report.contents import Choices, build_sections
-from mtsim_core.presentation.text.sentences import overview_sentence, support_sentence
-from mtsim_core.results.comparison import Comparison
+from mtsim_core.presentation.sections.registry import list_sections
+from mtsim_core.presentation.sections.section import Caution
+from mtsim_core.presentation.text.provenance import weights_sentence
+from mtsim_core.presentation.text.sentences import headline
+from mtsim_core.presentation.view import StudyView
 from mtsim_core.results.weights import Weights
-from mtsim_core.settings import Settings
+
+NOISE = Caution("No reliable signal is left, so what follows may be noise. See the checks.")
 
 
-def report_html(
-    comparison: Comparison,
-    *,
-    count: int | None = None,
-    linkage: str = "ward",
-    order: str = "tree",
-    task: int | None = None,
-    other: int | None = None,
-    kappas: Settings | None = None,
-) -> str:
-    """`task` and `other` are shown in detail; by default, the most alike pair. `kappas` are for borrowing."""
-    data = comparison.data
-    if task is None:
-        task, _ = next(iter(comparison.closest_pairs(1)), (0, 1))
-    if other is None or other == task:
-        other = int(comparison.ranked(task)[0])
-    choices = Choices(
-        count or comparison.grouping(linkage).suggested, linkage, order, task, other, kappas or data.settings
-    )
+def report_html(view: StudyView) -> str:
+    comparison, data, doubtful = view.comparison, view.data, no_signal(view.comparison) is not None
+    sections = [
+        (
+            section.heading(view),
+            [NOISE, *section.blocks(view)] if doubtful and section.needs_signal else section.blocks(view),
+        )
+        for section in list_sections(data, "report")
+    ]
     scripts = [get_plotlyjs(), _own("report.js")]
     page = _environment().get_template("report.html")
     return page.render(
         data=data,
-        headline=f"{overview_sentence(comparison, count, linkage)} {support_sentence(comparison, count, linkage)}",
+        headline=headline(*view.cut),
         reweighted="" if comparison.weights == Weights() else weights_sentence(comparison),
-        doubtful=no_signal(comparison) is not None,
-        sections=build_sections(comparison, choices),
+        doubtful=doubtful,
+        sections=sections,
         config=CONFIG,
         styles=_own("report.css"),
         scripts=scripts,

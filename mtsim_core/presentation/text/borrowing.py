@@ -8,6 +8,7 @@ from mtsim_core._utils.wording import capital, counted, listing, percent, plural
 from mtsim_core.analyses.borrowing.weights import BorrowingWeights, options_in_words, require_borrowing
 from mtsim_core.model_kinds import FEWEST_ROWS
 from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.naming import name_task
 from mtsim_core.results.study_data import StudyData
 
 OPPOSITE = "Higher is more related: the opposite of a distance."
@@ -22,7 +23,7 @@ def borrowing_sentence(borrowing: BorrowingWeights) -> str:
     task, donor = divmod(int(borrowed.argmax()), len(shares))
     return (
         f"The typical {data.noun} would borrow {percent(float(np.median(borrowed.sum(axis=1))))} of its training "
-        f"weight. The largest loan is to {data.called(task)} from {data.called(donor)} "
+        f"weight. The largest loan is to {name_task(data, task)} from {name_task(data, donor)} "
         f"({percent(shares[task, donor])}). {_tally(data)}"
     )
 
@@ -43,10 +44,10 @@ def donors_sentence(borrowing: BorrowingWeights, comparison: Comparison, task: i
     named = [f"{data.tasks[donor]} ({percent(shares[donor])})" for donor in donors[:DONORS_NAMED]]
     most = f", most from {listing(named, quote=False)}" * bool(named)
     borrows = f"would borrow {percent(1 - shares[task])} of its training weight{most}."
-    words = [f"{capital(data.called(task))} {borrows if 1 - shares[task] > 1e-12 else 'would borrow nothing.'}"]
+    words = [f"{capital(name_task(data, task))} {borrows if 1 - shares[task] > 1e-12 else 'would borrow nothing.'}"]
     if (nearest := int(comparison.neighbours[task])) >= 0:
         lends = f"lends {percent(shares[nearest])}" if shares[nearest] else "lends nothing"
-        words.append(f"The one that responds most alike, {data.called(nearest)}, {lends}.")
+        words.append(f"The one that responds most alike, {name_task(data, nearest)}, {lends}.")
     outcomes = {
         "helps": "In the test, borrowing clearly helped it.",
         "harms": "In the test, borrowing clearly harmed it.",

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from mtsim_core._utils.wording import counted, in_words, listing, percent
+from mtsim_core.analyses.groups.number_of_groups import group_tasks, latent_classes, shows_classes
 from mtsim_core.measure import cut
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.study_data import StudyData
@@ -17,7 +18,7 @@ def too_few_sentence(data: StudyData) -> str:
 def membership_sentence(comparison: Comparison, task: int) -> str:
     """Empty unless the pooled model's groups are in force."""
     pooled = comparison.data.pooled
-    if pooled is None or not comparison.shows_classes(None) or pooled.too_few[task]:
+    if pooled is None or not shows_classes(comparison, None) or pooled.too_few[task]:
         return ""
     chances = pooled.membership[task]
     first, second = np.argsort(-chances, kind="stable")[:2]
@@ -34,15 +35,15 @@ def classes_sentence(comparison: Comparison, count: int | None, linkage: str) ->
     data, pooled = comparison.data, comparison.data.pooled
     if pooled is None or (classes := int(pooled.groups.max())) == 1:
         return ""
-    if comparison.classes is None:
+    if latent_classes(comparison) is None:
         features = zip(data.feature_names, pooled.separating, comparison.mean_weights, strict=True)
         off = listing(name for name, separates, weight in features if separates and not weight)
         rest = f", which rest on {off}" if off else ""
         return f"These weights leave out the pooled model's {in_words(classes)} groups{rest}, so the tree alone counts."
-    if not comparison.shows_classes(count):
+    if not shows_classes(comparison, count):
         return f"This is a cut of the tree, which follows the weights. The pooled model has {in_words(classes)} groups."
     told, table = ~data.too_few, np.zeros((classes + 1, classes + 1), int)
-    np.add.at(table, (pooled.groups[told], cut(comparison.grouping(linkage).merges, classes)[told]), 1)
+    np.add.at(table, (pooled.groups[told], cut(group_tasks(comparison, linkage).merges, classes)[told]), 1)
     agreeing = table[linear_sum_assignment(table, maximize=True)].sum()
     return (
         "These groups come from the pooled model, and stay as they are when the weights change. The tree follows the "

@@ -4,6 +4,7 @@ import numpy as np
 
 from mtsim_core._utils.wording import capital, describe_rank, in_words, listing, percent, plural, rounded
 from mtsim_core.analyses.checks.signal import no_signal
+from mtsim_core.analyses.groups.number_of_groups import group_tasks
 from mtsim_core.analyses.groups.outliers import score_outliers
 from mtsim_core.analyses.groups.support import group_support
 from mtsim_core.analyses.heterogeneity.verdict import differences_sentence
@@ -12,8 +13,14 @@ from mtsim_core.presentation.text.curve_shapes import contrast
 from mtsim_core.presentation.text.pooled import membership_sentence, too_few_sentence
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.matched_curves import matched_feature, observed_curve
+from mtsim_core.results.naming import draw_noun, name_task
 
 STABLE = 0.75
+
+
+def headline(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> str:
+    """A study in short. The dashboard shows its two halves one by one, since the support takes longer."""
+    return f"{overview_sentence(comparison, count, linkage)} {support_sentence(comparison, count, linkage)}".strip()
 
 
 def overview_sentence(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> str:
@@ -35,15 +42,15 @@ def _groups_and_extremes(comparison: Comparison, count: int | None, linkage: str
     if not pairs:
         return f"No two {plural(data.noun)} share enough data to be compared."
     (one, other), outliers = pairs[0], score_outliers(comparison)
-    alike = f"{capital(data.called(one))} and {data.called(other)} are most alike"
+    alike = f"{capital(name_task(data, one))} and {name_task(data, other)} are most alike"
     strange = outliers.ranked[0]
     verdict = "is like no other" if strange in outliers.clear else "is least like the rest"
-    unlike = "" if strange in (one, other) else f"; {data.called(strange)} {verdict}"
+    unlike = "" if strange in (one, other) else f"; {name_task(data, strange)} {verdict}"
     return f"{groups_sentence(comparison, count, linkage)} {alike}{unlike}."
 
 
 def groups_sentence(comparison: Comparison, count: int | None, linkage: str) -> str:
-    suggested = comparison.grouping(linkage).suggested
+    suggested = group_tasks(comparison, linkage).suggested
     found = "No clear groups" if suggested == 1 else f"{capital(in_words(suggested))} groups"
     if count in (None, suggested):
         return f"{found}."
@@ -52,10 +59,10 @@ def groups_sentence(comparison: Comparison, count: int | None, linkage: str) -> 
 
 def support_sentence(comparison: Comparison, count: int | None, linkage: str) -> str:
     """Empty where there is nothing to say."""
-    support = group_support(comparison, count or comparison.grouping(linkage).suggested, linkage)
+    support = group_support(comparison, count or group_tasks(comparison, linkage).suggested, linkage)
     if np.isnan(support).any() or no_signal(comparison):
         return ""
-    draw = comparison.data.draw_noun
+    draw = draw_noun(comparison.data)
     if support.min() >= STABLE:
         often = f"every {draw}" if support.min() == 1 else f"at least {percent(support.min())} of {draw}s"
         return f"Each group is found again in {often}."
@@ -68,18 +75,18 @@ def support_sentence(comparison: Comparison, count: int | None, linkage: str) ->
 def task_sentence(comparison: Comparison, task: int) -> str:
     data, nearest = comparison.data, int(comparison.neighbours[task])
     if data.too_few[task]:
-        return f"Too few visits to tell whom {data.called(task)} is like. The curves are mostly the cohort's."
+        return f"Too few visits to tell whom {name_task(data, task)} is like. The curves are mostly the cohort's."
     if nearest < 0:
-        return f"{capital(data.called(task))} shares too little data with any other {data.noun} to be compared."
+        return f"{capital(name_task(data, task))} shares too little data with any other {data.noun} to be compared."
     yardstick = _yardstick(comparison, task, nearest)
     words = _in_target_units(comparison, task, nearest, int(comparison.importances[task].argmax()))
-    alike = f"{capital(data.called(task))} responds most like {data.called(nearest)}: {yardstick}."
+    alike = f"{capital(name_task(data, task))} responds most like {name_task(data, nearest)}: {yardstick}."
     return " ".join(filter(None, [alike, words, membership_sentence(comparison, task)]))
 
 
 def pair_sentence(comparison: Comparison, task: int, other: int) -> str:
     data = comparison.data
-    if short := [data.called(place) for place in (task, other) if data.too_few[place]]:
+    if short := [name_task(data, place) for place in (task, other) if data.too_few[place]]:
         return f"Too few visits to tell: the curves of {listing(short, quote=False)} are mostly the cohort's."
     if not comparison.comparable[task, other]:
         shared = (
@@ -87,8 +94,10 @@ def pair_sentence(comparison: Comparison, task: int, other: int) -> str:
             if np.isnan(comparison.distances[task, other])
             else f"too little data (coverage {percent(comparison.coverage[task, other])})"
         )
-        return f"{capital(data.called(task))} and {data.called(other)} share {shared}, so they cannot be compared."
-    sentence = f"From {data.called(task)} to {data.called(other)}: {_yardstick(comparison, task, other)}."
+        return (
+            f"{capital(name_task(data, task))} and {name_task(data, other)} share {shared}, so they cannot be compared."
+        )
+    sentence = f"From {name_task(data, task)} to {name_task(data, other)}: {_yardstick(comparison, task, other)}."
     parts = comparison.breakdown(task).contribution[other]
     if not parts.any() or not (words := _in_target_units(comparison, task, other, int(parts.argmax()))):
         return sentence
@@ -106,7 +115,7 @@ def trust_sentence(comparison: Comparison, task: int, other: int) -> str:
         return ""
     found = distance_intervals(comparison, task)
     if found is None or np.isnan(found.low[other]):
-        lacking = [data.called(place) for place in (task, other) if not data.resamples.validated[place]]
+        lacking = [name_task(data, place) for place in (task, other) if not data.resamples.validated[place]]
         return f"Not validated: no model could be fitted again for {listing(lacking, quote=False)}."
     verdict = (
         f"The two are not distinguishable: {'noise' if data.pooled else 'resampling'} alone puts them up to"
@@ -114,8 +123,8 @@ def trust_sentence(comparison: Comparison, task: int, other: int) -> str:
         else "They differ by more than noise, which puts them up to"
     )
     return (
-        f"{capital(data.called(other))} is {found.rank} in {percent(found.among_nearest[other])} of "
-        f"{data.draw_noun}s, and "
+        f"{capital(name_task(data, other))} is {found.rank} in {percent(found.among_nearest[other])} of "
+        f"{draw_noun(data)}s, and "
         f"the distance's 90% interval is {rounded(found.low[other], 2)} to {rounded(found.high[other], 2)}. "
         f"{verdict} {rounded(found.noise[other], 2)} apart."
     )
@@ -136,4 +145,4 @@ def _in_target_units(comparison: Comparison, task: int, other: int, feature: int
     joint = "and" if own.split()[::3] == theirs.split()[::3] else "while"
     if (match := matched_feature(data, task, other, feature)) != feature:
         theirs += f" over the matching values of {data.feature_names[match]}"
-    return f"{where}, {data.called(task)}'s {predicted} {own}, {joint} {data.called(other)}'s {theirs}."
+    return f"{where}, {name_task(data, task)}'s {predicted} {own}, {joint} {name_task(data, other)}'s {theirs}."

@@ -29,7 +29,7 @@ def layout() -> html.Section:
 def roles_part(draft: Draft) -> Any:
     if draft.profile is None:
         return html.P("The columns appear here once a table has been read.", className="muted m-0")
-    names, chosen = list(draft.profile.names), draft.order.columns
+    names, chosen = list(draft.profile.names), draft.spec.columns
     tasks = [{"label": "None: each target is a task", "value": NO_COLUMN}, *({"label": n, "value": n} for n in names)]
     task = dcc.Dropdown(tasks, chosen.task or NO_COLUMN, id=field_id("task"), clearable=False)
     noun = dbc.Input(id=field_id("noun"), value=draft.noun, debounce=True, maxlength=LONGEST_NOUN)
@@ -79,7 +79,7 @@ def _option(column: ColumnProfile) -> dict[str, Any]:
 
 def summary(draft: Draft) -> str:
     assert draft.profile is not None
-    features = counted(len(draft.order.columns.features or ()), draft.feature_noun)
+    features = counted(len(draft.spec.columns.features or ()), draft.feature_noun)
     if latent := draft.settings.latent_features:
         features = f"{counted(latent, 'latent feature')}, made from {features}"
     words = f"Ready to compare {counted(draft.kept, draft.noun)} on {features}."
@@ -96,7 +96,7 @@ def with_columns(setup: Setup, draft: Draft, form: Mapping[str, Any], edited: se
         roles = Roles(form["task"] or None, tuple(form["targets"] or ()))
         if roles != (draft.profile.roles if draft.profile else setup.roles):
             setup = replace(setup, roles=roles)
-    if "block" in edited and (draft.profile is None or form["block"] != draft.order.columns.block):
+    if "block" in edited and (draft.profile is None or form["block"] != draft.spec.columns.block):
         setup = replace(setup, block=form["block"])
     if "target_class" in edited:
         setup = replace(setup, settings=replace(setup.settings, target_class=selected(form["target_class"])))

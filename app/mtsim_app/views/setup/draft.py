@@ -49,7 +49,7 @@ class Draft:
     def model(self) -> ModelKind:
         """The kind that a run would fit."""
         assert self.profile is not None
-        features = [Feature(name) for name in self.order.columns.features or ()]
+        features = [Feature(name) for name in self.spec.columns.features or ()]
         return MODEL_KINDS[
             choose_model(self.settings, self.profile.sizes, features, given_models=self.setup.own_models)
         ]
@@ -92,7 +92,7 @@ class Draft:
         return tuple(dict.fromkeys(name for name in used if name is not None and name not in known))
 
     @property
-    def order(self) -> JobSpec:
+    def spec(self) -> JobSpec:
         setup, profile = self.setup, self.profile
         assert profile is not None
         columns = Columns(
@@ -104,15 +104,8 @@ class Draft:
             within={span.column: (span.low, span.high) for span in setup.within if span.column in profile.names},
             same=profile.same,
         )
-        order = JobSpec(
-            table=setup.table,
-            columns=columns,
-            settings=self.settings,
-            images=setup.images,
-            importances=setup.importances,
-            losses=setup.losses,
-        )
-        return replace(order, models=setup.models, matches=setup.matches) if setup.own_models else order
+        spec = JobSpec(**setup.files, columns=columns, settings=self.settings)
+        return spec if setup.own_models else replace(spec, models=(), matches={})
 
     @property
     def obstacle(self) -> str | None:
@@ -129,7 +122,7 @@ class Draft:
             return "Choose two or more targets in step 2, and no task column."
         if self.profile.problem:
             return "The columns need a change: see step 2."
-        if not self.order.columns.features:
+        if not self.spec.columns.features:
             return f"Tick at least one {self.feature_noun} in step 2."
         if refusal := self._past_a_limit() or self._encoder_refusal() or self._model_refusal():
             return refusal
@@ -156,7 +149,7 @@ class Draft:
         return None
 
     def _past_a_limit(self) -> str | None:
-        count = len(self.order.columns.features or ())
+        count = len(self.spec.columns.features or ())
         try:
             Limits.read().enforce("max_features", count, f"{count:,} features are ticked")
         except MtsimError as error:
@@ -182,7 +175,7 @@ def load_draft(folder: StudyFolder) -> Draft:
     if setup.own_models and draft.obstacle is None:
         # The other settings make no difference to a test prediction, so changing them starts no new check.
         settings = Settings(target_class=draft.settings.target_class)
-        checking = checker.ensure(replace(draft.order, settings=settings, importances=None, losses=None))
+        checking = checker.ensure(replace(draft.spec, settings=settings, importances=None, losses=None))
         return replace(draft, checking=checking, check=checker.result(checking))
     checker.forget()
     return draft

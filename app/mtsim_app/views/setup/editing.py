@@ -15,7 +15,7 @@ from mtsim_app.views.setup.controls import changed, field_id
 from mtsim_app.views.setup.draft import load_draft
 from mtsim_app.views.setup.models import FIT
 from mtsim_app.views.setup.read_options import OPTIONS, with_reading
-from mtsim_app.views.setup.settings import WORDS, parse_settings
+from mtsim_app.views.setup.settings import FIELDS, parse_settings
 from mtsim_app.workspace import LONGEST_TITLE, About, StudyFolder, Workspace
 from mtsim_app.workspace.uploads import remove_uploads
 from mtsim_core.errors import MtsimError
@@ -44,7 +44,7 @@ def save(folder: StudyFolder, form: dict[str, Any], edited: set[str]) -> None:
         folder.change_setup(lambda setup: with_reading(setup, form, edited))
     if "model_columns" in edited:
         folder.change_setup(lambda setup: replace(setup, model_columns=tuple(form["model_columns"] or ())))
-    if edited & set(WORDS):
+    if edited & set(FIELDS):
         folder.change_setup(lambda setup: replace(setup, settings=parse_settings(form, setup.settings.target_class)))
 
 
@@ -54,7 +54,7 @@ def run(folder: StudyFolder) -> None:
         raise MtsimError(draft.obstacle)
     if draft.checking and draft.checking.active:
         Job(folder, MODEL_CHECK).forget()
-    Job(folder, ANALYSIS).submit(draft.order)
+    Job(folder, ANALYSIS).submit(draft.spec)
 
 
 def _correct(folder: StudyFolder, correction: dict[str, str | None]) -> None:

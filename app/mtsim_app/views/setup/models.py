@@ -67,7 +67,7 @@ def check_part(draft: Draft) -> list[Any]:
         return [unfinished(MODEL_CHECK, draft.checking)]
     rows = sorted(check.rows, key=lambda row: (not row.blocking, row.problem is None))
     stored = {upload.name: upload.stored for upload in draft.setup.models}
-    can_fit = bool(draft.order.columns.targets)
+    can_fit = bool(draft.spec.columns.targets)
     shown = [_row(row, _way_out(row, stored, can_fit)) for row in rows[:MOST_ROWS]]
     names = [capital(draft.noun), "File", "Kind", "Test prediction"]
     return [

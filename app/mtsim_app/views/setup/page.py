@@ -93,9 +93,7 @@ def fingerprints(draft: Draft, drawn: dict[str, str]) -> dict[str, str]:
     held = ["setup-table", "setup-roles", "same-choice"] if again else []
     held += ["setup-reading"] if busy and drawn.get("files") == prints["files"] else []
     held += (
-        ["setup-class"]
-        if drawn and draft.checking and draft.checking.active and not draft.order.columns.targets
-        else []
+        ["setup-class"] if drawn and draft.checking and draft.checking.active and not draft.spec.columns.targets else []
     )
     return prints | {part: drawn[part] for part in held}
 

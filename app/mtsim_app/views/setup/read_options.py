@@ -9,7 +9,7 @@ from dash import html
 from mtsim_app.views.setup.controls import labelled, optional_select, selected
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.workspace import Setup
-from mtsim_core.io.files import ReadOptions
+from mtsim_core.io.options import ReadOptions
 
 ENCODINGS = {
     "": "UTF-8",

@@ -8,6 +8,7 @@ from mtsim_app.views.study import downloads, follow_ups, sidebar
 from mtsim_app.views.study import rendering as drawing
 from mtsim_app.views.study.page import layout
 from mtsim_app.workspace import Workspace
+from mtsim_core.follow_ups import FOLLOW_UPS
 
 __all__ = ["layout", "register"]
 
@@ -17,7 +18,7 @@ def register(app: Dash, workspace: Workspace) -> None:
     drawing.register(app, routes, workspace)
     downloads.register(routes, workspace)
     sidebar.register(app, workspace)
-    for follow_up in (follow_ups.STABILITY, follow_ups.RELATIONS):
-        follow_ups.register(app, workspace, follow_up)
+    for name in FOLLOW_UPS:
+        follow_ups.register(app, workspace, name)
     successors.register(app, workspace)
     app.server.register_blueprint(routes, url_prefix=app.config.routes_pathname_prefix)

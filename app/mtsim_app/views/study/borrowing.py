@@ -6,13 +6,15 @@ from typing import Any
 from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
-from mtsim_app.views.study.follow_ups import RELATIONS, status_line
-from mtsim_app.views.study.view_state import View, ViewState
+from mtsim_app.views.study.cards import card_frames
+from mtsim_app.views.study.follow_ups import status_line
+from mtsim_app.views.study.tab import Tab
+from mtsim_app.views.study.view_state import ViewState
 from mtsim_app.views.study.widgets import link, picker, select, slider
 from mtsim_app.workspace import StudyFolder
 from mtsim_core._utils.wording import capital, plural
 from mtsim_core.analyses.borrowing.weights import DIVERGENCES, OPTIONS
-from mtsim_core.presentation import charts
+from mtsim_core.presentation.sections.borrowing import BORROWING, NETWORK
 from mtsim_core.presentation.text.borrowing import (
     OPPOSITE,
     borrowing_notes,
@@ -22,9 +24,6 @@ from mtsim_core.presentation.text.borrowing import (
     gains_sentence,
 )
 from mtsim_core.results.study_data import StudyData
-
-ABOVE_THE_MATRIX = 300
-"""Pixels, down to the figure, and a little beneath it."""
 
 
 def invitation(folder: StudyFolder, mine: bool) -> html.Section:
@@ -39,7 +38,7 @@ def invitation(folder: StudyFolder, mine: bool) -> html.Section:
         "first, and asks if that is long. The work goes on if you close the page.",
     ]
     waiting = html.P("Borrowing is not measured yet. The study's owner can start it.", className="muted")
-    action = status_line(folder, RELATIONS, "btn-primary") if mine else waiting
+    action = status_line(folder, "borrowing", "btn-primary") if mine else waiting
     question = html.H2(f"From whom should each {noun} borrow data?")
     return html.Section([question, *map(html.P, words), action], className="card panel unmeasured")
 
@@ -66,52 +65,28 @@ def layout(data: StudyData) -> list[Any]:
         figure_panel("borrowing-gains"),
         figure_panel("bound"),
     ]
-    network = [figure_panel(name) for name in NETWORK] if data.training else []
-    return [html.Div(findings, className="measured"), *network]
+    network = [figure_panel(figure.name) for figure in NETWORK.figures] if data.training else []
+    return [html.Div(findings, className="measured"), *network, *card_frames(data, "borrowing")]
 
 
-def matrix(state: ViewState) -> charts.Chart:
-    address = state.address
-    return charts.coefficient_matrix(
-        state.borrowing,
-        charts.order_tasks(state.held or state.comparison, address.order, address.linkage),
-        zoom=address.zoom,
-        height=state.height and state.height - ABOVE_THE_MATRIX,
-    )
-
-
-MEASURED: dict[str, Callable[[ViewState], charts.Chart]] = {
-    "borrowing-matrix": matrix,
-    "donors": lambda state: charts.donors(state.borrowing, state.comparison, state.task),
-    "data-and-response": lambda state: charts.data_and_response(state.borrowing, state.comparison),
-    "borrowing-gains": lambda state: charts.gains(state.data),
-    "bound": lambda state: charts.bound(state.borrowing),
-}
-NETWORK: dict[str, Callable[[ViewState], charts.Chart]] = {
-    "training": lambda state: charts.training_curves(state.data),
-    "learnt-coefficients": lambda state: charts.learnt_matrix(
-        state.data, charts.order_tasks(state.comparison, state.address.order, state.address.linkage)
-    ),
-    "shared-features": lambda state: charts.shared_features(state.data, state.task),
-}
 PARTS: dict[str, Callable[[ViewState], Any]] = {
     "borrowing-headline": lambda state: borrowing_sentence(state.borrowing),
-    "borrowing-zoom": lambda state: state.address.zoom and link("Zoom out", zoom=""),
+    "borrowing-zoom": lambda state: state.zoom and link("Zoom out", zoom=""),
     "borrowing-notes": lambda state: [html.P(note, className="trust") for note in borrowing_notes(state.data)],
     "donors-headline": lambda state: donors_sentence(state.borrowing, state.comparison, state.task),
     "gains-headline": lambda state: gains_sentence(state.data),
     "gains-basis": lambda state: gains_basis(state.data),
 }
 
-VIEW = View(
+TAB = Tab(
     "borrowing",
     lambda data: "Borrowing",
     layout,
-    charts=MEASURED | NETWORK,
+    sections=[BORROWING, NETWORK],
+    pickers=("borrower-picker",),
+    above_the_heatmap=300,
     parts=PARTS,
     live=("borrowing-matrix", "donors", "data-and-response", "bound", "donors-headline"),
     lead=invitation,
-    lacking=lambda state: (
-        [*MEASURED, *PARTS] * (state.data.borrowing is None) + [*NETWORK] * (state.data.training is None)
-    ),
+    lacking=lambda state: PARTS if state.data.borrowing is None else (),
 )

@@ -5,16 +5,15 @@ from typing import Any
 from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
-from mtsim_app.views.study.view_state import View, ViewState
+from mtsim_app.views.study.cards import card_frames
+from mtsim_app.views.study.tab import Tab
+from mtsim_app.views.study.view_state import ViewState
 from mtsim_app.views.study.widgets import card, display_table, link
-from mtsim_core.analyses.changes.updating import other_model
-from mtsim_core.analyses.checks.coverage import suggest_common_range
+from mtsim_core.analyses.checks.remedies import offered_action
 from mtsim_core.analyses.checks.run import run_checks
 from mtsim_core.check import Check
-from mtsim_core.cohort.splitting import POOLED_REMEDY
-from mtsim_core.model_kinds import MODEL_KINDS
-from mtsim_core.presentation import charts
-from mtsim_core.presentation.display_tables import model_rows, noise_floor_note
+from mtsim_core.presentation.sections.trust import MODELS
+from mtsim_core.presentation.tables.display import model_rows, noise_floor_note
 from mtsim_core.results.study_data import StudyData
 
 MOST_MODELS_LISTED = 300
@@ -30,6 +29,7 @@ def layout(data: StudyData) -> list[Any]:
             html.Div(id="checks-models"),
             html.P(noise_floor_note(data), className="footnote"),
         ),
+        *card_frames(data, "checks"),
     ]
 
 
@@ -53,17 +53,12 @@ def headline(state: ViewState) -> str:
 
 def offer(state: ViewState, check: Check) -> list[html.Button]:
     """The remedy as a button, where mtsim can apply it."""
-    if check.code == "no_effect" and state.data.columns.targets and len(check.features) < len(state.data.features):
-        words, action = "Refit with the weighted features alone", {"data-rerun": "weighted"}
-    elif check.code == "low_coverage" and suggest_common_range(state.comparison):
-        words, action = "Compare over that range", {"data-rerun": "narrow"}
-    elif (check.code == "better_model" or check.remedy == POOLED_REMEDY) and (model := other_model(state.data)):
-        words, action = f"Run again with the {MODEL_KINDS[model].noun}", {"data-rerun": "model"}
-    elif check.code == "dominant_feature":
-        words, action = "Switch it off", {"data-off": check.features[0]}
-    else:
+    if (offered := offered_action(state.comparison, check)) is None:
         return []
-    return [html.Button(words, className="btn btn-outline-secondary btn-sm", **action)]
+    action, words = offered
+    # Switching a feature off needs no run, so the browser does it.
+    effect = {"data-off": check.features[0]} if action == "switch_off" else {"data-rerun": action}
+    return [html.Button(words, className="btn btn-outline-secondary btn-sm", **effect)]
 
 
 def findings(state: ViewState) -> list[html.Div]:
@@ -87,11 +82,11 @@ def models(state: ViewState) -> list[Any]:
     return [table, *[more] * (len(shown.rows) > MOST_MODELS_LISTED)]
 
 
-VIEW = View(
+TAB = Tab(
     "checks",
     lambda data: "Checks",
     layout,
-    charts={"model-errors": lambda state: charts.model_errors(state.data)},
+    sections=[MODELS],
     parts={"checks-headline": headline, "checks-list": findings, "checks-models": models},
     live=("checks-headline", "checks-list"),
 )

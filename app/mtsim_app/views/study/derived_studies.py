@@ -12,7 +12,7 @@ from mtsim_app.views.study.view_state import compare
 from mtsim_app.workspace import Workspace
 from mtsim_core.results.study_data import StudyData
 
-OFFERS = {"weighted": refitted, "narrow": narrowed, "model": with_other_model}
+OFFERS = {"refit_weighted": refitted, "common_range": narrowed, "other_model": with_other_model}
 """By the `data-rerun` of a button, which assets/study-follow-ups.js reports."""
 
 

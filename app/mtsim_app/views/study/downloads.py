@@ -1,6 +1,7 @@
 """A study's report and tables as files, under the view and weights that the address names."""
 
 import io
+from dataclasses import replace
 
 import dash_bootstrap_components as dbc
 from dash import html
@@ -8,45 +9,37 @@ from flask import Blueprint, Response, abort, request, send_file
 
 from mtsim_app.addresses import study_address
 from mtsim_app.views.study.rendering import load_view_state
-from mtsim_app.views.study.tabs import VIEWS
+from mtsim_app.views.study.tabs import TABS
 from mtsim_app.views.study.view_state import ViewState
 from mtsim_app.workspace import StudyFolder, Workspace
-from mtsim_core.presentation.exports.borrowing import coefficients_table
-from mtsim_core.presentation.exports.csv import csv_text
-from mtsim_core.presentation.exports.tables import TABLES, clusters_table
-from mtsim_core.presentation.exports.workbook import workbook
+from mtsim_core.follow_ups import FOLLOW_UPS
+from mtsim_core.presentation.csv import csv_text
 from mtsim_core.presentation.report.page import report_html
+from mtsim_core.presentation.sections.registry import FIGURES, TABLES
+from mtsim_core.presentation.workbook import workbook
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-EXPORTS = {
-    "distances": "Distances",
-    "features": "Distances by feature",
-    "curves": "Curves",
-    "clusters": "Groups",
-    "checks": "Checks",
-}
 
 
 def export_menu(folder: StudyFolder) -> dbc.DropdownMenu:
     data = folder.study_data()
-    tables = dict(EXPORTS)
-    if data.heterogeneity is not None:
-        tables["heterogeneity"] = "Differences by feature"
-    if data.pooled is not None:
-        tables["membership"] = "Probabilities of groups"
+
+    items = [(table, _item(f"{table.label} (CSV)", f"{name}.csv")) for name, table in TABLES.items()]
+    # A follow-up's tables are shown as soon as it ends.
+    later = [
+        html.Div(
+            [item for table, item in items if table.needs == name],
+            id=f"{each.job}-exports",
+            hidden=getattr(data, name) is None,
+        )
+        for name, each in FOLLOW_UPS.items()
+    ]
     exports = [
         _item("Report (HTML)", "report.html"),
         _item("Workbook (Excel)", "workbook.xlsx"),
         dbc.DropdownMenuItem(divider=True),
-        *(_item(f"{words} (CSV)", f"{name}.csv") for name, words in tables.items()),
-        html.Div(
-            [
-                _item("Borrowing coefficients (CSV)", "coefficients.csv"),
-                _item("Gains from borrowing (CSV)", "gains.csv"),
-            ],
-            id="borrowing-exports",
-            hidden=data.borrowing is None,
-        ),
+        *(item for table, item in items if table.exists_in(data) and table.needs not in FOLLOW_UPS),
+        *later,
         dbc.DropdownMenuItem(divider=True),
         dbc.DropdownMenuItem("Study file", href=study_address(folder.id, "download"), external_link=True),
     ]
@@ -72,9 +65,7 @@ def register(routes: Blueprint, workspace: Workspace) -> None:
 
     @routes.get("/study/<study_id>/export/workbook.xlsx")
     def export_workbook(study_id: str) -> Response:
-        state = requested(study_id)
-        content = workbook(state.comparison, state.address.count, state.address.linkage, state.borrowing.settings)
-        return sent(study_id, content, XLSX, "workbook.xlsx")
+        return sent(study_id, workbook(requested(study_id)), XLSX, "workbook.xlsx")
 
     @routes.get("/study/<study_id>/export/<name>.csv")
     def export(study_id: str, name: str) -> Response:
@@ -82,29 +73,19 @@ def register(routes: Blueprint, workspace: Workspace) -> None:
 
 
 def _report(state: ViewState) -> str:
-    address = state.address
-    task = None if address.task is None and address.other is None else state.task
-    return report_html(
-        state.comparison,
-        count=address.count,
-        linkage=address.linkage,
-        order=address.order,
-        task=task,
-        other=address.other,
-        kappas=state.borrowing.settings,
-    )
+    unchosen = state.address.task is None and state.address.other is None
+    task = None if unchosen else state.task
+    return report_html(replace(state, chosen_task=task, chosen_page=0, own_scales=False, coupled=False, zoom=None))
 
 
 def _csv(state: ViewState, name: str) -> bytes:
-    charts = {chart_name: chart for view in VIEWS for chart_name, chart in view.charts.items()}
-    if name == "clusters":
-        table = clusters_table(state.comparison, state.address.count, state.address.linkage)
-    elif name == "coefficients":
-        table = coefficients_table(state.borrowing)
-    elif name in TABLES:
-        table = TABLES[name](state.comparison)
-    elif name in charts:
-        table = charts[name](state).table()
+    figures = {figure.name: figure.draw for figure in FIGURES.values()} | {
+        own: draw for tab in TABS for own, draw in tab.own_figures.items()
+    }
+    if name in TABLES:
+        table = TABLES[name].build(state)
+    elif name in figures:
+        table = figures[name](state).table()
     else:
         abort(404)
     # Without a byte-order mark, Excel garbles every name that is not ASCII.

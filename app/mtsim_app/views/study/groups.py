@@ -5,18 +5,22 @@ from typing import Any
 from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
-from mtsim_app.views.study.view_state import View, ViewState
+from mtsim_app.views.study.cards import card_frames
+from mtsim_app.views.study.tab import Tab
+from mtsim_app.views.study.view_state import ViewState
 from mtsim_app.views.study.widgets import card, display_table, link, select, task_link
 from mtsim_core._utils.wording import counted, listing, plural
 from mtsim_core.analyses.checks.signal import no_signal
+from mtsim_core.analyses.groups.number_of_groups import group_tasks
 from mtsim_core.analyses.groups.outliers import STANDS_OUT, score_outliers
 from mtsim_core.analyses.groups.profiles import profile_groups
 from mtsim_core.measure import LINKAGES
-from mtsim_core.presentation import charts
 from mtsim_core.presentation.charts.style import colour
-from mtsim_core.presentation.display_tables import group_rows, outlier_rows, unsure_members, unsure_note
+from mtsim_core.presentation.sections.groups import GROUPS
+from mtsim_core.presentation.tables.display import group_rows, outlier_rows, unsure_members, unsure_note
 from mtsim_core.presentation.text.pooled import classes_sentence
 from mtsim_core.presentation.text.sentences import groups_sentence, support_sentence
+from mtsim_core.results.naming import draw_noun
 from mtsim_core.results.study_data import StudyData
 
 MOST_CARDS = 24
@@ -38,11 +42,12 @@ def layout(data: StudyData) -> list[Any]:
             [figure_panel("task-map"), card("Who is least like anyone else?", html.Div(id="groups-outliers"))],
             className="halves",
         ),
+        *card_frames(data, "groups"),
     ]
 
 
 def stepper(state: ViewState) -> list[Any]:
-    suggested, count = state.comparison.grouping(state.address.linkage).suggested, state.count
+    suggested, count = group_tasks(state.comparison, state.linkage).suggested, state.count
 
     def step(sign: str, words: str, to: int) -> html.Button:
         goal = {"aria-label": words, "data-go": f"groups={to}"}
@@ -61,25 +66,25 @@ def stepper(state: ViewState) -> list[Any]:
 
 
 def headline(state: ViewState) -> str:
-    comparison, count, linkage = state.comparison, state.count, state.address.linkage
+    comparison, count, linkage = state.cut
     if silence := no_signal(comparison):
         return silence.message
     gradual = f"The {plural(state.data.noun)} differ by degrees or by chance, with no clear gap between them."
     sentence = groups_sentence(comparison, count, linkage)
-    return f"{sentence} {gradual}" if comparison.grouping(linkage).suggested == count == 1 else sentence
+    return f"{sentence} {gradual}" if group_tasks(comparison, linkage).suggested == count == 1 else sentence
 
 
 def classes(state: ViewState) -> str:
-    sentence = classes_sentence(state.comparison, state.count, state.address.linkage)
+    sentence = classes_sentence(*state.cut)
     return f"{sentence} {unsure_note(state.comparison, state.count)}".strip()
 
 
 def support(state: ViewState) -> str:
-    return support_sentence(state.comparison, state.count, state.address.linkage)
+    return support_sentence(*state.cut)
 
 
 def cards(state: ViewState, *, quick: bool = False) -> list[Any]:
-    data, comparison, cut = state.data, state.comparison, (state.count, state.address.linkage)
+    data, comparison, cut = state.data, state.comparison, (state.count, state.linkage)
     shown, made = group_rows(comparison, *cut, quick=quick), []
     unsure = unsure_members(comparison, state.count)
     for profile, row in zip(profile_groups(comparison, *cut)[:MOST_CARDS], shown.rows, strict=False):
@@ -106,7 +111,9 @@ def cards(state: ViewState, *, quick: bool = False) -> list[Any]:
 def outliers(state: ViewState) -> list[Any]:
     noun = state.data.noun
     noise = (
-        f"from its {state.data.draw_noun}s" if score_outliers(state.comparison).resampled else "estimated from its rows"
+        f"from its {draw_noun(state.data)}s"
+        if score_outliers(state.comparison).resampled
+        else "estimated from its rows"
     )
     guide = (
         f"Each {noun}'s distance to its nearest few, over its own noise ({noise}), against the median {noun}'s. "
@@ -116,14 +123,11 @@ def outliers(state: ViewState) -> list[Any]:
     return [display_table(state.data, outlier_rows(state.comparison)), html.P(guide, className="footnote")]
 
 
-VIEW = View(
+TAB = Tab(
     "groups",
     lambda data: "Groups",
     layout,
-    charts={
-        "group-curves": lambda state: charts.group_curves(state.comparison, state.count, state.address.linkage),
-        "task-map": lambda state: charts.task_map(state.comparison, state.count, state.address.linkage),
-    },
+    sections=[GROUPS],
     parts={
         "groups-headline": headline,
         "groups-classes": classes,

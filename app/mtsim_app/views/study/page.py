@@ -7,13 +7,14 @@ from mtsim_app.views import sharing
 from mtsim_app.views.study.address import weights_query
 from mtsim_app.views.study.derived_studies import changes_notice, update_button
 from mtsim_app.views.study.downloads import export_menu
-from mtsim_app.views.study.follow_ups import STABILITY, status_line
+from mtsim_app.views.study.follow_ups import status_line
 from mtsim_app.views.study.rendering import PLOTLY
 from mtsim_app.views.study.sidebar import sidebar
-from mtsim_app.views.study.tabs import VIEWS
+from mtsim_app.views.study.tabs import TABS
 from mtsim_app.views.study.widgets import link
 from mtsim_app.workspace import StudyFolder, read_sharing
 from mtsim_core._utils.wording import counted
+from mtsim_core.follow_ups import FOLLOW_UPS
 from mtsim_core.presentation.charts import CONFIG
 from mtsim_core.results.study_data import StudyData
 
@@ -23,10 +24,12 @@ MOST_TASKS_LIVE = 300
 def layout(folder: StudyFolder, *, mine: bool) -> html.Div:
     """A study that is not `mine` offers nothing that would change it."""
     data = folder.study_data()
-    tabs = [link(view.label(data), f"tab-{view.name}", view=view.name) for view in VIEWS]
+    tabs = [link(tab.label(data), f"tab-{tab.name}", view=tab.name) for tab in TABS]
+    # A follow-up that has a tab of its own is offered there.
+    elsewhere = {tab.name for tab in TABS}
+    statuses = [status_line(folder, name) for name in FOLLOW_UPS if mine and name not in elsewhere]
     views = [
-        html.Div([view.lead(folder, mine), *view.layout(data)], id=f"view-{view.name}", className="view")
-        for view in VIEWS
+        html.Div([tab.lead(folder, mine), *tab.layout(data)], id=f"view-{tab.name}", className="view") for tab in TABS
     ]
     start = {
         "study": folder.id,
@@ -37,9 +40,7 @@ def layout(folder: StudyFolder, *, mine: bool) -> html.Div:
         "config": CONFIG,
     }
     body = [
-        html.Nav(
-            [*tabs, status_line(folder, STABILITY) if mine else None], className="view-tabs", **{"aria-label": "Views"}
-        ),
+        html.Nav([*tabs, *statuses], className="view-tabs", **{"aria-label": "Views"}),
         changes_notice(data),
         html.Div(id="study-problem", className="alert alert-warning", role="alert"),
         *views,

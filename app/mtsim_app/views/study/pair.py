@@ -5,11 +5,13 @@ from typing import Any
 from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
-from mtsim_app.views.study.view_state import View, ViewState
+from mtsim_app.views.study.cards import card_frames
+from mtsim_app.views.study.tab import Tab
+from mtsim_app.views.study.view_state import ViewState
 from mtsim_app.views.study.widgets import card, link, pair_link, picker, switch, table
 from mtsim_core._utils.wording import beside, counted, percent, rounded
-from mtsim_core.presentation import charts
 from mtsim_core.presentation.charts import FEATURES_A_PAGE
+from mtsim_core.presentation.sections.detail import PAIR
 from mtsim_core.presentation.text.sentences import pair_sentence, trust_sentence
 from mtsim_core.results.matched_curves import CAVEAT, match_names
 from mtsim_core.results.study_data import StudyData
@@ -20,7 +22,7 @@ MOST_ROWS = 10
 def layout(data: StudyData) -> list[Any]:
     pickers = [
         picker("pair-picker", f"Reference {data.noun}", data),
-        picker("other-picker", "Compared with", data),
+        picker("other-picker", "Compared with", data, "other"),
     ]
     controls = [
         switch("Own scale for each plot", "own_scales"),
@@ -37,6 +39,7 @@ def layout(data: StudyData) -> list[Any]:
             className="halves",
         ),
         figure_panel("pair-curves", controls=controls),
+        *card_frames(data, "pair"),
     ]
 
 
@@ -70,28 +73,8 @@ def sum_table(state: ViewState) -> html.Div:
     return table(headings, rows, foot=foot)
 
 
-def _count(state: ViewState) -> int:
-    return len(state.comparison.listed(state.task, state.other))
-
-
-def _page(state: ViewState) -> int:
-    return min(state.address.page, (_count(state) - 1) // FEATURES_A_PAGE)
-
-
-def curves(state: ViewState) -> charts.Chart:
-    address = state.address
-    return charts.pair_curves(
-        state.comparison,
-        state.task,
-        state.other,
-        page=_page(state),
-        own_scales=address.own_scales,
-        coupled=address.coupled,
-    )
-
-
 def pages(state: ViewState) -> list[Any]:
-    page, count = _page(state), _count(state)
+    page, count = state.page, len(state.comparison.listed(state.task, state.other))
     first, last = page * FEATURES_A_PAGE + 1, min((page + 1) * FEATURES_A_PAGE, count)
     if count <= FEATURES_A_PAGE:
         return []
@@ -99,20 +82,18 @@ def pages(state: ViewState) -> list[Any]:
     return [f"Features {first} to {last} of {count:,}", *earlier, *later]
 
 
-VIEW = View(
+TAB = Tab(
     "pair",
     lambda data: "Pair",
     layout,
-    charts={
-        "contributions": lambda state: charts.contributions(state.comparison, state.task, state.other),
-        "pair-curves": curves,
-    },
+    sections=[PAIR],
+    pickers=("pair-picker", "other-picker"),
     parts={
         "pair-swap": lambda state: pair_link(
             state.data, state.other, state.task, "Swap", "btn btn-outline-secondary btn-sm"
         ),
-        "pair-headline": lambda state: pair_sentence(state.comparison, state.task, state.other),
-        "pair-trust": lambda state: trust_sentence(state.comparison, state.task, state.other),
+        "pair-headline": lambda state: pair_sentence(*state.pair),
+        "pair-trust": lambda state: trust_sentence(*state.pair),
         "pair-table": sum_table,
         "pair-pages": pages,
     },

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 import orjson
-from dash import ClientsideFunction, Dash, Input, Output
+from dash import ClientsideFunction, Dash, Input, Output, State
 from flask import Blueprint, Response, request, send_file
 from plotly.offline import get_plotlyjs_version
 
 from mtsim_app.components.figure_panel import captions
 from mtsim_app.views.study.address import read_address
+from mtsim_app.views.study.cards import draw_cards
 from mtsim_app.views.study.checks import badge
 from mtsim_app.views.study.sidebar import moved_neighbours
-from mtsim_app.views.study.tabs import view_named
-from mtsim_app.views.study.view_state import ViewState, compare
+from mtsim_app.views.study.tabs import TABS, find_tab
+from mtsim_app.views.study.view_state import ViewState, compare, make_state
 from mtsim_app.workspace import Workspace
 from mtsim_app.workspace.visits import load_visits
 from mtsim_core._utils.wording import percent
@@ -34,28 +35,32 @@ def load_view_state(
     if held_query is not None:
         with suppress(MtsimError):  # the slider started from all weights at zero, so there is no order to keep
             held = compare(data, read_address(held_query, data).weights)
-    return ViewState(data, read_address(query, data), held, height, visits)
+    address = read_address(query, data)
+    height = height and height - find_tab(address.view).above_the_heatmap
+    return make_state(data, address, held=held, height=height, visits=visits)
 
 
 def render(state: ViewState) -> dict[str, Any]:
     """`parts` holds the children of elements and `figures` the charts, each by its id."""
-    view, moving = view_named(state.address.view), state.held is not None
-    wanted = set(view.live if moving else [*view.parts, *view.charts]) - set(view.lacking(state))
-    parts = {name: part(state) for name, part in view.parts.items() if name in wanted}
-    charts = {name: chart(state) for name, chart in view.charts.items() if name in wanted}
+    tab, moving = find_tab(state.address.view), state.held is not None
+    drawable = tab.figures(state.data)
+    wanted = set(tab.live if moving else [*tab.parts, *drawable]) - set(tab.lacking(state))
+    parts = {name: part(state) for name, part in tab.parts.items() if name in wanted}
+    charts = {name: chart(state) for name, chart in drawable.items() if name in wanted}
     if not moving:
-        parts = dict.fromkeys(view.late, "") | parts | {name: part(state) for name, part in ON_EVERY_VIEW.items()}
+        parts = dict.fromkeys(tab.late, "") | parts | {name: part(state) for name, part in ON_EVERY_VIEW.items()}
+        parts |= draw_cards(state, tab.name)
         for name, chart in charts.items():
             parts |= captions(name, chart)
     figures = {name: chart.for_browser() for name, chart in charts.items()}
-    late = bool(view.late) and not moving and state.data.resamples is not None
+    late = bool(tab.late) and not moving and state.data.resamples is not None
     shares = [percent(share).replace("under ", "<").replace("over ", ">") for share in state.comparison.mean_weights]
     task, other = (state.data.tasks[place] for place in (state.task, state.other))
     return {"parts": parts, "figures": figures, "shares": shares, "task": task, "other": other, "late": late}
 
 
 def render_late(state: ViewState) -> dict[str, Any]:
-    return {"parts": {name: part(state) for name, part in view_named(state.address.view).late.items()}}
+    return {"parts": {name: part(state) for name, part in find_tab(state.address.view).late.items()}}
 
 
 def _plain(value: Any) -> Any:
@@ -88,8 +93,6 @@ def register(app: Dash, routes: Blueprint, workspace: Workspace) -> None:
     app.clientside_callback(
         ClientsideFunction("study", "start"), Output("study", "data-started"), Input("study-start", "data")
     )
-    for picker in ("task-picker", "pair-picker", "borrower-picker", "other-picker"):
-        function = "pickOther" if picker == "other-picker" else "pickTask"
-        app.clientside_callback(
-            ClientsideFunction("study", function), Input(picker, "value"), prevent_initial_call=True
-        )
+    for picker in (picker for tab in TABS for picker in tab.pickers):
+        pick = ClientsideFunction("study", "pick")
+        app.clientside_callback(pick, Input(picker, "value"), State(picker, "id"), prevent_initial_call=True)

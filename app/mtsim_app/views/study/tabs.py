@@ -1,10 +1,10 @@
-"""The views of a study, in the order of their tabs."""
+"""A study page's tabs, in order."""
 
 from mtsim_app.views.study import borrowing, checks, groups, overview, pair, task
-from mtsim_app.views.study.view_state import View
+from mtsim_app.views.study.tab import Tab
 
-VIEWS = (overview.VIEW, task.VIEW, pair.VIEW, groups.VIEW, checks.VIEW, borrowing.VIEW)
+TABS = (overview.TAB, task.TAB, pair.TAB, groups.TAB, checks.TAB, borrowing.TAB)
 
 
-def view_named(name: str) -> View:
-    return next((view for view in VIEWS if view.name == name), VIEWS[0])
+def find_tab(name: str) -> Tab:
+    return next((tab for tab in TABS if tab.name == name), TABS[0])

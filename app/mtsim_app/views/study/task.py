@@ -5,13 +5,17 @@ from typing import Any
 from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
-from mtsim_app.views.study.view_state import View, ViewState
+from mtsim_app.views.study.cards import card_frames
+from mtsim_app.views.study.tab import Tab
+from mtsim_app.views.study.view_state import ViewState
 from mtsim_app.views.study.widgets import card, pair_link, picker, switch, table
 from mtsim_core._utils.wording import capital, counted, label, percent, rounded
 from mtsim_core.analyses.stability.intervals import noise_floors
 from mtsim_core.errors import MtsimError
 from mtsim_core.presentation import charts
+from mtsim_core.presentation.sections.detail import TASK
 from mtsim_core.presentation.text.sentences import task_sentence, trust_sentence
+from mtsim_core.results.naming import name_task
 from mtsim_core.results.study_data import StudyData
 
 MOST_LISTED_APART = 30
@@ -29,6 +33,7 @@ def layout(data: StudyData) -> list[Any]:
         figure_panel("ranking"),
         figure_panel("neighbourhood", controls=[switch("Own scale for each plot", "own_scales")]),
         html.Div(id="task-apart"),
+        *card_frames(data, "task"),
     ]
 
 
@@ -62,7 +67,7 @@ def listed_apart(state: ViewState) -> Any:
     ]
     why = (
         f"{capital(counted(len(apart), data.noun))} had under half of the data over the same values as "
-        f"{data.called(task)}, so nothing is claimed about them."
+        f"{name_task(data, task)}, so nothing is claimed about them."
         + (f" The first {MOST_LISTED_APART} are listed; the CSV above has all." if len(apart) > len(rows) else "")
     )
     return card(
@@ -70,17 +75,13 @@ def listed_apart(state: ViewState) -> Any:
     )
 
 
-VIEW = View(
+TAB = Tab(
     "task",
     lambda data: capital(data.noun),
     layout,
-    charts={
-        "visits": visits,
-        "ranking": lambda state: charts.ranking(state.comparison, state.task, quick=state.held is not None),
-        "neighbourhood": lambda state: charts.neighbourhood(
-            state.comparison, state.task, own_scales=state.address.own_scales, arranged_by=state.held
-        ),
-    },
+    sections=[TASK],
+    own_figures={"visits": visits},
+    pickers=("task-picker",),
     parts={
         "task-facts": facts,
         "task-headline": lambda state: task_sentence(state.comparison, state.task),

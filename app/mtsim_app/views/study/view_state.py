@@ -1,19 +1,16 @@
 """All that a view needs to draw itself once."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass
 from threading import Lock
 from typing import Any
 
 from cachetools import LRUCache, cached
 
 from mtsim_app.views.study.address import Address, settings_with
-from mtsim_app.workspace import StudyFolder
 from mtsim_core._utils.caching import memoize
-from mtsim_core.analyses.borrowing.weights import BorrowingWeights
 from mtsim_core.limits import MEGABYTE
-from mtsim_core.presentation.charts import Chart
+from mtsim_core.presentation.view import StudyView
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.visits import Visits
@@ -40,59 +37,26 @@ def _comparer(data: StudyData) -> Callable[..., Comparison]:
     return compare
 
 
-@dataclass(frozen=True)
-class ViewState:
-    """While a slider moves, `held` is the study as it was before, whose order the views keep.
-
-    `height` is that of the browser's window.
-    """
-
-    data: StudyData
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ViewState(StudyView):
     address: Address
-    held: Comparison | None = None
-    height: int | None = None
     visits: Visits | None = None
     """Only for a visitor who may see the study's rows"""
 
-    @cached_property
-    def comparison(self) -> Comparison:
-        return compare(self.data, self.address.weights)
 
-    @cached_property
-    def borrowing(self) -> BorrowingWeights:
-        return BorrowingWeights(self.data, settings_with(self.address.kappas, self.data))
-
-    @property
-    def count(self) -> int:
-        """The number of groups."""
-        return self.address.count or self.comparison.grouping(self.address.linkage).suggested
-
-    @property
-    def task(self) -> int:
-        return self.address.task or 0
-
-    @property
-    def other(self) -> int:
-        chosen = self.address.other
-        return int(self.comparison.ranked(self.task)[0]) if chosen in (None, self.task) else chosen
-
-
-@dataclass(frozen=True)
-class View:
-    """One tab. `charts` fill figure panels and `parts` the children of other components, each by its id.
-
-    Those named in `live` follow a moving slider; the rest wait until it is released. `late` parts need every
-    resample, and are asked for once the rest is painted; until then they are empty, unless `parts` has them too.
-    `lead` comes before the layout, and is told whether the study is the visitor's own. `lacking` names the charts and
-    parts that a scene has nothing for.
-    """
-
-    name: str
-    label: Callable[[StudyData], str]
-    layout: Callable[[StudyData], list[Any]]
-    charts: Mapping[str, Callable[[ViewState], Chart]] = field(default_factory=dict)
-    parts: Mapping[str, Callable[[ViewState], Any]] = field(default_factory=dict)
-    late: Mapping[str, Callable[[ViewState], Any]] = field(default_factory=dict)
-    live: tuple[str, ...] = ()
-    lead: Callable[[StudyFolder, bool], Any] = field(default=lambda folder, mine: None)
-    lacking: Callable[[ViewState], Collection[str]] = field(default=lambda state: ())
+def make_state(data: StudyData, address: Address, **rest: Any) -> ViewState:
+    return ViewState(
+        compare(data, address.weights),
+        address=address,
+        chosen_count=address.count,
+        linkage=address.linkage,
+        order=address.order,
+        chosen_task=address.task or 0,
+        chosen_other=address.other,
+        kappas=settings_with(address.kappas, data),
+        chosen_page=address.page,
+        own_scales=address.own_scales,
+        coupled=address.coupled,
+        zoom=address.zoom,
+        **rest,
+    )

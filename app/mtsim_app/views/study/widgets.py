@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from dash import dcc, html
 
 from mtsim_core._utils.wording import rounded
-from mtsim_core.presentation.display_tables import DisplayTable
+from mtsim_core.presentation.tables.display import DisplayTable
 from mtsim_core.results.study_data import StudyData
 
 
@@ -39,13 +39,18 @@ def slider(words: str, key: str, default: float, most: float) -> html.Label:
     return html.Label(words, **{"data-slider": key, "data-default": default, "data-most": most})
 
 
-def picker(picker_id: str, words: str, data: StudyData) -> html.Div:
+def picker(picker_id: str, words: str, data: StudyData, key: str = "task") -> html.Div:
+    """`key` is the part of the address that it sets."""
     options = [
         {"label": f"{name} (mean {rounded(mean)})", "value": name, "search": name}
         for name, mean in zip(data.tasks, data.means, strict=True)
     ]
     dropdown = dcc.Dropdown(options, id=picker_id, clearable=False, maxHeight=320)
-    return html.Div([html.Label(words, htmlFor=picker_id), dropdown], className="picker")
+    return html.Div(
+        [html.Label(words, htmlFor=picker_id), dropdown],
+        className="picker",
+        **{"data-picker": picker_id, "data-sets": key},
+    )
 
 
 def card(question: str, *content: Any) -> html.Section:
@@ -66,5 +71,7 @@ def table(
 
 
 def display_table(data: StudyData, shown: DisplayTable, most: int | None = None, className: str = "") -> html.Div:
-    rows = [[task_link(data, task), *row[1:]] for task, row in zip(shown.tasks[:most], shown.rows, strict=False)]
+    rows: list[list[Any]] = [list(row) for row in shown.rows[:most]]
+    for row, (task, *others) in zip(rows, shown.subjects, strict=False):
+        row[0] = pair_link(data, task, others[0], row[0]) if others else task_link(data, task)
     return table(shown.headings, rows, className=className)

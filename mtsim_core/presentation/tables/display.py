@@ -1,38 +1,49 @@
 """Tables in words, which the dashboard and the report both show."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from mtsim_core._utils.arrays import Bools
 from mtsim_core._utils.wording import capital, counted, listing, percent, rounded
-from mtsim_core.analyses.checks.models import validated
+from mtsim_core.analyses.groups.number_of_groups import group_tasks, shows_classes
 from mtsim_core.analyses.groups.outliers import score_outliers
 from mtsim_core.analyses.groups.profiles import Profile, profile_groups
 from mtsim_core.analyses.groups.support import group_support
 from mtsim_core.analyses.stability.intervals import noise_floors
 from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.model_quality import validated
+from mtsim_core.results.naming import draw_noun
 from mtsim_core.results.pooled import SURE
 from mtsim_core.results.study_data import StudyData
 
+MOST_ROWS_PRINTED, ROWS_OF_A_LONGER_TABLE = 300, 50
 OUTLIERS_LISTED = 8
 LEAST_SHARE_NAMED = 0.1
 
 
 @dataclass(frozen=True)
 class DisplayTable:
-    """Where each row is about one task, `tasks` says which."""
+    """A table in words, rounded for people. The first cell of a row names it."""
 
-    headings: tuple[str, ...]
-    rows: list[tuple[str, ...]]
-    tasks: tuple[int, ...] = ()
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str = ""
+    guide: str = ""
+    subjects: Sequence[tuple[int, ...]] = ()
+    """The task or the pair that each row is about, if any"""
+
+    @property
+    def printed(self) -> Sequence[Sequence[str]]:
+        return self.rows if len(self.rows) <= MOST_ROWS_PRINTED else self.rows[:ROWS_OF_A_LONGER_TABLE]
 
 
 def group_rows(
     comparison: Comparison, count: int | None = None, linkage: str = "ward", *, quick: bool = False
 ) -> DisplayTable:
     """A `quick` one does not wait for the support."""
-    data, count = comparison.data, count or comparison.grouping(linkage).suggested
+    data, count = comparison.data, count or group_tasks(comparison, linkage).suggested
     support = np.full(count, np.nan) if quick else group_support(comparison, count, linkage)
     unsure = unsure_members(comparison, count)
     unknown = "not resampled" if data.resamples is None else "counting…" if quick else "not validated"
@@ -42,7 +53,7 @@ def group_rows(
             ", ".join(data.tasks[task] + "?" * int(unsure[task]) for task in profile.members),
             _features_apart(comparison, profile),
             "; ".join(profile.attributes) or ("none beyond chance" if data.attributes else "the table has none"),
-            unknown if np.isnan(share) else f"{percent(share)} of {data.draw_noun}s",
+            unknown if np.isnan(share) else f"{percent(share)} of {draw_noun(data)}s",
         )
         for profile, share in zip(profile_groups(comparison, count, linkage), support, strict=True)
     ]
@@ -53,13 +64,13 @@ def group_rows(
 def unsure_members(comparison: Comparison, count: int) -> Bools:
     """The tasks whose place among `count` groups is marked with a question mark."""
     pooled = comparison.data.pooled
-    return pooled.unsure if pooled and comparison.shows_classes(count) else comparison.data.too_few
+    return pooled.unsure if pooled and shows_classes(comparison, count) else comparison.data.too_few
 
 
 def unsure_note(comparison: Comparison, count: int) -> str:
     if count < 2 or not unsure_members(comparison, count).any():
         return ""
-    chance = f", or a chance of under {percent(SURE)} of belonging" if comparison.shows_classes(count) else ""
+    chance = f", or a chance of under {percent(SURE)} of belonging" if shows_classes(comparison, count) else ""
     return f"A question mark means that the group is unsure: there are too few visits to tell{chance}."
 
 
@@ -73,15 +84,12 @@ def heterogeneity_rows(data: StudyData) -> DisplayTable:
         (data.feature_names[f], rounded(found.spread[f], 2), _p_value(found.p[f]), str(verdicts[f]))
         for f in np.lexsort((-found.spread, ~found.differing))
     ]
-    return DisplayTable(headings, rows)
-
-
-def heterogeneity_note(data: StudyData) -> str:
-    return (
+    guide = (
         f"The spread is how far a typical {data.noun}'s curve lies from the cohort's, in units of "
         f"{data.target.label}. A yes needs a p under 0.05 once the number of features is allowed for, and "
         "a difference that is large enough to matter."
     )
+    return DisplayTable(headings, rows, guide=guide)
 
 
 def _p_value(p: float) -> str:
@@ -110,7 +118,9 @@ def outlier_rows(comparison: Comparison) -> DisplayTable:
         )
         for task in tasks
     ]
-    return DisplayTable((capital(data.noun), "Rows", "Distance", "Over noise", "Stands out"), rows, tasks)
+    return DisplayTable(
+        (capital(data.noun), "Rows", "Distance", "Over noise", "Stands out"), rows, subjects=[(task,) for task in tasks]
+    )
 
 
 def smoothing_rows(data: StudyData) -> DisplayTable:
@@ -147,7 +157,7 @@ def smoothing_note(data: StudyData) -> str:
 
 
 def noise_floor_note(data: StudyData) -> str:
-    return f"A noise floor is the distance that nine in ten of a {data.noun}'s own {data.draw_noun}s stay within."
+    return f"A noise floor is the distance that nine in ten of a {data.noun}'s own {draw_noun(data)}s stay within."
 
 
 def model_rows(comparison: Comparison) -> DisplayTable:
@@ -165,4 +175,4 @@ def model_rows(comparison: Comparison) -> DisplayTable:
         rows.append((data.tasks[task], f"{summary.rows:,}", summary.model, *error, *trust))
     measure = "RMSE" if data.target.chosen is None else "Brier score"
     headings = capital(data.noun), "Rows", "Model", measure, "Measured", "R²", "Missed by curves", "Noise floor"
-    return DisplayTable(headings, rows, tasks)
+    return DisplayTable(headings, rows, subjects=[(task,) for task in tasks])

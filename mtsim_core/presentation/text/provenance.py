@@ -5,7 +5,9 @@ from dataclasses import asdict
 import numpy as np
 
 from mtsim_core._utils.wording import capital, listing, plural, rounded
+from mtsim_core.analyses.groups.number_of_groups import group_tasks
 from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.naming import draw_noun
 from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.weights import Weights
 
@@ -49,7 +51,7 @@ def _same(data: StudyData, one: Weights, other: Weights) -> bool:
 
 
 def _settings(comparison: Comparison, count: int | None, linkage: str) -> Facts:
-    data, suggested = comparison.data, comparison.grouping(linkage).suggested
+    data, suggested = comparison.data, group_tasks(comparison, linkage).suggested
     settings = asdict(data.settings)
     if all(summary.origin != "fitted" for summary in data.summaries):
         del settings["model"]  # it names the kind that mtsim would have fitted
@@ -57,7 +59,7 @@ def _settings(comparison: Comparison, count: int | None, linkage: str) -> Facts:
     return [
         ("Groups", found if count in (None, suggested) else f"{count}, chosen by hand"),
         ("Linkage", linkage),
-        (capital(plural(data.draw_noun)), "none" if data.resamples is None else str(len(data.resamples))),
+        (capital(plural(draw_noun(data))), "none" if data.resamples is None else str(len(data.resamples))),
         *((capital(name.replace("_", " ")), str(value)) for name, value in settings.items() if value is not None),
     ]
 

@@ -6,7 +6,7 @@ import pandas as pd
 from mtsim_core.analyses.checks.signal import no_signal
 from mtsim_core.analyses.stability.intervals import distance_intervals
 from mtsim_core.analyses.stability.resampled_distances import count_match_candidates
-from mtsim_core.api.study import Study
+from mtsim_core.presentation.tables import frames
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.study_data import StudyData
 
@@ -45,7 +45,7 @@ def nearest_table(comparison: Comparison) -> pd.DataFrame:
 def models_table(comparison: Comparison) -> pd.DataFrame:
     summaries = comparison.data.summaries
     about = {name: [getattr(summary, name) for summary in summaries] for name in ("model", "rows", "mean")}
-    return Study(comparison).losses.assign(**about)[[*about, "loss", "r2", "basis"]].reset_index()
+    return frames.losses(comparison.data).assign(**about)[[*about, "loss", "r2", "basis"]].reset_index()
 
 
 def weights_table(comparison: Comparison) -> pd.DataFrame:

@@ -1,22 +1,14 @@
 """A study as tables, under the weights in force."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 
-from mtsim_core.analyses.borrowing.weights import BorrowingWeights
-from mtsim_core.api.study import Study
+from mtsim_core._utils.arrays import Floats
+from mtsim_core.analyses.checks.run import run_checks
 from mtsim_core.cohort.encoding import as_dates
-from mtsim_core.presentation.exports.borrowing import coefficients_table, gains_table
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.matched_curves import match_names
 from mtsim_core.results.study_data import StudyData
-
-
-def distances_table(comparison: Comparison) -> pd.DataFrame:
-    """Square, with the reference task's name first."""
-    return Study(comparison).distances().rename_axis(columns=None).reset_index(allow_duplicates=True)
 
 
 def features_table(comparison: Comparison) -> pd.DataFrame:
@@ -60,35 +52,14 @@ def curves_table(data: StudyData) -> pd.DataFrame:
     return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
 
 
-def clusters_table(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> pd.DataFrame:
-    return Study(comparison).clusters(count, linkage=linkage).reset_index()
-
-
-def membership_table(comparison: Comparison) -> pd.DataFrame:
-    table = Study(comparison).membership().add_prefix("group ").rename_axis(columns=None)
-    return table.assign(too_few_visits=np.where(comparison.data.too_few, "yes", "no")).reset_index()
-
-
-def heterogeneity_table(comparison: Comparison) -> pd.DataFrame:
-    return Study(comparison).heterogeneity().reset_index()
-
-
 def checks_table(comparison: Comparison) -> pd.DataFrame:
     rows = [
         (check.code, check.level, check.message, check.remedy, "; ".join(check.tasks), "; ".join(check.features))
-        for check in Study(comparison).checks
+        for check in run_checks(comparison)
     ]
     return pd.DataFrame(rows, columns=["code", "level", "message", "remedy", "tasks", "features"])
 
 
-TABLES: dict[str, Callable[[Comparison], pd.DataFrame]] = {
-    "distances": distances_table,
-    "features": features_table,
-    "curves": lambda comparison: curves_table(comparison.data),
-    "clusters": clusters_table,
-    "checks": checks_table,
-    "heterogeneity": heterogeneity_table,
-    "membership": membership_table,
-    "coefficients": lambda comparison: coefficients_table(BorrowingWeights(comparison.data, comparison.data.settings)),
-    "gains": lambda comparison: gains_table(comparison.data),
-}
+def square_table(tasks: tuple[str, ...], values: Floats) -> pd.DataFrame:
+    """With each row's task in the first column."""
+    return pd.DataFrame(values, pd.Index(tasks, name="task"), tasks).reset_index(allow_duplicates=True)

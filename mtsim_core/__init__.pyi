@@ -1,0 +1,29 @@
+from .api.analysis import analyze, relate
+from .api.relations import Relations
+from .api.single_curve import ale
+from .api.study import Study, load
+from .api.surveys import Survey, survey
+from .check import Check
+from .encoders.attention import attention_regions
+from .errors import MtsimError
+from .io.reading import read_table
+from .measure import Curve, frechet
+from .settings import Settings
+
+__all__ = [
+    "Check",
+    "Curve",
+    "MtsimError",
+    "Relations",
+    "Settings",
+    "Study",
+    "Survey",
+    "ale",
+    "analyze",
+    "attention_regions",
+    "frechet",
+    "load",
+    "read_table",
+    "relate",
+    "survey",
+]

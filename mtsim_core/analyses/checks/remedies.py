@@ -1,0 +1,25 @@
+"""The remedies that mtsim can apply itself."""
+
+from mtsim_core.analyses.changes.updating import other_model
+from mtsim_core.analyses.checks.coverage import suggest_common_range
+from mtsim_core.check import Check
+from mtsim_core.check_catalogue import CHECKS, Action
+from mtsim_core.model_kinds import MODEL_KINDS
+from mtsim_core.results.comparison import Comparison
+
+
+def offered_action(comparison: Comparison, check: Check) -> tuple[Action, str] | None:
+    """The action and the words for its button; None where it cannot be taken in this study."""
+    kind, data = CHECKS.get(check.code), comparison.data
+    if kind is None or kind.remedy not in ("", check.remedy):
+        return None
+    match kind.action:
+        case "refit_weighted" if data.columns.targets and len(check.features) < len(data.features):
+            return kind.action, "Refit with the weighted features alone"
+        case "common_range" if suggest_common_range(comparison):
+            return kind.action, "Compare over that range"
+        case "other_model" if model := other_model(data):
+            return kind.action, f"Run again with the {MODEL_KINDS[model].noun}"
+        case "switch_off":
+            return kind.action, "Switch it off"
+    return None

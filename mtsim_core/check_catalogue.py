@@ -1,0 +1,90 @@
+"""Every check that a study can raise. Codes are stable, and docs/trust.md says when each is raised."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from mtsim_core.check import Check
+
+Action = Literal["refit_weighted", "common_range", "other_model", "switch_off"]
+
+
+@dataclass(frozen=True)
+class CheckKind:
+    """Called with a message, it gives a `Check`. With no `remedy` here, each check words its own."""
+
+    code: str
+    remedy: str = ""
+    level: Literal["warning", "note"] = "warning"
+    action: Action | None = None
+    """How mtsim can apply the remedy itself"""
+
+    def __call__(self, message: str, **details: Any) -> Check:
+        return Check(self.code, message, **{"remedy": self.remedy, "level": self.level, **details})
+
+
+# The table
+ROWS_DROPPED = CheckKind("rows_dropped", "Fill those cells in if the rows should count.")
+BLANKS = CheckKind("blanks", "Fill those cells in if the rows should count.", level="note")
+IDENTIFIER = CheckKind("identifier", "Leave it out, unless it really measures something.")
+TARGET_COPY = CheckKind(
+    "target_copy", "Leave it out if it is another reading of the target: it would hide every other feature."
+)
+NEAR_DUPLICATE_FEATURES = CheckKind("near_duplicate_features", "Leave one of each pair out, and run again.")
+CLASS_CHOSEN = CheckKind("class_chosen", level="note")
+TASK_SET_ASIDE = CheckKind(
+    "task_set_aside",
+    "Have mtsim fit the pooled model (--model pooled), which takes tasks of one row and up.",
+    action="other_model",
+)
+SELECTION = CheckKind("selection", "Do not carry the results over to everybody.")
+FEW_ROWS = CheckKind("few_rows", "Add rows for them, or go by the intervals from resampling.")
+CONSTANT_TARGET = CheckKind("constant_target", "Check those rows, or leave them out.")
+IMPORTANCES_UNUSED = CheckKind("importances_unused", "List them among the features to use them.", level="note")
+
+# Encoders
+LATENT_FEATURES = CheckKind("latent_features")
+LATENT_MEANINGS = CheckKind("latent_meanings", level="note")
+CONCEPT_ACCURACY = CheckKind("concept_accuracy", level="note")
+CONCEPTS_POOR = CheckKind("concepts_poor")
+
+# Models that users bring
+MODEL_FAILED = CheckKind("model_failed", "Mend the model and run again.")
+MODEL_UNUSED = CheckKind("model_unused", "Put the task's name in the name of the file or key.")
+MODELS_MIXED = CheckKind("models_mixed")
+VERSION_MISMATCH = CheckKind("version_mismatch")
+COLUMN_ORDER = CheckKind("column_order", "If it was fitted on another order, set the model's columns.")
+BLANKS_FILLED = CheckKind("blanks_filled", "Put an imputer in its pipeline to decide this.", level="note")
+CLASS_MISSING = CheckKind("class_missing", "Explain another class, or disregard these distances.")
+CLASSES_NUMBERED = CheckKind("classes_numbered")
+NOT_VALIDATED = CheckKind("not_validated")
+
+# How well models fit
+NO_SIGNAL = CheckKind("no_signal", "Add features that bear on the target, or more rows.")
+POOR_MODEL = CheckKind("poor_model", "Do not rely on their neighbours. Add rows or better features.")
+LOSS_OVER_THRESHOLD = CheckKind("loss_over_threshold", "Give better models for them, or leave them out.")
+SUSPICIOUS_FIT = CheckKind("suspicious_fit")
+NO_IMPORTANCE = CheckKind("no_importance", "Treat its distances as saying only that it is flat.")
+INTERACTIONS = CheckKind("interactions")
+BETTER_MODEL = CheckKind("better_model", action="other_model")
+
+# The pooled model
+NO_DIFFERENCES = CheckKind("no_differences", "A small difference may show with more visits.")
+TOO_FEW_VISITS = CheckKind("too_few_visits", "Nothing, until they have more visits.", level="note")
+COLLINEAR_FEATURES = CheckKind("collinear_features", "Leave one of them out, and run again.")
+MORE_FEATURES_THAN_VISITS = CheckKind(
+    "more_features_than_visits", "Compare on the few features that you care about most."
+)
+NO_NOISE = CheckKind("no_noise", "Check whether the target is constant, or was computed from the features.")
+NOT_CONVERGED = CheckKind("not_converged", "Use fewer features, or choose the model 'forest'.")
+
+# The comparison, under the weights in force
+NO_EFFECT = CheckKind(
+    "no_effect",
+    "Give weight to features with a larger effect, or refit with the weighted features alone.",
+    action="refit_weighted",
+)
+DOMINANT_FEATURE = CheckKind("dominant_feature", action="switch_off")
+LOW_COVERAGE = CheckKind("low_coverage", action="common_range")
+NOT_ESTIMABLE = CheckKind("not_estimable", "Nothing, unless those features should vary.", level="note")
+
+CHECKS = {kind.code: kind for kind in list(globals().values()) if isinstance(kind, CheckKind)}

@@ -1,0 +1,96 @@
+"""The sections on the second paper's methods."""
+
+import pandas as pd
+
+from mtsim_core._utils.arrays import Ints
+from mtsim_core.analyses.borrowing.weights import options_in_words, require_training
+from mtsim_core.presentation import charts
+from mtsim_core.presentation.charts import Chart
+from mtsim_core.presentation.sections.section import Caution, Export, Figure, Section
+from mtsim_core.presentation.tables.borrowing import bound_table, coefficients_table, gains_table
+from mtsim_core.presentation.tables.long_form import square_table
+from mtsim_core.presentation.text.borrowing import (
+    OPPOSITE,
+    borrowing_notes,
+    borrowing_sentence,
+    donors_sentence,
+    gains_basis,
+    gains_sentence,
+)
+from mtsim_core.presentation.view import StudyView
+
+
+def _order(view: StudyView) -> Ints:
+    return charts.order_tasks(view.held or view.comparison, view.order, view.linkage)
+
+
+def _matrix(view: StudyView) -> Chart:
+    return charts.coefficient_matrix(view.borrowing, _order(view), zoom=view.zoom, height=view.height)
+
+
+def _about_coefficients(view: StudyView, where: str) -> str:
+    return f"What each row's {view.data.noun} borrows from each column's, {where}. {OPPOSITE}"
+
+
+def _under(view: StudyView) -> str:
+    return f"under {options_in_words(view.borrowing.settings)}"
+
+
+def _learnt(view: StudyView) -> pd.DataFrame:
+    training = require_training(view.data)
+    return square_table(training.tasks, training.coefficients)
+
+
+BORROWING = Section(
+    lambda view: "Whose data would help whom?",
+    [
+        lambda view: borrowing_sentence(view.borrowing),
+        lambda view: [Caution(note) for note in borrowing_notes(view.data)],
+        Figure("borrowing-matrix", _matrix),
+        lambda view: donors_sentence(view.borrowing, view.comparison, view.task),
+        Figure("donors", lambda view: charts.donors(view.borrowing, view.comparison, view.task)),
+        Figure("data-and-response", lambda view: charts.data_and_response(view.borrowing, view.comparison)),
+        lambda view: [gains_sentence(view.data), gains_basis(view.data)],
+        Figure("borrowing-gains", lambda view: charts.gains(view.data)),
+        Figure("bound", lambda view: charts.bound(view.borrowing)),
+    ],
+    [
+        Export(
+            "Coefficients",
+            lambda view: _about_coefficients(view, _under(view)),
+            lambda view: coefficients_table(view.borrowing),
+            "coefficients",
+            "Borrowing coefficients",
+            needs="borrowing",
+        ),
+        Export(
+            "Gains",
+            lambda view: f"Errors on unseen rows. {gains_basis(view.data)}",
+            lambda view: gains_table(view.data),
+            "gains",
+            "Gains from borrowing",
+            needs="borrowing",
+        ),
+        Export(
+            "Bound",
+            lambda view: f"Three terms of the bound, not all of it, {_under(view)}.",
+            lambda view: bound_table(view.borrowing),
+            needs="borrowing",
+        ),
+    ],
+    needs="borrowing",
+)
+NETWORK = Section(
+    lambda view: "What did the network learn?",
+    [
+        Figure("training", lambda view: charts.training_curves(view.data)),
+        Figure("learnt-coefficients", lambda view: charts.learnt_matrix(view.data, _order(view))),
+        Figure("shared-features", lambda view: charts.shared_features(view.data, view.task)),
+    ],
+    [
+        Export(
+            "Learnt coefficients", lambda view: _about_coefficients(view, "in the network"), _learnt, needs="training"
+        )
+    ],
+    needs="training",
+)

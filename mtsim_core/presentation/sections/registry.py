@@ -1,0 +1,30 @@
+"""All sections, in the order of the report."""
+
+from mtsim_core.presentation.sections import borrowing, detail, groups, method, nearest, overview, trust
+from mtsim_core.presentation.sections.section import Section
+from mtsim_core.results.study_data import StudyData
+
+SECTIONS = (
+    trust.CHECKS,
+    overview.CHANGES,
+    overview.DIFFERENCES,
+    overview.DISTANCES,
+    overview.CLOSEST_PAIRS,
+    groups.GROUPS,
+    nearest.NEAREST,
+    detail.TASK,
+    detail.PAIR,
+    borrowing.BORROWING,
+    borrowing.NETWORK,
+    trust.MODELS,
+    method.WEIGHTS,
+    method.SMOOTHING,
+    method.PROVENANCE,
+)
+FIGURES = {figure.name: figure for section in SECTIONS for figure in section.figures}
+EXPORTS = tuple(export for section in SECTIONS for export in section.exports)
+TABLES = {export.name: export for export in EXPORTS if export.name}
+
+
+def list_sections(data: StudyData, place: str) -> list[Section]:
+    return [section for section in SECTIONS if place in section.shown_in and section.exists_in(data)]

@@ -1,0 +1,64 @@
+"""The pandas objects that both the public classes and the exports are made of."""
+
+import numpy as np
+import pandas as pd
+
+from mtsim_core.analyses.borrowing.weights import require_borrowing
+from mtsim_core.analyses.groups.number_of_groups import group_tasks
+from mtsim_core.errors import MtsimError
+from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.study_data import StudyData
+from mtsim_core.settings import Settings
+
+
+def task_index(data: StudyData, name: str = "task") -> pd.Index:
+    return pd.Index(data.tasks, name=name)
+
+
+def feature_index(data: StudyData) -> pd.Index:
+    return pd.Index(data.feature_names, name="feature")
+
+
+def losses(data: StudyData) -> pd.DataFrame:
+    found = [summary.loss for summary in data.summaries]
+    rows = [(None, None, None) if loss is None else (loss.value, loss.r2, loss.basis) for loss in found]
+    table = pd.DataFrame(rows, task_index(data), ["loss", "r2", "basis"]).astype({"loss": float, "r2": float})
+    return table.assign(unexplained=np.array([summary.unexplained for summary in data.summaries], float))
+
+
+def smoothing(data: StudyData) -> pd.Series:
+    if (effect := data.smoothing_effect) is None:
+        raise MtsimError("No two tasks have a distance, so smoothing changes none.")
+    spreads = {"raw": effect.raw, "smoothed": effect.smoothed, "difference": effect.difference}
+    figures = {f"{name}_{part}": value for name, each in spreads.items() for part, value in vars(each).items()}
+    return pd.Series({**figures, "rmse": effect.rmse, "spearman": effect.spearman}, dtype=float, name="smoothing")
+
+
+def clusters(comparison: Comparison, count: int | None, linkage: str) -> pd.Series:
+    return pd.Series(group_tasks(comparison, linkage).groups(count), task_index(comparison.data), name="group")
+
+
+def membership(data: StudyData) -> pd.DataFrame:
+    if (pooled := data.pooled) is None:
+        raise MtsimError('Only the pooled model gives probabilities of groups. Run with Settings(model="pooled").')
+    groups = pd.RangeIndex(1, pooled.membership.shape[1] + 1, name="group")
+    return pd.DataFrame(pooled.membership, task_index(data), groups)
+
+
+def heterogeneity(data: StudyData) -> pd.DataFrame:
+    if (found := data.heterogeneity) is None:
+        raise MtsimError(
+            "This study has no test of whether tasks differ. That needs a target, and is made when a whole table "
+            "is run; a study from an earlier version of mtsim must be run again."
+        )
+    return pd.DataFrame({"spread": found.spread, "p": found.p}, feature_index(data))
+
+
+def gains(data: StudyData) -> pd.DataFrame:
+    found = require_borrowing(data)
+    return pd.DataFrame(found.errors, task_index(data), ["alone", "pooled", "borrowing"]).assign(verdict=found.verdicts)
+
+
+def bound(data: StudyData, settings: Settings) -> pd.DataFrame:
+    terms = require_borrowing(data).bound(settings)
+    return pd.DataFrame(terms, task_index(data), ["weighted_loss", "norm", "weighted_divergence"])

@@ -1,0 +1,73 @@
+"""All of a study's tables as one Excel workbook."""
+
+import io
+import math
+
+import pandas as pd
+from xlsxwriter import Workbook
+from xlsxwriter.format import Format
+from xlsxwriter.worksheet import Worksheet
+
+from mtsim_core.presentation.sections.registry import EXPORTS
+from mtsim_core.presentation.sections.section import Export
+from mtsim_core.presentation.text.sentences import headline
+from mtsim_core.presentation.view import StudyView
+
+MOST_ROWS = 1_048_576
+"""Excel's limit, with the row of headings."""
+NARROWEST, WIDEST = 12, 80
+
+
+FIRST_SHEETS = (
+    *("Checks", "Nearest", "Groups", "Distances", "Distances by feature", "Curves", "Smoothing"),
+    *("Coefficients", "Gains", "Bound", "Learnt coefficients", "Models", "Weights", "Settings"),
+)
+"""Their order is released. Any other sheet comes after them."""
+
+
+def workbook(view: StudyView) -> bytes:
+    places, file = {sheet: place for place, sheet in enumerate(FIRST_SHEETS)}, io.BytesIO()
+    exports = [export for export in EXPORTS if export.exists_in(view.data)]
+    exports.sort(key=lambda export: places.get(export.sheet, len(places)))
+    about = [("Study", view.data.title), ("In short", headline(*view.cut))]
+    about += [(export.sheet, _about(export, view)) for export in exports]
+    with Workbook(file, {"constant_memory": True}) as book:
+        styles = book.add_format({"bold": True, "bottom": 1}), book.add_format({"text_wrap": True, "valign": "top"})
+        _fill(book.add_worksheet("About"), pd.DataFrame(about, columns=["item", "about"]), *styles)
+        for export in exports:
+            if export.rows(view.data) < MOST_ROWS:
+                _fill(book.add_worksheet(export.sheet), export.build(view), *styles)
+    return file.getvalue()
+
+
+def _about(export: Export, view: StudyView) -> str:
+    if (rows := export.rows(view.data)) < MOST_ROWS:
+        return export.about(view)
+    return (
+        f"Left out: its {rows:,} rows are more than Excel holds. Take it as CSV, from the Export menu or with "
+        f"'mtsim export STUDY {export.name}'."
+    )
+
+
+def _fill(sheet: Worksheet, table: pd.DataFrame, heading: Format, wrapped: Format) -> None:
+    for place, (name, column) in enumerate(table.items()):
+        longest = 0 if column.dtype.kind == "f" else max(map(len, map(str, column.head(200))), default=0)
+        width = max(NARROWEST, len(str(name)) + 2, longest + 2)
+        sheet.set_column(place, place, min(width, WIDEST), wrapped if width > WIDEST else None)
+        _write_text(sheet, 0, place, str(name), heading)
+    sheet.freeze_panes(1, 1)
+    # Each cell by its own type: xlsxwriter's `write` would make formulas and links of text.
+    for row, cells in enumerate(table.itertuples(index=False, name=None), 1):
+        for place, cell in enumerate(cells):
+            if isinstance(cell, str):
+                _write_text(sheet, row, place, cell)
+            elif cell is not None and math.isfinite(cell):
+                sheet.write_number(row, place, cell)
+
+
+def _write_text(sheet: Worksheet, row: int, column: int, text: str, *style: Format) -> None:
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # xlsxwriter would take this for its own rich text, and put it into the file unescaped.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *style)
+    elif text:
+        sheet.write_string(row, column, text, *style)

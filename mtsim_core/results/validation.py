@@ -1,0 +1,51 @@
+"""Whether the parts of a study that was read from a file fit together."""
+
+import numpy as np
+
+from mtsim_core._utils.arrays import Ints
+from mtsim_core.results.study_data import StudyData
+
+
+def validate_study(data: StudyData) -> None:
+    """Raise ValueError unless the parts fit together."""
+    tasks, features = len(data.tasks), len(data.features)
+    data.curves.validate()
+    per_task = (set(data.tasks), data.summaries, *data.attributes.values())
+    if not (
+        tasks >= 2
+        and features >= 1
+        and data.scale > 0
+        and all(len(values) == tasks for values in per_task)
+        and len(data.axes) == len(set(data.feature_names)) == features
+        and data.curves.edges.shape[:-1] == data.importances.shape == (tasks, features)
+        and data.distances.shape == data.overlap.shape == (features, tasks, tasks)
+    ):
+        raise ValueError("its parts differ in size")
+    if not (data.importances >= 0).all() or any((layer < 0).any() or np.isinf(layer).any() for layer in data.distances):
+        raise ValueError("it holds impossible numbers")
+    if data.resamples is not None:
+        data.resamples.validate(data.curves)
+    if data.borrowing is not None:
+        data.borrowing.validate(tasks)
+    if data.training is not None:
+        data.training.validate()
+    if data.pooled is not None:
+        data.pooled.validate(tasks, features)
+    if data.heterogeneity is not None:
+        data.heterogeneity.validate(features)
+    if data.smoothed is not None:
+        data.shown.validate()
+    if data.matches is not None:
+        _validate_matches(data, data.matches)
+
+
+def _validate_matches(data: StudyData, matches: Ints) -> None:
+    if matches.shape != data.distances.shape or not np.isin(matches, np.arange(-1, len(data.features))).all():
+        raise ValueError("its matches are no features")
+    categorical = np.array([feature.categorical for feature in data.features])
+    lengths = data.curves.lengths
+    for feature, layer in enumerate(matches.astype(np.intp)):
+        tasks, others = np.nonzero(layer >= 0)
+        found = layer[tasks, others]
+        if (categorical[found] != categorical[feature]).any() or not lengths[others, found].all():
+            raise ValueError("its matches are no curves of the same kind")
