@@ -21,7 +21,7 @@ def _short(patients):
 def print_speed(arguments):
     for name, columns in {"on time": {"features": ["day"]}, "on 12 features": {"exclude": ["bili"]}}.items():
         print(f"  PBC {name}: {on_cores(2, _pbc, arguments.data, columns):.1f} s", flush=True)
-    tables = [partial(simulated, *size) for size in [(232, 7600), (132, 7600), (264, 3800)]]
+    tables = [partial(simulated, *size) for size in [(264, 7600), (132, 7600), (264, 3800)]]
     for table in [*tables, partial(_short, 500), partial(_short, 2000)]:
         print(" ", on_cores(2, timed, table, "pooled")[1], flush=True)
     print("  forests,", on_cores(2, timed, partial(simulated, 32, 7600), "forest")[1], flush=True)

@@ -21,7 +21,6 @@ from mtsim_core.presentation.notebook import summary_html
 from mtsim_core.presentation.tables import frames
 from mtsim_core.presentation.view import StudyView
 from mtsim_core.results.comparison import Comparison
-from mtsim_core.results.matched_curves import match_names
 from mtsim_core.results.study_file import read_study, write_study
 from mtsim_core.results.weights import Mode, Weights
 from mtsim_core.settings import Settings
@@ -99,11 +98,7 @@ class Study:
 
         Under best match, `match` names the feature of `other` that each was compared with.
         """
-        reference, row = self._data.task_index(task), self._data.task_index(other)
-        columns = vars(self._comparison.breakdown(reference))
-        if self._data.matches is not None:
-            columns = {"match": match_names(self._data, reference), **columns}
-        return pd.DataFrame({name: values[row] for name, values in columns.items()}, frames.feature_index(self._data))
+        return frames.breakdown(self._comparison, self._data.task_index(task), self._data.task_index(other))
 
     def curve(self, task: str, feature: str, *, smoothed: bool = False) -> Curve:
         """The curve as the model gave it, or its spline."""

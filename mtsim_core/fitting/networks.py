@@ -39,8 +39,7 @@ class NetworkModel(CohortModel):
 
     def train(self, progress: Progress, counts: Sequence[Ints] | None = None) -> tuple[list[Network], Training | None]:
         """`counts` says how often a resample drew each row. A fifth of the rows is held out all the same."""
-        from mtsim_core.neural import amtnn, batching, hybrid
-        from mtsim_core.neural import training_summary as summing_up
+        from mtsim_core.neural import amtnn, batching, hybrid, training_summary
 
         scaling = Scaling.of(np.concatenate([task.values for task in self.tasks]), self.schema.features)
         ys, classifies = [np.asarray(task.y) for task in self.tasks], self.schema.target.chosen is not None
@@ -59,20 +58,22 @@ class NetworkModel(CohortModel):
         if adversarial:
             outcome = amtnn.train(training, testing, self.settings, progress, classes=2 * classifies)
             names = tuple(task.name for task in self.tasks)
-            layers = summing_up.export_layers(outcome.network)
-            story = (
-                summing_up.summarise_training(outcome, names, training, self.settings.seed) if counts is None else None
+            layers = training_summary.export_layers(outcome.network)
+            summary = (
+                training_summary.summarise_training(outcome, names, training, self.settings.seed)
+                if counts is None
+                else None
             )
         else:
             layers = hybrid.train(
                 training, testing, self.sharing_weights, self.settings, progress, classifies=classifies
             )
-            story = None
+            summary = None
         parts = zip(layers, levels, unseen, strict=True)
         return [
             Network(MODEL_KINDS[self.settings.model].noun, scaling, own, level, scale, rows)
             for own, level, rows in parts
-        ], story
+        ], summary
 
     def resamples(self, count: int, progress: Progress) -> dict[str, Resampled]:
         """The whole network is trained again for each, from another start."""

@@ -1,4 +1,4 @@
-"""The study file: a versioned zip of JSON and arrays. docs/study-file.md describes it."""
+"""The study file: a versioned zip of JSON and arrays. docs/exports.md describes it."""
 
 import zipfile
 import zlib

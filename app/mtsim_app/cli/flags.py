@@ -88,7 +88,8 @@ def make_flags(*kinds: type) -> list[click.Parameter]:
         for name, option in list_options(kind).items():
             default = getattr(kind, name)
             text = option.help if default is None or default is False else f"{option.help}  [default: {default}]"
-            form = {"metavar": option.metavar or "|".join(option.choices) or None} | SYNTAXES.get(option.syntax, {})
+            form: dict[str, Any] = {"metavar": option.metavar or "|".join(option.choices) or None}
+            form |= SYNTAXES.get(option.syntax, {})
             flags.append(click.Option([f"--{name.replace('_', '-')}"], help=text, **form))
     return flags
 

@@ -78,7 +78,7 @@ def supervise(job: Job, queues: Path, slots: int, linger: float = 0) -> None:
                     while request := _next_request(job, worker, linger, last_run):
                         last_run = run.request()  # now, since the user may start a run as soon as the answer shows
                         try:
-                            _see_through(job, request, worker, queues / job.kind.queue, slots)
+                            _run_request(job, request, worker, queues / job.kind.queue, slots)
                         except OSError as error:
                             job.report_trouble(request.token, error)
                     return
@@ -97,7 +97,7 @@ def _next_request(job: Job, worker: Worker, linger: float, last_run: Request | N
     return None
 
 
-def _see_through(job: Job, request: Request, worker: Worker, queue: Path, slots: int) -> None:
+def _run_request(job: Job, request: Request, worker: Worker, queue: Path, slots: int) -> None:
     def keep_waiting(ahead: int) -> bool:
         if job.reported(request).ahead != ahead:
             job.report(Status(request.token, ahead=ahead))

@@ -3,9 +3,9 @@
 import numpy as np
 
 from mtsim_core._utils.wording import percent
-from mtsim_core.api.study import Study
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart
+from mtsim_core.presentation.tables import frames
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.matched_curves import matched_feature
 from mtsim_core.results.study_data import StudyData
@@ -47,12 +47,11 @@ def contributions(comparison: Comparison, task: int, other: int) -> Chart:
         bargap=0.35,
     )
     guide = "A feature contributes the distance between its curves, times its weight. The bars sum to the total."
-    pair = data.tasks[task], data.tasks[other]
     return Chart(
         "What sets them apart?",
         guide,
         {"data": [bars], "layout": layout},
-        lambda: Study(comparison).explain(*pair).take(order).reset_index(),
+        lambda: frames.breakdown(comparison, task, other).take(order).reset_index(),
     )
 
 

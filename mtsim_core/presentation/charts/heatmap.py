@@ -43,7 +43,7 @@ def matrix(
     `zoom` holds the rows and columns to draw. The figure keeps within `height` pixels if its labels allow it.
     """
     data = comparison.data
-    grouping = (arranged_by or comparison).grouping(linkage)
+    grouping = group_tasks(arranged_by or comparison, linkage)
     groups = grouping.groups(count)
     places = order_tasks(arranged_by or comparison, order, linkage)
     strips = make_strips(data, groups, order.removeprefix("attribute:"))

@@ -3,10 +3,9 @@
 import numpy as np
 
 from mtsim_core._utils.wording import counted, plural
-from mtsim_core.api.study import Study
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
-from mtsim_core.results.comparison import Comparison
+from mtsim_core.presentation.tables import frames
 from mtsim_core.results.model_quality import validated
 from mtsim_core.results.study_data import StudyData
 
@@ -62,4 +61,4 @@ def model_errors(data: StudyData) -> Chart:
         "is left out."
     )
     figure = {"data": [dots], "layout": layout}
-    return Chart("How good is each model?", guide, figure, lambda: Study(Comparison(data)).losses.reset_index())
+    return Chart("How good is each model?", guide, figure, lambda: frames.losses(data).reset_index())

@@ -7,6 +7,7 @@ from mtsim_core.analyses.borrowing.weights import require_borrowing
 from mtsim_core.analyses.groups.number_of_groups import group_tasks
 from mtsim_core.errors import MtsimError
 from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.matched_curves import match_names
 from mtsim_core.results.study_data import StudyData
 from mtsim_core.settings import Settings
 
@@ -24,6 +25,13 @@ def losses(data: StudyData) -> pd.DataFrame:
     rows = [(None, None, None) if loss is None else (loss.value, loss.r2, loss.basis) for loss in found]
     table = pd.DataFrame(rows, task_index(data), ["loss", "r2", "basis"]).astype({"loss": float, "r2": float})
     return table.assign(unexplained=np.array([summary.unexplained for summary in data.summaries], float))
+
+
+def breakdown(comparison: Comparison, task: int, other: int) -> pd.DataFrame:
+    data, columns = comparison.data, vars(comparison.breakdown(task))
+    if data.matches is not None:
+        columns = {"match": match_names(data, task), **columns}
+    return pd.DataFrame({name: values[other] for name, values in columns.items()}, feature_index(data))
 
 
 def smoothing(data: StudyData) -> pd.Series:
