@@ -13,7 +13,7 @@ IMAGE_EXTRAS := xgboost lightgbm skops onnx dask
 run: $(VENV)/.installed
 	$(BIN)/mtsim
 
-# For example: make test ARGS="tests/core -k frechet"
+# For example: make test ARGS="tests/measure -k frechet"
 # Each core has a test process already, and OpenMP's threads spin while they wait for one.
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)

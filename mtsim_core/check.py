@@ -6,7 +6,24 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Check:
-    """A finding with a stable `code`. A "warning" needs a look; a "note" only records what was done."""
+    """A finding about how far a study can be trusted. docs/trust.md lists them all.
+
+    Attributes
+    ----------
+    code : str
+        Its stable name, for programs.
+    message, remedy : str
+        What was found, and what to do about it.
+    level : {"warning", "note"}
+        A warning needs a look. A note only records what was done.
+    tasks, features : tuple of str
+        Those that it is about.
+
+    Examples
+    --------
+    >>> print(Check("few_rows", "Task 7 has 6 rows.", "Add rows."))
+    Task 7 has 6 rows. Add rows.
+    """
 
     code: str
     message: str

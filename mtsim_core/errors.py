@@ -2,7 +2,17 @@
 
 
 class MtsimError(Exception):
-    """Base of every error that a user can mend. Its message names the cause and the remedy."""
+    """The base of every error that a user can mend. Its message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> import mtsim_core as mt
+    >>> try:
+    ...     mt.Settings(preset="best")
+    ... except mt.MtsimError as error:
+    ...     print(error)
+    preset is 'best'; the choices are 'response' and 'published'.
+    """
 
 
 class ModelError(MtsimError):

@@ -1,4 +1,16 @@
-"""The dashboard's main figures as Plotly figures. They follow the study's weights."""
+"""The dashboard's main figures as Plotly figures. They follow the study's weights.
+
+The functions' examples continue this one.
+
+Examples
+--------
+>>> import numpy as np, pandas as pd, mtsim_core as mt
+>>> table = pd.DataFrame({"id": np.repeat(["a", "b", "c"], 30), "dose": np.tile(np.arange(30.0), 3)})
+>>> table["score"] = table.id.map({"a": 1.0, "b": 1.1, "c": -1.0}) * table.dose + np.sin(table.index)
+>>> linear = mt.Settings(model="linear")
+>>> from mtsim_core import plots
+>>> study = mt.analyze(table, task="id", target="score", settings=linear, borrowing=True)
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -24,46 +36,168 @@ __all__ = [
 
 
 def heatmap(study: Study, *, k: int | None = None, linkage: str = "ward", order: str = "tree") -> go.Figure:
-    """The distances, joined to the tree cut into `k` groups. `order` is "tree", "name", "mean" or "attribute:NAME"."""
+    """Draw the distances, joined to the tree.
+
+    Parameters
+    ----------
+    study : Study
+    k : int, optional
+        The number of groups. By default it is the suggested one, which is 1 where there are no clear groups.
+    linkage : {"ward", "average", "complete", "single"}, default "ward"
+    order : {"tree", "name", "mean", "attribute:NAME"}, default "tree"
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> plots.heatmap(study, k=2).write_html("heatmap.html")
+    """
     return _figure(charts.matrix(get_comparison(study), order=order, count=k, linkage=linkage))
 
 
 def task_map(study: Study, *, k: int | None = None, linkage: str = "ward") -> go.Figure:
-    """The tasks as points, placed by their distances and coloured by group."""
+    """Draw the tasks as points, placed by their distances and coloured by group.
+
+    Parameters
+    ----------
+    study : Study
+    k : int, optional
+        The number of groups. By default it is the suggested one, which is 1 where there are no clear groups.
+    linkage : {"ward", "average", "complete", "single"}, default "ward"
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> plots.task_map(study).write_html("task_map.html")
+    """
     return _figure(charts.task_map(get_comparison(study), k, linkage))
 
 
 def group_curves(study: Study, *, k: int | None = None, linkage: str = "ward") -> go.Figure:
-    """Each group's curves, on the features that tell the groups apart."""
+    """Draw each group's curves, on the features that tell the groups apart.
+
+    Parameters
+    ----------
+    study : Study
+    k : int, optional
+        The number of groups. By default it is the suggested one, which is 1 where there are no clear groups.
+    linkage : {"ward", "average", "complete", "single"}, default "ward"
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> plots.group_curves(study, k=2).write_html("group_curves.html")
+    """
     return _figure(charts.group_curves(get_comparison(study), k, linkage))
 
 
 def ranking(study: Study, task: str) -> go.Figure:
-    """The tasks most and least like `task`, each as a bar stacked by feature."""
+    """Draw the tasks most and least like one, each as a bar stacked by feature.
+
+    Parameters
+    ----------
+    study : Study
+    task : str
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> plots.ranking(study, "a").write_html("ranking.html")
+    """
     return _figure(charts.ranking(get_comparison(study), _place(study, task)))
 
 
 def curves(study: Study, task: str, other: str | None = None) -> go.Figure:
-    """`task`'s curves over `other`'s; with no `other`, over its nearest and its farthest on the top features."""
+    """Draw one task's curves over another's.
+
+    Parameters
+    ----------
+    study : Study
+    task : str
+    other : str, optional
+        By default, the nearest and the farthest are drawn, on the top features.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> plots.curves(study, "a", "c").write_html("curves.html")
+    """
     if other is None:
         return _figure(charts.neighbourhood(get_comparison(study), _place(study, task)))
     return _figure(charts.pair_curves(get_comparison(study), _place(study, task), _place(study, other)))
 
 
 def breakdown(study: Study, task: str, other: str) -> go.Figure:
-    """What each feature adds to the distance from `task` to `other`."""
+    """Draw what each feature adds to one distance.
+
+    Parameters
+    ----------
+    study : Study
+    task, other : str
+        The reference, and the task that it is compared with.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> plots.breakdown(study, "a", "c").write_html("breakdown.html")
+    """
     return _figure(charts.contributions(get_comparison(study), _place(study, task), _place(study, other)))
 
 
 def model_errors(study: Study) -> go.Figure:
-    """How well each task's model predicts."""
+    """Draw how well each task's model predicts.
+
+    Parameters
+    ----------
+    study : Study
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> plots.model_errors(study).write_html("model_errors.html")
+    """
     return _figure(charts.model_errors(get_comparison(study).data))
 
 
 def coefficients(
     study: Study, *, kappa1: float | None = None, kappa2: float | None = None, divergence: Divergence | None = None
 ) -> go.Figure:
-    """From whom each task should borrow, in the heatmap's order. An option left at None is the study's own."""
+    """Draw from whom each task should borrow, in the heatmap's order.
+
+    Parameters
+    ----------
+    study : Study
+    kappa1, kappa2, divergence : optional
+        As in `Relations.coefficients`. By default they are the study's own.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> plots.coefficients(study, kappa1=2).write_html("coefficients.html")
+    """
     comparison = get_comparison(study)
     options: dict[str, Any] = {"kappa1": kappa1, "kappa2": kappa2, "divergence": divergence}
     settings = replace(study.settings, **{name: value for name, value in options.items() if value is not None})
@@ -73,7 +207,20 @@ def coefficients(
 
 
 def gains(study: Study) -> go.Figure:
-    """Each tested task's error with borrowing and pooled, against learning alone."""
+    """Draw each tested task's error with borrowing and from everybody, against learning alone.
+
+    Parameters
+    ----------
+    study : Study
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> plots.gains(study).write_html("gains.html")
+    """
     return _figure(charts.gains(get_comparison(study).data))
 
 

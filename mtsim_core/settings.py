@@ -43,8 +43,37 @@ def _number(default: float | None, label: str, help: str, **about: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The preset fills in `partition`, `grid`, `axes` and `pair_weight` where they are None.
+    """How a study is computed. docs/method.md explains each choice.
 
+    Parameters
+    ----------
+    preset : {"response", "published"}, default "response"
+        It fills in `partition`, `grid`, `axes` and `pair_weight` where they are None.
+    bins : int, default 20
+    seed : int, default 0
+    partition : {"quantile", "width"}, optional
+    grid : {"common", "own"}, optional
+    axes : {"standardised", "raw"}, optional
+    pair_weight : {"mean", "ratio"}, optional
+    aggregate : {"sum", "max"}, default "sum"
+    model : {"auto", "pooled", "forest", "boosting", "linear", "network", "amtnn"}, default "auto"
+        What to fit where no model is given.
+    importance : {"model", "permutation", "equal"}, default "model"
+    target_class : str, optional
+        The class whose probability is explained. By default it is the last.
+    loss_threshold : float, optional
+        A model with a larger loss is flagged.
+    curve_rows : int, optional
+        Average each curve over a sample of this many of a task's rows.
+    match : {"name", "best"}, default "name"
+    smoothing : {"none", "display", "distances"}, default "none"
+    latent_features, epochs, sharing, sharing_strength, coefficients, rho
+        For neural models; see docs/networks.md and docs/encoders.md.
+    divergence, kappa1, kappa2
+        For borrowing; see docs/borrowing.md.
+
+    Examples
+    --------
     >>> Settings(preset="published", axes="standardised").resolved().grid
     'own'
     """

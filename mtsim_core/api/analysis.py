@@ -17,32 +17,86 @@ from mtsim_core.results.comparison import Comparison
 def analyze(table: pd.DataFrame, inputs: StudyInputs) -> Study:
     """Compare tasks by how their models respond to each feature.
 
-    table: a DataFrame, a file, or a list or dict of them. With no `task` column, each of several tables or of
-        several targets is a task.
-    target: optional when `models` are given.
-    features: None takes every remaining column that varies within a task.
-    block: a visit or time column, whose rows are held out and resampled together.
-    models: None fits one for each task. Else a dict from task to an estimator or a function of a DataFrame, one
-        such model for all tasks, or paths of model files, which are opened in a confined process.
-    model_columns: the columns, in order, of models that were fitted without names.
-    importances: your own, as a table, Series, dict or file: task by feature, (task, feature, importance), or one
-        value a feature for all tasks.
-    losses: your own, likewise: one for each task.
-    within: from a column to its (lowest, highest) value; rows outside are left out.
-    same: from a column to the one that it is another name for, such as {"edad": "age"}.
-    encoder: a function from the table to a DataFrame of features, which stand in for its own.
-    images: a zip of the images that the rows name. The features are then concepts, predicted from the images.
-    guide: a study of the same tasks, whose distances set how strongly a network shares between each two.
-    resamples: how often to refit each model to resampled rows, which gives bands, intervals and support. 30 is usual.
-    borrowing: also ask from whom each task should borrow data, for `study.relations`.
-    scheduler: the address of a Dask scheduler, or a Client. Rows and model files then travel to its workers.
-    cache: a folder that keeps the models that mtsim fits, so that other bins or another preset need no refit.
-    progress: called with (stage, done, total).
+    Parameters
+    ----------
+    table : DataFrame, path, or a list or dict of them
+        With no `task` column, each of several tables, or of several targets, is a task.
+    task : str, optional
+        The column that says whose each row is.
+    target : str or list of str, optional
+        The column to predict. It can be left out when `models` are given.
+    features, exclude : list of str, optional
+        By default, the features are all other columns that vary within a task, less those in `exclude`.
+    block : str, optional
+        A visit or time column, whose rows are held out and resampled together.
+    models : dict, model or paths, optional
+        From task to an estimator or a function of a DataFrame, one such model for all tasks, or model files, which
+        are opened in a confined process. By default mtsim fits its own.
+    model_columns : list of str, optional
+        The columns, in order, of models that were fitted without names.
+    importances : DataFrame, Series, dict or path, optional
+        Your own: task by feature, rows of (task, feature, importance), or one value a feature for all tasks.
+    losses : DataFrame, Series, dict or path, optional
+        Your own, one for each task.
+    within : dict, optional
+        From a column to its (lowest, highest) value. Rows outside are left out.
+    same : dict, optional
+        From a column to the one that it is another name for, such as ``{"edad": "age"}``.
+    encoder : callable, optional
+        From the table to a DataFrame of features, which stand in for its own.
+    images : path, optional
+        A zip of the images that the rows name. The features are then concepts, predicted from the images.
+    guide : Study or path, optional
+        A study of the same tasks, whose distances set how strongly a network shares between each two.
+    settings : Settings, optional
+    scheduler : str or distributed.Client, optional
+        A Dask scheduler. Rows and model files then travel to its workers.
+    cache : path, optional
+        A folder that keeps the models that mtsim fits, so that other bins or another preset need no refit.
+    progress : callable, optional
+        Called with (stage, done, total). An exception that it raises stops the work.
+    resamples : int, default 0
+        How often to refit each model to resampled rows, which gives bands, intervals and support. 30 is usual.
+    borrowing : bool, default False
+        Also ask from whom each task should borrow data, for `Study.relations`.
+
+    Returns
+    -------
+    Study
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, mtsim_core as mt
+    >>> table = pd.DataFrame({"id": np.repeat(["a", "b", "c"], 30), "dose": np.tile(np.arange(30.0), 3)})
+    >>> table["score"] = table.id.map({"a": 1.0, "b": 1.1, "c": -1.0}) * table.dose + np.sin(table.index)
+    >>> linear = mt.Settings(model="linear")
+    >>> mt.analyze(table, task="id", target="score", settings=linear).nearest("a").index.tolist()
+    ['b', 'c']
     """
     return Study(Comparison(run_study(table, inputs).data))
 
 
 def relate(table: Source, **options: Any) -> Relations:
-    """From whom should each task borrow data? It takes the options of `analyze`, and needs a `target`."""
+    """Find from whom each task should borrow data.
+
+    Parameters
+    ----------
+    table : DataFrame, path, or a list or dict of them
+    **options
+        Those of `analyze`. A `target` is needed.
+
+    Returns
+    -------
+    Relations
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, mtsim_core as mt
+    >>> table = pd.DataFrame({"id": np.repeat(["a", "b", "c"], 30), "dose": np.tile(np.arange(30.0), 3)})
+    >>> table["score"] = table.id.map({"a": 1.0, "b": 1.1, "c": -1.0}) * table.dose + np.sin(table.index)
+    >>> linear = mt.Settings(model="linear")
+    >>> mt.relate(table, task="id", target="score", settings=linear).cross_losses().loc["a"].idxmax()
+    'c'
+    """
     options["borrowing"] = True
     return analyze(table, **options).relations

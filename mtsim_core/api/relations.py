@@ -14,7 +14,18 @@ from mtsim_core.settings import Divergence, Settings
 
 
 class Relations:
-    """From whom each task should borrow data. Rows are the borrowers. An option left at None is the study's own."""
+    """From whom each task should borrow data. Get one from `relate` or `Study.relations`.
+
+    Rows are the borrowers. An option left at None is the study's own. The methods' examples continue this one.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, mtsim_core as mt
+    >>> table = pd.DataFrame({"id": np.repeat(["a", "b", "c"], 30), "dose": np.tile(np.arange(30.0), 3)})
+    >>> table["score"] = table.id.map({"a": 1.0, "b": 1.1, "c": -1.0}) * table.dose + np.sin(table.index)
+    >>> linear = mt.Settings(model="linear")
+    >>> relations = mt.relate(table, task="id", target="score", settings=linear)
+    """
 
     def __init__(self, data: StudyData) -> None:
         if data.borrowing is None:
@@ -29,28 +40,100 @@ class Relations:
     def coefficients(
         self, *, kappa1: float | None = None, kappa2: float | None = None, divergence: Divergence | None = None
     ) -> pd.DataFrame:
-        """Task by donor; each row sums to 1. Higher is more related, the opposite of a distance.
+        """The weight that each task should give to each donor's rows. Higher is more related, unlike a distance.
 
-        A larger `kappa1` spreads the weight over more donors, and a larger `kappa2` keeps it to those with alike rows.
+        Parameters
+        ----------
+        kappa1 : float, optional
+            A larger one spreads the weight over more donors.
+        kappa2 : float, optional
+            A larger one keeps the weight to donors whose rows are alike.
+        divergence : {"h", "wasserstein", "none"}, optional
+
+        Returns
+        -------
+        DataFrame
+            Task by donor. Each row sums to 1.
+
+        Examples
+        --------
+        >>> float(relations.coefficients().loc["a", "c"].round(2))
+        0.0
         """
         return self._square(self._found.coefficients(self._with(kappa1=kappa1, kappa2=kappa2, divergence=divergence)))
 
     def cross_losses(self) -> pd.DataFrame:
-        """Each task's model on each donor's rows: the mean squared error over the variance of the task's target."""
+        """The error of each task's model on each donor's rows.
+
+        Returns
+        -------
+        DataFrame
+            Task by donor: the mean squared error over the variance of the task's target.
+
+        Examples
+        --------
+        >>> relations.cross_losses().loc["a"].idxmax()
+        'c'
+        """
         return self._square(self._found.losses)
 
     def divergences(self, divergence: Divergence | None = None) -> pd.DataFrame:
-        """How far apart two tasks' rows lie, whatever their targets. NaN for a pair that was no candidate."""
+        """How far apart two tasks' rows lie, whatever their targets.
+
+        Parameters
+        ----------
+        divergence : {"h", "wasserstein", "none"}, optional
+
+        Returns
+        -------
+        DataFrame
+            Task by donor. It is NaN for a pair that was no candidate.
+
+        Examples
+        --------
+        >>> float(relations.divergences("wasserstein").loc["a", "b"].round(2))
+        0.0
+        """
         return self._square(self._found.divergences(self._with(divergence=divergence).divergence))
 
     def bound(
         self, *, kappa1: float | None = None, kappa2: float | None = None, divergence: Divergence | None = None
     ) -> pd.DataFrame:
-        """By task: `weighted_loss`, `norm` and `weighted_divergence`. They are the computable terms, not the bound."""
+        """The terms of the paper's error bound that can be computed. They are not the bound itself.
+
+        Parameters
+        ----------
+        kappa1 : float, optional
+            A larger one spreads the weight over more donors.
+        kappa2 : float, optional
+            A larger one keeps the weight to donors whose rows are alike.
+        divergence : {"h", "wasserstein", "none"}, optional
+
+        Returns
+        -------
+        DataFrame
+            One row for each task.
+
+        Examples
+        --------
+        >>> relations.bound().columns.tolist()
+        ['weighted_loss', 'norm', 'weighted_divergence']
+        """
         return frames.bound(self._data, self._with(kappa1=kappa1, kappa2=kappa2, divergence=divergence))
 
     def gains(self) -> pd.DataFrame:
-        """By task: the held-out error `alone`, `pooled` and `borrowing` under the study's kappas, and a `verdict`."""
+        """The held-out error of learning alone, from everybody, and with borrowing under the study's kappas.
+
+        Returns
+        -------
+        DataFrame
+            By task: `alone`, `pooled`, `borrowing` and a `verdict`.
+
+        Examples
+        --------
+        >>> bool((relations.gains().alone < relations.gains().pooled).all())
+        True
+        """
         return frames.gains(self._data)
 
     def _with(self, **options: Any) -> Settings:

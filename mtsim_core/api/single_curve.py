@@ -23,10 +23,26 @@ def ale(
     partition: Partition = "quantile",
     target_class: str | None = None,
 ) -> Curve:
-    """The accumulated local effect of `feature` on an estimator, or on a function of a DataFrame.
+    """Compute the accumulated local effect (ALE) of one feature on one model.
 
-    A classifier is explained on the probability of `target_class`, by default its last class.
+    Parameters
+    ----------
+    model : estimator, or a function of a DataFrame
+    X : DataFrame
+        The rows to average over.
+    feature : str
+    bins : int, default 20
+    partition : {"quantile", "width"}, default "quantile"
+        Bins with equally many rows, or of equal width.
+    target_class : str, optional
+        The class whose probability is explained. By default it is a classifier's last.
 
+    Returns
+    -------
+    Curve
+
+    Examples
+    --------
     >>> ale(lambda X: 2 * X["x"], pd.DataFrame({"x": [0, 1, 2]}), "x").effect.round(2).tolist()
     [-2.67, -0.67, 1.33]
     """

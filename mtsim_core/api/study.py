@@ -27,7 +27,20 @@ from mtsim_core.settings import Settings
 
 
 class Study:
-    """The result of `analyze` or `load`. It holds curves and distances, but no rows and no models."""
+    """Tasks' curves, and the distances between them. Get one from `analyze` or `load`.
+
+    It holds no rows and no models. The methods' examples continue this one.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, mtsim_core as mt
+    >>> table = pd.DataFrame({"id": np.repeat(["a", "b", "c"], 30), "dose": np.tile(np.arange(30.0), 3)})
+    >>> table["score"] = table.id.map({"a": 1.0, "b": 1.1, "c": -1.0}) * table.dose + np.sin(table.index)
+    >>> linear = mt.Settings(model="linear")
+    >>> study = mt.analyze(table, task="id", target="score", settings=linear, resamples=10)
+    >>> study
+    <Study of 3 tasks, 1 feature>
+    """
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison, self._data = comparison, comparison.data
@@ -40,10 +53,12 @@ class Study:
 
     @property
     def tasks(self) -> tuple[str, ...]:
+        """The tasks' names, in the order of every table."""
         return self._data.tasks
 
     @property
     def features(self) -> tuple[str, ...]:
+        """The features' names, in the order of every table."""
         return self._data.feature_names
 
     @property
@@ -73,42 +88,141 @@ class Study:
     ) -> "Study":
         """This study under other weights, with no refit.
 
-        With `mode="replace"` the weights stand for every task's importances, and features left out weigh 0. With
-        `"scale"` they multiply each task's own, and features left out keep theirs. None keeps each task's own.
+        Parameters
+        ----------
+        weights : dict, optional
+            From feature to a number, 0 or more. None keeps each task's own importances.
+        mode : {"replace", "scale"}, default "replace"
+            Under "replace" the weights stand for every task's importances, and a feature left out weighs 0. Under
+            "scale" they multiply each task's own, and a feature left out keeps its own.
+        adjust_for_loss : bool, default False
+            Whether to multiply each distance by the ratio of the two models' losses.
+
+        Returns
+        -------
+        Study
+
+        Examples
+        --------
+        >>> study.weighted({"dose": 2}).importances.dose.tolist()
+        [1.0, 1.0, 1.0]
         """
         chosen = Weights({} if weights is None else dict(weights), mode, bool(adjust_for_loss))
         return Study(Comparison(self._data, replace(chosen, mode="scale") if weights is None else chosen))
 
     def distances(self) -> pd.DataFrame:
-        """Task by task. Rows are the reference, whose importances weigh the features, so it is not symmetric."""
+        """The distance from each task to each other. Lower is more alike.
+
+        Returns
+        -------
+        DataFrame
+            Task by task. Rows are the reference, whose importances weigh the features, so it is not symmetric.
+
+        Examples
+        --------
+        >>> study.distances().loc["a"].idxmax()
+        'c'
+        """
         return self._square(self._comparison.distances)
 
     def feature_distances(self, feature: str) -> pd.DataFrame:
-        """Task by task, from one feature's curve to its namesake's or its best match's; NaN where there is none."""
+        """The distances on one feature, before any weight.
+
+        Parameters
+        ----------
+        feature : str
+
+        Returns
+        -------
+        DataFrame
+            Task by task, from this feature's curve to its namesake's or its best match's; NaN where there is none.
+
+        Examples
+        --------
+        >>> study.feature_distances("dose").shape
+        (3, 3)
+        """
         return self._square(self._data.distances[self._data.feature_index(feature)])
 
     def nearest(self, task: str) -> pd.DataFrame:
-        """The other tasks, nearest first, with `distance` and `coverage`. Those with coverage under 0.5 come last."""
+        """The other tasks, nearest first. Those with a coverage under 0.5 come last.
+
+        Parameters
+        ----------
+        task : str
+
+        Returns
+        -------
+        DataFrame
+            By task: `distance` and `coverage`.
+
+        Examples
+        --------
+        >>> study.nearest("a").index.tolist()
+        ['b', 'c']
+        """
         reference = self._data.task_index(task)
         columns = {"distance": self._comparison.distances[reference], "coverage": self._comparison.coverage[reference]}
         return pd.DataFrame(columns, frames.task_index(self._data)).take(self._comparison.ranked(reference))
 
     def explain(self, task: str, other: str) -> pd.DataFrame:
-        """By feature: `distance`, `weight`, `contribution` and `overlap`. Contributions sum to the pair's distance.
+        """What each feature adds to one distance.
 
-        Under best match, `match` names the feature of `other` that each was compared with.
+        Parameters
+        ----------
+        task, other : str
+            The reference, and the task that it is compared with.
+
+        Returns
+        -------
+        DataFrame
+            By feature: `distance`, `weight`, `contribution` and `overlap`. Contributions sum to the pair's distance.
+            Under best match, `match` names the feature of `other` that each was compared with.
+
+        Examples
+        --------
+        >>> bool(np.isclose(study.explain("a", "c").contribution.sum(), study.distances().loc["a", "c"]))
+        True
         """
         return frames.breakdown(self._comparison, self._data.task_index(task), self._data.task_index(other))
 
     def curve(self, task: str, feature: str, *, smoothed: bool = False) -> Curve:
-        """The curve as the model gave it, or its spline."""
+        """One task's ALE curve of one feature.
+
+        Parameters
+        ----------
+        task, feature : str
+        smoothed : bool, default False
+            Whether to give its spline, in a study that was smoothed.
+
+        Returns
+        -------
+        Curve
+
+        Examples
+        --------
+        >>> study.curve("c", "dose").edges[[0, -1]].tolist()
+        [0.0, 29.0]
+        """
         if smoothed:
             self._require_smoothing()
         data = self._data
         return data.curve(data.task_index(task), data.feature_index(feature), raw=not smoothed)
 
     def smoothing(self) -> pd.Series:
-        """The distances with and without smoothing, under each task's own importances; `difference` is their gap."""
+        """What smoothing changes in the distances, under each task's own importances.
+
+        Returns
+        -------
+        Series
+            The mean and deviation of the `raw` and `smoothed` distances and their `difference`; `rmse`; `spearman`.
+
+        Examples
+        --------
+        >>> smooth = mt.Settings(model="linear", smoothing="display")
+        >>> float(mt.analyze(table, task="id", target="score", settings=smooth).smoothing().rmse.round(3))
+        0.0
+        """
         self._require_smoothing()
         return frames.smoothing(self._data)
 
@@ -117,22 +231,75 @@ class Study:
             raise MtsimError('This study was not smoothed. Run it with Settings(smoothing="display").')
 
     def clusters(self, k: int | None = None, *, linkage: str = "ward") -> pd.Series:
-        """Each task's group, from 1 to `k`. With no `k`, the suggested number: 1 where there are no clear groups."""
+        """Each task's group.
+
+        Parameters
+        ----------
+        k : int, optional
+            The number of groups. By default it is the suggested one, which is 1 where there are no clear groups.
+        linkage : {"ward", "average", "complete", "single"}, default "ward"
+
+        Returns
+        -------
+        Series
+            By task: a number from 1 to `k`.
+
+        Examples
+        --------
+        >>> study.clusters(2).tolist()
+        [1, 1, 2]
+        """
         return frames.clusters(self._comparison, k, linkage)
 
     def membership(self) -> pd.DataFrame:
-        """Task by group: the pooled model's probability of each of its groups. Rows sum to 1, whatever the weights."""
+        """The pooled model's probability of each of its groups, whatever the weights.
+
+        Returns
+        -------
+        DataFrame
+            Task by group. Each row sums to 1.
+
+        Examples
+        --------
+        >>> pooled = mt.analyze(table, task="id", target="score", settings=mt.Settings(model="pooled"))
+        >>> pooled.membership().sum(axis=1).round(6).tolist()
+        [1.0, 1.0, 1.0]
+        """
         return frames.membership(self._data)
 
     def heterogeneity(self) -> pd.DataFrame:
-        """By feature: the `spread` of the tasks' curves in the target's units, and the `p` value of no spread."""
+        """Whether the tasks' curves differ, on each feature.
+
+        Returns
+        -------
+        DataFrame
+            By feature: the `spread` between tasks in the target's units, and the `p` value of no spread.
+
+        Examples
+        --------
+        >>> bool(study.heterogeneity().p["dose"] < 0.001)
+        True
+        """
         return frames.heterogeneity(self._data)
 
     def stability(self, task: str) -> pd.DataFrame:
-        """The other tasks, nearest first, with what resampling says; NaN where a model is not validated.
+        """How one task's distances hold up under resampling, or under the pooled model's posterior.
 
-        `low` and `high` are a 90% interval on `distance`. `among_nearest` is the share of resamples in which the task
-        is one of the five nearest. Two tasks whose distance is at most `noise` are not distinguishable.
+        Parameters
+        ----------
+        task : str
+
+        Returns
+        -------
+        DataFrame
+            The other tasks, nearest first. `low` and `high` are a 90% interval on `distance`. `among_nearest` is the
+            share of resamples in which the task is one of the five nearest. Two tasks whose distance is at most
+            `noise` are not distinguishable. These are NaN where a model is not validated.
+
+        Examples
+        --------
+        >>> study.stability("a").eval("distance > noise")["c"].item()
+        True
         """
         if self._data.resamples is None:
             raise MtsimError("This study has no resamples. Run it with resamples=30.")
@@ -145,15 +312,41 @@ class Study:
         return table.take(self._comparison.ranked(reference))
 
     def support(self, k: int | None = None, *, linkage: str = "ward") -> pd.Series:
-        """For each group of `clusters`, the share of resamples that find it again; NaN where that is not known."""
+        """How often resampling finds each group of `clusters` again.
+
+        Parameters
+        ----------
+        k : int, optional
+            The number of groups. By default it is the suggested one, which is 1 where there are no clear groups.
+        linkage : {"ward", "average", "complete", "single"}, default "ward"
+
+        Returns
+        -------
+        Series
+            By group: a share from 0 to 1, or NaN where it is not known.
+
+        Examples
+        --------
+        >>> float(study.support(2)[1])
+        1.0
+        """
         count = int(self.clusters(k, linkage=linkage).max())
         groups = pd.RangeIndex(1, count + 1, name="group")
         return pd.Series(group_support(self._comparison, count, linkage), groups, name="support")
 
     def outliers(self) -> pd.DataFrame:
-        """By task, the least like any other first: `distance` to its nearest few, its `noise` floor, and `score`.
+        """The tasks, with the least like any other first.
 
-        The score is distance over noise, as a multiple of the median task's.
+        Returns
+        -------
+        DataFrame
+            By task: the `distance` to its nearest few, its `noise` floor, and `score`. The score is distance over
+            noise, as a multiple of the median task's.
+
+        Examples
+        --------
+        >>> study.outliers().index[0]
+        'c'
         """
         found = score_outliers(self._comparison)
         columns = {"distance": found.distance, "noise": noise_floors(self._comparison), "score": found.score}
@@ -165,14 +358,35 @@ class Study:
         return Relations(self._data)
 
     def learnt_coefficients(self) -> pd.DataFrame:
-        """Task by donor: the coefficients that an adversarial network ended with. Each row sums to 1."""
+        """The coefficients that an adversarial network ended with, in a study with ``model="amtnn"``.
+
+        Returns
+        -------
+        DataFrame
+            Task by donor. Each row sums to 1.
+
+        Examples
+        --------
+        >>> study.learnt_coefficients()
+        Traceback (most recent call last):
+        mtsim_core.errors.MtsimError: This study has no adversarial network. Run it with Settings(model="amtnn").
+        """
         if (training := self._data.training) is None:
             raise MtsimError('This study has no adversarial network. Run it with Settings(model="amtnn").')
         tasks = pd.Index(training.tasks, name="task")
         return pd.DataFrame(training.coefficients, tasks, tasks.rename("donor"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a study file, with the weights in force."""
+        """Write a study file, with the weights in force.
+
+        Parameters
+        ----------
+        path : str or PathLike
+
+        Examples
+        --------
+        >>> study.save("doses.mtsim")
+        """
         write_study(replace(self._data, weights=self._comparison.weights), Path(path))
 
     def _square(self, values: np.ndarray) -> pd.DataFrame:
@@ -180,7 +394,21 @@ class Study:
 
 
 def load(path: str | os.PathLike[str]) -> Study:
-    """Open a study file."""
+    """Open a study file that `Study.save`, the command line or the dashboard wrote.
+
+    Parameters
+    ----------
+    path : str or PathLike
+
+    Returns
+    -------
+    Study
+
+    Examples
+    --------
+    >>> mt.load("doses.mtsim").tasks
+    ('a', 'b', 'c')
+    """
     data = read_study(Path(path))
     return Study(Comparison(data, data.weights))
 

@@ -21,7 +21,18 @@ from mtsim_core.results.comparison import Comparison, are_comparable, ranking
 
 
 class Survey:
-    """The result of `survey`. It holds each task's curves and feature values, but no models and no pairs."""
+    """Curves of more tasks than can be compared pair by pair. Get one from `survey`.
+
+    It holds each task's curves and feature values, but no models and no pairs. The methods' examples continue this one.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, mtsim_core as mt
+    >>> table = pd.DataFrame({"id": np.repeat(["a", "b", "c"], 30), "dose": np.tile(np.arange(30.0), 3)})
+    >>> table["score"] = table.id.map({"a": 1.0, "b": 1.1, "c": -1.0}) * table.dose + np.sin(table.index)
+    >>> linear = mt.Settings(model="linear")
+    >>> found = mt.survey(table, task="id", target="score", settings=linear)
+    """
 
     def __init__(self, run: Run) -> None:
         values = {task.name: task.values for task in run.cohort.tasks}
@@ -33,6 +44,7 @@ class Survey:
 
     @property
     def tasks(self) -> tuple[str, ...]:
+        """The tasks' names."""
         return self._data.tasks
 
     @property
@@ -41,7 +53,22 @@ class Survey:
         return (*model_checks(self._data), *self._data.checks)
 
     def nearest(self, task: str) -> pd.DataFrame:
-        """What `Study.nearest` gives in a study of all the tasks."""
+        """The other tasks, nearest first, as `Study.nearest` gives them in a study of all the tasks.
+
+        Parameters
+        ----------
+        task : str
+
+        Returns
+        -------
+        DataFrame
+            By task: `distance` and `coverage`.
+
+        Examples
+        --------
+        >>> found.nearest("a").index.tolist()
+        ['b', 'c']
+        """
         reference = self._data.task_index(task)
         rows = np.array([reference])
         layers, overlap = compare_tasks(self._data, self._values, rows)
@@ -53,14 +80,44 @@ class Survey:
         return table.take(ranking(reference, distance, are_comparable(distance, coverage)))
 
     def groups(self, k: int) -> pd.Series:
-        """Each task's group by a cheap measure, from 1 for the largest to `k`."""
+        """Each task's group, by k-means on its weighted curves.
+
+        Parameters
+        ----------
+        k : int
+            The number of groups.
+
+        Returns
+        -------
+        Series
+            By task: a number from 1, for the largest group, to `k`.
+
+        Examples
+        --------
+        >>> found.groups(2).tolist()
+        [1, 1, 2]
+        """
         data = self._data
         refuse_best_match(data.settings)
         groups = k_means_groups(weighted_points(data.measured, data.axes, self._importances), k, data.settings.seed)
         return pd.Series(groups, pd.Index(self.tasks, name="task"), name="group")
 
     def study(self, tasks: Iterable[str]) -> Study:
-        """A study of these tasks, with no refit. Its distances are theirs in a study of all the tasks."""
+        """A study of some of the tasks, with no refit. Its distances are theirs in a study of all.
+
+        Parameters
+        ----------
+        tasks : list of str
+
+        Returns
+        -------
+        Study
+
+        Examples
+        --------
+        >>> found.study(["a", "c"]).tasks
+        ('a', 'c')
+        """
         names = tasks if isinstance(tasks, Iterable) and not isinstance(tasks, str) else [tasks]
         kept = np.unique([self._data.task_index(name) for name in names])
         if len(kept) < 2:
@@ -73,5 +130,21 @@ class Survey:
 
 @takes(Inputs)
 def survey(table: pd.DataFrame, inputs: Inputs) -> Survey:
-    """Fit models and compute curves as `analyze` does, for any number of tasks, and compare them only on request."""
+    """Fit models and compute curves as `analyze` does, for any number of tasks, and compare them only on request.
+
+    Parameters
+    ----------
+    table : DataFrame, path, or a list or dict of them
+    **options
+        Those of `analyze`, without `resamples` and `borrowing`.
+
+    Returns
+    -------
+    Survey
+
+    Examples
+    --------
+    >>> mt.survey(table, task="id", target="score", settings=linear)
+    <Survey of 3 tasks, 1 feature>
+    """
     return Survey(run_study(table, inputs))

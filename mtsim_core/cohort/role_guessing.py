@@ -14,7 +14,7 @@ from mtsim_core.cohort.encoding import LARGEST_NUMBER, MOST_CLASSES
 from mtsim_core.io.column_names import TASK_WORDS, names_ids, split_words
 
 NEAR_COPY, SAME_RANKS = 0.9, 0.999
-ROWS_RANKED = 2000
+ROWS_SAMPLED = 2000
 TARGET_WORDS = {"target", "y", "label", "outcome", "score", "response", "quality", "class", "diagnosis"}
 IDENTIFIER_WORDS = {"id", "index", "uuid", "unnamed", "row", "key", "mrn"}
 
@@ -92,6 +92,8 @@ def advise(table: pd.DataFrame, names: Sequence[str], tasks: Ints, targets: Sequ
 
 
 def constant_within(column: pd.Series, tasks: Ints) -> bool:
+    if len(column) > ROWS_SAMPLED and not constant_within(column.iloc[:ROWS_SAMPLED], tasks[:ROWS_SAMPLED]):
+        return False
     known = column.notna().to_numpy()
     values, owners = column.array[known], tasks[known]
     example = np.zeros(int(tasks.max(initial=0)) + 2, np.intp)
@@ -111,7 +113,7 @@ def _identifies_rows(column: pd.Series) -> bool:
 
 def _ranks_alike(first: pd.Series, second: pd.Series) -> bool:
     """As a value and its logarithm do."""
-    some = slice(None, None, 1 + len(first) // ROWS_RANKED)
+    some = slice(None, None, 1 + len(first) // ROWS_SAMPLED)
     both = pd.concat([first.iloc[some], second.iloc[some]], axis=1, ignore_index=True).dropna().astype(float).rank()
     return len(both) >= 20 and abs(_correlation(both[0], both[1])) >= SAME_RANKS
 

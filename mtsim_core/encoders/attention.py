@@ -33,11 +33,25 @@ class AttentionRegions:
 
 
 def attention_regions(maps: Any, k: int) -> AttentionRegions:
-    """An `encoder` for `analyze`, whose features are the attention that falls on each of `k` connected regions.
+    """Make an `encoder` for `analyze`, whose features are the attention that falls on each of a few regions.
 
-    maps: one for each row of the table, in its order: (rows, height, width), or (rows, tokens). Lists of tokens may
-        differ in length. Neighbouring cells whose attention rises and falls together over the rows form a region.
+    Neighbouring cells whose attention rises and falls together over the rows form a region.
 
+    Parameters
+    ----------
+    maps : array_like
+        One for each row of the table, in its order: (rows, height, width), or (rows, tokens). Lists of tokens may
+        differ in length.
+    k : int
+        The number of regions.
+
+    Returns
+    -------
+    AttentionRegions
+        The encoder, with each cell's region in `regions` and the features in `scores`.
+
+    Examples
+    --------
     >>> attention_regions([[1, 1, 0, 0], [0, 0, 2, 2], [3, 3]], 2).scores.columns.tolist()
     ['tokens 1-2', 'tokens 3-4']
     """

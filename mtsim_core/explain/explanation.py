@@ -10,12 +10,7 @@ from mtsim_core._utils.arrays import Floats
 from mtsim_core.check import Check
 from mtsim_core.cohort.tasks import Schema, Task
 from mtsim_core.explain.additivity import unexplained_share
-from mtsim_core.explain.cross_validation import (
-    held_out_trials,
-    labelled_rows,
-    permutation_importances,
-    squared_error,
-)
+from mtsim_core.explain.cross_validation import held_out_trials, labelled_rows, permutation_importances, squared_error
 from mtsim_core.explain.loss import Loss, held_out_basis
 from mtsim_core.measure import Bins, Curves, accumulate, bin_features, normalised, thinned
 from mtsim_core.models.predictor import Origin, Predictor

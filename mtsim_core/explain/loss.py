@@ -6,10 +6,7 @@ from typing import Literal
 import numpy as np
 
 from mtsim_core.cohort.tasks import Schema, Task
-from mtsim_core.explain.cross_validation import (
-    blocks_among,
-    labelled_rows,
-)
+from mtsim_core.explain.cross_validation import blocks_among, labelled_rows
 
 LossBasis = Literal["out-of-bag", "held out", "held out by block", "on the given rows", "supplied"]
 

@@ -19,8 +19,9 @@ from mtsim_core.parallel.local import Answers, Backend, Call, Cores, Workers, re
 from mtsim_core.progress import Progress
 from mtsim_core.settings import Settings
 
-FEWEST_CELLS_FOR_PROCESSES = 40_000
-CELLS_OF_A_TASKS_OVERHEAD = 2_500
+FEWEST_CELLS_FOR_PROCESSES = 120_000
+"""Forests take about twice as long on so many cells as a process takes to import the libraries."""
+CELLS_OF_A_TASKS_OVERHEAD = 1_500
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,6 @@ class FitContext:
                 case _:
                     groups[here, "in turn"].append(task)
         for (workers, backend), group in groups.items():
-            # Starting processes takes a second or two, which a small study would never win back.
             cells = step.effort * sum(task.values.size + CELLS_OF_A_TASKS_OVERHEAD for task in group)
             if backend == "processes" and cells < FEWEST_CELLS_FOR_PROCESSES:
                 backend = "in turn"

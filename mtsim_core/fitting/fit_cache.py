@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from mtsim_core._utils.threads import one_thread
 from mtsim_core._utils.versions import versions
 from mtsim_core.cohort.tasks import Schema, Task
 from mtsim_core.errors import MtsimError
 from mtsim_core.explain.explanation import Explanation, rebin
 from mtsim_core.models.builtin.model import BuiltinModel
 from mtsim_core.models.step import Step
-from mtsim_core.parallel.local import one_thread
 from mtsim_core.settings import SETTINGS, Settings
 
 FORMAT = 1

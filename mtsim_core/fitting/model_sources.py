@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from mtsim_core._utils.threads import one_thread
 from mtsim_core.cohort.tasks import Schema, Task
 from mtsim_core.confined import Children, ModelFile, Run
 from mtsim_core.errors import ModelError, MtsimError, NotAModelError
@@ -10,7 +11,6 @@ from mtsim_core.models.builtin.model import BuiltinModel
 from mtsim_core.models.external.model import ExternalModel
 from mtsim_core.models.predictor import Predictor
 from mtsim_core.models.step import Step
-from mtsim_core.parallel.local import one_thread
 from mtsim_core.settings import Settings
 
 

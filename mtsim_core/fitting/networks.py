@@ -55,20 +55,17 @@ class NetworkModel(CohortModel):
             training.append(batching.Examples(inputs.repeat(drawn, axis=0), targets.repeat(drawn)))
             testing.append(batching.Examples(inputs[held], targets[held]))
             unseen.append(np.flatnonzero(held))
+        summary = None
         if adversarial:
             outcome = amtnn.train(training, testing, self.settings, progress, classes=2 * classifies)
             names = tuple(task.name for task in self.tasks)
             layers = training_summary.export_layers(outcome.network)
-            summary = (
-                training_summary.summarise_training(outcome, names, training, self.settings.seed)
-                if counts is None
-                else None
-            )
+            if counts is None:
+                summary = training_summary.summarise_training(outcome, names, training, self.settings.seed)
         else:
             layers = hybrid.train(
                 training, testing, self.sharing_weights, self.settings, progress, classifies=classifies
             )
-            summary = None
         parts = zip(layers, levels, unseen, strict=True)
         return [
             Network(MODEL_KINDS[self.settings.model].noun, scaling, own, level, scale, rows)

@@ -50,13 +50,31 @@ def read_table(
 ) -> pd.DataFrame:
     """Read CSV, TSV, Excel or Parquet, compressed or not.
 
-    Several files, a folder or a zip give one table, with a first column that names each row's file as its task.
+    Parameters
+    ----------
+    path_or_paths : path, or a list or dict of paths
+        Several files, a folder or a zip give one table, with a first column that names each row's file as its task.
+    task : str, optional
+        The task column, whose ids are kept as written.
+    sheet : str, optional
+        The sheet of a workbook that has data on several.
+    encoding : str, optional
+        That of text which is not UTF-8, such as cp1252 or utf-16.
+    decimal : {".", ","}, optional
+        The decimal mark, where numbers such as 1,234 leave it open.
+    date_order : {"dmy", "mdy"}, optional
+        For where dates such as 01/02/2024 leave it open.
 
-    task: the task column, whose ids are kept as written.
-    sheet: the sheet of a workbook that has data on several.
-    encoding: that of text which is not UTF-8, such as cp1252 or utf-16.
-    decimal: the decimal mark, where numbers such as 1,234 leave it open.
-    date_order: where dates such as 01/02/2024 leave it open.
+    Returns
+    -------
+    DataFrame
+
+    Examples
+    --------
+    >>> with open("visits.csv", "w") as file:
+    ...     print("id;dose", "007;1,5", "007;2,25", sep="\\n", file=file)
+    >>> read_table("visits.csv", task="id").to_dict("list")
+    {'id': ['007', '007'], 'dose': [1.5, 2.25]}
     """
     reading = ReadOptions(sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order)
     return as_table(path_or_paths, task=task, reading=reading)

@@ -11,11 +11,25 @@ from mtsim_core._utils.arrays import Floats, Ints, freeze_arrays
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """The effect of one feature on one task's predictions.
+    """The effect of one feature on one task's predictions. A curve that is not `estimable` is empty.
 
-    `effect` has one value for each of the `edges`, and `share` one for each bin between them. A categorical
-    curve names its `levels` and has one share for each. A curve that is not `estimable` is empty. Once a study has
-    resamples, the effect give or take `margin` is a 90% band.
+    Attributes
+    ----------
+    edges, effect : ndarray
+        The edges of the bins, and the centred effect at each.
+    share : ndarray
+        The share of the rows in each bin between the edges, or at each level.
+    levels : tuple of str or None
+        The names of a categorical feature's levels.
+    margin : ndarray or None
+        In a study with resamples, the effect give or take this is a 90% band.
+
+    Examples
+    --------
+    >>> import pandas as pd, mtsim_core as mt
+    >>> curve = mt.ale(lambda X: X.x, pd.DataFrame({"x": [0, 1, 2, 3, 4]}), "x", bins=2)
+    >>> curve.edges.tolist(), curve.share.tolist()
+    ([0.0, 2.0, 4.0], [0.6, 0.4])
     """
 
     edges: Floats

@@ -48,11 +48,23 @@ def frechet(
     *,
     aggregate: Aggregate = "sum",
 ) -> float:
-    """The distance between two curves of shape (n, 2) and (m, 2).
+    """Compute the weighted discrete Fréchet distance between two curves.
 
-    With shares, a coupled pair of points weighs the larger share over the smaller. `aggregate="max"` gives the
-    classic distance.
+    Parameters
+    ----------
+    a, b : array_like
+        Points, of shape (n, 2) and (m, 2).
+    shares_a, shares_b : array_like, optional
+        A share for each point. A coupled pair of points then weighs the larger share over the smaller.
+    aggregate : {"sum", "max"}, default "sum"
+        Add up the costs along the coupling, or take the largest, which gives the classic distance.
 
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> frechet([[0, 0], [1, 0]], [[0, 1], [1, 2]])
     3.0
     """

@@ -50,10 +50,7 @@ def _knots(values: Floats, bins: int) -> tuple[Floats, Floats]:
 def on_knots(curves: Curves, axis: Axis) -> Floats:
     """Estimable curves (n, points) interpolated onto the knots, flat beyond their range, and centred again."""
     knots = np.array(axis.knots)
-    lower = np.zeros((len(curves.edges), len(knots)), np.intp)
-    for edge in curves.edges.T[1:]:
-        lower += edge[:, None] < knots
-    lower = np.minimum(lower, curves.lengths[:, None] - 2)
+    lower = np.minimum((curves.edges[:, 1:, None] < knots).sum(axis=1), curves.lengths[:, None] - 2)
     rows = np.arange(len(lower))[:, None]
     left, right = curves.edges[rows, lower], curves.edges[rows, lower + 1]
     along = np.clip((knots - left) / (right - left), 0, 1)

@@ -42,7 +42,7 @@ class Trees:
 
     @classmethod
     def of(cls, trees: Iterable[Tree], **rest: Any) -> "Trees":
-        from mtsim_core.measure import _tree_kernels as walks
+        from mtsim_core.measure import _tree_kernels
 
         trees = list(trees)
         ends = np.cumsum([0, *(len(tree.left) for tree in trees)])
@@ -50,14 +50,16 @@ class Trees:
         kinds = (np.intp, np.intp, np.intp, np.float64, np.uint8, np.float64)
         for tree, start, stop in zip(trees, ends[:-1], ends[1:], strict=True):
             # Copies of one type and layout, so that one compiled version serves every library.
-            walks.pack(*(np.array(part, kind) for part, kind in zip(tree, kinds, strict=True)), nodes[start:stop])
+            _tree_kernels.pack(
+                *(np.array(part, kind) for part, kind in zip(tree, kinds, strict=True)), nodes[start:stop]
+            )
         return cls(nodes, ends[:-1], **rest)
 
     def margins(self, values: Floats) -> Floats:
-        from mtsim_core.measure import _tree_kernels as walks
+        from mtsim_core.measure import _tree_kernels
 
         sums = np.zeros(len(values))
-        walks.totals(self.nodes, self.roots, np.array(self._as_compared(values), np.float64, order="C"), sums)
+        _tree_kernels.totals(self.nodes, self.roots, np.array(self._as_compared(values), np.float64, order="C"), sums)
         return self.offset + self.weight * sums
 
     def predict(self, values: Floats) -> Floats:
@@ -71,13 +73,13 @@ class Trees:
             return np.concatenate(list((pool.map if threads > 1 else map)(self._differences, *blocks)))
 
     def _differences(self, values: Floats, lower: Floats, upper: Floats) -> Floats:
-        from mtsim_core.measure import _tree_kernels as walks
+        from mtsim_core.measure import _tree_kernels
 
         own, low, high = map(self._as_compared, (values, lower, upper))
         cells = np.empty((*own.shape, 3))
         cells[..., 0], cells[..., 1], cells[..., 2] = own, np.minimum(low, high), np.maximum(low, high)
         sums, changes = np.zeros(len(own)), np.zeros(cells.shape)
-        walks.detours(self.nodes, self.roots, cells, sums, changes)
+        _tree_kernels.detours(self.nodes, self.roots, cells, sums, changes)
         if self.link == "identity":
             rise = self.weight * (changes[..., 2] - changes[..., 1])
         else:

@@ -25,5 +25,8 @@ def in_content_order(task: Task) -> Task:
     """Only seeded steps depend on the order of rows, and they all need a target."""
     if task.y is None:
         return task
+    by_target = np.argsort(task.y)
+    if (np.diff(task.y[by_target]) > 0).all():  # there is no tie for the features to settle
+        return task.take(by_target)
     keys = task.values[:, column_order(task.values, task.y)[::-1]]
     return task.take(np.lexsort([*keys.T, task.y]))

@@ -173,4 +173,8 @@ READERS: dict[tuple[str, str], Callable[[Any, int], Trees]] = {
     ]
     for family in families
     for purpose in ("Regressor", "Classifier")
-} | {("mtsim_core", "XGBoostBooster"): _xgboost, ("mtsim_core", "LightGBMBooster"): _lightgbm}
+} | {
+    ("mtsim_core", "Forest"): _forest,
+    ("mtsim_core", "XGBoostBooster"): _xgboost,
+    ("mtsim_core", "LightGBMBooster"): _lightgbm,
+}

@@ -2,13 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cache, partial
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, Literal, Protocol
 
 from joblib import Parallel, cpu_count, delayed
-from threadpoolctl import ThreadpoolController
 
+from mtsim_core._utils.threads import one_thread
 from mtsim_core.progress import Progress
 
 FALSE_ALARM = "`sklearn.utils.parallel.delayed` should be used with"
@@ -85,14 +85,3 @@ def reported(answers: Answers, progress: Progress, stage: str, total: int) -> It
         with suppress(BaseException):
             answers.throw(stop)  # merely closing it makes joblib warn
         raise
-
-
-def one_thread() -> AbstractContextManager[Any]:
-    """Tasks are the unit of parallel work. On a busy machine OpenMP's threads would mostly wait for each other."""
-    return _thread_pools().limit(limits=1)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    """Finding them takes longer than fitting a small model. Those of mtsim's own models are loaded by now."""
-    return ThreadpoolController()

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from mtsim_core._utils.threads import one_thread
 from mtsim_core.analyses.checks.better_model import try_forests, try_pooled
 from mtsim_core.analyses.heterogeneity.sample_fit import fit_sample
 from mtsim_core.cohort.tasks import Cohort
@@ -17,7 +18,6 @@ from mtsim_core.fitting.pooled.model import PooledModel
 from mtsim_core.follow_ups import FOLLOW_UPS
 from mtsim_core.inputs import Inputs
 from mtsim_core.models.step import Step
-from mtsim_core.parallel.local import one_thread
 from mtsim_core.pipeline.assembly import assemble
 from mtsim_core.pipeline.cohort_models import with_cohort_model
 from mtsim_core.pipeline.pairs import enforce_matching

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from scipy.special import expit
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
+from mtsim_core._utils.threads import thread_map
 from mtsim_core.pooled.basis import Basis
 
 MOST_CELLS_HELD = 25_000_000
@@ -79,20 +81,27 @@ class Design:
     scale: float = 1.0
 
     def matrices(self) -> Iterator[Floats]:
-        """Each task's Z. Those of a large cohort are not kept, since they take six times the table's memory."""
-        small = sum(len(task.y) for task in self.tasks) * self.basis.size <= MOST_CELLS_HELD
-        return iter(self._held) if small else self._evaluate()
+        """Each task's Z."""
+        return chain.from_iterable(map(self._matrices, range(len(self._batches))))
 
     @cached_property
-    def _held(self) -> list[Floats]:
-        return list(self._evaluate())
+    def _batches(self) -> list[Ints]:
+        """The places of tasks that have a few thousand rows between them."""
+        cuts = 1 + np.flatnonzero(np.diff(np.cumsum([len(task.y) for task in self.tasks]) // ROWS_AT_ONCE))
+        return np.split(np.arange(len(self.tasks)), cuts)
 
-    def _evaluate(self) -> Iterator[Floats]:
-        sizes = np.array([len(task.y) for task in self.tasks])
-        cuts = 1 + np.flatnonzero(np.diff(np.cumsum(sizes) // ROWS_AT_ONCE))
-        for batch in np.split(np.arange(len(sizes)), cuts):
-            values = np.concatenate([self.tasks[place].values for place in batch])
-            yield from np.split(self.basis(values), np.cumsum(sizes[batch])[:-1])
+    @cached_property
+    def _held(self) -> list[list[Floats]]:
+        """Those of a large cohort are not kept, since they take six times the table's memory."""
+        small = sum(len(task.y) for task in self.tasks) * self.basis.size <= MOST_CELLS_HELD
+        return list(map(self._evaluate, self._batches)) if small else []
+
+    def _matrices(self, batch: int) -> list[Floats]:
+        return self._held[batch] if self._held else self._evaluate(self._batches[batch])
+
+    def _evaluate(self, places: Ints) -> list[Floats]:
+        values = [self.tasks[place].values for place in places]
+        return np.split(self.basis(np.concatenate(values)), np.cumsum([len(own) for own in values])[:-1])
 
     @cached_property
     def has_repeats(self) -> bool:
@@ -104,9 +113,10 @@ class Design:
         """Of the `used` rows. A 0/1 target is linearised at `coefficients` (tasks, columns), or else at even odds."""
         size = self.basis.size
         zz, zy = np.empty((len(self.tasks), size, size)), np.empty((len(self.tasks), size))
-        yy, rows, log_determinant = np.empty(len(self.tasks)), np.empty(len(self.tasks)), 0.0
-        for place, (task, z) in enumerate(zip(self.tasks, self.matrices(), strict=True)):
-            y, blocks = task.y, task.blocks
+        yy, rows, log_determinants = np.zeros((3, len(self.tasks)))
+
+        def add_task(place: int, z: Floats) -> None:
+            y, blocks = self.tasks[place].y, self.tasks[place].blocks
             if used is not None:
                 z, y, blocks = z[used[place]], y[used[place]], blocks[used[place]]
             if self.binary:
@@ -124,8 +134,14 @@ class Design:
                 zz[place] -= sums.T @ (shrink[:, None] * sums)
                 zy[place] -= sums.T @ (shrink * totals)
                 yy[place] -= shrink @ totals**2
-                log_determinant += np.log1p(block_variance * sums[:, 0]).sum()
-        return Grams(zz, zy, yy, rows, log_determinant)
+                log_determinants[place] = np.log1p(block_variance * sums[:, 0]).sum()
+
+        def add_batch(batch: int) -> None:
+            for place, z in zip(self._batches[batch], self._matrices(batch), strict=True):
+                add_task(place, z)
+
+        thread_map(add_batch, range(len(self._batches)))
+        return Grams(zz, zy, yy, rows, log_determinants.sum())
 
 
 def _block_sums(z: Floats, y: Floats, blocks: Ints) -> tuple[Floats, Floats]:

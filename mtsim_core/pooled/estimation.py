@@ -12,12 +12,14 @@ import numpy as np
 from scipy.linalg import eigh
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
+from mtsim_core._utils.threads import thread_map
 from mtsim_core.pooled.design import Grams
 from mtsim_core.pooled.posterior import Marginal, Posterior, Prior
 
 MOST_STEPS = 300
 TOLERANCE = 5e-4
 """On the change of the log-likelihood, for each task."""
+TASKS_OF_A_VARIANCE = 15
 LEAST_VARIANCE, MOST_VARIANCE = 1e-9, 1e2
 """As multiples of the target's variance within tasks."""
 FREE = 1e5
@@ -99,9 +101,12 @@ def first_guess(grams: Grams, structure: Structure) -> Estimate:
 
 def estimate(grams: Grams, structure: Structure, start: Estimate, steps: int | None = None) -> Estimate:
     current, still = start, 0
+    variances = sum(len(block.columns) ** 2 if block.kind == "correlated" else 1 for block in structure.blocks)
+    # Chance alone adds to the likelihood with each variance, so among many the last digits mean nothing.
+    enough = structure.tolerance * max(len(grams.yy), 50, TASKS_OF_A_VARIANCE * variances)
     for _ in range(MOST_STEPS if steps is None else steps):
         before, current = current, _step(grams, structure, current)
-        small = abs(current.log_likelihood - before.log_likelihood) < structure.tolerance * max(len(grams.yy), 50)
+        small = abs(current.log_likelihood - before.log_likelihood) < enough
         # The likelihood need not rise at every step, so one small change may be a turning point.
         if (still := still + 1 if small else 0) == 2:
             return replace(current, converged=True)
@@ -118,10 +123,14 @@ def _step(grams: Grams, structure: Structure, current: Estimate) -> Estimate:
     varying, weights = marginal.varying, posterior.membership
     scores = (posterior.scores[:, :, varying] * np.sqrt(weights)[:, :, None]).reshape(-1, len(varying))
     observed, expected, spent = np.zeros((3, *current.prior.covariance.shape))
-    inner, rows = np.ix_(varying, varying), marginal.zz[:, varying]
-    for own, weight in zip(loadings @ mean_covariance @ loadings.mT, weights.T, strict=True):
-        spent[inner] += np.tensordot(weight, rows @ own @ rows.mT, 1)
-    observed[inner], expected[inner] = scores.T @ scores, rows[:, :, varying].sum(axis=0) - spent[inner]
+    inner, doubts = np.ix_(varying, varying), loadings @ mean_covariance @ loadings.mT
+
+    def spent_on_means(part: slice) -> Floats:
+        rows = marginal.zz[part, varying]
+        return (rows @ np.tensordot(weights[part], doubts, 1) @ rows.mT).sum(axis=0)
+
+    spent[inner] = sum(thread_map(spent_on_means, marginal.parts))
+    observed[inner], expected[inner] = scores.T @ scores, marginal.zz.sum(axis=0)[inner] - spent[inner]
     covariance = np.zeros(observed.shape)
     for block in structure.blocks:
         part = np.ix_(block.columns, block.columns)

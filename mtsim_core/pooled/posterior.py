@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 from scipy.special import logsumexp, softmax
 
 from mtsim_core._utils.arrays import Floats
+from mtsim_core._utils.threads import thread_map
 from mtsim_core.pooled.design import Grams
+
+CELLS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,20 +32,36 @@ class Marginal:
     def __init__(self, grams: Grams, covariance: Floats, noises: Floats) -> None:
         self.grams, self.noises = grams, noises
         self.varying = varying = np.flatnonzero(covariance.diagonal())
-        root = np.linalg.cholesky(covariance[np.ix_(varying, varying)])
-        self.rows = grams.zz[:, varying] / noises[:, None, None]
-        inner = np.eye(len(varying)) + root.T @ self.rows[:, :, varying] @ root
-        lower = np.linalg.cholesky(inner)
-        self.root = root @ np.linalg.inv(lower).mT
-        """R, where RR' is the posterior covariance of a task's deviations from its class's mean"""
-        pull = self.root.mT @ self.rows
-        target = np.matvec(self.root.mT, grams.zy[:, varying]) / noises[:, None]
+        self._prior_root = root = np.zeros((len(covariance), len(varying)))
+        root[varying] = np.linalg.cholesky(covariance[np.ix_(varying, varying)])
         self.zz = grams.zz / noises[:, None, None]
-        self.zz -= pull.mT @ pull
         """Z'V⁻¹Z"""
-        self.zy = grams.zy / noises[:, None] - np.matvec(pull.mT, target)
-        self.yy = grams.yy / noises - (target**2).sum(axis=1)
-        self.log_determinants = grams.rows * np.log(noises) + 2 * np.log(lower.diagonal(axis1=1, axis2=2)).sum(axis=1)
+        self.zy, self.yy = grams.zy / noises[:, None], grams.yy / noises
+        self._inverses = np.empty((len(noises), len(varying), len(varying)))
+
+        def integrate(part: slice) -> None:
+            rows = self.zz[part] @ root
+            lower = np.linalg.cholesky(np.eye(len(varying)) + root.T @ rows)
+            inverse = self._inverses[part] = _triangular_inverses(lower)
+            pull, target = rows @ inverse.mT, np.matvec(inverse, self.zy[part] @ root)
+            self.zz[part] -= pull @ pull.mT
+            self.zy[part] -= np.matvec(pull, target)
+            self.yy[part] -= (target**2).sum(axis=1)
+
+        thread_map(integrate, self.parts)
+        diagonals = self._inverses.diagonal(axis1=1, axis2=2)
+        self.log_determinants = grams.rows * np.log(noises) - 2 * np.log(diagonals).sum(axis=1)
+
+    @property
+    def parts(self) -> list[slice]:
+        """A few tasks at a time stay in the processor's cache."""
+        step = 1 + CELLS_AT_ONCE // self.zz[0].size
+        return [slice(start, start + step) for start in range(0, len(self.zz), step)]
+
+    @cached_property
+    def root(self) -> Floats:
+        """R, where RR' is the posterior covariance of a task's deviations from its class's mean."""
+        return self._prior_root[self.varying] @ self._inverses.mT
 
     def scores(self, means: Floats) -> Floats:
         """(tasks, classes, columns): Z'V⁻¹(y - Z mean)"""
@@ -54,7 +74,12 @@ class Marginal:
     @cached_property
     def own_parameters(self) -> Floats:
         """How many degrees of freedom each task's deviations take from its rows."""
-        return (self.rows[:, :, self.varying] @ self.root * self.root).sum(axis=(1, 2))
+        return len(self.varying) - np.einsum("tij,tij->t", self._inverses, self._inverses)
+
+
+def _triangular_inverses(lower: Floats) -> Floats:
+    """numpy's general inverse is several times slower, but for tiny matrices a loop is slower still."""
+    return np.linalg.inv(lower) if lower.shape[1] < 8 else np.stack([dtrtri(each.T)[0].T for each in lower])
 
 
 class Posterior:

@@ -4,9 +4,6 @@ from dataclasses import replace
 
 import pytest
 
-from app.small_study import visits
-from app.submitting import COLUMNS, submitted
-from app.test_follow_ups import finish
 from mtsim_app.jobs import ANALYSIS, FOLLOW_UP_JOBS, Job, Status
 from mtsim_app.jobs.results import result_spec
 from mtsim_app.views.study.address import read_address
@@ -15,12 +12,8 @@ from mtsim_app.views.study.follow_ups import begin, describe_status
 from mtsim_app.views.study.rendering import render
 from mtsim_app.views.study.view_state import make_state
 from mtsim_app.workspace import Workspace
-
-
-def finished_run(workspace, rows):
-    folder = submitted(workspace.create(), rows).folder
-    finish(folder, ANALYSIS)
-    return folder
+from support.small_study import visits
+from support.submitting import COLUMNS, finish, finished_run
 
 
 @pytest.fixture

@@ -6,15 +6,14 @@ from dataclasses import fields
 
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
 import mtsim_core as mt
-from app.small_study import small_study, visits, write_models, write_table
-from mtsim_app.cli import main
 from mtsim_app.cli.files import sample
 from mtsim_app.cli.run import run
 from mtsim_core.results.study_file import read_study
 from mtsim_core.sample_data.catalogue import SAMPLES
+from support.command_line import error_of, mtsim
+from support.small_study import small_study, visits, write_models, write_table
 
 RUN = "run visits.csv --task patient --target score --features dose,sleep --model linear --out a.mtsim"
 
@@ -23,17 +22,6 @@ RUN = "run visits.csv --task patient --target score --features dose,sleep --mode
 def _in_a_folder_with_a_table(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_table(tmp_path / "visits.csv")
-
-
-def mtsim(line, *more):
-    return CliRunner().invoke(main, [*line.split(), *more], catch_exceptions=False)
-
-
-def error_of(result):
-    assert (result.exit_code, result.stdout) == (1, "")
-    *before, last = result.stderr.splitlines()
-    assert last.startswith("Error: ") and not any("Error" in line for line in before)
-    return last
 
 
 def test_run_and_export_give_what_python_gives(tmp_path):

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import mtsim_core as mt
-from app.small_study import small_study, visits, write_models, write_table, write_workbook
-from app.test_cli import error_of, mtsim
 from mtsim_core.results.study_file import read_study
+from support.command_line import error_of, mtsim
+from support.small_study import small_study, visits, write_models, write_table, write_workbook
 
 FLAGS = "--target score --features dose,sleep --model linear --out a.mtsim"
 

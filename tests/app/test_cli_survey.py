@@ -7,9 +7,9 @@ from click.testing import CliRunner
 from pandas.testing import assert_frame_equal
 
 import mtsim_core as mt
-from core.builders import plane_table, study_of
 from mtsim_app.cli import main
 from mtsim_core.results.study_file import read_study
+from support.builders import plane_table, study_of
 
 
 @pytest.fixture(autouse=True)

@@ -5,24 +5,17 @@ from dataclasses import replace
 import pytest
 
 import mtsim_core as mt
-from app.months import MAY, month
-from app.submitting import submitted
 from mtsim_app.jobs import ANALYSIS, FOLLOW_UP_JOBS, Job
 from mtsim_app.jobs.derived_studies import for_new_data, narrowed, refitted
 from mtsim_app.jobs.follow_ups import automatic_status
 from mtsim_app.jobs.results import result_spec
-from mtsim_app.jobs.worker import work
 from mtsim_app.views.study.follow_ups import describe_status
 from mtsim_app.workspace import Workspace
 from mtsim_app.workspace.uploads import remove_uploads
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.weights import Weights
-
-
-def finish(folder, kind):
-    job = Job(folder, kind)
-    work(job, job.request().token)
-    assert job.status().state == "done", job.status().error
+from support.months import MAY, month
+from support.submitting import finish, submitted
 
 
 @pytest.fixture

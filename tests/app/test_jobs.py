@@ -6,8 +6,6 @@ from dataclasses import replace
 import pytest
 
 import mtsim_core as mt
-from app.small_study import small_study, visits
-from app.submitting import COLUMNS, submitted
 from browser.serving import processes_of, until
 from mtsim_app.disk import locked
 from mtsim_app.jobs import ANALYSIS, PROFILE, Job, Status
@@ -15,6 +13,8 @@ from mtsim_app.jobs.slots import slot
 from mtsim_app.jobs.supervisor import supervise
 from mtsim_app.workspace import Workspace
 from mtsim_app.workspace import cleanup as leftovers
+from support.small_study import small_study, visits
+from support.submitting import COLUMNS, submitted
 
 
 @pytest.fixture

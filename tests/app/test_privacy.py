@@ -6,15 +6,15 @@ import multiprocess
 import psutil
 import pytest
 
-from app.serving_inside import PROXY, application, calls_to, client_of, requests_to
-from app.small_study import small_study, visits
-from app.submitting import submitted
 from browser.serving import until
 from mtsim_app.jobs import PROFILE, Job, JobSpec
 from mtsim_app.jobs.results import save_result
 from mtsim_app.jobs.worker import work
 from mtsim_app.workspace import TableSource, Visitor, Workspace
 from mtsim_core.api.study import get_comparison
+from support.small_study import small_study, visits
+from support.submitting import submitted
+from support.web_client import PROXY, application, calls_to, client_of, requests_to
 
 TITLE = "Mrs Quill's ward"
 SECRETS = (b"Quill", b"sleep")

@@ -4,25 +4,19 @@ from dataclasses import fields, replace
 import pytest
 
 import mtsim_core as mt
-from app.small_study import visits
 from mtsim_app.components.progress import time_left
-from mtsim_app.jobs import PROFILE, JobSpec, Status
+from mtsim_app.jobs import PROFILE, JobSpec
 from mtsim_app.jobs.profile import profile_table
 from mtsim_app.views.setup.classes import choices
-from mtsim_app.views.setup.draft import Draft
 from mtsim_app.views.setup.settings import FIELDS, parse_settings
 from mtsim_app.views.start import start_sample
-from mtsim_app.workspace import Roles, Setup, TableSource, Workspace
+from mtsim_app.workspace import Roles, TableSource, Workspace
 from mtsim_app.workspace.uploads import receive
 from mtsim_core.pipeline.model_check import ModelCheck
 from mtsim_core.progress import silent
 from mtsim_core.sample_data.catalogue import SAMPLES
-
-CHOSEN = Roles("patient", ("score",))
-
-
-def draft_of(table, roles=CHOSEN, **setup):
-    return Draft(Setup(**setup), "task", Status("", "done"), profile_table(table, roles))
+from support.drafts import CHOSEN, draft_of
+from support.small_study import visits
 
 
 def test_parkinson_is_guessed_right(parkinson):

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 import mtsim_core as mt
-from app.serving_inside import PROXY, application, calls_to, client_of, requests_to
 from mtsim_app import config as configuration
 from mtsim_app.config import Config
 from mtsim_core.confined import Confinement
+from support.web_client import PROXY, application, calls_to, client_of, requests_to
 
 PASSWORD = "ward seven"
 NOBODY = "0" * 24

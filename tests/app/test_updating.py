@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 
 import mtsim_core as mt
-from app.months import JUNE, MAY, month
-from app.small_study import write_models, write_table
-from app.test_cli import error_of, mtsim
 from mtsim_core.analyses.changes.snapshots import Snapshot, changes_between
 from mtsim_core.columns import Columns
 from mtsim_core.results.changes import Move, Swap
 from mtsim_core.results.study_file import read_study, write_study
 from mtsim_core.results.weights import Weights
+from support.command_line import error_of, mtsim
+from support.months import JUNE, MAY, month
+from support.small_study import write_models, write_table
 
 FIRST = "run may.csv --task patient --target score --features dose,sleep --model linear --out may.mtsim"
 LIKE = "run june.csv --like may.mtsim --out june.mtsim"

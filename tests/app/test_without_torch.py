@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from app.small_study import write_table
+from support.small_study import write_table
 
 HIDE = """
 from importlib.machinery import PathFinder

@@ -3,12 +3,12 @@ import io
 import pytest
 
 import mtsim_core as mt
-from app.serving_inside import application
-from app.small_study import small_study
 from mtsim_app.workspace import UnknownStudyError, Workspace
 from mtsim_app.workspace.uploads import receive
 from mtsim_core.results.study_file import read_study
 from mtsim_core.results.weights import Weights
+from support.small_study import small_study
+from support.web_client import application
 
 
 @pytest.fixture

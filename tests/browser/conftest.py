@@ -7,6 +7,8 @@ import pytest
 
 from browser.serving import running_server
 
+CHROMIUMS = ("chromium-headless-shell", "chromium", "chromium-browser")
+"""The first is the same engine without the browser around it, and takes far less of the processor."""
 CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -25,7 +27,7 @@ def server(tmp_path_factory):
 @pytest.fixture(scope="session")
 def chromium():
     playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
-    executable = shutil.which("chromium") or shutil.which("chromium-browser")
+    executable = next(filter(None, map(shutil.which, CHROMIUMS)), None)
     if executable is None:
         pytest.skip("Chromium is not on PATH")
     playwright.expect.set_options(timeout=30_000)

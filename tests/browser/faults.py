@@ -11,12 +11,12 @@ import psutil
 import pytest
 
 import mtsim_core as mt
-from app.small_study import small_study, visits
-from app.submitting import submitted
 from browser import studying
 from browser.driving import expect
 from browser.serving import processes_of, running_server, until
 from mtsim_app.disk import locked
+from support.small_study import small_study, visits
+from support.submitting import submitted
 
 
 class Line(socketserver.ThreadingTCPServer):

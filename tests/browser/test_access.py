@@ -5,11 +5,11 @@ import socket
 
 import pytest
 
-from app.small_study import small_study, write_table
 from browser import driving, studying
 from browser.driving import expect
 from browser.serving import running_server
 from mtsim_app.workspace import Visitor, Workspace
+from support.small_study import small_study, write_table
 
 
 def test_the_printed_password_opens_a_whole_study_under_a_prefix(chromium, tmp_path, free_port):

@@ -2,7 +2,7 @@ import numpy as np
 
 from browser.driving import expect
 from browser.studying import plotted, put, table_rows, visit
-from core.renamed import SPANISH, exact_study
+from support.renamed_clinics import SPANISH, exact_study
 
 
 def test_pair_names_each_match_and_draws_its_smoothed_curve(page, server):

@@ -2,13 +2,12 @@ import numpy as np
 import pandas as pd
 
 import mtsim_core as mt
-from app.small_study import visits
-from app.test_borrowing_job import finished_run
-from app.test_follow_ups import finish
 from browser.driving import expect
 from browser.studying import downloaded, plotted, settled, visit
 from mtsim_app.jobs import FOLLOW_UP_JOBS
 from mtsim_app.views.study.follow_ups import begin
+from support.small_study import visits
+from support.submitting import finish, finished_run
 
 CELLS = "[plot.layout.meta.tasks, plot._fullData.map(trace => trace.z.map(row => Array.from(row)))]"
 

@@ -4,11 +4,11 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
-from app.small_study import visits, write_table
 from browser import driving
 from browser.driving import expect
 from mtsim_core.sample_data import shapes
 from mtsim_core.sample_data.catalogue import write_sample
+from support.small_study import visits, write_table
 
 
 def test_the_image_sample_is_uploaded_and_shows_its_groups(page, server, tmp_path):

@@ -6,7 +6,7 @@ from axe_playwright_python.sync_playwright import Axe
 
 import mtsim_core as mt
 from browser.studying import put, visit
-from figures.awkward import ATTRIBUTE, NOUN, SLOPES, TARGET, TITLE, X, Z, awkward_study, sheets_of
+from support.awkward_study import ATTRIBUTE, NOUN, SLOPES, TARGET, TITLE, X, Z, awkward_study, sheets_of
 
 
 def test_each_export_follows_the_address_and_the_report_stands_alone(page, server, tmp_path):

@@ -6,12 +6,12 @@ from contextlib import closing
 import orjson
 import pytest
 
-from app.small_study import visits, write_models, write_table
 from browser import driving, studying
 from browser.driving import expect
 from browser.faults import Site, assert_gone, held_back, process_of, tab
 from browser.serving import processes_of, until
 from mtsim_app.jobs import ANALYSIS, Job, Status
+from support.small_study import visits, write_models, write_table
 
 AWAY = "The server cannot be reached"
 

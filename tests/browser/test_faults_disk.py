@@ -7,13 +7,13 @@ from contextlib import closing, contextmanager
 import pytest
 
 import mtsim_core as mt
-from app.small_study import visits, write_table
 from browser import driving, studying
 from browser.driving import expect
 from browser.faults import Site, held_back, process_of, tab
 from browser.serving import processes_of, until
 from mtsim_app.jobs import ANALYSIS, Job
 from mtsim_app.jobs.results import save_result
+from support.small_study import visits, write_table
 
 FULL = "The server's disk is full"
 

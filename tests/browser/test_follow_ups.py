@@ -1,10 +1,10 @@
 import mtsim_core as mt
-from app.months import JUNE, MAY, month
-from app.small_study import write_table
 from browser import driving
 from browser.driving import expect
 from browser.serving import running_server
 from browser.studying import put, settled, slider, visit
+from support.months import JUNE, MAY, month
+from support.small_study import write_table
 
 
 def test_resamples_arrive_in_the_open_view(page, tmp_path):

@@ -3,9 +3,9 @@ import re
 import pytest
 
 import mtsim_core as mt
-from app.small_study import visits, write_models, write_table
 from browser import driving
 from browser.driving import expect
+from support.small_study import visits, write_models, write_table
 
 DROP = """([name, text]) => {
     const dataTransfer = new DataTransfer();

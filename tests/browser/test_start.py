@@ -1,7 +1,7 @@
 import mtsim_core as mt
-from app.small_study import small_study
 from browser import driving
 from browser.driving import expect
+from support.small_study import small_study
 
 
 def test_a_study_file_is_opened_renamed_downloaded_and_deleted(page, server, tmp_path):

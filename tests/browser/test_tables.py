@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 import mtsim_core as mt
-from app.small_study import SLOPES, visits, write_table, write_workbook
 from browser import driving
 from browser.driving import expect
 from mtsim_app.views.setup.controls import UNSET
+from support.small_study import SLOPES, visits, write_table, write_workbook
 
 LINEAR = mt.Settings(model="linear")
 

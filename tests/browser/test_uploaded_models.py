@@ -6,9 +6,9 @@ import pandas as pd
 from sklearn.linear_model import LinearRegression
 
 import mtsim_core as mt
-from app.small_study import visits, write_table
 from browser import driving
 from browser.driving import expect
+from support.small_study import visits, write_table
 
 
 def test_a_zip_with_a_doubtful_match_a_broken_file_and_unnamed_columns(page, server, tmp_path):

@@ -19,7 +19,7 @@ from mtsim_app.disk import (
 )
 from mtsim_app.workspace.cleanup import clear_leftovers, clear_stale
 from mtsim_app.workspace.setup import Setup, Upload
-from mtsim_app.workspace.study_cache import cached_study, temporary_study_file
+from mtsim_app.workspace.study_cache import STUDIES, temporary_study_file
 from mtsim_core.analyses.changes.updating import with_weights
 from mtsim_core.errors import MtsimError
 from mtsim_core.io.files import TableFile
@@ -146,7 +146,7 @@ class StudyFolder:
         """The result under its present title, noun and named weights; the same object while nothing has changed."""
         if not self.has_result():
             raise MtsimError("This study has no result yet. Run it first.")
-        return cached_study(self.result, self._with_about, self.path / "about.json")
+        return STUDIES.get(self.result, self._with_about, self.path / "about.json")
 
     def _with_about(self, data: StudyData) -> StudyData:
         about = self.about()

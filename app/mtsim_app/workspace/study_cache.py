@@ -20,7 +20,7 @@ from mtsim_core.results.study_file import FORMAT, VERSION, read_study
 MOST_BYTES = 1600 * MEGABYTE
 """One study of 2,000 tasks and 16 features, and a few small ones. A single larger study is held alone."""
 WORKING_BYTES = 100 * MEGABYTE
-"""An allowance for what the pages work out from a record, which is kept on it."""
+"""An allowance for what the pages work out from a study, which is kept on it."""
 
 
 @dataclass
@@ -28,27 +28,34 @@ class _Entry:
     size: int
     stamp: object
     stored: StudyData | None = None
-    dressed: StudyData | None = None
-    dress_stamp: object = None
+    edited: StudyData | None = None
+    edits_stamp: object = None
 
 
-_entries: LRUCache[Path, _Entry] = LRUCache(MOST_BYTES, getsizeof=lambda held: held.size)
-_reading = Lock()
+class StudyCache:
+    """The least recently used studies go first."""
+
+    def __init__(self, most_bytes: int = MOST_BYTES) -> None:
+        self._entries: LRUCache[Path, _Entry] = LRUCache(most_bytes, getsizeof=lambda entry: entry.size)
+        self._reading = Lock()
+
+    def get(self, path: Path, edit: Callable[[StudyData], StudyData], edits_path: Path) -> StudyData:
+        """The study file as `edit` changes it; the same object until it or `edits_path` is replaced."""
+        with self._reading:
+            stamp, edits_stamp, entry = _stamp(path), _stamp(edits_path), self._entries.get(path)
+            if entry is None or entry.stamp != stamp:
+                # Room is made before the file is read, so that two large studies are not held at once.
+                size = min(path.stat().st_size + WORKING_BYTES, int(self._entries.maxsize))
+                entry = self._entries[path] = _Entry(size, stamp)
+            if entry.edited is None or entry.edits_stamp != edits_stamp:
+                entry.edited = None
+                gc.collect()  # a study and its comparisons refer to each other
+                entry.stored = entry.stored or read_study(path)
+                entry.edited, entry.edits_stamp = edit(entry.stored), edits_stamp
+            return entry.edited
 
 
-def cached_study(path: Path, dress: Callable[[StudyData], StudyData], dress_path: Path) -> StudyData:
-    """The study file as `dress` changes it; the same object until it or `dress_path` is replaced."""
-    with _reading:
-        stamp, dress_stamp, held = _stamp(path), _stamp(dress_path), _entries.get(path)
-        if held is None or held.stamp != stamp:
-            # Room is made before the file is read, so that two large records are not held at once.
-            held = _entries[path] = _Entry(min(path.stat().st_size + WORKING_BYTES, int(_entries.maxsize)), stamp)
-        if held.dressed is None or held.dress_stamp != dress_stamp:
-            held.dressed = None
-            gc.collect()  # a record and its comparisons refer to each other
-            held.stored = held.stored or read_study(path)
-            held.dressed, held.dress_stamp = dress(held.stored), dress_stamp
-        return held.dressed
+STUDIES = StudyCache()
 
 
 def temporary_study_file(data: StudyData, place: Path) -> IO[bytes]:

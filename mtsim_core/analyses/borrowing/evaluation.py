@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.threads import one_thread
 from mtsim_core._utils.wording import listing
 from mtsim_core.analyses.borrowing.cross_losses import ROUNDING, CrossErrors, try_on_all
 from mtsim_core.analyses.borrowing.divergences import PointSample, h_divergence, wasserstein
@@ -22,7 +23,7 @@ from mtsim_core.model_kinds import FEWEST_ROWS, MODEL_KINDS
 from mtsim_core.models.ordering import in_content_order
 from mtsim_core.models.scaling import Scaling
 from mtsim_core.models.step import Step
-from mtsim_core.parallel.local import Backend, Call, one_thread, reported
+from mtsim_core.parallel.local import Backend, Call, reported
 from mtsim_core.progress import silent
 from mtsim_core.results.borrowing import Borrowing
 from mtsim_core.results.study_data import StudyData

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import stats
@@ -13,12 +14,11 @@ from mtsim_core.analyses.heterogeneity.sample_fit import SampleFit, sample_place
 from mtsim_core.check import Check
 from mtsim_core.cohort.tasks import Task
 from mtsim_core.fitting.context import FitContext
-from mtsim_core.fitting.pooled.inputs import (
-    visit_folds,
-)
+from mtsim_core.fitting.pooled.inputs import visit_folds
 from mtsim_core.fitting.pooled.model import PooledModel
 from mtsim_core.model_kinds import FEWEST_ROWS
 from mtsim_core.models.builtin.model import BuiltinModel
+from mtsim_core.parallel.local import Cores
 from mtsim_core.results.study_data import StudyData
 
 TASKS_COMPARED, MOST_ROWS_OF_A_FOREST = 12, 400
@@ -49,14 +49,17 @@ def try_forests(context: FitContext, model: PooledModel) -> Sequence[Check]:
     long = [held_out for held_out in model.held_out if len(held_out.folds) >= FEWEST_ROWS and held_out.folds.any()]
     if 2 * len(long) <= len(model.held_out):
         return []
-    settings, errors = replace(context.settings, model="forest"), []
-    for place in sample_places(len(long), TASKS_COMPARED, settings.seed):
+    settings = replace(context.settings, model="forest")
+
+    def errors(place: int) -> Floats:
         rows, tested = long[place].rows, long[place].folds == 0
         training = np.random.default_rng(settings.seed).permutation(np.flatnonzero(~tested))[:MOST_ROWS_OF_A_FOREST]
         forest = BuiltinModel(Task("", rows.values, rows.y), context.cohort.schema, settings, training)
         both = long[place].predictions[tested], forest.predict(rows.values[tested], np.flatnonzero(tested))
-        errors.append(np.mean((np.array(both) - rows.y[tested]) ** 2, axis=1))
-    pooled, forests = np.transpose(errors)
+        return np.mean((np.array(both) - rows.y[tested]) ** 2, axis=1)
+
+    calls = ((place, partial(errors, place)) for place in sample_places(len(long), TASKS_COMPARED, settings.seed))
+    pooled, forests = np.transpose([found for _, found in sorted(Cores().each(calls, "threads"))])
     return _better_model(pooled, forests, "Forests", "the pooled model", "forest")
 
 

@@ -9,12 +9,7 @@ from mtsim_core._utils.arrays import Bools
 from mtsim_core.cohort.tasks import Task
 from mtsim_core.explain.cross_validation import labelled_rows
 from mtsim_core.fitting.context import FitContext
-from mtsim_core.fitting.pooled.inputs import (
-    fewest_columns,
-    pooled_rows,
-    spline_columns,
-    varies_within_tasks,
-)
+from mtsim_core.fitting.pooled.inputs import fewest_columns, pooled_rows, spline_columns, varies_within_tasks
 from mtsim_core.models.ordering import in_content_order
 from mtsim_core.pooled import Options, PooledFit, Rows, fit_pooled, sample_rows
 from mtsim_core.results.study_data import StudyData

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from mtsim_core.models.builtin.forest import Forest
 
 TREES = 100
 TREES_IN_A_REFIT = 30
@@ -32,12 +34,11 @@ def forest(problem: Problem) -> Any:
     # On a 0/1 target a regression forest is a probability forest. Trying every feature at each split keeps
     # noise out of the curves.
     trees = TREES_IN_A_REFIT if problem.refit else TREES
-    estimator = RandomForestRegressor(trees, max_features=1.0, random_state=problem.seed)
-    if problem.rows > MOST_ROWS_OF_A_SMALL_TASK:
-        # A bin's mean over hundreds of rows evens out what more and deeper trees would.
-        drawn = max(MOST_ROWS_OF_A_SMALL_TASK, problem.rows // 10)
-        estimator.set_params(n_estimators=trees // 2, max_samples=drawn, min_samples_leaf=2)
-    return estimator
+    if problem.rows <= MOST_ROWS_OF_A_SMALL_TASK:
+        return Forest(trees, problem.seed)
+    # A bin's mean over hundreds of rows evens out what more and deeper trees would.
+    drawn = max(MOST_ROWS_OF_A_SMALL_TASK, problem.rows // 10)
+    return Forest(trees // 2, problem.seed, max_samples=drawn, min_samples_leaf=2)
 
 
 def boosting(problem: Problem) -> Any:

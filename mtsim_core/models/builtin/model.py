@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 from sklearn.dummy import DummyRegressor
 
 from mtsim_core._utils.arrays import Floats, Ints
@@ -108,7 +107,8 @@ def _fit(task: Task, schema: Schema, settings: Settings, rows: Ints | None, weig
         )
     if rows is None and task.blocks is None and hasattr(estimator, "oob_score"):
         estimator.oob_score = True
-    level, scale = (0.0, 1.0) if is_classifier(estimator) else (float(y.mean()), float(y.std()))
+    classifies = hasattr(estimator, "predict_proba")
+    level, scale = (0.0, 1.0) if classifies else (float(y.mean()), float(y.std()))
     inputs, target = encoding(values), (y - level) / (scale or 1.0)
     weighed = f"{estimator.steps[-1][0]}__sample_weight" if hasattr(estimator, "steps") else "sample_weight"
     estimator.fit(inputs, _snapped(target) if encoding.snapped else target, **{weighed: weights})
@@ -118,9 +118,7 @@ def _fit(task: Task, schema: Schema, settings: Settings, rows: Ints | None, weig
         importances = np.zeros(len(schema.features))
         importances[encoding.columns] = own
     unseen = getattr(estimator, "oob_prediction_", None)
-    trees = extract_trees(
-        estimator, int(is_classifier(estimator)), inputs, lambda few: _predict(estimator, inputs[few])
-    )
+    trees = extract_trees(estimator, int(classifies), inputs, lambda few: _predict(estimator, inputs[few]))
     return Fit(
         encoding, trees or estimator, level, scale, importances, None if unseen is None else level + scale * unseen
     )

@@ -1,0 +1,144 @@
+"""Bands, intervals, noise floors and support."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LinearRegression
+
+import mtsim_core as mt
+from mtsim_core.api.study import get_comparison
+from mtsim_core.follow_ups import FOLLOW_UPS
+from mtsim_core.inputs import StudyInputs
+from mtsim_core.pipeline.follow_ups import run_follow_up
+from mtsim_core.pipeline.run import run_study
+from mtsim_core.presentation.text.sentences import trust_sentence
+from support.builders import codes, plane, plane_table, planes
+
+LINEAR = mt.Settings(model="linear")
+
+
+def sloped(slopes, rows=80, noise=0.5, seed=0):
+    random = np.random.default_rng(seed)
+    x = random.uniform(-1, 1, len(slopes) * rows)
+    y = np.repeat(slopes, rows) * x + random.normal(0, noise, len(x))
+    return pd.DataFrame({"task": np.arange(len(slopes)).repeat(rows), "x": x, "y": y})
+
+
+def least_squares(table, **options):
+    models = {task: LinearRegression().fit(rows[["x"]], rows["y"]) for task, rows in table.groupby("task")}
+    return mt.analyze(table, task="task", target="y", features=["x"], models=models, resamples=30, **options)
+
+
+def test_bands_cover_a_known_slope_and_have_the_width_of_its_standard_error():
+    study = least_squares(sloped([2.0] * 60))
+    covered, errors = [], []
+    for task in study.tasks:
+        curve = study.curve(task, "x")
+        centred = curve.edges - curve.edges[1:] @ curve.share
+        covered += list(np.abs(2 * centred - curve.effect) <= curve.margin)
+        errors.append(curve.margin[0] / abs(centred[0]))
+    assert 0.80 <= np.mean(covered) <= 0.97
+    assert np.mean(errors) == pytest.approx(1.7 * 0.5 / np.sqrt(80 / 3), rel=0.1)
+
+
+def test_repeats_within_a_visit_widen_the_bands_once_the_visit_is_named():
+    visits = sloped([1.0, 2.0], rows=20).assign(visit=lambda table: table.index.astype(str) + "v")
+    table = visits.loc[visits.index.repeat(9)]
+    by_row, by_visit = (least_squares(table, block=block).curve("0", "x").margin[0] for block in (None, "visit"))
+    assert by_visit / by_row == pytest.approx(3, rel=0.35)
+
+
+@pytest.fixture(scope="module")
+def two_kinds():
+    return least_squares(sloped([1.0] * 6 + [-2.0] * 6 + [8.0]))
+
+
+def test_twins_are_not_distinguishable_and_opposites_are(two_kinds):
+    found = two_kinds.stability("0")
+    twins, others = found.loc[list("12345")], found.drop(list("12345"))
+    assert (twins["distance"] <= twins["noise"]).sum() >= 4
+    assert (others["distance"] > others["noise"]).all()
+    assert ((found["low"] <= found["distance"]) & (found["distance"] <= found["high"])).all()
+    # Of twelve others, the four nearest are counted, and they are always twins.
+    assert twins["among_nearest"].sum() == pytest.approx(4)
+    assert not others["among_nearest"].any()
+    assert "not distinguishable" in trust_sentence(get_comparison(two_kinds), 0, int(found.index[0]))
+    assert "among the four nearest in 0% of resamples" in trust_sentence(get_comparison(two_kinds), 0, 7)
+
+
+def test_real_groups_have_full_support_and_forced_ones_little(two_kinds):
+    assert two_kinds.clusters().tolist() == [*[two_kinds.clusters()["0"]] * 6, *[two_kinds.clusters()["6"]] * 6, 1]
+    assert two_kinds.support().tolist() == [1, 1, 1]
+    assert two_kinds.support(6).min() < 0.6
+    assert two_kinds.outliers().index[0] == "12"
+
+
+def test_support_is_found_on_a_sample_of_tasks_where_they_are_many(two_kinds, tmp_path, monkeypatch):
+    two_kinds.save(tmp_path / "a.mtsim")
+    monkeypatch.setattr("mtsim_core.analyses.groups.support.MOST_CELLS_KEPT", 30 * 8**2)
+    reopened = mt.load(tmp_path / "a.mtsim")
+    assert reopened.support().loc[[2, 3]].tolist() == [1, 1]
+    pd.testing.assert_frame_equal(reopened.stability("3"), two_kinds.stability("3"))
+
+
+def test_stability_follows_the_weights():
+    study = mt.analyze(plane_table(), task="task", target="y", settings=LINEAR, resamples=20)
+    on_u, on_v = (study.weighted({name: 1}).stability("a").loc["b"] for name in "uv")
+    assert on_u["distance"] > on_u["noise"]  # slopes 1 and 1.2
+    assert on_v["distance"] < on_v["noise"]  # slopes 2 and 2
+
+
+def test_small_tasks_do_not_win_as_outliers():
+    small = sloped([1.0] * 4, rows=8, noise=1, seed=1).assign(task=lambda table: table["task"] + 100)
+    found = least_squares(pd.concat([sloped([1.0] * 12 + [1.5], rows=600, noise=1), small])).outliers()
+    assert int(found["distance"].idxmax()) >= 100
+    assert found.index[0] == "12"
+
+
+def test_forests_of_noise_fail_once_their_clones_are_tested_on_unseen_rows():
+    table = plane_table(rows=40).assign(y=np.random.default_rng(1).normal(size=120))
+    features = ["u", "v", "idle"]
+    models = {
+        task: RandomForestRegressor(10, random_state=0).fit(rows[features], rows["y"])
+        for task, rows in table.groupby("task")
+    }
+    before, after = (mt.analyze(table, task="task", target="y", models=models, resamples=count) for count in (0, 10))
+    assert before.losses["r2"].min() > 0.65
+    assert codes(before) == {"not_validated", "interactions"}  # no sum of curves follows noise
+    assert after.losses["basis"].unique().tolist() == ["held out"]
+    assert after.losses["r2"].median() < 0
+    assert codes(after) == {"no_signal", "poor_model", "interactions"}
+    pd.testing.assert_frame_equal(before.distances(), after.distances())
+
+
+def test_a_model_that_cannot_be_refitted_gets_no_percentage():
+    table = plane_table()
+    models = {task: LinearRegression().fit(rows[["u", "v"]], rows["y"]) for task, rows in table.groupby("task")}
+    study = mt.analyze(table, task="task", target="y", models=models | {"c": plane(-1, 0.5)}, resamples=10)
+    assert [check.tasks for check in study.checks if check.code == "not_validated"] == [("c",)]
+    assert study.curve("c", "u").margin is None
+    assert study.stability("a")["among_nearest"].isna().tolist() == [False, True]
+    assert study.stability("c").drop(columns="distance").isna().all(axis=None)
+    assert study.support(2).isna()[study.clusters(2)["c"]]
+    assert trust_sentence(get_comparison(study), 0, 2).startswith("Not validated")
+
+
+def test_the_follow_up_equals_one_run_and_refuses_other_data():
+    table, inputs = plane_table(), StudyInputs(task="task", target="y", settings=LINEAR)
+    record, resample = run_study(table, inputs).data, partial(run_follow_up, replace(FOLLOW_UPS["resamples"], usual=10))
+    at_once = get_comparison(mt.analyze(table, task="task", target="y", settings=LINEAR, resamples=10)).data
+    np.testing.assert_array_equal(resample(table, inputs, record)["resamples"].effect, at_once.resamples.effect)
+    assert resample(table, inputs, record, within_seconds=0) > 0
+    with pytest.raises(mt.MtsimError, match="have changed"):
+        resample(plane_table(seed=1), inputs, record)
+
+
+def test_asking_without_resamples_or_for_too_few_is_an_error():
+    with pytest.raises(mt.MtsimError, match="resamples=30"):
+        mt.analyze(plane_table(), task="task", models=planes()).stability("a")
+    with pytest.raises(mt.MtsimError, match="from 10 to 1,000"):
+        mt.analyze(plane_table(), task="task", target="y", resamples=3)

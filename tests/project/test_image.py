@@ -1,0 +1,41 @@
+"""What can be known of the Docker image without building it. `make check-image` does the rest."""
+
+import os
+import runpy
+import tomllib
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+def pins(name):
+    lines = (CHECKOUT / name).read_text().splitlines()
+    return {(pin.name, str(pin.specifier)) for pin in map(Requirement, lines)}
+
+
+def test_the_image_has_every_dependency_at_the_version_that_is_tested():
+    image = pins("requirements-image.txt")
+    assert pins("requirements.txt") < image < pins("requirements-dev.txt")
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    extras = [project["optional-dependencies"][name] for name in ("xgboost", "lightgbm", "skops", "onnx", "dask")]
+    wanted = {canonicalize_name(Requirement(line).name) for part in (project["dependencies"], *extras) for line in part}
+    assert wanted - {name for name, _ in image} == set()
+
+
+@pytest.mark.parametrize(
+    ("description", "family"),
+    [
+        ("model\t: 60\nflags\t\t: sse2 fma movbe xsave avx f16c abm bmi1 avx2 bmi2\n", "x86-64-v3"),
+        ("model\t: 58\nflags\t\t: sse2 xsave avx f16c\n", "generic"),
+        ("processor\t: 0\nFeatures\t: fp asimd\n", "generic"),
+    ],
+)
+def test_kernels_use_only_instructions_that_the_processor_has(description, family, tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    choose = runpy.run_path(CHECKOUT / "docker/mtsim_processor.py")["family"]
+    (tmp_path / "cpuinfo").write_text(description)
+    assert choose(tmp_path / "cpuinfo") == family

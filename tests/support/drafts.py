@@ -1,0 +1,12 @@
+"""The set-up page's state, with no job behind it."""
+
+from mtsim_app.jobs import Status
+from mtsim_app.jobs.profile import profile_table
+from mtsim_app.views.setup.draft import Draft
+from mtsim_app.workspace import Roles, Setup
+
+CHOSEN = Roles("patient", ("score",))
+
+
+def draft_of(table, roles=CHOSEN, **setup):
+    return Draft(Setup(**setup), "task", Status("", "done"), profile_table(table, roles))
