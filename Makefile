@@ -5,9 +5,11 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 WARM := $(BIN)/python -m compileall -q mtsim_core app sample_data \
 	&& $(BIN)/python -c 'from mtsim_core.measure import warm_kernels; warm_kernels()'
+QUICK := api cohort pipeline pooled presentation released results measure/test_ale.py measure/test_distances.py \
+	io/test_dialects.py models/test_forest.py project/test_doctests.py project/test_manual.py
 IMAGE_EXTRAS := xgboost lightgbm skops onnx dask
 
-.PHONY: run test lint check-image install requirements
+.PHONY: run test test-quick lint check-image install requirements
 
 # Open the dashboard.
 run: $(VENV)/.installed
@@ -17,6 +19,10 @@ run: $(VENV)/.installed
 # Each core has a test process already, and OpenMP's threads spin while they wait for one.
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+
+# The core's closed forms and interfaces: no browser, no job, no confined model, no PyTorch.
+test-quick:
+	$(MAKE) test ARGS="$(QUICK:%=tests/%) $(ARGS)"
 
 lint: install
 	$(BIN)/ruff check

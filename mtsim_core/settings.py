@@ -1,5 +1,6 @@
 """How a study is computed."""
 
+import math
 import sys
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
@@ -189,8 +190,10 @@ def _checked(name: str, value: Any, declared: Option) -> Any:
             raise MtsimError(f"{name} is {value!r}; it must be a whole number from {least} to {2**31 - 1:,}.")
         return int(value)
     if declared.syntax == "number":
-        is_number = isinstance(value, Real)
-        if not (is_number and least <= value <= sys.float_info.max) or (declared.exclusive and value == least):
+        is_number = isinstance(value, Real) and (isinstance(value, Integral) or math.isfinite(value))
+        if not (is_number and least <= value and int(value) <= sys.float_info.max) or (
+            declared.exclusive and value == least
+        ):
             bound = f"above {least}" if declared.exclusive else f"from {least} up"
             raise MtsimError(f"{name} is {value!r}; it must be a number {bound}.")
         return float(value)

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable
+from numbers import Integral, Real
 
-import numpy as np
 from natsort import natsorted
 
 
@@ -14,7 +14,7 @@ def natural(names: Iterable[str]) -> list[str]:
 
 def label(value: object) -> str:
     """A task id, level or class as text; 14.0 reads 14, as it did before a blank made its column decimal."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
+    if isinstance(value, Real) and not isinstance(value, Integral) and float(value).is_integer():
         return str(int(value))
     return str(value)
 

@@ -246,8 +246,8 @@ class Study:
 
         Examples
         --------
-        >>> study.clusters(2).tolist()
-        [1, 1, 2]
+        >>> study.clusters(2).to_dict()
+        {'a': 2, 'b': 2, 'c': 1}
         """
         return frames.clusters(self._comparison, k, linkage)
 
@@ -327,7 +327,7 @@ class Study:
 
         Examples
         --------
-        >>> float(study.support(2)[1])
+        >>> float(study.support(2)[2])
         1.0
         """
         count = int(self.clusters(k, linkage=linkage).max())

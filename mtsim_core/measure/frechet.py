@@ -94,7 +94,7 @@ def pair_weights(first: Floats, second: Floats, rule: str | None) -> Floats:
 
 def all_pairs(curves: Polylines, settings: Settings, others: Polylines | None = None) -> Floats:
     """Distances of shape (curves, others); with no `others`, among the curves, each pair once."""
-    from mtsim_core.measure import _frechet_kernels as lanes
+    from mtsim_core.measure import _frechet_kernels
 
     columns = curves if others is None else others
     result = np.empty((len(curves), len(columns)))
@@ -112,18 +112,18 @@ def all_pairs(curves: Polylines, settings: Settings, others: Polylines | None = 
         block = columns[places]
         out = np.empty((rows.stop - rows.start, len(block)))
         if shared:
-            lanes.on_shared_grid(effects[rows], block.effect.T.copy(), gaps, weights, floors, summed, out)
+            _frechet_kernels.on_shared_grid(effects[rows], block.effect.T.copy(), gaps, weights, floors, summed, out)
         else:
             lane_points, lane_lengths = block.packed()
             lane_points = lane_points.transpose(1, 2, 0).copy()
             ratio = settings.pair_weight == "ratio"
-            lanes.on_own_points(points[rows], lengths[rows], lane_points, lane_lengths, ratio, summed, out)
+            _frechet_kernels.on_own_points(points[rows], lengths[rows], lane_points, lane_lengths, ratio, summed, out)
         result[rows, places] = out
         if others is None:
             result[places, rows] = out.T
 
     def fill(start: int) -> None:
-        stop = min(start + lanes.LANES, len(columns))
+        stop = min(start + _frechet_kernels.LANES, len(columns))
         if others is not None:
             meet(slice(0, len(curves)), slice(start, stop))
             return
@@ -131,7 +131,7 @@ def all_pairs(curves: Polylines, settings: Settings, others: Polylines | None = 
         for first in range(start, stop, STRIP):
             meet(slice(0 if first == start else first, min(first + STRIP, stop)), slice(first, stop))
 
-    starts = range(0, len(columns), lanes.LANES)[::-1]  # the longest blocks first
+    starts = range(0, len(columns), _frechet_kernels.LANES)[::-1]  # the longest blocks first
     if result.size < 2 * FEWEST_PAIRS_FOR_THREADS:
         for start in starts:
             fill(start)

@@ -1,4 +1,4 @@
-"""From each task's explanation to the record of a study."""
+"""From each task's explanation to the stored data of a study."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence

@@ -58,7 +58,10 @@ def test_the_image_sample_passes_its_images_on(tmp_path, submitted):
     save_result(folder, run_study(order.read_table(folder, silent), order.inputs(folder, silent)).data, order)
     refit = refitted(workspace, folder, Comparison(folder.study_data(), Weights({"red": 1, "large": 1}, "replace")))
     assert submitted[1].columns.features == ("red", "large")
-    assert submitted[1].plan(refit).images.path.read_bytes() == order.plan(folder).images.path.read_bytes()
+    assert (
+        submitted[1].inputs(refit, silent).images.path.read_bytes()
+        == order.inputs(folder, silent).images.path.read_bytes()
+    )
     update = for_new_data(workspace, folder).setup()
     assert update.images == order.images
     assert "made from images" in draft_of(shapes.shapes_table(), update.roles, earlier=update.earlier).obstacle

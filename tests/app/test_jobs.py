@@ -58,7 +58,7 @@ def test_a_lingering_worker_takes_the_next_request_and_holds_no_slot(submit, sta
 
 NOISY_LIBRARY = """
 import os, warnings
-from sklearn.ensemble import RandomForestRegressor
+from mtsim_core.models.builtin.forest import Forest
 
 def fit(self, rows, targets, **options):
     with open(os.environ["WITNESS"], "a") as witness:
@@ -71,7 +71,7 @@ def fit(self, rows, targets, **options):
 def save(*arguments):
     raise KeyError(123456 + 1)
 
-plain_fit, RandomForestRegressor.fit = RandomForestRegressor.fit, fit
+plain_fit, Forest.fit = Forest.fit, fit
 import mtsim_app.jobs.kinds
 mtsim_app.jobs.kinds.save_result = save
 """

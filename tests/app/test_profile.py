@@ -41,8 +41,8 @@ def test_roles_chosen_for_another_table_are_guessed_afresh():
 
 
 def test_ticks_overrule_the_advice():
-    assert draft_of(visits()).order.columns.features == ("dose", "sleep")
-    assert draft_of(visits(), ticks={"record_id": True, "dose": False}).order.columns.features == ("record_id", "sleep")
+    assert draft_of(visits()).spec.columns.features == ("dose", "sleep")
+    assert draft_of(visits(), ticks={"record_id": True, "dose": False}).spec.columns.features == ("record_id", "sleep")
 
 
 def test_a_stray_word_unticks_its_column_with_the_row():
@@ -87,10 +87,10 @@ def test_a_guessed_task_column_keeps_its_ids_as_written(tmp_path):
 def test_a_class_is_offered_for_few_values_and_dropped_with_its_target():
     chosen = mt.Settings(target_class="yes")
     words = draft_of(visits().assign(score=["no", "yes"] * 60), settings=chosen)
-    assert (choices(words), words.order.settings) == ({"": "The last class", "no": "no", "yes": "yes"}, chosen)
+    assert (choices(words), words.spec.settings) == ({"": "The last class", "no": "no", "yes": "yes"}, chosen)
     assert list(choices(draft_of(visits().assign(score=[0, 2, 10] * 40)))) == ["", "0", "2", "10"]
     numbers = draft_of(visits(), settings=chosen)
-    assert (choices(numbers), numbers.order.settings.target_class) == ({}, None)
+    assert (choices(numbers), numbers.spec.settings.target_class) == ({}, None)
 
 
 def test_with_no_target_the_classes_are_those_of_the_models():

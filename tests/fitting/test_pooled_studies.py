@@ -63,7 +63,7 @@ def test_nothing_is_claimed_of_a_patient_with_one_visit(study):
     assert "91" in check(study, "too_few_visits").tasks
     assert "oo few visits to tell" in task_sentence(get_comparison(study), 90)
     assert all(study.nearest(task).coverage["91"] == 0 for task in study.tasks[:10])
-    assert np.isnan(study.outliers().score["91"])
+    assert "91" not in study.outliers().index
     assert study.curve("91", "months").margin.mean() > 2 * study.curve("1", "months").margin.mean()
 
 

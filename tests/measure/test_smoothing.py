@@ -94,7 +94,7 @@ def test_resamples_are_smoothed_like_the_curves():
         record = get_comparison(each).data
         zigzag = np.multiply.outer(np.arange(10) % 2, [1, 0, 0])[..., None, None] * (-1) ** np.arange(21)
         record = replace(record, resamples=replace(record.resamples, effect=record.resamples.effect + zigzag))
-        shaken = mt.Study(replace(get_comparison(each), record=record))
+        shaken = mt.Study(replace(get_comparison(each), data=record))
         row = shaken.stability("a").loc["b"]
         found.append([row["high"] - row["low"], np.median(record.curve(0, 0).margin)])
     assert (np.array(found[0]) < 0.5 * np.array(found[1])).all()

@@ -29,7 +29,9 @@ def test_it_follows_the_weights_the_cut_and_the_pair_that_were_chosen():
     heatmap, *others = figures_in(body)
     assert heatmap["layout"]["meta"]["tasks"][0] == "007" and len(others) == 7
     text = text_of(body)
-    rise, fall = re.search(r"007's predicted \S+ rises by ([\d.]+), while \S+ =1\+1's falls by ([\d.]+)", text).groups()
+    rise, fall = re.search(
+        r"007's predicted \S+ rises by (\S+), while \S+ =1\+1's falls by (\S+)\. This", text
+    ).groups()
     assert (float(rise), float(fall)) == pytest.approx((2, 2), abs=0.35)
     assert "This accounts for 100% of their distance." in text
     assert "These weights are saved as '<b>z</b> alone'." in text

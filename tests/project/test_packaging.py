@@ -72,19 +72,25 @@ def packages_of(environment):
     return Path(sysconfig.get_path("purelib", "venv", {"base": str(environment)}))
 
 
-@pytest.fixture(scope="module", params=[as_wheel, as_git_url], ids=["wheel", "git"])
-def installed(request, source, tmp_path_factory):
+def install(package, source, folder):
     """A new environment that borrows this one's dependencies. Its own mtsim comes first on the path."""
-    folder = tmp_path_factory.mktemp("installed")
     environment = folder / "environment"
     venv.create(environment, symlinks=True)
     (packages_of(environment) / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
     options = ["--no-deps", "--no-build-isolation", "--python", environment / "bin" / "python"]
-    run(*UV, "pip", "install", *options, request.param(source, folder), cwd=folder)
+    run(*UV, "pip", "install", *options, package(source, folder), cwd=folder)
     return environment
 
 
-def test_every_file_is_installed_under_our_own_names_and_that_copy_runs(installed, source, tmp_path):
+@pytest.fixture(scope="module")
+def installed(source, tmp_path_factory):
+    """Both ways install the same files, so only the wheel's copy is run at length."""
+    return install(as_wheel, source, tmp_path_factory.mktemp("installed"))
+
+
+@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+def test_every_file_is_installed_under_our_own_names_and_that_copy_runs(package, source, tmp_path):
+    installed = install(package, source, tmp_path)
     packages = packages_of(installed)
     expected = {
         packages / package / path.relative_to(source / folder)

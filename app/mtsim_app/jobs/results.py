@@ -1,4 +1,4 @@
-"""A study's result and the order that it came from, which are written together."""
+"""A study's result and the job spec that it came from, which are written together."""
 
 import secrets
 from dataclasses import replace
@@ -29,7 +29,7 @@ def amend_result(folder: StudyFolder, spec: JobSpec, **findings: Any) -> None:
 
 
 def result_spec(folder: StudyFolder) -> JobSpec:
-    """The set-up may have been edited since. Raises, with the reason, if the order cannot be carried out again."""
+    """The set-up may have been edited since. Raises, with the reason, if the spec cannot be carried out again."""
     spec = _saved_spec(folder)
     if spec is None and not folder.setup().table:
         raise MtsimError("This study came from a study file, which holds no rows and no models.")

@@ -13,7 +13,6 @@ from mtsim_core.explain.bootstrap import Resampled, resample_model
 from mtsim_core.fitting.context import FitContext
 from mtsim_core.limits import MEGABYTE, Limits
 from mtsim_core.measure import CurveMetric, Curves
-from mtsim_core.models.builtin.estimators import TREES, TREES_IN_A_REFIT
 from mtsim_core.models.step import Step
 from mtsim_core.progress import silent
 from mtsim_core.results.resamples import Resamples
@@ -49,7 +48,7 @@ def run(context: FitContext, data: StudyData, count: int) -> dict[str, Any]:
 
 
 def _step(count: int) -> Step:
-    return Step(partial(resample_model, count=count), Resampled, effort=count * TREES_IN_A_REFIT / TREES)
+    return Step(partial(resample_model, count=count), Resampled, effort=count)
 
 
 def _tasks(context: FitContext, data: StudyData) -> list[Task]:

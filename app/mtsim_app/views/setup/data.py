@@ -7,8 +7,7 @@ from dash import html
 from mtsim_app.addresses import study_address
 from mtsim_app.components.drop_zone import drop_zone
 from mtsim_app.jobs import PROFILE
-from mtsim_app.views.setup import images
-from mtsim_app.views.setup import read_options as reading
+from mtsim_app.views.setup import images, read_options
 from mtsim_app.views.setup.controls import file_list, scrolling_table, step, unfinished
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.workspace import StudyFolder
@@ -31,7 +30,7 @@ def layout(folder: StudyFolder) -> html.Section:
         ),
     ]
     table = [html.Div(zones, className="table-zones"), html.Div(id="setup-table")]
-    return step(1, "Data", *table, reading.layout(), images.layout(folder))
+    return step(1, "Data", *table, read_options.layout(), images.layout(folder))
 
 
 def table_part(draft: Draft) -> list[Any]:

@@ -11,8 +11,7 @@ from mtsim_app.components.buttons import row_button
 from mtsim_app.components.drop_zone import drop_zone
 from mtsim_app.config import confinement_notice
 from mtsim_app.jobs import MODEL_CHECK
-from mtsim_app.views.setup import settings
-from mtsim_app.views.setup import supplied as given
+from mtsim_app.views.setup import settings, supplied
 from mtsim_app.views.setup.controls import field_id, file_list, labelled, problem, scrolling_table, step, unfinished
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.workspace import StudyFolder
@@ -43,10 +42,10 @@ def layout(folder: StudyFolder) -> html.Section:
         "Models",
         html.Fieldset([html.Legend("Each task needs a model that predicts its target"), source]),
         html.Div(
-            [warning, zone, files, html.Div(id="setup-check"), given.order_layout()], id="own-models", hidden=not own
+            [warning, zone, files, html.Div(id="setup-check"), supplied.order_layout()], id="own-models", hidden=not own
         ),
         settings.model_field(folder.setup().settings),
-        given.small_tables(folder),
+        supplied.small_tables(folder),
     )
 
 
@@ -103,7 +102,9 @@ def _row(row: TaskModel, way_out: html.Button | None) -> html.Tr:
         cells = [html.Td([outcome, way_out], colSpan=2, className="failed")]
     elif row.test:
         actual = "" if row.test.actual is None else f" (observed: {rounded(row.test.actual)})"
-        notes = [html.Div(str(note), className="objection") for note in row.test.notes if note.code != given.ORDER_NOTE]
+        notes = [
+            html.Div(str(note), className="objection") for note in row.test.notes if note.code != supplied.ORDER_NOTE
+        ]
         prediction = [rounded(row.test.predicted), html.Span(actual, className="muted"), *notes]
         cells = [html.Td(row.test.kind), html.Td(prediction)]
     else:

@@ -10,18 +10,27 @@ from dash import Dash, Input, Output, State, dcc, html, no_update
 from mtsim_app.components.progress import POLL_MILLISECONDS
 from mtsim_app.jobs import MODEL_CHECK, PROFILE, Job
 from mtsim_app.jobs.background import keep_going
-from mtsim_app.views.setup import classes, columns, data, editing, images, models, settings, synonyms
-from mtsim_app.views.setup import inherited_setup as carried
-from mtsim_app.views.setup import read_options as reading
-from mtsim_app.views.setup import supplied as given
+from mtsim_app.views.setup import (
+    classes,
+    columns,
+    data,
+    editing,
+    images,
+    inherited_setup,
+    models,
+    read_options,
+    settings,
+    supplied,
+    synonyms,
+)
 from mtsim_app.views.setup.controls import field_id, labelled
 from mtsim_app.views.setup.draft import Draft, load_draft
 from mtsim_app.workspace import LONGEST_TITLE, StudyFolder, Workspace
 
 PARTS: dict[str, Callable[[Draft], Any]] = {
-    "setup-carried": carried.inherited_part,
+    "setup-inherited": inherited_setup.inherited_part,
     "setup-table": data.table_part,
-    "setup-reading": reading.reading_part,
+    "setup-reading": read_options.reading_part,
     "setup-images": images.images_part,
     "setup-roles": columns.roles_part,
     "setup-class": classes.class_part,
@@ -30,10 +39,10 @@ PARTS: dict[str, Callable[[Draft], Any]] = {
     "same-choice": synonyms.choice_part,
     "setup-files": models.files_part,
     "setup-check": models.check_part,
-    "order-used": given.order_used_part,
-    "order-choice": given.order_choice_part,
-    "setup-importances": given.importances_part,
-    "setup-losses": given.losses_part,
+    "order-used": supplied.order_used_part,
+    "order-choice": supplied.order_choice_part,
+    "setup-importances": supplied.importances_part,
+    "setup-losses": supplied.losses_part,
 }
 
 
@@ -51,7 +60,7 @@ def layout(folder: StudyFolder) -> html.Div:
                 [html.H1("Edit the set-up" if again else heading), labelled("Name", title, again)],
                 className="setup-heading",
             ),
-            html.Div(id="setup-carried"),
+            html.Div(id="setup-inherited"),
             data.layout(folder),
             columns.layout(),
             models.layout(folder),
@@ -70,7 +79,13 @@ def fingerprints(draft: Draft, drawn: dict[str, str]) -> dict[str, str]:
     setup, profile = draft.setup, draft.profile
     busy = draft.profiling is not None and draft.profiling.active
     causes = {
-        "setup-carried": (setup.within, draft.missing, profile and profile.names, setup.own_models, bool(setup.models)),
+        "setup-inherited": (
+            setup.within,
+            draft.missing,
+            profile and profile.names,
+            setup.own_models,
+            bool(setup.models),
+        ),
         "setup-table": (setup.table, draft.profiling),
         "files": setup.table.files,
         "setup-reading": (setup.table.files, draft.sheets),
@@ -82,7 +97,7 @@ def fingerprints(draft: Draft, drawn: dict[str, str]) -> dict[str, str]:
         "same-choice": profile and (profile.names, profile.roles.task),
         "setup-files": setup.models,
         "setup-check": (draft.checking, bool(setup.models), draft.noun),
-        "order-used": (draft.model_columns, given.orders_assumed(draft)),
+        "order-used": (draft.model_columns, supplied.orders_assumed(draft)),
         "order-choice": profile and profile.names,
         "setup-importances": setup.importances,
         "setup-losses": setup.losses,
@@ -104,7 +119,7 @@ def _digest(cause: object) -> str:
 
 def register(app: Dash, workspace: Workspace) -> None:
     editing.register(app, workspace)
-    carried.register(app, workspace)
+    inherited_setup.register(app, workspace)
     synonyms.register(app, workspace)
 
     @app.callback(
@@ -143,12 +158,12 @@ def register(app: Dash, workspace: Workspace) -> None:
             "idle": not any(status and status.active for status in (draft.profiling, draft.checking)),
             "fitted": not draft.setup.own_models,
             "no_files": [not draft.setup.table.files] * 2,
-            "reading": reading.is_called_for(draft),
+            "reading": read_options.is_called_for(draft),
             "images": images.is_called_for(draft) or no_update,
             "no_table": not draft.setup.table,
             "same": bool(draft.setup.same) or no_update,
             "unchecked": draft.checking is None,
-            "order": given.order_needs_a_look(draft),
+            "order": supplied.order_needs_a_look(draft),
             "verdict": draft.obstacle or columns.summary(draft),
             "blocked": draft.obstacle is not None,
         }

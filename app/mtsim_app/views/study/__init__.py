@@ -3,9 +3,7 @@
 from dash import Dash
 from flask import Blueprint
 
-from mtsim_app.views.study import derived_studies as successors
-from mtsim_app.views.study import downloads, follow_ups, sidebar
-from mtsim_app.views.study import rendering as drawing
+from mtsim_app.views.study import derived_studies, downloads, follow_ups, rendering, sidebar
 from mtsim_app.views.study.page import layout
 from mtsim_app.workspace import Workspace
 from mtsim_core.follow_ups import FOLLOW_UPS
@@ -15,10 +13,10 @@ __all__ = ["layout", "register"]
 
 def register(app: Dash, workspace: Workspace) -> None:
     routes = Blueprint("study", __name__)
-    drawing.register(app, routes, workspace)
+    rendering.register(app, routes, workspace)
     downloads.register(routes, workspace)
     sidebar.register(app, workspace)
     for name in FOLLOW_UPS:
         follow_ups.register(app, workspace, name)
-    successors.register(app, workspace)
+    derived_studies.register(app, workspace)
     app.server.register_blueprint(routes, url_prefix=app.config.routes_pathname_prefix)

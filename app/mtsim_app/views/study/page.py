@@ -1,4 +1,4 @@
-"""The page of a finished study. Every view's frame is there from the start, and `drawing` fills the one in sight."""
+"""The page of a finished study. Every view's frame is there from the start, and `rendering` fills the one in sight."""
 
 from dash import dcc, get_relative_path, html
 

@@ -27,7 +27,7 @@ def compare(data: StudyData, weights: Weights) -> Comparison:
 
 @memoize
 def _comparer(data: StudyData) -> Callable[..., Comparison]:
-    """A record keeps its latest comparisons, so that they are freed with it."""
+    """A study keeps its latest comparisons, so that they are freed with it."""
     fitting = MOST_BYTES // (BYTES_A_PAIR * len(data.tasks) ** 2)
 
     @cached(LRUCache(min(max(fitting, 1), MOST_COMPARISONS)), lock=Lock())
