@@ -7,9 +7,10 @@ WARM := $(BIN)/python -m compileall -q mtsim_core app sample_data \
 	&& $(BIN)/python -c 'from mtsim_core.measure import warm_kernels; warm_kernels()'
 QUICK := api cohort pipeline pooled presentation released results measure/test_ale.py measure/test_distances.py \
 	io/test_dialects.py models/test_forest.py project/test_doctests.py project/test_manual.py
+LOWEST := $(VENV)/lowest
 IMAGE_EXTRAS := xgboost lightgbm skops onnx dask
 
-.PHONY: run test test-quick lint check-image install requirements
+.PHONY: run test test-quick test-lowest lint check-image install requirements
 
 # Open the dashboard.
 run: $(VENV)/.installed
@@ -23,6 +24,15 @@ test: install
 # The core's closed forms and interfaces: no browser, no job, no confined model, no PyTorch.
 test-quick:
 	$(MAKE) test ARGS="$(QUICK:%=tests/%) $(ARGS)"
+
+# The same tests in an environment of their own, with the lowest version that pyproject.toml allows of each library.
+test-lowest: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct pyproject.toml \
+		$(IMAGE_EXTRAS:%=--extra %) --extra catboost --output-file $(LOWEST)/pins.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraints $(LOWEST)/pins.txt --editable '.[dev]'
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile \
+		-W ignore::DeprecationWarning -W ignore::FutureWarning $(ARGS)
 
 lint: install
 	$(BIN)/ruff check

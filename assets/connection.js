@@ -96,12 +96,18 @@ window.mtsim.connection = (() => {
     return JSON.stringify([address, output, changedPropIds]);
   }
 
+  // Every try of one request carries the same token, so that the server does not make two studies of it.
+  const requestHeader = () => ["X-Mtsim-Request", crypto.getRandomValues(new Uint32Array(4)).join("-")];
+
   // Dash's own requests go through here.
   window.fetch = (address, options) => {
     const ours = new URL(address.url ?? address, location.href).href.startsWith(`${location.origin}/`);
-    return ours ? persist(() => fetchWhole(address, options), () => callbackOf(address, options?.body)) : plainFetch(address, options);
+    if (!ours) return plainFetch(address, options);
+    const headers = new Headers(options?.headers ?? address.headers);
+    headers.set(...requestHeader());
+    return persist(() => fetchWhole(address, { ...options, headers }), () => callbackOf(address, options?.body));
   };
   window.addEventListener("offline", watch);
 
-  return { persist, fetchWhole };
+  return { persist, fetchWhole, requestHeader };
 })();

@@ -12,7 +12,19 @@
     button.setAttribute("aria-labelledby", `${label.id} ${button.getAttribute("aria-labelledby")}`);
   }
 
+  // An open list puts the focus on its chosen option, where typing would go nowhere.
+  document.addEventListener("keydown", (event) => {
+    const search = document.querySelector(".dash-dropdown-content .dash-dropdown-search");
+    if (/^\S$/u.test(event.key) && !event.ctrlKey && !event.metaKey) search?.focus();
+  }, true);
+
+  let opened = null;
+
   new MutationObserver(() => {
     for (const button of buttons) if (button.tagName === "BUTTON" && button.tabIndex < 0) mend(button);
+    // A list that closes would hand the focus to the input that base.css removes.
+    const open = [...buttons].find((button) => button.ariaExpanded === "true") ?? null;
+    if (opened && !open && document.activeElement === document.body) opened.focus();
+    opened = open;
   }).observe(document.body, { childList: true, subtree: true });
 })();

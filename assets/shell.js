@@ -9,3 +9,7 @@ window.dash_clientside.shell = {
     if (open) setTimeout(() => document.getElementById("rename-title")?.select(), 50);
   },
 };
+
+document.addEventListener("click", ({ target }) => {
+  if (target.dataset?.skip) [...document.querySelectorAll(target.dataset.skip)].at(-1)?.focus();
+});

@@ -62,7 +62,6 @@ window.mtsim.address = (() => {
       if (asked !== start || !isOpen()) continue;
       if (!stale && !answer.problem) {
         if (["task", "pair", "borrowing"].includes(query.get("view"))) query.set("task", answer.task);
-        if (query.get("view") === "pair") query.set("other", answer.other);
         writeSoon();
       }
       await Promise.all(listeners.map((listener) => listener(query, answer)));
@@ -79,6 +78,19 @@ window.mtsim.address = (() => {
     if (held === null || start.live) request();
   }
 
+  // A zoom names places, and under another tree other tasks stand there.
+  const treeOf = (said) => JSON.stringify([...new URLSearchParams(said)].filter(([key]) => isWeight(key) || ["order", "linkage"].includes(key)).sort());
+
+  function dropStaleZoom(before) {
+    if (treeOf(before) !== treeOf(query)) query.delete("zoom");
+  }
+
+  function changedBy(changes) {
+    const next = new URLSearchParams(query);
+    new URLSearchParams(changes).forEach((value, key) => (value === "" ? next.delete(key) : next.set(key, value)));
+    return next;
+  }
+
   function read() {
     query = new URLSearchParams(location.search);
     if (!query.has("mode")) new URLSearchParams(start.weights).forEach((value, key) => query.append(key, value));
@@ -91,6 +103,7 @@ window.mtsim.address = (() => {
     get query() { return query; },
     get start() { return start; },
     get active() { return asking || held !== null; },
+    changedBy,
     listen: (listener) => listeners.push(listener),
     listenLate: (listener) => lateListeners.push(listener),
 
@@ -108,18 +121,20 @@ window.mtsim.address = (() => {
     go(changes) {
       write();
       const before = `${query}`;
-      const entries = [...new URLSearchParams(changes)];
-      entries.forEach(([key, value]) => (value === "" ? query.delete(key) : query.set(key, value)));
+      query = changedBy(changes);
       if (`${query}` === before) return;
-      if (entries.some(([key]) => ["view", "task", "other"].includes(key))) history.pushState(null, "", `?${query}`);
+      dropStaleZoom(before);
+      if ([...new URLSearchParams(changes)].some(([key]) => ["view", "task", "other"].includes(key))) history.pushState(null, "", `?${query}`);
       else write();
       changed();
     },
 
     // `edit` changes the query in place.
     weigh(edit, { moving = false } = {}) {
-      held = moving ? held ?? `${query}` : null;
+      const before = held ?? `${query}`;
+      held = moving ? before : null;
       edit(query);
+      if (!moving) dropStaleZoom(before);
       writeSoon();
       changed();
     },

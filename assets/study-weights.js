@@ -6,6 +6,7 @@ window.mtsim.weights = (() => {
   let rows = [];
   let families = [];
   let dragged = null;
+  let left = {}; // by mode: the sliders as they were when another mode was chosen
 
   function element(tag, properties, ...children) {
     const made = Object.assign(document.createElement(tag), properties);
@@ -72,6 +73,7 @@ window.mtsim.weights = (() => {
 
   function build() {
     const place = document.getElementById("sliders");
+    left = {};
     rows = JSON.parse(place.dataset.features).map((feature) => buildRow(feature, place.dataset.target));
     families = [...new Set(rows.map((row) => row.family).filter(Boolean))].map(buildFamily);
     const search = element("input", { type: "search", className: "form-control form-control-sm", placeholder: "Find a feature", ariaLabel: "Find a feature" });
@@ -84,14 +86,15 @@ window.mtsim.weights = (() => {
     place.replaceChildren(search, key, element("div", { className: "weight-list" }, shared, ...rows.map((row) => row.element)));
   }
 
-  // Custom weights start from what is in force, so that choosing them changes little.
+  // A mode comes back as it was left. Custom weights first start from what is in force, so that little changes.
   function chooseMode(mode) {
     address.weigh((query) => {
       if (query.get("mode") === mode) return;
+      left[query.get("mode")] = rows.map((row) => weightOf(row.name, query));
       const before = rows.map((row) => weightOf(row.name, query) * (scaling(query) ? row.own : 1));
       const largest = Math.max(...before) || 1;
       rows.forEach((row, index) => {
-        const weight = mode === "custom" ? Number((before[index] / largest).toPrecision(2)) : 1;
+        const weight = left[mode]?.[index] ?? (mode === "custom" ? Number((before[index] / largest).toPrecision(2)) : 1);
         if (weight === 1) query.delete(`w.${row.name}`);
         else query.set(`w.${row.name}`, weight);
       });

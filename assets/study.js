@@ -4,6 +4,7 @@ document.addEventListener("DOMContentLoaded", () => {
   const setProps = (id, properties) => window.dash_clientside.set_props(id, properties);
   const all = (selector) => document.querySelectorAll(`#study ${selector}`);
   let picked = {};
+  let drawnFor = null;
 
   async function show(answer) {
     parts.show(answer.parts);
@@ -22,18 +23,24 @@ document.addEventListener("DOMContentLoaded", () => {
       all(".view-tabs a").forEach((tab) => { tab.ariaCurrent = tab.classList.contains(view.id.replace("view-", "tab-")) ? "page" : null; });
       view.classList.add("outdated");
       window.scrollTo(0, 0);
+      // The link that was followed is out of sight now, and would take the focus with it.
+      if (drawnFor !== null && !document.activeElement.closest(".view-tabs, .sidebar")) view.focus({ preventScroll: true });
     }
     all(".switch[data-key]").forEach((button) => { button.ariaChecked = query.has(button.dataset.key); });
     all("select[data-key]").forEach((select) => {
       select.selectedIndex = Math.max([...select.options].findIndex((option) => option.value === query.get(select.dataset.key)), 0);
     });
     for (const { dataset: { picker: id, sets: key } } of all("[data-picker]")) {
-      if (query.has(key) && picked[id] !== query.get(key)) setProps(id, { value: (picked[id] = query.get(key)) });
+      const chosen = (query.get(key) === query.get("task") && key === "other" ? null : query.get(key)) ?? answer?.[key];
+      if (chosen != null && picked[id] !== chosen) setProps(id, { value: (picked[id] = chosen) });
     }
     if (answer) {
       document.getElementById("study-problem").textContent = answer.problem ?? "";
+      const selection = JSON.stringify(["view", "task", "other"].map((key) => query.get(key)));
       await show(answer);
-      if (!answer.problem) view.classList.remove("outdated");
+      // A problem leaves the last picture in place, unless that is of somebody else.
+      if (!answer.problem) drawnFor = selection;
+      view.classList.toggle("outdated", drawnFor !== selection);
     }
   });
 
@@ -56,14 +63,20 @@ document.addEventListener("DOMContentLoaded", () => {
   }
 
   const CLICKS = {
-    "a.go": (link) => address.go(new URL(link.href).search),
-    "[data-go]": (button) => address.go(button.dataset.go),
+    "[data-go]": (link) => address.go(link.dataset.go),
+    // From the address, since a second click can come before the first is drawn.
+    "[data-step]": ({ dataset: { step, from, most } }) => {
+      const count = Math.min(Number(address.query.get("groups")) || Number(from), most);
+      address.go({ groups: Math.min(Math.max(count + Number(step), 1), most) });
+    },
     ".switch[data-key]": ({ dataset: { key } }) => address.go({ [key]: address.query.has(key) ? "" : 1 }),
     "[data-mode]": (button) => weights.chooseMode(button.dataset.mode),
     "[data-weights]": (button) => useWeights(button.dataset.weights),
     "[data-off]": (button) => address.weigh((query) => query.append("off", button.dataset.off)),
-    "[data-forget]": (button) => nameWeights({ name: button.dataset.forget }),
-    "#weights-save": () => {
+    "[data-forget]": (button, event) => event.detail > 1 || nameWeights({ name: button.dataset.forget }),
+    "[data-restore]": ({ dataset }) => nameWeights({ name: dataset.restore, query: dataset.query, undoing: true }),
+    "#weights-save": (_, event) => {
+      if (event.detail > 1) return;
       nameWeights({ name: document.getElementById("weights-name").value, query: `${address.query}` });
       setProps("weights-name", { value: "" });
     },
@@ -72,13 +85,22 @@ document.addEventListener("DOMContentLoaded", () => {
     ".xtick, .ytick": plots.openLabel,
   };
 
+  // Just before a link can be opened or copied, it gets the whole address, weights and all.
+  for (const name of ["pointerdown", "focusin", "keydown"]) {
+    document.addEventListener(name, ({ target }) => {
+      const link = target.closest?.("#study a.go");
+      if (link) link.href = `?${address.changedBy(link.dataset.go)}`;
+    });
+  }
+
   document.addEventListener("click", (event) => {
-    if (!event.target.closest?.("#study")) return;
+    const toElsewhere = event.target.closest?.("a") && (event.ctrlKey || event.metaKey || event.shiftKey);
+    if (toElsewhere || !event.target.closest?.("#study")) return;
     for (const [selector, act] of Object.entries(CLICKS)) {
       const control = event.target.closest(selector);
       if (control) {
         event.preventDefault();
-        return act(control);
+        return act(control, event);
       }
     }
   });
@@ -87,8 +109,10 @@ document.addEventListener("DOMContentLoaded", () => {
     if (target.matches("#study select[data-key]")) address.go({ [target.dataset.key]: target.value });
   });
 
-  function pick(key, value) {
-    if (!key || value == null || value === address.query.get(key)) return;
+  function pick(value, id) {
+    const key = document.querySelector(`[data-picker="${id}"]`)?.dataset.sets;
+    if (!key || value == null || value === picked[id]) return;
+    picked[id] = value;
     address.go(key === "task" && address.query.get("view") !== "pair" ? { task: value, other: "" } : { [key]: value });
   }
 
@@ -97,13 +121,13 @@ document.addEventListener("DOMContentLoaded", () => {
     start(study) {
       // This is called before the page is in the document.
       requestAnimationFrame(() => {
-        picked = {};
+        [picked, drawnFor] = [{}, null];
         figures.open(study, plots.listenTo);
         weights.build();
         address.open(study);
       });
       return window.dash_clientside.no_update;
     },
-    pick: (value, id) => pick(document.querySelector(`[data-picker="${id}"]`)?.dataset.sets, value),
+    pick,
   };
 });

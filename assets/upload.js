@@ -6,10 +6,11 @@
     return Object.assign(document.createElement(tag), { className, textContent: text });
   }
 
-  function put(address, file, onProgress) {
+  function put(address, file, header, onProgress) {
     return new Promise((resolve, reject) => {
       const request = new XMLHttpRequest();
       request.open("PUT", address);
+      request.setRequestHeader(...header);
       request.upload.onprogress = (event) => onProgress(event.loaded);
       request.onload = () => resolve(request);
       request.onerror = () => reject(new TypeError()); // as fetch does
@@ -19,7 +20,8 @@
 
   // A file that a dropped connection cut short is sent again once the server is back.
   async function send(address, file, onProgress) {
-    const request = await window.mtsim.connection.persist(() => put(address, file, onProgress)).catch(() => {
+    const header = window.mtsim.connection.requestHeader();
+    const request = await window.mtsim.connection.persist(() => put(address, file, header, onProgress)).catch(() => {
       throw new Error(`'${file.name}' could not be sent. If it is a folder, choose the files in it; else try again.`);
     });
     if (request.status === 200) return request.responseText;

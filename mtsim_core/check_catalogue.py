@@ -53,6 +53,10 @@ MODEL_UNUSED = CheckKind("model_unused", "Put the task's name in the name of the
 MODELS_MIXED = CheckKind("models_mixed")
 VERSION_MISMATCH = CheckKind("version_mismatch")
 COLUMN_ORDER = CheckKind("column_order", "If it was fitted on another order, set the model's columns.")
+PREDICTION_RANGE = CheckKind(
+    "prediction_range",
+    "Check that it predicts the target itself, in its unit, and gets the right columns.",
+)
 BLANKS_FILLED = CheckKind("blanks_filled", "Put an imputer in its pipeline to decide this.", level="note")
 CLASS_MISSING = CheckKind("class_missing", "Explain another class, or disregard these distances.")
 CLASSES_NUMBERED = CheckKind("classes_numbered")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -75,7 +75,8 @@ class Inputs:
 
     @property
     def resolved_settings(self) -> Settings:
-        return (self.settings or Settings()).resolved()
+        settings = (self.settings or Settings()).resolved()
+        return settings if self.guide is None else replace(settings, sharing="distances")
 
     @property
     def report_progress(self) -> Progress:

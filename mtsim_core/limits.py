@@ -1,5 +1,8 @@
 """Bounds on the size of a job, each adjustable through an MTSIM_* variable."""
 
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Self
 
 import psutil
@@ -29,14 +32,23 @@ class Environment(BaseSettings):
             raise MtsimError(f"A setting is not valid. {'; '.join(problems)}.") from None
 
 
+def container_memory(root: Path = Path("/")) -> list[int]:
+    """The limits of this process's control groups and of those above them, under cgroup v2 and v1."""
+    limits = []
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controller, group = line.split(":", 2)
+            folder = root / "sys/fs/cgroup" / controller
+            for place in (Path(group), *Path(group).parents):
+                for name in ("memory.max", "memory.limit_in_bytes"):
+                    with suppress(OSError, ValueError):  # another controller, or no limit
+                        limits.append(int((folder / place.relative_to("/") / name).read_text()))
+    return limits
+
+
+@cache
 def _most_of_the_memory() -> int:
-    total = psutil.virtual_memory().total
-    try:
-        with open("/sys/fs/cgroup/memory.max") as container_limit:
-            total = min(total, int(container_limit.read()))
-    except (OSError, ValueError):  # no container, or one without a limit
-        pass
-    return int(0.8 * total / MEGABYTE)
+    return int(0.8 * min([psutil.virtual_memory().total, *container_memory()]) / MEGABYTE)
 
 
 class Limits(Environment):

@@ -53,7 +53,8 @@ SAMPLES: dict[str, Sample] = {
     ),
     "synthetic": Sample(
         title="Five simulated tasks",
-        description="The design of the method's paper. Tasks 1 and 2 are near copies, and x3 affects nothing.",
+        description="The design of the method's paper. Tasks 1 and 2 respond alike, as do 3 and 5, "
+        "and x3 affects nothing.",
         noun="task",
         simulated=True,
         columns=Columns(task="task", targets=("y",)),

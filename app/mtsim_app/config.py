@@ -38,6 +38,8 @@ class Config(Environment):
     session_hours: float = Field(12, gt=0, le=24 * 365)
     user_header: str | None = Field(None, pattern=r"^[A-Za-z0-9-]+$")
     trusted_proxies: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = ()
+    proxy_secret: SecretStr | None = Field(None, min_length=16)
+    """What the proxy must send beside the user's name. An address alone can be shared, as Docker's gateway is."""
     retention_days: int | None = Field(None, ge=1, le=36_500)
 
     @field_validator("trusted_proxies", mode="before")

@@ -4,6 +4,7 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 from threading import Thread
 from typing import Any
 
@@ -13,11 +14,13 @@ from gunicorn.app.base import BaseApplication
 
 from mtsim_app.access import SharedPassword
 from mtsim_app.config import Config
+from mtsim_app.jobs.background import resume_queued
 from mtsim_app.server import create_app
 from mtsim_app.workspace import Workspace
 from mtsim_core.errors import MtsimError
 
-SECONDS_BETWEEN_SWEEPS = 3600
+MINUTE = 60
+MINUTES_BETWEEN_SWEEPS = 60
 
 
 class Gunicorn(BaseApplication):
@@ -53,7 +56,7 @@ def serve(config: Config, announce: Callable[[str, SharedPassword | None], None]
         "forwarded_allow_ips": "",  # which proxies to believe is the gate's to say
         "control_socket_disable": True,
         "when_ready": lambda arbiter: announce(address, application.extensions["password"]),
-        "post_worker_init": lambda worker: _keep_sweeping(application.extensions["workspace"]),
+        "post_worker_init": lambda worker: _keep_house(application.extensions["workspace"], config.max_jobs),
         "worker_exit": lambda arbiter, worker: _end_supervisors(),
     }
     Gunicorn(application, options).run()
@@ -68,14 +71,18 @@ def _listen(host: str, port: int) -> socket.socket:
         raise MtsimError(f"Cannot listen on {host}, port {port}: {cause}. Choose another --host or --port.") from None
 
 
-def _keep_sweeping(workspace: Workspace) -> None:
-    def sweep() -> None:
-        while True:
-            time.sleep(SECONDS_BETWEEN_SWEEPS)
-            with suppress(OSError):
-                workspace.sweep()
+def _keep_house(workspace: Workspace, slots: int) -> None:
+    """A job that waited through a restart goes on with no page open."""
 
-    Thread(target=sweep, daemon=True).start()
+    def repeat() -> None:
+        for minute in count():
+            with suppress(OSError):
+                resume_queued(workspace, slots, waited=MINUTE if minute else 0)
+                if minute and minute % MINUTES_BETWEEN_SWEEPS == 0:
+                    workspace.sweep()
+            time.sleep(MINUTE)
+
+    Thread(target=repeat, daemon=True).start()
 
 
 def _end_supervisors() -> None:

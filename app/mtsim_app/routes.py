@@ -8,7 +8,7 @@ from dash import Dash
 from flask import Blueprint, Response, current_app, request, send_file
 
 from mtsim_app.addresses import study_address
-from mtsim_app.workspace import Workspace
+from mtsim_app.workspace import About, Workspace
 from mtsim_app.workspace.root import IMPORTS
 from mtsim_app.workspace.setup import SINGLE_FILES
 from mtsim_app.workspace.uploads import add_upload, receive
@@ -46,6 +46,8 @@ def upload(study_id: str, role: str) -> dict[str, str]:
     folder = _workspace().open(study_id)
     received = receive(request.stream, request.content_length, _file_name(), folder.inputs)
     add_upload(folder, received, role, first="first" in request.args)
+    if role == "table" and folder.about().title == About.title:
+        folder.update(title=_workspace().unused_title(Path(received.name.removesuffix(".gz")).stem))
     _workspace().note("uploaded", folder, what=role, bytes=received.size)
     return {}
 

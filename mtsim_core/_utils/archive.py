@@ -5,6 +5,7 @@ import secrets
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import fields, is_dataclass
 from functools import cache
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -25,6 +26,8 @@ def write_archive(file: IO[bytes], value: object, **heading: object) -> None:
     arrays: dict[str, np.ndarray] = {}
 
     def plain(item: object) -> object:
+        if is_dataclass(item):  # orjson would also write whatever has been cached on it
+            return {field.name: getattr(item, field.name) for field in fields(item)}
         if isinstance(item, np.generic):
             return item.item()
         if not isinstance(item, np.ndarray):
@@ -35,7 +38,9 @@ def write_archive(file: IO[bytes], value: object, **heading: object) -> None:
 
     # Stored, not deflated: distances barely compress.
     with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(HEADER, orjson.dumps({**heading, "content": value}, default=plain))
+        archive.writestr(
+            HEADER, orjson.dumps({**heading, "content": value}, default=plain, option=orjson.OPT_PASSTHROUGH_DATACLASS)
+        )
         for name, array in arrays.items():
             with archive.open(name, "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)

@@ -11,6 +11,7 @@ from mtsim_core.errors import ModelError
 EXTRAS = {
     "xgboost": "xgboost",
     "lightgbm": "lightgbm",
+    "catboost": "catboost",
     "skops": "skops",
     "onnx": "onnx",
     "onnxruntime": "onnx",

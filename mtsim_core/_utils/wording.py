@@ -9,7 +9,8 @@ from natsort import natsorted
 
 def natural(names: Iterable[str]) -> list[str]:
     """Sort 2 before 10. The first sort settles ties such as 007 and 7."""
-    return natsorted(sorted(names))
+    # Python refuses to read a number of thousands of digits.
+    return natsorted(sorted(names), key=lambda name: name[:500])
 
 
 def label(value: object) -> str:

@@ -8,7 +8,7 @@ from mtsim_core.cohort.splitting import lone_task, with_class
 from mtsim_core.errors import MtsimError
 from mtsim_core.limits import Limits
 from mtsim_core.measure import Curve, accumulate, bin_features
-from mtsim_core.models.external.boosters import native
+from mtsim_core.models.external.adapters import adapt
 from mtsim_core.models.external.inspection import list_classes
 from mtsim_core.models.external.model import ExternalModel
 from mtsim_core.settings import Partition, Settings
@@ -48,7 +48,7 @@ def ale(
     """
     if not isinstance(X, pd.DataFrame):
         raise MtsimError(f"X must be a pandas DataFrame, not a {type(X).__name__}.")
-    model = native(model)
+    model = adapt(model)
     settings = Settings(bins=bins, partition=partition, target_class=target_class)
     Limits.read().enforce("max_bins", bins, f"bins is {bins:,}")
     cohort = with_class(lone_task(X, str(feature)), settings.target_class, list_classes(model))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from mtsim_core._utils.wording import counted
 from mtsim_core.analyses.checks.models import model_checks
+from mtsim_core.analyses.checks.signal import failing_models
 from mtsim_core.analyses.groups.k_means import k_means_groups, refuse_best_match, weighted_points
 from mtsim_core.api.arguments import takes
 from mtsim_core.api.study import Study
@@ -50,7 +51,7 @@ class Survey:
     @property
     def checks(self) -> tuple[Check, ...]:
         """What may mislead in the rows and the models. The checks that need pairs come with `study`."""
-        return (*model_checks(self._data), *self._data.checks)
+        return tuple(filter(None, [failing_models(self._data), *model_checks(self._data), *self._data.checks]))
 
     def nearest(self, task: str) -> pd.DataFrame:
         """The other tasks, nearest first, as `Study.nearest` gives them in a study of all the tasks.

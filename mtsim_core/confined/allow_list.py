@@ -12,6 +12,8 @@ LIBRARIES = (
     "pyarrow.lib",
     "xgboost",
     "lightgbm",
+    "catboost",
+    "_catboost",
     "joblib.numpy_pickle",
     "datetime",
     "zoneinfo",

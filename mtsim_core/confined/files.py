@@ -26,6 +26,7 @@ MODEL_SUFFIXES = {
     ".model",
     ".bst",
     ".lgb",
+    ".cbm",
     ".pt",
     ".pth",
     ".keras",

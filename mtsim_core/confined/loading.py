@@ -14,7 +14,8 @@ from mtsim_core.check import Check
 from mtsim_core.confined.messages import Open
 from mtsim_core.confined.unpickling import find_missing_part, from_skops, unpickled
 from mtsim_core.errors import ModelError, NotAModelError, describe_error
-from mtsim_core.models.external.boosters import LightGBMBooster, XGBoostBooster, native
+from mtsim_core.models.external.adapters import adapt
+from mtsim_core.models.external.boosters import LightGBMBooster, XGBoostBooster, parse_catboost
 from mtsim_core.models.external.inspection import is_model
 from mtsim_core.models.external.onnx_model import OnnxModel
 
@@ -59,6 +60,8 @@ def _parsed(request: Open) -> object:
         return XGBoostBooster.parse(content)
     if content.startswith((b"tree\n", b"tree\r\n")):
         return LightGBMBooster.parse(content)
+    if content.startswith(b"CBM1"):
+        return parse_catboost(content)
     if request.refusal is not None:
         raise NotAModelError(request.refusal)
     return (from_skops if content.startswith(b"PK\x03\x04") else unpickled)(content, request.trusted)
@@ -66,10 +69,10 @@ def _parsed(request: Open) -> object:
 
 def _models_in(found: object) -> dict[str | None, Any]:
     if not isinstance(found, dict) and _may_be_model(found):
-        return {None: native(found)}
+        return {None: adapt(found)}
     models: dict[str | None, Any] = {}
     if isinstance(found, dict):
-        models = {label(key): native(value) for key, value in found.items() if _may_be_model(value)}
+        models = {label(key): adapt(value) for key, value in found.items() if _may_be_model(value)}
     if not models:
         raise NotAModelError(f"It holds a {type(found).__name__}, not a model or a dict from task to model.")
     return models

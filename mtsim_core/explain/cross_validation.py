@@ -59,22 +59,30 @@ def squared_error(trials: Sequence[Trial], task: Task) -> float:
 
 
 def permutation_importances(trials: Sequence[Trial], task: Task, seed: int) -> Floats:
-    """How much the squared error grows when a feature takes other rows' values; never below 0."""
+    """How much the squared error grows when a feature takes other rows' values; never below 0.
+
+    Shuffling cannot harm a model that predicts no better than the mean, however steep it is. Its importances are how
+    far its predictions move, which for a good model comes to the same.
+    """
     assert task.y is not None
     random = np.random.default_rng(seed)
     features = task.values.shape[1]
-    growth, total = np.zeros(features), sum(len(rows) for _, rows in trials)
+    growth, movement = np.zeros((2, features))
+    excess, total = 0.0, sum(len(rows) for _, rows in trials)
     for model, tested in trials:
         # Every feature gets the same draw, so that the order of columns changes nothing.
         count = min(MOST_PERMUTATIONS * len(tested), -(-PERMUTED_ROWS * len(tested) // total))
         rows = np.resize(random.permutation(tested), count)
         donors = np.resize(random.permutation(max(count, len(task.values))) % len(task.values), count)
         values, y = task.values[rows], task.y[rows]
-        before = (model.predict(values, rows) - y) ** 2
+        before = model.predict(values, rows)
+        excess += ((before - y) ** 2 - np.nanvar(task.y)).sum()
         for batch in np.array_split(np.arange(features), min(features, 1 + values.size * features // BATCH_CELLS)):
             moved = np.tile(values, (len(batch), 1, 1))
             moved[np.arange(len(batch)), :, batch] = task.values[donors][:, batch].T
             after = model.predict(moved.reshape(-1, features), np.tile(rows, len(batch))).reshape(len(batch), -1)
-            growth[batch] += ((after - y) ** 2 - before).sum(axis=1)
+            growth[batch] += ((after - y) ** 2 - (before - y) ** 2).sum(axis=1)
+            movement[batch] += ((after - before) ** 2).sum(axis=1)
+    found = growth if excess < 0 and (growth > 0).any() else movement
     # What is left of a feature that the model ignores is rounding error.
-    return np.where(growth > 1e-12 * total * np.nanvar(task.y), growth, 0.0)
+    return np.where(found > 1e-12 * total * (np.nanvar(task.y) or found.max()), found, 0.0)

@@ -32,6 +32,26 @@ class Summary:
     importance_basis: ImportanceBasis
     unexplained: float | None = None
     """The share of the model that its curves miss."""
+    measured: Loss | None = None
+    """What mtsim measured, where `loss` is the user's own."""
+
+    @property
+    def own_loss(self) -> Loss | None:
+        """The loss that checks go by. A supplied one may be of any measure, so it says nothing."""
+        return self.measured if self.loss and self.loss.basis == "supplied" else self.loss
+
+    @property
+    def tested(self) -> bool:
+        """Whether its error was measured on rows that the model had not seen."""
+        return self.own_loss is not None and self.own_loss.held_out
+
+    @property
+    def tested_r2(self) -> float | None:
+        """Even a model of pure noise scores well on its own rows, so no other R² is shown."""
+        return self.own_loss.r2 if self.own_loss and self.tested else None
+
+    def with_own_loss(self, loss: Loss) -> "Summary":
+        return replace(self, loss=loss) if self.own_loss is self.loss else replace(self, measured=loss)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +65,7 @@ class Explanation:
         """Raise ValueError unless this can be `task`'s explanation; for one that a confined child sent."""
         self.curves.validate()
         binned = bin_features(task.values, schema.categorical, settings.bins, settings.partition)
-        expected = Curves.stack([Curves(bins.edges, bins.edges, bins.share) for bins in binned])
+        expected = Curves.stack([bins.curve(bins.edges) for bins in binned])
         if not np.array_equal(self.curves.edges, expected.edges, equal_nan=True):
             raise ValueError("the curves are not over this task's values")
         if self.importances.shape != (len(binned),) or not ((self.importances >= 0) & (self.importances <= 1)).all():

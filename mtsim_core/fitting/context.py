@@ -22,6 +22,7 @@ from mtsim_core.settings import Settings
 FEWEST_CELLS_FOR_PROCESSES = 120_000
 """Forests take about twice as long on so many cells as a process takes to import the libraries."""
 CELLS_OF_A_TASKS_OVERHEAD = 1_500
+COST_OF_A_REFIT = 0.3
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ class FitContext:
                 case _:
                     groups[here, "in turn"].append(task)
         for (workers, backend), group in groups.items():
-            cells = step.effort * sum(task.values.size + CELLS_OF_A_TASKS_OVERHEAD for task in group)
+            cells = (1 + COST_OF_A_REFIT * (step.effort - 1)) * sum(
+                task.values.size + CELLS_OF_A_TASKS_OVERHEAD for task in group
+            )
             if backend == "processes" and cells < FEWEST_CELLS_FOR_PROCESSES:
                 backend = "in turn"
             yield from workers.each(((task.name, self._call(step, task)) for task in group), backend)

@@ -54,7 +54,9 @@ def assign(catalogue: Catalogue, tasks: Sequence[str], *, can_fit: bool) -> Assi
             f"No model's name fits a task: the models are {listing(candidates)}, and the tasks {listing(tasks)}."
         ]
     classes = dict.fromkeys(name for label in uses for name in candidates[label].classes)
-    return Assignment(sources, tuple(classes), _checks(sources, unused, strays), tuple(problems))
+    return Assignment(
+        sources, tuple(classes), _checks(sources, unused, strays, bool(catalogue.chosen)), tuple(problems)
+    )
 
 
 def _claims(named: dict[str, list[str]]) -> tuple[dict[str, list[str]], dict[str, str]]:
@@ -72,11 +74,14 @@ def _claims(named: dict[str, list[str]]) -> tuple[dict[str, list[str]], dict[str
     return dict(claims), doubts
 
 
-def _checks(sources: dict[str, Source], unused: Sequence[str], strays: Sequence[Unusable]) -> tuple[Check, ...]:
+def _checks(
+    sources: dict[str, Source], unused: Sequence[str], strays: Sequence[Unusable], by_hand: bool
+) -> tuple[Check, ...]:
     checks = []
     fitted = tuple(task for task, source in sources.items() if isinstance(source, ToFit))
     if fitted:
-        message = f"No model was given for {listing(fitted, 50)}, so mtsim fitted its own there."
+        how = "given or chosen" if by_hand else "given"
+        message = f"No model was {how} for {listing(fitted, 50)}, so mtsim fitted its own there."
         remedy = "Different kinds of model draw different curves. Give a model for each, or let mtsim fit all."
         checks.append(check_catalogue.MODELS_MIXED(message, remedy=remedy, tasks=fitted))
     if unused:

@@ -14,7 +14,7 @@ from mtsim_core.confined import Children, ModelFile, ModelFiles, UnconfinedError
 from mtsim_core.confined.files import MODEL_SUFFIXES
 from mtsim_core.errors import ModelError, MtsimError, NotAModelError
 from mtsim_core.fitting.model_sources import InFile, InMemory, Source, Unusable
-from mtsim_core.models.external.boosters import native
+from mtsim_core.models.external.adapters import adapt
 from mtsim_core.models.external.inspection import is_model, list_classes
 from mtsim_core.progress import Progress
 
@@ -63,7 +63,7 @@ def _from_object(model: Any, key: str) -> Candidate:
         raise MtsimError(
             f"The model for '{key}' is a {type(model).__name__}: it has no predict method and is no function."
         )
-    model = native(model)
+    model = adapt(model)
     return Candidate(InMemory(model), key, keyed=True, classes=list_classes(model))
 
 

@@ -16,6 +16,7 @@ from mtsim_core.io.grid import HEAD_ROWS, Grid, Style, header_among, make_grid
 from mtsim_core.limits import MEGABYTE
 
 HEAD_BYTES = MEGABYTE
+BYTES_FOR_A_ROW, BYTES_FOR_A_CELL = 24, 14
 DELIMITERS = "\t;|,"  # in a tie the comma loses, because it also stands inside numbers and names
 STYLES: dict[str, Style] = {",": "commas", ";": "semicolons"}
 
@@ -57,9 +58,20 @@ def _read(part: Part, budget: Budget) -> Grid:
     budget.columns(part.name, max(map(len, rows), default=0))
     start = header_among(rows, part.name)
     header = _as_wide_as_the_data(rows[start], [row for row in rows[start + 1 :] if len(row) > 1])
+    _afford_cells(part, len(header), budget)
     skipped = len("".join(lines[: ends[start]]).encode())
     cells, numbers = _body(part, skipped, delimiter, len(header), first_row=start + 2)
     return make_grid(part.name, header, cells, numbers, STYLES.get(delimiter, "other"))
+
+
+def _afford_cells(part: Part, width: int, budget: Budget) -> None:
+    """Where cells are short, their number sets the memory and not their text."""
+    with part.open() as stream:
+        chunks = iter(lambda: stream.read(MEGABYTE), b"")
+        rows = sum(chunk.count(b"\n") or chunk.count(b"\r") for chunk in chunks)
+        budget.hold(
+            part.name, max(rows * (BYTES_FOR_A_ROW + BYTES_FOR_A_CELL * width) - MEMORY_FOR_A_BYTE * stream.size(), 0)
+        )
 
 
 def _delimiter(lines: list[str]) -> str:

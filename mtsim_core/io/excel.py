@@ -1,13 +1,18 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+import signal
+import subprocess
+import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import python_calamine
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from mtsim_core._utils.archive import unpacked_size
@@ -16,8 +21,20 @@ from mtsim_core.errors import MtsimError
 from mtsim_core.io.files import WORKBOOKS, Budget, Part, TableFile, iter_parts, split_name
 from mtsim_core.io.grid import HEAD_ROWS, Grid, header_among, make_grid
 from mtsim_core.io.options import ReadOptions
+from mtsim_core.limits import MEGABYTE
 
 BYTES_FOR_A_CELL = 150
+COPIES_OF_A_SHEET, BYTES_OF_PYTHON = 4, 64 * MEGABYTE
+TRIAL = """
+import io, resource, sys
+sys.path.append(sys.argv[1])
+from python_calamine import CalamineWorkbook
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_AS, (int(sys.argv[2]),) * 2)
+book = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
+for name in book.sheet_names:
+    book.get_sheet_by_name(name)
+"""
 
 
 def list_sheets(file: TableFile) -> list[str]:
@@ -55,6 +72,7 @@ def _opened(part: Part, budget: Budget) -> Iterator[CalamineWorkbook]:
         if zipfile.is_zipfile(content):
             with zipfile.ZipFile(content) as archive:
                 budget.unpack(part.name, unpacked_size(archive))
+        _try_within_memory(content.getbuffer(), part.name, budget)
         content.seek(0)
         with CalamineWorkbook.from_filelike(content) as book:
             yield book
@@ -62,6 +80,17 @@ def _opened(part: Part, budget: Budget) -> Iterator[CalamineWorkbook]:
         raise MtsimError(
             f"'{part.name}' cannot be read as a workbook ({error}). Save it again, with no password, as .xlsx or CSV."
         ) from None
+
+
+def _try_within_memory(content: memoryview, name: str, budget: Budget) -> None:
+    """A few bytes can stand for gigabytes of cells, which calamine lays out before anything can be counted."""
+    limit = budget.limits.max_memory_mb
+    room = str(limit * MEGABYTE // COPIES_OF_A_SHEET + BYTES_OF_PYTHON + 2 * len(content))
+    library = str(Path(python_calamine.__file__).parents[1])
+    trial = subprocess.run([sys.executable, "-IS", "-c", TRIAL, library, room], input=content, capture_output=True)
+    if trial.returncode == -signal.SIGABRT:
+        what = f"Reading '{name}' would need over {limit:,} MB of memory"
+        budget.limits.enforce("max_memory_mb", limit + 1, what, "A stray cell far from the table has this effect too.")
 
 
 def _visible(book: CalamineWorkbook) -> list[str]:

@@ -4,7 +4,7 @@ Features are columns of floats: a categorical one holds the codes of its levels,
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,7 +33,11 @@ class Bins:
 
     edges: Floats
     share: Floats
+    mass: Floats
     steps: Ints
+
+    def curve(self, effect: Floats) -> Curves:
+        return Curves(self.edges, effect, self.share, self.mass)
 
 
 def bin_features(values: Floats, categorical: Sequence[bool], bins: int, partition: str | None) -> list[Bins]:
@@ -44,7 +48,7 @@ def _bin_feature(column: Floats, categorical: bool, bins: int, partition: str | 
     present = ~np.isnan(column)
     known = column[present]
     if len(known) < min(len(column), FEWEST_ROWS_AFTER_BLANKS) or known.min() == known.max():
-        return Bins(np.empty(0), np.empty(0), np.empty((0, len(column)), np.intp))
+        return Bins(np.empty(0), np.empty(0), np.empty(0), np.empty((0, len(column)), np.intp))
     steps = np.full((1 + categorical, len(column)), -1, np.intp)
     if categorical:
         edges, point = np.unique(known, return_inverse=True)
@@ -53,7 +57,10 @@ def _bin_feature(column: Floats, categorical: bool, bins: int, partition: str | 
         edges = bin_edges(known, bins, partition)
         point = assign_bins(known, edges) + 1
     steps[0, present] = point - 1
-    return Bins(edges, np.bincount(point, minlength=len(edges)) / len(known), steps)
+    share = np.bincount(point, minlength=len(edges)) / len(known)
+    # How far each row lies below its edge, as a part of its bin, is the part of it that goes to the edge before.
+    below = np.bincount(point, edges[point] - known, len(edges))[1:] / np.diff(edges) / len(known)
+    return Bins(edges, share, (share + np.diff(below, prepend=0, append=0)).clip(0), steps)
 
 
 def thinned(bins: Bins, order: Ints, wanted: int) -> Bins:
@@ -63,7 +70,7 @@ def thinned(bins: Bins, order: Ints, wanted: int) -> Bins:
         rows = order[np.argsort(crossed[order], kind="stable")]
         first, last = (np.searchsorted(crossed[rows], crossed[rows], side) for side in ("left", "right"))
         crossed[rows[np.arange(len(rows)) - first >= (last - first) * wanted / len(rows)]] = -1
-    return Bins(bins.edges, bins.share, steps)
+    return replace(bins, steps=steps)
 
 
 def accumulate(differences: Differences, values: Floats, binned: Sequence[Bins], counts: Ints | None = None) -> Curves:
@@ -79,7 +86,7 @@ def accumulate(differences: Differences, values: Floats, binned: Sequence[Bins],
             changes = np.stack([changes[:, feature] for changes in passes[: len(bins.steps)]])
             effect = np.append(0.0, np.cumsum(_step_means(changes, bins, counts)))
             effect -= effect @ bins.share
-        curves.append(Curves(bins.edges, effect, bins.share))
+        curves.append(bins.curve(effect))
     return Curves.stack(curves)
 
 

@@ -56,37 +56,62 @@ class Curves:
     edges: Floats
     effect: Floats
     share: Floats
+    mass: Floats | None = None
+    """The rows' share at each edge, where a row between two edges is split by how near it lies to each"""
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
 
     def __getitem__(self, index: Any) -> "Curves":
-        return Curves(self.edges[index], self.effect[index], self.share[index])
+        return Curves(
+            self.edges[index], self.effect[index], self.share[index], None if self.mass is None else self.mass[index]
+        )
 
     @classmethod
     def stack(cls, parts: Sequence["Curves"]) -> "Curves":
         shape = (len(parts), *parts[0].edges.shape[:-1], max(2, *(part.edges.shape[-1] for part in parts)))
-        edges, effect, share = (np.full(shape, np.nan) for _ in range(3))
+        edges, effect, share, mass = (np.full(shape, np.nan) for _ in range(4))
         for index, part in enumerate(parts):
             place = np.s_[index, ..., : part.edges.shape[-1]]
             edges[place], effect[place], share[place] = part.edges, part.effect, part.share
-        return cls(edges, effect, share)
+            mass[place] = part.masses
+        return cls(edges, effect, share, mass)
 
     @property
     def lengths(self) -> Ints:
         return np.count_nonzero(~np.isnan(self.edges), axis=-1)
 
     @property
+    def masses(self) -> Floats:
+        """`mass`; or, since older studies lack it, half of each bin's share at each of its edges."""
+        if self.mass is not None:
+            return self.mass
+        above = np.nan_to_num(np.roll(self.share, -1, axis=-1))
+        return np.where(self.share[..., :1] == 0, (self.share + above) / 2, self.share)
+
+    @property
+    def mean(self) -> Floats:
+        """Each curve's mean over its rows. Eq. 2 makes that 0 only if every row lies at its bin's upper edge."""
+        return np.nansum(self.masses * self.effect, axis=-1)
+
+    @property
     def spread(self) -> Floats:
         """Each curve's standard deviation over its rows; 0 where it is not estimable."""
-        return np.sqrt(np.nansum(self.share * self.effect**2, axis=-1))
+        return np.sqrt(np.nansum(self.masses * (self.effect - self.mean[..., None]) ** 2, axis=-1))
 
     def validate(self) -> None:
         """Raise ValueError unless these are curves; for arrays that come from a file or a confined child."""
         present = np.arange(self.edges.shape[-1]) < self.lengths[..., None]
-        if not all(np.array_equal(np.isfinite(array), present) for array in (self.edges, self.effect, self.share)):
+        if not all(
+            np.array_equal(np.isfinite(array), present) for array in (self.edges, self.effect, self.share, self.masses)
+        ):
             raise ValueError("curves have gaps or differ in shape")
-        if (np.diff(self.edges) <= 0).any() or (self.share < 0).any() or (self.lengths == 1).any():
+        if (
+            (np.diff(self.edges) <= 0).any()
+            or (self.share < 0).any()
+            or (self.masses < 0).any()
+            or (self.lengths == 1).any()
+        ):
             raise ValueError("curves are out of order")
 
     def single(self, levels: Sequence[str] | None = None) -> Curve:

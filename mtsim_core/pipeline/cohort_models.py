@@ -1,7 +1,6 @@
 """The step that fits one model to all tasks, where the settings ask for such a kind."""
 
 from dataclasses import replace
-from typing import Any
 
 from mtsim_core._utils.extras import require
 from mtsim_core.errors import MtsimError
@@ -10,9 +9,10 @@ from mtsim_core.fitting.model_sources import ToFit
 from mtsim_core.model_kinds import MODEL_KINDS
 from mtsim_core.models.ordering import in_content_order
 from mtsim_core.pipeline.sharing_weights import sharing_weights
+from mtsim_core.results.comparison import Comparison
 
 
-def with_cohort_model(context: FitContext, guide: Any) -> FitContext:
+def with_cohort_model(context: FitContext, guide: Comparison | None) -> FitContext:
     """It is not fitted yet. There is none where each task is fitted alone, or has a model of its own."""
     kind = MODEL_KINDS[context.settings.model]
     if guide is not None and not kind.guided:

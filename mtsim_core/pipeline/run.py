@@ -23,6 +23,7 @@ from mtsim_core.pipeline.cohort_models import with_cohort_model
 from mtsim_core.pipeline.pairs import enforce_matching
 from mtsim_core.pipeline.prepare_models import open_context
 from mtsim_core.pipeline.provenance import make_provenance
+from mtsim_core.pipeline.sharing_weights import open_guide
 from mtsim_core.pipeline.supplied_tables import read_supplied
 from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.visits import Visits, collect_visits
@@ -44,7 +45,7 @@ class Run:
 
 
 def run_study(table: pd.DataFrame, inputs: Inputs) -> Run:
-    supplied = read_supplied(inputs, table)
+    supplied, guide = read_supplied(inputs, table), open_guide(inputs.guide)
     with open_context(table, inputs) as context:
         _refuse_unsettled(context)
         if inputs.pairs:
@@ -53,14 +54,16 @@ def run_study(table: pd.DataFrame, inputs: Inputs) -> Run:
         for name in asked:
             FOLLOW_UPS[name].load().check(context)
 
-        context = with_cohort_model(context, inputs.guide).with_cohort_fitted()
+        context = with_cohort_model(context, guide).with_cohort_fitted()
         model = context.cohort_model
         outcomes = (model and model.explanations()) or _explain(context, inputs, equal=bool(supplied.importances))
         outcomes = {task: supplied.into(task, outcome) for task, outcome in outcomes.items()}
         provenance = make_provenance(table, context.catalogue.hashes, inputs.images)
         data = assemble(context, outcomes, provenance, pairs=inputs.pairs)
         if model:
-            data = replace(data, checks=(*data.checks, *model.checks()), **model.stored())
+            data = replace(
+                data, checks=(*data.checks, *model.checks()), guide=guide and guide.data.title, **model.stored()
+            )
         data = _with_diagnostics(context, data)
 
         amounts = (model.free_follow_ups if model and inputs.pairs else {}) | asked

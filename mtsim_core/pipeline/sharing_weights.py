@@ -21,11 +21,11 @@ from mtsim_core.results.study_data import Provenance
 from mtsim_core.results.study_file import read_study
 
 
-def sharing_weights(names: Sequence[str], context: FitContext, guide: Any) -> Floats | None:
+def sharing_weights(names: Sequence[str], context: FitContext, guide: Comparison | None) -> Floats | None:
     """None for equal sharing. With no `guide`, the distances are those of forests on the same rows."""
     if guide is None and context.settings.sharing == "equal":
         return None
-    comparison = _of_forests(context) if guide is None else _of_a_study(guide)
+    comparison = _of_forests(context) if guide is None else guide
     if absent := [name for name in names if name not in comparison.data.tasks]:
         raise MtsimError(f"The guide has no distances for {listing(absent)}. Give a study of the same tasks.")
     places = list(map(comparison.data.task_index, names))
@@ -48,10 +48,10 @@ def _of_forests(context: FitContext) -> Comparison:
     return Comparison(assemble(forests, outcomes, Provenance("", {}, {})))
 
 
-def _of_a_study(guide: Any) -> Comparison:
-    if not isinstance(guide, Comparison | str | os.PathLike):
-        raise MtsimError(f"guide must be a Study or the path of one, not a {type(guide).__name__}.")
-    if isinstance(guide, Comparison):
+def open_guide(guide: Any) -> Comparison | None:
+    if guide is None or isinstance(guide, Comparison):
         return guide
+    if not isinstance(guide, str | os.PathLike):
+        raise MtsimError(f"guide must be a Study or the path of one, not a {type(guide).__name__}.")
     data = read_study(Path(guide))
     return Comparison(data, data.weights)

@@ -36,7 +36,9 @@ class Supplied:
     def into(self, task: str, outcome: Explanation | ModelError) -> Explanation | ModelError:
         if isinstance(outcome, ModelError):
             return outcome
-        summary = replace(outcome.summary, loss=self.losses.get(task, outcome.summary.loss))
+        summary = outcome.summary
+        if task in self.losses:
+            summary = replace(summary, loss=self.losses[task], measured=summary.loss)
         if task not in self.importances:
             return replace(outcome, summary=summary)
         summary = replace(summary, importance_basis="supplied")

@@ -2,9 +2,13 @@
 
 import io
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 from xlsxwriter import Workbook
+from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
@@ -31,13 +35,23 @@ def workbook(view: StudyView) -> bytes:
     exports.sort(key=lambda export: places.get(export.sheet, len(places)))
     about = [("Study", view.data.title), ("In short", headline(*view.cut))]
     about += [(export.sheet, _about(export, view)) for export in exports]
-    with Workbook(file, {"constant_memory": True}) as book:
+    with _writing(file) as book:
         styles = book.add_format({"bold": True, "bottom": 1}), book.add_format({"text_wrap": True, "valign": "top"})
         _fill(book.add_worksheet("About"), pd.DataFrame(about, columns=["item", "about"]), *styles)
         for export in exports:
             if export.rows(view.data) < MOST_ROWS:
                 _fill(book.add_worksheet(export.sheet), export.build(view), *styles)
     return file.getvalue()
+
+
+@contextmanager
+def _writing(file: io.BytesIO) -> Iterator[Workbook]:
+    """Rows wait in temporary files, which xlsxwriter leaves behind when their disk is full."""
+    try:
+        with TemporaryDirectory() as scratch, Workbook(file, {"constant_memory": True, "tmpdir": scratch}) as book:
+            yield book
+    except FileCreateError as error:
+        raise error.args[0] from None
 
 
 def _about(export: Export, view: StudyView) -> str:

@@ -39,6 +39,13 @@ class Changes:
     moves: tuple[Move, ...]
     swaps: tuple[Swap, ...]
     same_method: bool
+    rows_gained: int | None = None
+    """Of the tasks in both studies, summed over those that have more rows than before"""
+    rows_lost: int = 0
+    shortened: tuple[str, ...] = ()
+    """Tasks that have lost some of their old rows"""
+    set_aside: tuple[str, ...] = ()
+    """New tasks that the study could not use"""
 
     @property
     def both_grouped(self) -> bool:
@@ -48,11 +55,20 @@ class Changes:
         counts = [f"{counted(len(self.joined), noun)} joined", f"{len(self.left):,} left"]
         counts += [f"{len(self.moves):,} changed group"] if self.both_grouped else []
         counts += [f"{len(self.swaps):,} changed nearest neighbour"]
-        return f"Since '{self.since}': {listing(counts, quote=False)}."
+        sentences = [f"Since '{self.since}': {listing(counts, quote=False)}."]
+        if self.rows_gained is not None:
+            sentences.append(f"Those who stayed gained {counted(self.rows_gained, 'row')} and lost {self.rows_lost:,}.")
+        if self.shortened:
+            sentences.append(f"Old rows are missing for {counted(len(self.shortened), noun)}: is this the whole table?")
+        if self.set_aside:
+            sentences.append(f"Set aside: {counted(len(self.set_aside), f'new {noun}')}.")
+        return " ".join(sentences)
 
     def details(self) -> list[str]:
         lines = [f"Joined: {listing(self.joined, MOST_NAMED)}."] if self.joined else []
         lines += [f"Left, or set aside: {listing(self.left, MOST_NAMED)}."] if self.left else []
+        lines += [f"New, but set aside: {listing(self.set_aside, MOST_NAMED)}."] if self.set_aside else []
+        lines += [f"Old rows are missing for: {listing(self.shortened, MOST_NAMED)}."] if self.shortened else []
         lines += self._groups()
         if self.swaps:
             swaps = (f"'{swap.task}' (was {_name(swap.before)}, now {_name(swap.after)})" for swap in self.swaps)

@@ -23,10 +23,16 @@ def match_names(data: StudyData, task: int) -> np.ndarray:
     return np.array([*data.feature_names, None], object)[data.matches[:, task].T]
 
 
+def centred_curve(data: StudyData, task: int, feature: int) -> Curve:
+    """As it is drawn: with 0 as the mean over its rows."""
+    curve = data.curve(task, feature)
+    return replace(curve, effect=curve.effect - data.shown[task, feature].mean)
+
+
 def matched_curve(data: StudyData, task: int, other: int, feature: int) -> Curve:
     """`other`'s curve of the match, laid along `feature`'s axis as the distance laid it."""
     match = matched_feature(data, task, other, feature)
-    curve, levels = data.curve(other, match), data.features[feature].levels
+    curve, levels = centred_curve(data, other, match), data.features[feature].levels
     if match == feature:
         return curve
     if levels is None or curve.levels is None:

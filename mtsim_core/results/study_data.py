@@ -63,6 +63,8 @@ class StudyData:
     resamples: Resamples | None = None
     borrowing: Borrowing | None = None
     training: Training | None = None
+    guide: str | None = None
+    """The title of the study whose distances set a network's sharing"""
     pooled: PooledResult | None = None
     heterogeneity: Heterogeneity | None = None
     checks: tuple[Check, ...]

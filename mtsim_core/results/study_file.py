@@ -1,9 +1,11 @@
 """The study file: a versioned zip of JSON and arrays. docs/exports.md describes it."""
 
+import lzma
 import zipfile
 import zlib
 from dataclasses import replace
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -18,6 +20,8 @@ VERSION = 2
 DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
+    lzma.LZMAError,
+    TokenError,
     EOFError,
     ValueError,
     KeyError,
@@ -43,6 +47,9 @@ def read_study(path: Path, name: str | None = None) -> StudyData:
         with zipfile.ZipFile(path) as archive:
             size = unpacked_size(archive) // MEGABYTE
             Limits.read().enforce("max_memory_mb", size, f"'{name}' holds {size:,} MB")
+            # numpy stops reading where an array's own header says, which may be short of the checksum.
+            if archive.testzip() is not None:
+                raise ValueError
             header = read_header(archive)
             if header["format"] != FORMAT:
                 raise ValueError

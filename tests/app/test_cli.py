@@ -148,3 +148,10 @@ def test_help_does_not_import_the_core():
     command = [sys.executable, "-X", "importtime", "-m", "mtsim_app", "run", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--models PATH..." in result.stdout and "click" in result.stderr and "numpy" not in result.stderr
+
+
+def test_named_users_without_a_secret_get_a_warning(monkeypatch):
+    monkeypatch.setattr("mtsim_app.hosting.serve", lambda config, announce: announce("http://127.0.0.1:1/", None))
+    monkeypatch.setenv("MTSIM_USER_HEADER", "X-User")
+    monkeypatch.setenv("MTSIM_TRUSTED_PROXIES", "127.0.0.1")
+    assert "Set MTSIM_PROXY_SECRET" in mtsim("serve").stderr

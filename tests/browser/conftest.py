@@ -25,16 +25,18 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def chromium():
+def playwright_driver():
     playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
-    executable = next(filter(None, map(shutil.which, CHROMIUMS)), None)
-    if executable is None:
-        pytest.skip("Chromium is not on PATH")
     playwright.expect.set_options(timeout=30_000)
     with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=executable, args=CHROMIUM_FLAGS)
+        yield driver
+
+
+@pytest.fixture(scope="session")
+def chromium(playwright_driver):
+    executable = next(filter(None, map(shutil.which, CHROMIUMS)), None) or pytest.skip("Chromium is not on PATH")
+    with playwright_driver.chromium.launch(executable_path=executable, args=CHROMIUM_FLAGS) as browser:
         yield browser
-        browser.close()
 
 
 @pytest.fixture

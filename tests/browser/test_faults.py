@@ -106,11 +106,14 @@ def test_open_pages_come_through_a_restart(site, page, killed):
             site.server.process.kill()
             for process in [*web_workers, *supervisors]:
                 process.kill()
+        queued_page.goto("about:blank")
         site.stop()
         assert_gone(everything)
         expect(page.locator("#connection")).to_contain_text(AWAY)
         site.start()
         expect(page.locator("#run-error")).to_contain_text("interrupted")
+    until(queued.has_result)  # with no page open
+    site.visit(queued_page, queued)
     site.assert_completes(queued_page, queued)
     press(page, "Try again")
     site.assert_completes(page, running)

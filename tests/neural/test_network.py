@@ -7,7 +7,9 @@ from mtsim_core.api.study import get_comparison
 from mtsim_core.inputs import Inputs
 from mtsim_core.pipeline.prepare_models import open_context
 from mtsim_core.pipeline.sharing_weights import sharing_weights, weights_from_distances
+from mtsim_core.presentation.text.provenance import describe_study
 from mtsim_core.sample_data.cohort import FEATURES, TARGET, simulate_cohort
+from support.command_line import error_of, mtsim
 
 torch = pytest.importorskip("torch")
 COHORT = simulate_cohort(patients=9, rows=120, outlier=False)
@@ -89,3 +91,15 @@ def test_classes_levels_blanks_and_resamples():
 def test_a_diverging_loss_is_named():
     with pytest.raises(mt.MtsimError, match=r"diverged in epoch 1.*Lower the sharing strength"):
         network_study(epochs=2, sharing_strength=1e300)
+
+
+def test_a_guide_is_recorded_and_a_repeat_asks_for_it(study, tmp_path):
+    few = COHORT.table.query("patient <= 3")
+    guided = network_study(few, epochs=1, guide=study)
+    facts = dict(describe_study(get_comparison(guided), None, "ward")["Settings"])
+    assert (facts["Sharing"], facts["Guide"]) == ("distances", "Untitled study")
+    guided.save(tmp_path / "a.mtsim")
+    few.to_csv(tmp_path / "rows.csv", index=False)
+    assert "Give that with --guide" in error_of(
+        mtsim(f"run {tmp_path}/rows.csv --like {tmp_path}/a.mtsim --out b.mtsim")
+    )

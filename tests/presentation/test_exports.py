@@ -1,3 +1,4 @@
+import csv
 import io
 
 import numpy as np
@@ -42,3 +43,12 @@ def test_curves_are_in_the_users_units(study):
     points = exported(study, "curves").query("task == '-3'")
     assert points.query("feature == 'day'").x.tolist() == [f"2024-01-0{day}" for day in range(1, 6)]
     assert points[points.feature == "'@x"].effect.tolist() == pytest.approx([2.2, 1.2, 0.2, -0.8, -1.8])
+
+
+def test_a_carriage_return_in_a_name_starts_no_row():
+    table = pd.DataFrame({"task": ["a\r=2+2", "b"], "x\r=1": [1.5, 2]})
+    assert list(csv.reader(io.StringIO(csv_text(table), newline=""))) == [
+        ["task", "x\r=1"],
+        ["a\r=2+2", "1.5"],
+        ["b", "2.0"],
+    ]

@@ -6,8 +6,11 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+
+from mtsim_app.config import variables
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -39,3 +42,8 @@ def test_kernels_use_only_instructions_that_the_processor_has(description, famil
     choose = runpy.run_path(CHECKOUT / "docker/mtsim_processor.py")["family"]
     (tmp_path / "cpuinfo").write_text(description)
     assert choose(tmp_path / "cpuinfo") == family
+
+
+def test_compose_passes_on_every_setting_that_the_image_does_not_fix():
+    passed = set(yaml.safe_load((CHECKOUT / "compose.yaml").read_text())["services"]["mtsim"]["environment"])
+    assert set(variables()) - passed == {"MTSIM_HOST", "MTSIM_PORT", "MTSIM_DATA_DIR", "MTSIM_CACHE_DIR"}

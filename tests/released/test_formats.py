@@ -1,13 +1,10 @@
 """What users stored with a release opens whole. Never remake these fixtures: add one for each new format version."""
 
-import io
 import json
 import shutil
-import zipfile
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import mtsim_core as mt
@@ -20,25 +17,9 @@ from mtsim_core.models.builtin.forest import Forest
 from mtsim_core.results import study_file as storage
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.weights import Weights
+from support.study_files import leaves_of
 
 HERE = Path(__file__).parent
-
-
-def leaves_of(path):
-    """Every value in a study file, by where it stands."""
-
-    def leaves(item, place):
-        if isinstance(item, dict) and "$array" in item:
-            array = np.load(io.BytesIO(archive.read(item["$array"])))
-            yield place, (array.shape, array.tobytes())
-        elif isinstance(item, dict | list):
-            for key, part in item.items() if isinstance(item, dict) else enumerate(item):
-                yield from leaves(part, (*place, key))
-        else:
-            yield place, item
-
-    with zipfile.ZipFile(path) as archive:
-        return dict(leaves(json.loads(archive.read("header.json"))["content"], ()))
 
 
 def test_the_present_versions_have_fixtures():

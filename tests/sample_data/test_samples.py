@@ -11,6 +11,7 @@ from scipy.stats import f_oneway, ks_2samp
 from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
+from mtsim_core.api.study import get_comparison
 from mtsim_core.sample_data import parkinson as download
 from mtsim_core.sample_data.catalogue import SAMPLES, write_sample
 from mtsim_core.sample_data.cohort import FEATURES, TARGET, simulate_cohort
@@ -57,6 +58,8 @@ def test_a_written_sample_runs_with_its_own_models(tmp_path):
     study = mt.analyze(table, task="task", target="y", models=models)
     assert set(study.losses.basis) == {"on the given rows"}
     assert [study.nearest(task).index[0] for task in "1235"] == ["2", "1", "5", "3"]
+    assert "Tasks 1 and 2 respond alike, as do 3 and 5" in SAMPLES["synthetic"].description
+    assert set(get_comparison(study).closest_pairs(2)) == {(0, 1), (2, 4)}
 
 
 def test_a_sample_overwrites_only_itself(tmp_path):

@@ -1,5 +1,6 @@
 """Refuses what another site sent, and whoever has not signed in."""
 
+from hmac import compare_digest
 from ipaddress import ip_address
 from urllib.parse import urlencode, urlsplit
 
@@ -10,6 +11,7 @@ from mtsim_app.config import Config, is_loopback
 from mtsim_app.workspace import Visitor, user_name
 
 PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
+SECRET_HEADER = "X-Mtsim-Proxy-Secret"
 USUAL_PORTS = {"http": ":80", "https": ":443"}
 NAME_THE_PROXY = "Behind a proxy, set MTSIM_PUBLIC_URL where mtsim runs, and have the proxy pass the Host header on."
 
@@ -35,7 +37,7 @@ class Gate:
             return _refusal(400, f"mtsim does not answer under this name. {NAME_THE_PROXY}")
         if self._is_from_another_site():
             return _refusal(403, f"Another site's page sent this request, so it was refused. {NAME_THE_PROXY}")
-        g.visitor = Visitor(self._name(), self._address())
+        g.visitor = Visitor(self._name(), self._address(), request.headers.get("X-Mtsim-Request"))
         is_public = request.endpoint == "sign_in" or (request.endpoint or "").endswith("dash_assets.static")
         if is_public or self._config.sign_in == "none" or g.visitor.name:
             return None
@@ -70,6 +72,9 @@ class Gate:
 
     def _name(self) -> str | None:
         if self._config.user_header is None or not self._is_proxy(request.remote_addr):
+            return None
+        secret, offered = self._config.proxy_secret, request.headers.get(SECRET_HEADER, "").encode("latin-1")
+        if secret is not None and not compare_digest(offered, secret.get_secret_value().encode()):
             return None
         # WSGI reads every header as Latin-1, and proxies send UTF-8.
         sent = request.headers.get(self._config.user_header, "").encode("latin-1")

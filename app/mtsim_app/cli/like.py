@@ -35,6 +35,14 @@ def require_models(old: StudyData, like: Path) -> None:
         )
 
 
+def require_guide(old: StudyData, like: Path, flags: dict[str, Any]) -> None:
+    if old.guide is not None and not (flags["guide"] or flags["sharing"] or flags["model"]):
+        raise MtsimError(
+            f"'{like.name}' was guided by the study '{old.guide}', which it does not hold. "
+            "Give that with --guide, or choose the --sharing."
+        )
+
+
 def require_columns(old: StudyData, like: Path, columns: Columns, table: pd.DataFrame) -> None:
     """A name from a flag is left to the run, which suggests a spelling."""
     inherited, present = inherited_columns(old), set(map(str, table.columns))

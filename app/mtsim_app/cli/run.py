@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from mtsim_app.cli.flags import TakesSeveralModels, given, make_flags, parse_inputs, parse_roles
-from mtsim_app.cli.terminal import ProgressLines, say
+from mtsim_app.cli.terminal import ProgressLines, require_writable, say
 from mtsim_core._utils.wording import counted
 from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
@@ -44,7 +44,8 @@ def run(
         require_images(old, flags["images"], "Give them with --images.")
     if old and like and not models and not flags["model"]:
         earlier.require_models(old, like)
-    if old:
+    if old and like:
+        earlier.require_guide(old, like, flags)
         flags |= earlier.follow_ups_like(old, flags)
     columns = earlier.columns_like(old, roles, models=bool(models)) if old else Columns(**roles)
     chosen = given(Settings, flags)
@@ -78,11 +79,10 @@ run.params += make_flags(ReadOptions, StudyInputs, Settings)
 
 
 def _check_destination(out: Path, inputs: tuple[str, ...]) -> None:
-    """Before the work, and not after it."""
-
     if out.is_dir():
         raise MtsimError(f"--out is the folder '{out}'. Name a file, such as '{out / 'study.mtsim'}'.")
     if not out.parent.is_dir():
         raise MtsimError(f"There is no folder '{out.parent}' to write the study to.")
     if out.resolve() in {Path(place).resolve() for place in inputs}:
         raise MtsimError(f"--out would overwrite the input '{out}'. Name another file.")
+    require_writable(out.parent, out)

@@ -23,6 +23,11 @@ def serve(host: str | None, port: int | None, data_dir: Path | None, open_browse
     warnings = [*unknown_variables(), *filter(None, [confinement_notice()])]
     if not (config.only_this_machine or config.encrypted):
         warnings.append("Traffic is not encrypted. Put mtsim behind an HTTPS proxy, and set MTSIM_PUBLIC_URL.")
+    if config.user_header and not config.proxy_secret:
+        warnings.append(
+            "Whoever connects from a trusted address can name any user, and Docker can forward remote clients from "
+            "its gateway's. Set MTSIM_PROXY_SECRET, have the proxy send it, and publish the port on loopback alone."
+        )
 
     def announce(address: str, password: SharedPassword | None) -> None:
         for warning in warnings:

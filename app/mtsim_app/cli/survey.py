@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mtsim_app.cli.flags import TakesSeveralModels, given, make_flags, parse_inputs, parse_roles
-from mtsim_app.cli.terminal import ProgressLines, print_csv, say
+from mtsim_app.cli.terminal import ProgressLines, print_csv, require_writable, say
 from mtsim_core._utils.wording import counted, listing
 from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
@@ -66,11 +66,11 @@ survey.params += [flag for flag in make_flags(ReadOptions, Inputs, Settings) if 
 
 def _check_folder(out: Path) -> None:
     """Files of an earlier split would pass for groups of this one."""
-
     if not out.parent.is_dir():
         raise MtsimError(f"There is no folder '{out.parent}' to write the groups to.")
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise MtsimError(f"--out is '{out}', which is already in use. Name a new or empty folder.")
+    require_writable(out if out.exists() else out.parent, out)
 
 
 def _write_groups(found: "Survey", count: int, out: Path, noun: str) -> None:

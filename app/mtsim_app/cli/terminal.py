@@ -1,7 +1,10 @@
 """What the commands write for people to read. All of it but tables goes to stderr."""
 
 import re
+import signal
 import sys
+from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import click
@@ -24,17 +27,37 @@ def print_csv(text: str) -> None:
     if sys.stdout.isatty():
         click.echo("\n".join(map(printable, text.split("\n"))), nl=False)
     else:
-        click.echo(text.encode(), nl=False)
+        # A buffer would keep what does not fit, and fail again at the exit. A raw write may take only a part.
+        stream, rest = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer), memoryview(text.encode())
+        try:
+            while rest:
+                rest = rest[stream.write(rest) :]
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise MtsimError(f"Only part of the table was written: {error.strerror}.") from None
+
+
+def require_writable(folder: Path, out: Path) -> None:
+    """Before the work, and not after it."""
+    try:
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise MtsimError(f"'{out}' cannot be written: {error.strerror}. Choose another --out.") from None
 
 
 class PlainErrors(click.Group):
     """An error that the user can mend ends the command with one line and status 1."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        # As an exception, the signal also ends the processes that a run has started, and removes its drafts.
+        before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         try:
             return super().invoke(ctx)
         except MtsimError as error:
             raise click.ClickException(printable(str(error))) from None
+        finally:
+            signal.signal(signal.SIGTERM, before)
 
 
 class ProgressLines:

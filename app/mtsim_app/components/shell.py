@@ -18,6 +18,7 @@ def shell(user: str | None, *, can_sign_out: bool) -> html.Div:
             dcc.Store(id="redraw"),
             dcc.Store(id="shown-page"),
             dcc.Store(id="kick"),
+            html.Div([skip_link("the content", "#views, #page"), skip_link("the weights", "#weights")]),
             html.Header(
                 [
                     dcc.Link(brand, href=start_address(), className="brand"),
@@ -26,10 +27,15 @@ def shell(user: str | None, *, can_sign_out: bool) -> html.Div:
                 ],
                 className="top-bar",
             ),
-            html.Main(waiting("Loading…"), id="page"),
+            html.Main(waiting("Loading…"), id="page", tabIndex=-1),
             dbc.Toast(id="notice", header="That did not work", is_open=False, dismissable=True, className="notice"),
         ]
     )
+
+
+def skip_link(words: str, goals: str) -> html.Button:
+    """assets/shell.js moves the focus to the innermost of the `goals`. A hash in the address would reach the router."""
+    return html.Button(f"Skip to {words}", className="skip", **{"data-skip": goals})
 
 
 def waiting(text: str) -> html.Div:

@@ -74,11 +74,26 @@ def keep_going(job: Job, status: Status) -> None:
 def register(app: Dash, workspace: Workspace, slots: int) -> None:
     @app.callback(Input("kick", "data"), background=True, interval=2000, prevent_initial_call=True)
     def start_supervisor(kick: dict[str, Any]) -> None:
-        _leave_the_web_worker()
-        job = Job(workspace.open(kick["study"]), KINDS[kick["kind"]])
-        supervise(job, workspace.path / "queues", slots, SECONDS_TO_LINGER if job.kind.queue == "quick" else 0)
-        # Dash would now store an empty answer, through SQLite, whose locks another thread may have held at the fork.
-        os._exit(0)
+        _supervise_and_exit(Job(workspace.open(kick["study"]), KINDS[kick["kind"]]), workspace, slots)
+
+
+def resume_queued(workspace: Workspace, slots: int, waited: float = 0) -> None:
+    """Starts a supervisor for each run and follow-up that has `waited` so many seconds with none."""
+    jobs = (Job(folder, kind) for folder in workspace.folders() for kind in KINDS.values() if kind.queue != "quick")
+    for job in jobs:
+        with suppress(OSError):
+            asked, status = (job.path / "request.json").stat().st_mtime, job.status()
+            if status and status.state == "queued" and time.time() - asked >= waited and not job.supervised():
+                child = multiprocess.Process(target=_supervise_and_exit, args=(job, workspace, slots))
+                child.start()
+                Thread(target=child.join, daemon=True).start()
+
+
+def _supervise_and_exit(job: Job, workspace: Workspace, slots: int) -> None:
+    _leave_the_web_worker()
+    supervise(job, workspace.path / "queues", slots, SECONDS_TO_LINGER if job.kind.queue == "quick" else 0)
+    # Dash would now store an empty answer, through SQLite, whose locks another thread may have held at the fork.
+    os._exit(0)
 
 
 def _leave_the_web_worker() -> None:

@@ -11,7 +11,7 @@ from mtsim_app.jobs.job import Job
 from mtsim_app.jobs.kinds import ANALYSIS
 from mtsim_app.jobs.results import result_spec
 from mtsim_app.jobs.spec import JobSpec
-from mtsim_app.workspace import LONGEST_TITLE, Range, Roles, Setup, StudyFolder, TableSource, Workspace
+from mtsim_app.workspace import LONGEST_TITLE, Range, Roles, Setup, StudyFolder, TableSource, Workspace, read_sharing
 from mtsim_core._utils.wording import counted, shortened
 from mtsim_core.analyses.changes.snapshots import take_snapshot
 from mtsim_core.analyses.changes.updating import (
@@ -28,7 +28,7 @@ from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.weights import Weights
 
-UPDATED = re.compile(r" \(updated [^()]*\)\Z")
+UPDATED = re.compile(r" \(updated [^()]*\)( \(\d+\))?\Z")
 
 
 def for_new_data(workspace: Workspace, old: StudyFolder) -> StudyFolder:
@@ -113,6 +113,7 @@ def _derive(workspace: Workspace, old: StudyFolder, spec: JobSpec, title: str, w
         own_models=bool(spec.models),
         model_columns=columns.model_columns or (),
         settings=spec.settings,
+        was_shared=read_sharing(old).is_shared,
     )
     folder.change_setup(lambda _: setup)
     return folder

@@ -25,6 +25,8 @@ class Request:
     token: str
     order: JobSpec
     cancelled: bool = False
+    setup: str | None = None
+    """The digest of the study's set-up when this was asked for"""
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Job(Generic[Result]):
     def submit(self, spec: JobSpec) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
         outdated = [*self.path.glob("*.cancelled"), *self.path.glob("*.errno-*")]
-        write_json(self.path / "request.json", Request(secrets.token_hex(8), spec))
+        write_json(self.path / "request.json", Request(secrets.token_hex(8), spec, setup=self.folder.setup_digest()))
         try:
             read_json(self.path / "status.json", Status)
         except DamagedError:

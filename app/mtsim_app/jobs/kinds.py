@@ -1,6 +1,7 @@
 """The kinds of job. A new one is a function, and an entry in KINDS."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic, Literal, TypeVar
@@ -11,6 +12,7 @@ from mtsim_app.jobs.profile import ProfileResult, profile_table
 from mtsim_app.jobs.results import amend_result, save_result
 from mtsim_app.jobs.spec import JobSpec
 from mtsim_app.workspace import Roles, StudyFolder
+from mtsim_app.workspace.uploads import forget_replaced
 from mtsim_app.workspace.visits import save_visits
 from mtsim_core.analyses.changes.snapshots import changes_between, take_snapshot
 from mtsim_core.analyses.changes.updating import with_weights
@@ -81,6 +83,8 @@ def _analyse(folder: StudyFolder, spec: JobSpec, progress: Progress) -> None:
         data = replace(data, changes=changes_between(earlier, take_snapshot(opened)))
     save_visits(folder, data, run.visits())
     save_result(folder, data, spec)
+    with suppress(OSError):  # the result is saved, even if the disk is now full
+        forget_replaced(folder, spec)
 
 
 def _follow_up(follow_up: FollowUp, folder: StudyFolder, spec: JobSpec, progress: Progress) -> Estimate:

@@ -7,9 +7,11 @@ from dash import Dash, Input, Output, State, dcc, html, no_update, set_props
 
 from mtsim_app.addresses import study_address
 from mtsim_app.components.progress import POLL_MILLISECONDS, progress_bar, stage_text, time_left
-from mtsim_app.components.shell import redraw
+from mtsim_app.components.shell import go_to, redraw
 from mtsim_app.jobs import ANALYSIS, Job, Status
 from mtsim_app.jobs.background import keep_going
+from mtsim_app.views.setup.draft import load_draft
+from mtsim_app.views.setup.editing import run
 from mtsim_app.workspace import StudyFolder, UnknownStudyError, Workspace
 
 
@@ -74,10 +76,15 @@ def register(app: Dash, workspace: Workspace) -> None:
 
     @app.callback(Input("run-again", "n_clicks"), study, prevent_initial_call=True)
     def again(_: object, study_id: str) -> None:
-        job = Job(workspace.open(study_id), ANALYSIS)
-        if request := job.request():
+        job = Job(folder := workspace.open(study_id), ANALYSIS)
+        request = job.request()
+        if request and request.setup in (None, folder.setup_digest()):
             job.submit(request.order)
-        redraw()
+        elif load_draft(folder).obstacle is None:
+            run(folder)
+        else:  # the page says what is left to do
+            return go_to(study_address(folder.id, "setup"))
+        return redraw()
 
     @app.callback(Input("run-dismiss", "n_clicks"), study, prevent_initial_call=True)
     def dismiss(_: object, study_id: str) -> None:

@@ -11,6 +11,7 @@ from mtsim_app.components.buttons import clicked, row_button
 from mtsim_app.jobs import ANALYSIS, Job
 from mtsim_app.views import sharing
 from mtsim_app.workspace import LONGEST_TITLE, StudyFolder, Workspace, read_sharing
+from mtsim_app.workspace.sharing import user_names
 from mtsim_core._utils.wording import counted
 from mtsim_core.errors import MtsimError
 
@@ -72,7 +73,7 @@ def _row(workspace: Workspace, folder: StudyFolder) -> html.Tr:
         *(row_button(change, about.title, {change.lower(): folder.id}) for change in changes),
     ]
     title = dcc.Link(about.title, href=study_address(folder.id), className="study-link")
-    dates = [time.strftime("%-d %b %Y, %H:%M", time.localtime(about.created))]
+    dates: list[Any] = [_created(folder)]
     if expiry := workspace.expiry_time(folder):
         dates.append(html.Div(time.strftime("Kept until %-d %b %Y", time.localtime(expiry))))
     return html.Tr(
@@ -83,6 +84,10 @@ def _row(workspace: Workspace, folder: StudyFolder) -> html.Tr:
             html.Td(actions, className="row-actions"),
         ]
     )
+
+
+def _created(folder: StudyFolder) -> str:
+    return time.strftime("%-d %b %Y, %H:%M", time.localtime(folder.about().created))
 
 
 def register(app: Dash, workspace: Workspace) -> None:
@@ -99,7 +104,8 @@ def register(app: Dash, workspace: Workspace) -> None:
         sharing.fill(read_sharing(folder))
         set_props("saved-chosen", {"data": study_id})
         set_props("rename-title", {"value": title})
-        set_props("delete-warning", {"children": f"'{title}' and every file uploaded for it will be removed for good."})
+        warning = f"'{title}', created {_created(folder)}, and every file uploaded for it will be removed for good."
+        set_props("delete-warning", {"children": warning})
         set_props(f"{action}-dialog", {"is_open": True})
 
     app.clientside_callback(ClientsideFunction("shell", "selectName"), Input("rename-dialog", "is_open"))
@@ -129,7 +135,7 @@ def register(app: Dash, workspace: Workspace) -> None:
     @app.callback(table, Input("share-confirm", "n_clicks"), *readers, chosen, prevent_initial_call=True)
     def share(_: object, names: str | None, everyone: bool | None, study_id: str) -> Any:
         clicked()
-        workspace.share(study_id, (names or "").splitlines(), everyone=bool(everyone))
+        workspace.share(study_id, user_names(names or ""), everyone=bool(everyone))
         set_props("share-dialog", {"is_open": False})
         return _table(workspace)
 

@@ -11,7 +11,7 @@ from mtsim_app.workspace import Sharing
 def fields() -> list[Any]:
     return [
         html.P("They can look at the result and export it. They cannot see its rows, change it or delete it."),
-        dbc.Label("User names, one on each line", html_for="share-readers"),
+        dbc.Label("User names, on lines of their own or with commas between", html_for="share-readers"),
         dbc.Textarea(id="share-readers", rows=4, maxLength=10_000, className="mb-3"),
         dbc.Checkbox(id="share-everyone", label="Everybody who can sign in"),
     ]
@@ -28,5 +28,5 @@ def tag(sharing: Sharing, mine: bool) -> html.Span:
     elif not mine:
         words = f"Shared by {sharing.owner}"
     else:
-        words = "Shared" if sharing.readers or sharing.everyone else "Private"
+        words = "Shared" if sharing.is_shared else "Private"
     return html.Span(words, className="tag sharing")

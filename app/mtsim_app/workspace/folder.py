@@ -1,5 +1,6 @@
 """One study's folder."""
 
+import hashlib
 import shutil
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -28,6 +29,8 @@ from mtsim_core.results.study_file import write_study
 from mtsim_core.results.weights import Weights
 
 LONGEST_TITLE = 120
+LATEST_TIME = 1e11
+"""In seconds since 1970. Far beyond it, no date can be written."""
 DAMAGED_TITLE = "Study whose name was damaged"
 
 
@@ -69,9 +72,12 @@ class StudyFolder:
 
     def about(self) -> About:
         try:
-            return read_either(self.path / "about.json", About) or About()
+            about = read_either(self.path / "about.json", About) or About()
         except DamagedError:
-            return About(title=DAMAGED_TITLE, created=(self.path / "about.json").stat().st_mtime)
+            about = About(title=DAMAGED_TITLE, created=-1)
+        if 0 <= about.created <= LATEST_TIME:
+            return about
+        return replace(about, created=(self.path / "about.json").stat().st_mtime)
 
     def update(self, **changes: Any) -> None:
         """Change fields of `About`."""
@@ -87,6 +93,9 @@ class StudyFolder:
         except DamagedError:
             return Setup()
 
+    def setup_digest(self) -> str:
+        return hashlib.sha256(repr(self.setup()).encode()).hexdigest()
+
     def change_setup(self, change: Callable[[Setup], Setup]) -> Setup:
         """Uploads that the new set-up no longer names are deleted."""
         with locked(self.path / "lock"):
@@ -94,7 +103,7 @@ class StudyFolder:
             if (after := change(before)) != before:
                 self._keep_a_spare_about()
                 write_twice(self.path / "setup.json", after)
-            for upload in set(before.uploads) - set(after.uploads):
+            for upload in before.stored - after.stored:
                 self.upload_path(upload).unlink(missing_ok=True)
         return after
 
@@ -159,7 +168,7 @@ class StudyFolder:
         with suppress(OSError, DamagedError):
             clear_leftovers(self.path)
             setup = read_either(self.path / "setup.json", Setup) or Setup()
-            clear_stale(set(self.inputs.iterdir()) - {self.upload_path(upload) for upload in setup.uploads})
+            clear_stale(set(self.inputs.iterdir()) - {self.upload_path(upload) for upload in setup.stored})
 
     def delete(self) -> None:
         """Its jobs find their requests gone, and stop."""

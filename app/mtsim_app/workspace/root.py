@@ -1,5 +1,6 @@
 """The folder that holds all studies."""
 
+import hashlib
 import re
 import secrets
 import shutil
@@ -7,12 +8,13 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from mtsim_app.disk import read_json, write_json
 from mtsim_app.workspace.audit import Audit
-from mtsim_app.workspace.folder import About, StudyFolder
+from mtsim_app.workspace.folder import LONGEST_TITLE, About, StudyFolder
 from mtsim_app.workspace.sharing import Sharing, Visitor, read_sharing, set_sharing, user_name
 from mtsim_core.errors import MtsimError
 from mtsim_core.results.study_file import read_study
@@ -78,13 +80,26 @@ class Workspace:
         self._audit.note(self.visitor(), action, folder.id if folder else None, **details)
 
     def create(self, **about: Any) -> StudyFolder:
-        folder = StudyFolder(self._studies / secrets.token_hex(12))
+        """A request that is sent again, since its answer was lost, makes its study anew and no second one."""
+        visitor = self.visitor()
+        token = ascii((visitor.name, visitor.request or secrets.token_hex(12)))
+        folder = StudyFolder(self._studies / hashlib.sha256(token.encode()).hexdigest()[:24])
+        if folder.path.exists():
+            folder.delete()
+        if "title" in about:
+            about["title"] = self.unused_title(about["title"])
         folder.inputs.mkdir(parents=True)
-        if owner := self.visitor().name:
+        if owner := visitor.name:
             set_sharing(folder, Sharing(owner))
         write_json(folder.path / "about.json", About(created=time.time(), **about))
         self.note("created", folder)
         return folder
+
+    def unused_title(self, title: str) -> str:
+        """With a number, if a study in the visitor's list has that title already."""
+        used = {folder.about().title for folder in self.studies()}
+        numbered = (f"{title[: LONGEST_TITLE - 8]} ({number})" for number in count(2))
+        return next(each for each in chain([title], numbered) if each not in used)
 
     def share(self, study_id: object, readers: Iterable[str], *, everyone: bool) -> None:
         folder, names = self.open(study_id), tuple(filter(None, dict.fromkeys(map(user_name, readers))))
@@ -106,7 +121,7 @@ class Workspace:
 
     def studies(self) -> list[StudyFolder]:
         """Those that hold anything and that the visitor may read, newest first."""
-        readable = (folder for folder in self._folders() if read_sharing(folder).lets_read(self.visitor()))
+        readable = (folder for folder in self.folders() if read_sharing(folder).lets_read(self.visitor()))
         return sorted((folder for folder in readable if not _is_empty(folder)), key=lambda one: -one.about().created)
 
     def expiry_time(self, folder: StudyFolder) -> float | None:
@@ -121,7 +136,7 @@ class Workspace:
             with suppress(OSError):
                 if path.suffix == ".deleted" or now - path.stat().st_mtime > DAY:
                     shutil.rmtree(path)
-        for folder in self._folders():
+        for folder in self.folders():
             with suppress(OSError, MtsimError):  # another worker is sweeping too, or this one folder is damaged
                 if now > (self.expiry_time(folder) or now):
                     folder.delete()
@@ -131,7 +146,8 @@ class Workspace:
                 else:
                     folder.tidy()
 
-    def _folders(self) -> list[StudyFolder]:
+    def folders(self) -> list[StudyFolder]:
+        """Everybody's, for the server's own housekeeping."""
         return [StudyFolder(path) for path in self._studies.iterdir() if ID.fullmatch(path.name)]
 
 

@@ -99,3 +99,11 @@ class Setup(InputFiles):
     own_models: bool = False
     model_columns: tuple[str, ...] = ()
     settings: Settings = field(default_factory=Settings)
+    replaced: tuple[InputFiles, ...] = ()
+    """The files as they were before each upload that replaced one. They stay until a run has read their successors."""
+    was_shared: bool = False
+    """Whether others may read the study that this one started from."""
+
+    @property
+    def stored(self) -> set[Upload]:
+        return {upload for files in (self, *self.replaced) for upload in files.uploads}

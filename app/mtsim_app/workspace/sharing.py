@@ -1,6 +1,7 @@
 """Whose a study is, and who else may read it. This counts only where users have names."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 
 from mtsim_app.disk import DamagedError, read_either, write_twice
 from mtsim_app.workspace.folder import StudyFolder
@@ -12,6 +13,8 @@ class Visitor:
 
     name: str | None = None
     address: str | None = None
+    request: str | None = field(default=None, compare=False)
+    """A token of the browser's, which stays the same when it sends a request again."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,10 @@ class Sharing:
     owner: str | None = None
     readers: tuple[str, ...] = ()
     everyone: bool = False
+
+    @property
+    def is_shared(self) -> bool:
+        return bool(self.readers or self.everyone)
 
     def lets_change(self, visitor: Visitor) -> bool:
         return visitor.name is None or self.owner in (None, visitor.name)
@@ -32,6 +39,14 @@ class Sharing:
 def user_name(typed: str) -> str:
     """Directories take Ann and ann for one person."""
     return typed.strip().lower()
+
+
+def user_names(typed: str) -> list[str]:
+    """
+    >>> user_names("Bob, carol;dee\\n")
+    ['bob', 'carol', 'dee']
+    """
+    return list(filter(None, map(user_name, re.split(r"[,;\r\n]", typed))))
 
 
 def read_sharing(folder: StudyFolder) -> Sharing:

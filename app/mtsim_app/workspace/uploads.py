@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from mtsim_app.disk import trouble_with
-from mtsim_app.workspace.folder import About, StudyFolder
-from mtsim_app.workspace.setup import SINGLE_FILES, Setup, TableSource, Upload
+from mtsim_app.workspace.folder import StudyFolder
+from mtsim_app.workspace.setup import SINGLE_FILES, InputFiles, Setup, TableSource, Upload
 from mtsim_core._utils.archive import replacing
 from mtsim_core.errors import MtsimError
+from mtsim_core.fitting.model_names import tasks_named
 from mtsim_core.limits import MEGABYTE, Limits
 
 SUFFIXES = re.compile(r"(\.[a-z0-9]{1,8}){0,2}\Z")
@@ -55,15 +56,45 @@ def add_upload(folder: StudyFolder, upload: Upload, role: str, *, first: bool) -
             return replace(setup, table=replace(table, files=beside(table.files)))
         if role in SINGLE_FILES:
             return replace(setup, **{role: upload})  # type: ignore[arg-type]
-        return replace(setup, own_models=True, models=beside(setup.models))
+        return replace(setup, own_models=True, models=beside(setup.models), matches=_still_chosen(setup, upload))
+
+    def keeping_the_old(setup: Setup) -> Setup:
+        new = with_upload(setup)
+        if set(setup.uploads) <= set(new.uploads) and setup.table.sample == new.table.sample:
+            return new
+        return replace(new, replaced=(*setup.replaced, InputFiles(**setup.files)))
 
     try:
-        folder.change_setup(with_upload)
+        folder.change_setup(keeping_the_old)
     except OSError:
         folder.upload_path(upload).unlink(missing_ok=True)
         raise
-    if role == "table" and folder.about().title == About.title:
-        folder.update(title=Path(upload.name.removesuffix(".gz")).stem)
+
+
+def _still_chosen(setup: Setup, upload: Upload) -> dict[str, str | None]:
+    """A task that was to be fitted gets its own model again, once a file comes that may hold one."""
+    may_hold_any = upload.name.lower().endswith(".zip") or any(old.name == upload.name for old in setup.models)
+    named = tasks_named({"": Path(upload.name).stem}, list(setup.matches))[""]
+    return {task: label for task, label in setup.matches.items() if label or not (may_hold_any or task in named)}
+
+
+def undo_replacement(folder: StudyFolder) -> None:
+    """Files that have been added since, and replaced nothing, go too."""
+    folder.change_setup(
+        lambda setup: (
+            replace(setup, **setup.replaced[-1].files, replaced=setup.replaced[:-1]) if setup.replaced else setup
+        )
+    )
+
+
+def forget_replaced(folder: StudyFolder, read: InputFiles) -> None:
+    """A run has `read` these files. If they are still the set-up's, those that they replaced can go."""
+
+    def without(setup: Setup) -> Setup:
+        unread = set(setup.uploads) - set(read.uploads) - set(() if setup.own_models else setup.models)
+        return setup if unread else replace(setup, replaced=())
+
+    folder.change_setup(without)
 
 
 def remove_uploads(folder: StudyFolder, stored: set[str]) -> None:
@@ -75,6 +106,7 @@ def remove_uploads(folder: StudyFolder, stored: set[str]) -> None:
             setup,
             table=replace(setup.table, files=tuple(file for file in setup.table.files if file.stored not in stored)),
             models=models,
+            replaced=tuple(old for old in setup.replaced if stored.isdisjoint(file.stored for file in old.uploads)),
             **emptied,
             # A label is a file's name, followed by a key where the file holds several models.
             matches={

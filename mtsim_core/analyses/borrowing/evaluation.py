@@ -112,7 +112,7 @@ class BorrowingEvaluation:
         known = {
             name: loss.mean_squared_error
             for name, summary in zip(self.data.tasks, self.data.summaries, strict=True)
-            if (loss := summary.loss) and loss.held_out
+            if (loss := summary.own_loss) and loss.held_out
         }
         untested = set(self.data.tasks) - set(known)
         step = Step(

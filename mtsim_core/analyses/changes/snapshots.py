@@ -1,6 +1,6 @@
 """Each task's group and neighbour in a study, and how two studies differ in those."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -13,6 +13,8 @@ from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.study_data import StudyData
 from mtsim_core.settings import Settings
 
+SETTING_ASIDE = ("task_set_aside", "model_failed")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
@@ -24,6 +26,11 @@ class Snapshot:
     groups: dict[str, int]
     neighbours: dict[str, str | None]
     from_images: bool = False
+    guide: str | None = None
+    rows: dict[str, int] = field(default_factory=dict)
+    ranges: dict[str, dict[str, tuple[float, float]]] = field(default_factory=dict)
+    """Each task's lowest and highest value of the weightiest numeric column"""
+    set_aside: tuple[str, ...] = ()
 
 
 def take_snapshot(data: StudyData) -> Snapshot:
@@ -36,12 +43,34 @@ def take_snapshot(data: StudyData) -> Snapshot:
         groups=dict(zip(data.tasks, group_tasks(comparison, "ward").groups().tolist(), strict=True)),
         neighbours=dict(zip(data.tasks, neighbours, strict=True)),
         from_images=has_features_from(data, "concept"),
+        guide=data.guide,
+        rows={task: summary.rows for task, summary in zip(data.tasks, data.summaries, strict=True)},
+        ranges=_ranges(data),
+        set_aside=tuple(task for check in data.checks if check.code in SETTING_ASIDE for task in check.tasks),
     )
+
+
+def _ranges(data: StudyData) -> dict[str, dict[str, tuple[float, float]]]:
+    """A pooled study keeps no task's own values."""
+    numeric = [not feature.categorical and feature.source == "column" for feature in data.features]
+    if data.pooled or not any(numeric):
+        return {}
+    feature = int(np.where(numeric, data.importances.mean(axis=0), -1).argmax())
+    ends = zip(data.tasks, data.ranges[:, feature].tolist(), strict=True)
+    return {data.feature_names[feature]: {task: (low, high) for task, (low, high) in ends if low < high}}
+
+
+def _lost_rows(old: Snapshot, new: Snapshot, task: str) -> bool:
+    """New rows can make up the count, but cannot narrow a range."""
+    spans = [(old.ranges[name].get(task), new.ranges[name].get(task)) for name in old.ranges if name in new.ranges]
+    narrowed = any(before and after and (after[0] > before[0] or after[1] < before[1]) for before, after in spans)
+    return narrowed or new.rows[task] < old.rows.get(task, 0)
 
 
 def changes_between(old: Snapshot, new: Snapshot) -> Changes:
     stayed = [task for task in new.groups if task in old.groups]
     before, after = max(old.groups.values()), max(new.groups.values())
+    gains = [new.rows[task] - old.rows[task] for task in stayed if task in old.rows]
     return Changes(
         since=old.title,
         joined=tuple(task for task in new.groups if task not in old.groups),
@@ -55,12 +84,16 @@ def changes_between(old: Snapshot, new: Snapshot) -> Changes:
             if old.neighbours[task] != new.neighbours[task]
         ),
         same_method=_method(old) == _method(new),
+        rows_gained=sum(gain for gain in gains if gain > 0) if gains else None,
+        rows_lost=-sum(gain for gain in gains if gain < 0),
+        shortened=tuple(task for task in stayed if _lost_rows(old, new, task)),
+        set_aside=tuple(task for task in new.set_aside if task not in old.groups and task not in old.set_aside),
     )
 
 
-def _method(snapshot: Snapshot) -> tuple[Columns, Settings]:
+def _method(snapshot: Snapshot) -> tuple[Columns, Settings, str | None]:
     columns = snapshot.columns
-    return replace(columns, features=tuple(sorted(columns.features or ()))), snapshot.settings
+    return replace(columns, features=tuple(sorted(columns.features or ()))), snapshot.settings, snapshot.guide
 
 
 def _moves(old: dict[str, int], new: dict[str, int], stayed: list[str]) -> tuple[Move, ...]:

@@ -28,13 +28,8 @@ LEAST_GAIN, SIGNIFICANCE = 0.1, 0.025
 def try_pooled(context: FitContext, data: StudyData, sample: SampleFit) -> list[Check]:
     """Only beside forests that mtsim fitted."""
     tasks, rows, fit, seed = sample.tasks, sample.rows, sample.fit, context.settings.seed
-
-    losses = [data.summaries[data.task_index(task.name)].loss for task in tasks]
-    if (
-        context.settings.model != "forest"
-        or context.catalogue.candidates
-        or any(loss and loss.basis == "supplied" for loss in losses)
-    ):
+    losses = [data.summaries[data.task_index(task.name)].own_loss for task in tasks]
+    if context.settings.model != "forest" or context.catalogue.candidates:
         return []
     folds = [visit_folds(task, own, seed) for task, own in zip(tasks, rows, strict=True)]
     pooled = [

@@ -8,7 +8,6 @@ from mtsim_core import check_catalogue
 from mtsim_core._utils.wording import percent, rounded
 from mtsim_core.check import Check
 from mtsim_core.explain.additivity import TOO_MUCH
-from mtsim_core.results.model_quality import validated
 from mtsim_core.results.naming import name_tasks
 from mtsim_core.results.study_data import StudyData
 
@@ -28,7 +27,7 @@ def model_checks(data: StudyData) -> Iterator[Check]:
 
 def _pooled_checks(data: StudyData) -> Iterator[Check]:
     """One task's R² on a few visits is mostly chance, so the fit is judged over the cohort."""
-    losses = [summary.loss for summary in data.summaries]
+    losses = [summary.own_loss for summary in data.summaries]
     if np.median([loss.r2 for loss in losses if loss and loss.r2 is not None] or [0]) > SUSPICIOUS_R2:
         message = f"The pooled model fits suspiciously well (R² above {SUSPICIOUS_R2} in the median {data.noun})."
         yield check_catalogue.SUSPICIOUS_FIT(message, remedy=(_why_too_good(data)))
@@ -42,7 +41,7 @@ def _pooled_checks(data: StudyData) -> Iterator[Check]:
 
 
 def _own_model_checks(data: StudyData) -> Iterator[Check]:
-    losses = [summary.loss for summary in data.summaries]
+    losses = [summary.own_loss for summary in data.summaries]
     scores = [None if loss is None else loss.r2 for loss in losses]
 
     names, who = name_tasks(data, (score is not None and score <= 0 for score in scores))
@@ -64,7 +63,7 @@ def _own_model_checks(data: StudyData) -> Iterator[Check]:
             "models can differ while their curves agree."
         )
         remedy = "Add the product or ratio that you suspect as a column, or compare on latent features."
-        if not all(validated(summary) for summary in data.summaries):
+        if not all(summary.tested for summary in data.summaries):
             remedy += " A model of yours that has learnt noise by heart raises this check too."
         yield check_catalogue.INTERACTIONS(message, remedy=remedy, tasks=names)
 
@@ -91,18 +90,27 @@ def _why_too_good(data: StudyData) -> str:
 
 
 def _not_validated(data: StudyData) -> Iterator[Check]:
-    if data.resamples is None:
-        names, who = name_tasks(data, (not validated(summary) for summary in data.summaries))
-        cause = "has not been tested on rows that it has not seen"
-        remedy = "Resample the study: that refits copies of the models."
-    else:
-        names, who = name_tasks(data, (not refitted for refitted in data.resamples.validated))
-        cause = "could not be fitted again, so nothing says how stable it is"
-        remedy = "Give a scikit-learn style estimator for each, or let mtsim fit the models."
-    if not data.columns.targets:
-        remedy = "Name the target column, and run again with resamples."
-    if names:
-        message = (
-            f"Not validated: for {who}, the model {cause}. Even a model of pure noise scores well on its own rows."
-        )
-        yield check_catalogue.NOT_VALIDATED(message, remedy=remedy, tasks=names)
+    refitted = np.array(data.resamples.validated if data.resamples else [True] * len(data.tasks))
+    untested = refitted & [not summary.tested for summary in data.summaries]
+    causes = [
+        (
+            untested,
+            "has not been tested on rows that it has not seen",
+            "Resample the study: that refits copies of the models."
+            if data.resamples is None
+            else "Run the study again, and resample it.",
+        ),
+        (
+            ~refitted,
+            "could not be fitted again, so nothing says how stable it is",
+            "Give a scikit-learn style estimator for each, or let mtsim fit the models.",
+        ),
+    ]
+    for affected, cause, remedy in causes:
+        names, who = name_tasks(data, affected)
+        if names:
+            yield check_catalogue.NOT_VALIDATED(
+                f"Not validated: for {who}, the model {cause}. Even a model of pure noise scores well on its own rows.",
+                remedy=remedy if data.columns.targets else "Name the target column, and run again with resamples.",
+                tasks=names,
+            )

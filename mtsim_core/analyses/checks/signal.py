@@ -9,6 +9,7 @@ from mtsim_core.check import Check
 from mtsim_core.pooled import Heterogeneity
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.model_quality import LEAST_R2, count_failing_models, mostly_fails
+from mtsim_core.results.study_data import StudyData
 
 DOMINANT = 0.9
 
@@ -19,17 +20,24 @@ def no_signal(comparison: Comparison) -> Check | None:
         return None
     if data.pooled and data.heterogeneity:
         return _no_differences(comparison, data.heterogeneity)
-    if mostly_fails(data):
-        return check_catalogue.NO_SIGNAL(
-            f"No reliable signal is left: {count_failing_models(data):,} of the {len(data.tasks):,} models predict "
-            f"{data.target.name} no better than its mean, or barely (R² under {LEAST_R2}). Any pattern among them "
-            "may be noise."
-        )
+    if failure := failing_models(data):
+        return failure
     return check_catalogue.NO_EFFECT(
         "No reliable signal is left: the weighted features barely move the predictions "
         f"({percent(comparison.weighted_effect)} of their spread, in the median {data.noun}). Any pattern in these "
         "distances may be noise.",
         features=(tuple(data.feature_names[feature] for feature in np.flatnonzero(comparison.mean_weights))),
+    )
+
+
+def failing_models(data: StudyData) -> Check | None:
+    """It needs no pairs, so a survey can raise it too."""
+    if data.pooled or not mostly_fails(data):
+        return None
+    return check_catalogue.NO_SIGNAL(
+        f"No reliable signal is left: {count_failing_models(data):,} of the {len(data.tasks):,} models predict "
+        f"{data.target.name} no better than its mean, or barely (R² under {LEAST_R2}). Any pattern among them "
+        "may be noise."
     )
 
 

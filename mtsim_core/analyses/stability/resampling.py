@@ -1,7 +1,6 @@
 """The follow-up to a study: refit each task's model to resamples of its rows."""
 
 import time
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -41,8 +40,8 @@ def run(context: FitContext, data: StudyData, count: int) -> dict[str, Any]:
         effect[:, task, :, : outcome.effect.shape[-1]] = outcome.effect
         if summary.importance_basis in ("model", "curve spread") and outcome.importances is not None:
             importances[:, task] = outcome.importances
-        if summary.loss is not None and summary.loss.in_sample and outcome.loss is not None:
-            summaries[task] = replace(summary, loss=outcome.loss)
+        if summary.own_loss is not None and not summary.tested and outcome.loss is not None:
+            summaries[task] = summary.with_own_loss(outcome.loss)
     resamples = Resamples(tuple(validated), effect, importances, _noise(context, data, effect))
     return {"summaries": tuple(summaries), "resamples": resamples}
 

@@ -33,7 +33,7 @@ class CohortBins:
     @property
     def outline(self) -> Curves:
         """(features, points): the edges and shares, with no effect."""
-        return Curves.stack([Curves(bins.edges, 0 * bins.edges, bins.share) for bins in self.bins])
+        return Curves.stack([bins.curve(0 * bins.edges) for bins in self.bins])
 
     def effects(self, cohort: CohortParameters, coefficients: Floats) -> Floats:
         """From coefficients (..., columns) to centred effects (..., features, points), NaN past a curve's end."""

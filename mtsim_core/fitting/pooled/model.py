@@ -100,7 +100,7 @@ class PooledModel(CohortModel):
         """A task has no curve of a feature that is blank in all its rows."""
         outline, known = self._bins.outline, np.where(np.isnan(self._ranges[..., :1]), np.nan, 1)
         effect = self._bins.effects(self.fit.cohort, coefficients)
-        return Curves(outline.edges * known, effect * known, outline.share * known)
+        return Curves(outline.edges * known, effect * known, outline.share * known, outline.masses * known)
 
     def _importances(self, curves: Curves) -> tuple[ImportanceBasis, Floats]:
         """Permuting a feature of an additive model raises its squared error by twice the variance of that curve."""

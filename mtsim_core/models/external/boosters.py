@@ -1,11 +1,11 @@
-"""XGBoost's and LightGBM's bare boosters, made to look like scikit-learn estimators that cannot be refitted."""
+"""Boosters in their libraries' own formats, made to look like scikit-learn estimators."""
 
 import json
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.extras import optional
@@ -13,12 +13,6 @@ from mtsim_core._utils.extras import optional
 
 def library_name(model: object) -> str:
     return type(model).__module__.partition(".")[0]
-
-
-def native(model: Any) -> Any:
-    """`model`, wrapped if it is a bare booster."""
-    wrapper = {"xgboost": XGBoostBooster, "lightgbm": LightGBMBooster}.get(library_name(model))
-    return wrapper(model) if wrapper and type(model).__name__ == "Booster" else model
 
 
 def _two_columns(chances: Floats) -> Floats:
@@ -34,7 +28,7 @@ class XGBoostBooster:
         self.feature_names_in_ = booster.feature_names
         # As XGBoost's own estimators do, stop where early stopping found the best round.
         self.rounds = int(booster.attr("best_iteration") or -1) + 1
-        if self.objective.startswith(("binary:logistic", "multi:")):
+        if self.objective.startswith(("binary:logi", "multi:")):
             self.classes_ = np.arange(max(int(learner["learner_model_param"]["num_class"]), 2))
         if learner["gradient_booster"]["name"] != "gblinear":
             gains = booster.get_score(importance_type="gain")
@@ -56,7 +50,8 @@ class XGBoostBooster:
     def predict_proba(self, inputs: pd.DataFrame | np.ndarray) -> Floats:
         if self.objective == "multi:softmax":
             return softmax(self.predict(inputs, margin=True), axis=1)
-        return _two_columns(self.predict(inputs))
+        raw = self.objective == "binary:logitraw"
+        return _two_columns(expit(self.predict(inputs)) if raw else self.predict(inputs))
 
 
 class LightGBMBooster:
@@ -64,7 +59,6 @@ class LightGBMBooster:
         self.booster_ = booster
         self.n_features_in_ = booster.num_feature()
         self.feature_names_in_ = booster.feature_name()
-        self.feature_importances_ = booster.feature_importance()
         if str(booster.dump_model(1).get("objective")).startswith(("binary", "multiclass")):
             self.classes_ = np.arange(max(booster.num_model_per_iteration(), 2))
 
@@ -77,3 +71,9 @@ class LightGBMBooster:
 
     def predict_proba(self, inputs: pd.DataFrame | np.ndarray) -> Floats:
         return _two_columns(self.predict(inputs))
+
+
+def parse_catboost(content: bytes) -> Any:
+    catboost = optional("catboost")
+    classifies = len(catboost.CatBoost().load_model(blob=content).classes_)
+    return (catboost.CatBoostClassifier if classifies else catboost.CatBoostRegressor)().load_model(blob=content)

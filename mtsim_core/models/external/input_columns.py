@@ -7,14 +7,14 @@ from typing import Any
 from mtsim_core._utils.wording import counted, listing
 from mtsim_core.cohort.tasks import Schema, Task
 from mtsim_core.errors import ModelError
-from mtsim_core.models.external.inspection import input_names
+from mtsim_core.models.external.inspection import count_inputs, input_names
 
 
 def candidate_inputs(model: Any, task: Task, schema: Schema) -> Iterator[list[str]]:
     """Lists of columns to try, the likeliest first. A model that names its columns has only one."""
     assert task.frame is not None
     roles, features = schema.columns, [feature.name for feature in schema.features]
-    names, count = input_names(model), getattr(model, "n_features_in_", None)
+    names, count = input_names(model), count_inputs(model)
     if names is not None:
         present = task.frame.columns.tolist()
         names = [_as_the_table_spells(name, present) for name in names]

@@ -30,7 +30,7 @@ def describe_model(model: Any) -> str:
 def class_lists(model: Any) -> list[list[str]]:
     """A classifier's classes, one list for each of its outputs; empty for any other model."""
     classes = getattr(model, "classes_", None)
-    if classes is None:
+    if classes is None or not len(classes):  # a CatBoost regressor has an empty list
         return []
     return [[label(name) for name in output] for output in (classes if np.ndim(classes[0]) else [classes])]
 
@@ -40,8 +40,9 @@ def list_classes(model: Any) -> tuple[str, ...]:
 
 
 def input_names(model: Any) -> list[str] | None:
-    names = getattr(model, "feature_names_in_", None)
-    if names is None or all(name == f"Column_{place}" for place, name in enumerate(names)):  # LightGBM makes those up
+    names = getattr(model, "feature_names_in_", getattr(model, "feature_names_", None))
+    # LightGBM and CatBoost make up names where they were given none.
+    if names is None or all(name in (f"Column_{place}", str(place)) for place, name in enumerate(names)):
         return None
     return [str(name) for name in names]
 
@@ -49,8 +50,7 @@ def input_names(model: Any) -> list[str] | None:
 def importances_by_column(model: Any, columns: list[str]) -> dict[str, float] | None:
     """`feature_importances_`, unless a step before the last makes columns of its own."""
     *before, last = list_stages(model)
-    own: Floats | None = getattr(last, "feature_importances_", None)
-    if own is None:
+    if (own := _own_importances(last)) is None:
         return None
     names = columns
     for step in before:
@@ -66,3 +66,15 @@ def importances_by_column(model: Any, columns: list[str]) -> dict[str, float] | 
     if len(names) != len(own) or len(set(names)) < len(names) or not np.isfinite(own).all():
         return None
     return dict(zip(names, map(float, own), strict=True))
+
+
+def _own_importances(model: Any) -> Floats | None:
+    if hasattr(getattr(model, "booster_", None), "feature_importance"):
+        return model.booster_.feature_importance("gain")  # by default LightGBM counts splits, most of them on noise
+    own = getattr(model, "feature_importances_", None)
+    return own if np.ndim(own) == 1 else None
+
+
+def count_inputs(model: Any) -> int | None:
+    """A CatBoost model that was read from a file says 0, and knows only its names."""
+    return getattr(model, "n_features_in_", None) or len(getattr(model, "feature_names_", None) or ()) or None

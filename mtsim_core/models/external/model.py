@@ -15,9 +15,17 @@ from mtsim_core._utils.wording import listing
 from mtsim_core.check import Check
 from mtsim_core.cohort.tasks import Schema, Task
 from mtsim_core.errors import ModelError, describe_error
+from mtsim_core.models.external.boosters import library_name
 from mtsim_core.models.external.decoding import Decoder
 from mtsim_core.models.external.input_columns import candidate_inputs
-from mtsim_core.models.external.inspection import describe_model, importances_by_column, input_names, is_model
+from mtsim_core.models.external.inspection import (
+    count_inputs,
+    describe_model,
+    importances_by_column,
+    input_names,
+    is_model,
+    list_stages,
+)
 from mtsim_core.models.external.outputs import Output
 from mtsim_core.models.predictor import Predictor
 from mtsim_core.models.tree_ensembles import extract_trees, is_tree_ensemble
@@ -40,7 +48,7 @@ class ExternalModel(Predictor):
         self._model, self._task, self._schema, self._settings, self._shared = model, task, schema, settings, shared
         self._output = Output(model, task.name, schema)
         self._names = input_names(model)
-        self._unnamed = hasattr(model, "n_features_in_") and self._names is None
+        self._unnamed = count_inputs(model) is not None and self._names is None
         self._refuse_two_names()
         self._choose_inputs()
         self.notes = self._output.notes + self._input_notes()
@@ -73,14 +81,40 @@ class ExternalModel(Predictor):
 
     def _input_notes(self) -> tuple[Check, ...]:
         notes = []
-        if self._unnamed and self._schema.columns.model_columns is None:
+        if self._schema.columns.model_columns is None and (self._unnamed or self._goes_by_position()):
             order = listing(self._decoder.columns, 50)
             message = f"The model does not name its columns, so it was given them in this order: {order}."
             notes.append(check_catalogue.COLUMN_ORDER(message))
         if self._filled:
             message = "The model cannot take blanks, so it saw a typical value of the column in their place."
             notes.append(check_catalogue.BLANKS_FILLED(message))
+        if self._misses_the_target():
+            message = f"Most of the model's predictions lie far outside the range of '{self._schema.target.name}'."
+            notes.append(check_catalogue.PREDICTION_RANGE(message))
         return tuple(notes)
+
+    @property
+    def _some_rows(self) -> Ints:
+        return np.unique(np.linspace(0, len(self._task.values) - 1, 4 * TRIAL_ROWS).astype(np.intp))
+
+    def _goes_by_position(self) -> bool:
+        """For an estimator that says nothing of its columns: whether it answers otherwise when they are reversed."""
+        if self._names or not hasattr(self._model, "predict"):
+            return False
+        frame = self._decoder.frame(self._task.values[self._some_rows], self._some_rows)
+        try:
+            return not np.allclose(self._output(frame), self._output(frame.iloc[:, ::-1]), atol=0)
+        except Exception:  # it checks them itself
+            return False
+
+    def _misses_the_target(self) -> bool:
+        """As a model does that predicts a logarithm, a score, or another unit."""
+        y = self._task.y
+        if y is None or self._output.classifies or not np.fmin.reduce(y) < np.fmax.reduce(y):
+            return False
+        low, high = np.nanmin(y), np.nanmax(y)
+        predictions = self.predict(self._task.values[self._some_rows], self._some_rows)
+        return bool(np.median(np.abs(predictions - (low + high) / 2)) > high - low)
 
     def _inputs(self, values: Floats, rows: Ints) -> pd.DataFrame | np.ndarray:
         frame = self._decoder.frame(values, rows)
@@ -150,6 +184,9 @@ class ExternalModel(Predictor):
             copied._model = clone(self._model)
             unseeded = [k for k, v in copied._model.get_params().items() if k.endswith("random_state") and v is None]
             copied._model.set_params(**dict.fromkeys(unseeded, self._settings.seed))
+            for stage in list_stages(copied._model):
+                if library_name(stage) == "catboost":  # it would write its log into the working folder
+                    stage.set_params(allow_writing_files=False)
             copied._model.fit(self._inputs(task.values[rows], rows), y)
         except MemoryError:
             raise

@@ -38,7 +38,9 @@ class OnnxModel:
             self.classes_ = classes
 
     def predict(self, inputs: pd.DataFrame | np.ndarray) -> Floats:
-        return self._run(pd.DataFrame(inputs), 0)
+        result = self._run(pd.DataFrame(inputs), 0)
+        # A network's only output is its probabilities.
+        return result.argmax(axis=1) if hasattr(self, "classes_") and len(self._session.get_outputs()) == 1 else result
 
     def predict_proba(self, inputs: pd.DataFrame | np.ndarray) -> Floats:
         return self._run(pd.DataFrame(inputs), -1)
@@ -60,17 +62,19 @@ class OnnxModel:
 
     def _array(self, part: pd.DataFrame, given: Any) -> np.ndarray:
         kind = self._types[given.name]
+        if kind.kind in "iub" and part.isna().any(axis=None):
+            raise ModelError(f"Its input '{given.name}' takes whole numbers, and so no blanks.")
         array = part.astype(str).fillna("").to_numpy(object) if kind.kind == "O" else part.to_numpy(kind)
         return array.reshape(len(array), *(size if isinstance(size, int) else -1 for size in given.shape[1:]))
 
 
 def _classes(graph: Any, last_shape: list[Any]) -> list[object]:
-    """Those that a classifier's node lists; a network that ends in a softmax has only their number."""
+    """Those of the last node that turns a number into a label; of a network that ends in a softmax, their number."""
+    constants = {tensor.name: tensor for tensor in graph.initializer}
     for node in reversed(graph.node):
         for attribute in node.attribute:
             if attribute.name.startswith("classlabels"):
                 return [*attribute.ints, *(name.decode() for name in attribute.strings)]
-    for tensor in graph.initializer:
-        if tensor.name == "classes":
-            return optional("onnx").numpy_helper.to_array(tensor).tolist()
+        if node.op_type == "ArrayFeatureExtractor" and node.input[0] in constants and len(graph.output) > 1:
+            return optional("onnx").numpy_helper.to_array(constants[node.input[0]]).ravel().tolist()
     return list(range(last_shape[-1])) if graph.node[-1].op_type == "Softmax" else []

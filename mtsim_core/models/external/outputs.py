@@ -14,6 +14,8 @@ from mtsim_core.cohort.tasks import Schema
 from mtsim_core.errors import ModelError
 from mtsim_core.models.external.inspection import class_lists
 
+ROUNDING = 1e-5
+
 
 class Output:
     """Calls a model, and picks this task's output and the chosen class.
@@ -27,6 +29,7 @@ class Output:
         self.notes: tuple[Check, ...] = ()
         self.classifies = bool(outputs := class_lists(model))
         self.chosen: int | None = None  # the place of the class among the model's
+        self._multilabel: bool | None = None  # whether its probabilities have a column for each task, not each class
         if self.classifies:
             self._find_class(outputs[self._place(len(outputs))])
 
@@ -78,10 +81,25 @@ class Output:
             )
         return names.index(self._task) if outputs > 1 else 0
 
+    def _probabilities(self, inputs: pd.DataFrame | np.ndarray) -> Floats:
+        """(rows, classes) of this task's output."""
+        result = self._model.predict_proba(inputs)
+        chances = np.asarray(result[self._place(len(result))] if isinstance(result, list) else result, float)
+        if chances.ndim != 2 or chances.shape[1] < 2 or (np.abs(chances - 0.5) > 0.5 + ROUNDING).any():
+            raise ModelError(
+                "The classifier gives scores, not probabilities from 0 to 1. Fit it with a logistic loss, or wrap it "
+                "in CalibratedClassifierCV."
+            )
+        if self._multilabel is None:
+            self._multilabel = not isinstance(result, list) and np.shape(self._model.predict(inputs)) == chances.shape
+        if not self._multilabel:
+            return chances
+        own = chances[:, self._place(chances.shape[1])]
+        return np.column_stack([1 - own, own])
+
     def __call__(self, inputs: pd.DataFrame | np.ndarray) -> Floats:
         if self.classifies:
-            result = self._model.predict_proba(inputs)
-            chances = np.asarray(result[self._place(len(result))] if isinstance(result, list) else result, float)
+            chances = self._probabilities(inputs)
             return np.zeros(len(inputs)) if self.chosen is None else chances[:, self.chosen]
         result = getattr(self._model, "predict", self._model)(inputs)
         if isinstance(result, pd.DataFrame) and self._task in (named := result.rename(columns=str)):

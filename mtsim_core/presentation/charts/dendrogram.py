@@ -5,7 +5,7 @@ import numpy as np
 from mtsim_core._utils.arrays import Ints
 from mtsim_core.analyses.groups.number_of_groups import Grouping
 from mtsim_core.presentation.charts.chart import Spec
-from mtsim_core.presentation.charts.style import MUTED, colour
+from mtsim_core.presentation.charts.style import MUTED, group_colour
 
 
 def dendrogram(grouping: Grouping, groups: Ints, *, faded: bool) -> list[Spec]:
@@ -29,7 +29,7 @@ def dendrogram(grouping: Grouping, groups: Ints, *, faded: bool) -> list[Spec]:
             "y": ys[owners == owner].ravel(),
             "yaxis": "y2",
             "line": {
-                "color": colour(owner - 1) if owner else MUTED,
+                "color": group_colour(owner) if owner else MUTED,
                 "width": 1.5 if count < 100 else 1,
                 "simplify": False,
             },

@@ -40,7 +40,7 @@ def group_curves(comparison: Comparison, count: int | None = None, linkage: str 
     for feature in features:
         x, described, traces = np.array(data.axes[feature].knots), data.features[feature], []
         for place, group in enumerate(largest):
-            name, shade = f"Group {group.number}", style.colour(group.number - 1)
+            name, shade = f"Group {group.number}", style.group_colour(group.number)
             summary = quantiles[feature, group.number]
             if described.categorical:
                 traces.append(_dots(x + 0.6 * ((place + 0.5) / len(largest) - 0.5), summary, name, shade))
@@ -52,7 +52,7 @@ def group_curves(comparison: Comparison, count: int | None = None, linkage: str 
         {
             "name": f"Group {group.number} ({counted(len(group.members), style.text(data.noun, 20))})",
             "mode": "lines",
-            "line": {"color": style.colour(group.number - 1), "width": 3},
+            "line": {"color": style.group_colour(group.number), "width": 3},
         }
         for group in largest
     ]

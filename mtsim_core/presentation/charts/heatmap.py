@@ -11,7 +11,7 @@ from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
 from mtsim_core.presentation.charts.dendrogram import dendrogram
 from mtsim_core.presentation.charts.heatmap_cells import Side, cells
-from mtsim_core.presentation.charts.heatmap_strips import make_strips, strips_trace
+from mtsim_core.presentation.charts.heatmap_strips import make_strips, place_keys, strips_trace
 from mtsim_core.presentation.tables.long_form import square_table
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.study_data import StudyData
@@ -54,16 +54,26 @@ def matrix(
     strip_names = [style.text(strip.name, 22) for strip in strips]
     room = style.margin_for(names)
     upright = style.crowded(names, min(len(columns.places), MOST_LABELS))
-    margin = (4, 140, 22 + (room if upright else 18), max(room + 26, style.margin_for(strip_names)))
+    beside, beneath = place_keys(strips)
+    foot = 22 + (room if upright else 18)
+    margin = (4, 140, foot + STRIP_PIXELS * len(beneath), max(room + 26, style.margin_for(strip_names)))
     above = [4, STRIP_PIXELS * len(strips), 2, TREE_PIXELS if tree else 1]
     left = 520 if height is None else height - sum(above) - margin[0] - margin[2]
     least = max(LABEL_PIXELS * len(rows.places), 220) if len(rows.places) <= MOST_LABELS else 360
     heights = np.array([max(min(left, 72 * len(places), 900), least), *above])
     tops = (np.cumsum(heights) / heights.sum()).tolist()
     noun = style.text(data.noun, 30)
-    keys = {"text": "<br>".join(strip.key for strip in strips), "showarrow": False, "font": {"size": KEY_SIZE}}
+    keys = {"text": "<br>".join(beside), "showarrow": False, "font": {"size": KEY_SIZE}}
     keys |= {"x": 1, "xref": "paper", "xanchor": "left", "xshift": 4, "align": "left"}
     keys |= {"y": (len(strips) - 1) / 2, "yref": "y3", "yanchor": "middle"}
+    long_keys = keys | {
+        "text": "<br>".join(beneath),
+        "x": 0,
+        "y": 0,
+        "yref": "paper",
+        "yanchor": "top",
+        "yshift": 4 - foot,
+    }
     layout = style.layout(
         int(heights.sum()) + margin[0] + margin[2],
         margin,
@@ -88,7 +98,7 @@ def matrix(
             tickfont={"size": 11},
             showgrid=False,
         ),
-        annotations=[keys],
+        annotations=[keys, long_keys] if beneath else [keys],
         meta={"tasks": [data.tasks[task] for task in places], "kind": "matrix", "step": max(rows.step, columns.step)},
     )
     traces = [
@@ -98,6 +108,7 @@ def matrix(
     ]
     guide = (
         f"Each cell is the distance from its row's {data.noun} to its column's: dark is alike, pale is different. "
+        "The farthest 2% of pairs all get the palest colour. "
         f"Features are weighed as the row's {data.noun} weighs them, so the two directions can differ. Hatched pairs "
         f"share too little data to compare{', or one has too few visits to tell' * bool(data.too_few.any())}. "
         f"The tree joins the most alike {plural(data.noun)} first, lowest down. "

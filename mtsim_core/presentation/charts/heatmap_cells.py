@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mtsim_core._utils.arrays import Floats, Ints
-from mtsim_core._utils.wording import counted
+from mtsim_core._utils.wording import counted, rounded
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Spec
 from mtsim_core.results.comparison import Comparison
@@ -99,11 +99,13 @@ def block_means(distances: Floats, compared: np.ndarray, rows: Side, columns: Si
 
 
 def _colours(comparison: Comparison, top: float) -> Spec:
-    bar = {"title": {"text": "distance", "side": "right"}, "thickness": 12, "outlinewidth": 0, "nticks": 6}
+    palest = comparison.distance_at(0.98) or 1.0
+    words = f"distance; palest is {rounded(palest, 2)} or more" if comparison.distance_at(1) > palest else "distance"
+    bar = {"title": {"text": words, "side": "right"}, "thickness": 12, "outlinewidth": 0, "nticks": 6}
     return {
         "zmin": 0,
         # One far task must not use up the whole scale.
-        "zmax": comparison.distance_at(0.98) or 1.0,
+        "zmax": palest,
         "colorscale": style.scale(style.NEAR_TO_FAR),
         "colorbar": bar | {"len": top, "y": 0, "yanchor": "bottom", "x": 1, "ypad": 6, **style.PLAIN_NUMBERS},
     }

@@ -1,7 +1,9 @@
 """Rows of colour over the heatmap: each task's group, mean target and attributes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from html import unescape
 
 import numpy as np
 
@@ -9,23 +11,24 @@ from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import label, natural, rounded
 from mtsim_core.cohort.tasks import Attribute
 from mtsim_core.presentation.charts.chart import Spec
-from mtsim_core.presentation.charts.style import GREY, LOW_TO_HIGH, PALETTE, text
+from mtsim_core.presentation.charts.style import GREY, LOW_TO_HIGH, group_colour, text
 from mtsim_core.results.study_data import StudyData
 
 MOST_ATTRIBUTES = 5
 LEVEL_COLOURS = ("#44546a", "#e0b04c", "#8fb8de", "#a05d56", "#c9d6b0", "#7a6ba8", GREY)
-ROOM_FOR_KEY = 20
+MOST_GROUPS_IN_KEY = 30
+ROOM_BESIDE, ROOM_BENEATH = 21, 70
 
 
 @dataclass(frozen=True)
 class Strip:
-    """`shades` run from 0 to 1 along `colours`, and `key` is markup that says what they mean."""
+    """`shades` run from 0 to 1 along `colours`, and the entries of `key` are markup that says what they mean."""
 
     name: str
     shades: Floats
     colours: tuple[str, ...]
     readings: list[str]
-    key: str
+    key: tuple[str, ...]
 
 
 def strips_trace(strips: Sequence[Strip], order: Ints) -> Spec:
@@ -55,9 +58,10 @@ def make_strips(data: StudyData, groups: Ints, ordered_by: str | None) -> list[S
     strips = [_strip(name, data.attributes[name]) for name in names]
     strips.insert(0, _numbers(f"mean {data.target.name}", data.means.tolist()))
     if groups.max() > 1:
-        shades = (groups - 1) % len(PALETTE) / (len(PALETTE) - 1)
-        key = _key([(PALETTE[number % len(PALETTE)], str(number + 1)) for number in range(groups.max())])
-        strips.insert(0, Strip("group", shades, PALETTE, [str(group) for group in groups], key))
+        colours = tuple(map(group_colour, range(1, groups.max() + 1)))
+        key = _entries([(shade, str(number)) for number, shade in enumerate(colours[:MOST_GROUPS_IN_KEY], 1)])
+        key += ("…",) if len(colours) > MOST_GROUPS_IN_KEY else ()
+        strips.insert(0, Strip("group", (groups - 1) / (len(colours) - 1), colours, list(map(str, groups)), key))
     return strips
 
 
@@ -69,7 +73,8 @@ def _strip(name: str, values: Attribute) -> Strip:
     last = len(LEVEL_COLOURS) - 1
     shade = {level: min(place, last) / last for place, level in enumerate(levels)}
     shades = np.array([np.nan if value is None else shade[label(value)] for value in values])
-    key = _key([(LEVEL_COLOURS[min(place, last)], level) for place, level in enumerate(levels)])
+    named = levels if len(levels) <= len(LEVEL_COLOURS) else [*levels[:last], f"{len(levels) - last:,} others"]
+    key = _entries(list(zip(LEVEL_COLOURS, named, strict=False)))
     return Strip(name, shades, LEVEL_COLOURS, [text(label(value)) for value in values], key)
 
 
@@ -77,17 +82,30 @@ def _numbers(name: str, values: Sequence[float | str | None]) -> Strip:
     numbers = np.array(values, float)
     low, high = np.nanmin(numbers), np.nanmax(numbers)
     key = f"{rounded(low, 2)} {''.join(map(_swatch, LOW_TO_HIGH))} {rounded(high, 2)}"
-    return Strip(name, (numbers - low) / (high - low or 1), LOW_TO_HIGH, [rounded(value) for value in numbers], key)
+    return Strip(name, (numbers - low) / (high - low or 1), LOW_TO_HIGH, [rounded(value) for value in numbers], (key,))
 
 
-def _key(entries: Sequence[tuple[str, str]]) -> str:
-    shown, room = [], ROOM_FOR_KEY
-    for shade, name in entries:
-        room -= min(len(name), 8) + 3
-        shown.append(f"{_swatch(shade)} {text(name, 8)}" if room >= 0 else "…")
-        if room < 0:
-            break
-    return " ".join(shown)
+def _entries(entries: Sequence[tuple[str, str]]) -> tuple[str, ...]:
+    return tuple(f"{_swatch(shade)} {text(name, 24)}" for shade, name in entries)
+
+
+def place_keys(strips: Sequence[Strip]) -> tuple[list[str], list[str]]:
+    """The line beside each strip, and the lines beneath the figure for the keys that do not fit there."""
+    beside, beneath = [], []
+    for strip in strips:
+        fits = _width(" ".join(strip.key)) <= ROOM_BESIDE
+        beside.append(" ".join(strip.key) if fits else "see the key below")
+        if not fits:
+            beneath.append(f"<b>{text(strip.name, 22)}</b>")
+            for entry in strip.key:
+                if _width(beneath[-1] + entry) > ROOM_BENEATH:
+                    beneath.append("")
+                beneath[-1] += f"  {entry}"
+    return beside, beneath
+
+
+def _width(markup: str) -> int:
+    return len(unescape(re.sub("<[^>]*>", "", markup)))
 
 
 def _swatch(shade: str) -> str:

@@ -6,7 +6,6 @@ from mtsim_core._utils.wording import counted, plural
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
 from mtsim_core.presentation.tables import frames
-from mtsim_core.results.model_quality import validated
 from mtsim_core.results.study_data import StudyData
 
 LOWEST = -0.5
@@ -14,7 +13,7 @@ MOST_LABELS = 48
 
 
 def model_errors(data: StudyData) -> Chart:
-    scores = np.array([s.loss.r2 if s.loss and validated(s) else None for s in data.summaries], float)
+    scores = np.array([summary.tested_r2 for summary in data.summaries], float)
     order = np.argsort(scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
     few = len(order) <= MOST_LABELS
     dots: Spec = {
@@ -61,4 +60,4 @@ def model_errors(data: StudyData) -> Chart:
         "is left out."
     )
     figure = {"data": [dots], "layout": layout}
-    return Chart("How good is each model?", guide, figure, lambda: frames.losses(data).reset_index())
+    return Chart("How good is each model?", guide, figure, lambda: frames.tested_losses(data).reset_index())

@@ -11,7 +11,13 @@ from mtsim_core.measure import Curve, coupling
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Spec
 from mtsim_core.presentation.charts.panels import along
-from mtsim_core.results.matched_curves import convert_axis, matched_curve, matched_feature, observed_curve
+from mtsim_core.results.matched_curves import (
+    centred_curve,
+    convert_axis,
+    matched_curve,
+    matched_feature,
+    observed_curve,
+)
 from mtsim_core.results.study_data import StudyData
 
 ROLES: tuple[Spec, ...] = (
@@ -56,7 +62,7 @@ def number_traces(data: StudyData, lines: Sequence[Line], feature: int, span: tu
     traces = []
     for (line, curve), whole in zip(curves, wholes, strict=True):
         shade = line.shade
-        density = np.diff(np.interp(cuts, curve.edges, np.append(0, np.cumsum(curve.share))))
+        density = _density(data, line.task, matched_feature(data, lines[0].task, line.task, feature), curve, cuts)
         heights = _beneath(span, density / (density.max() or 1))
         outline = {"x": along(described, cuts.repeat(2)), "y": np.concatenate([span[:1], heights.repeat(2), span[:1]])}
         before, after = whole.edges[whole.edges <= curve.edges[0]], whole.edges[whole.edges >= curve.edges[-1]]
@@ -82,6 +88,14 @@ def number_traces(data: StudyData, lines: Sequence[Line], feature: int, span: tu
             },
         ]
     return traces
+
+
+def _density(data: StudyData, task: int, feature: int, curve: Curve, cuts: Floats) -> Floats:
+    """Rows that all lie on the edges, as those of a 0/1 feature do, are not spread over the bins between."""
+    mass = data.curves[task, feature].masses[: len(curve.edges)]
+    if data.pooled is None and data.curves.mass is not None and np.allclose(mass[2:], curve.share[1:]):
+        return np.histogram(curve.edges, cuts, weights=mass)[0]
+    return np.diff(np.interp(cuts, curve.edges, np.append(0, np.cumsum(curve.share))))
 
 
 def _own_values(data: StudyData, task: int, other: int, feature: int) -> Spec:
@@ -130,7 +144,7 @@ def coupling_traces(data: StudyData, tasks: list[int], feature: int) -> list[Spe
     path = coupling(data.metric.points([(curves[[side]], own) for side, own in enumerate(features)]), data.settings)
     x, y = np.full((2, len(path), 3), np.nan)
     for side, (task, own) in enumerate(zip(tasks, features, strict=True)):
-        curve = data.curve(task, own)
+        curve = centred_curve(data, task, own)
         at = (np.array(data.axes[own].knots) if data.settings.grid == "common" else curve.edges[1:])[path[:, side]]
         x[:, side], y[:, side] = convert_axis(data, at, own, feature), np.interp(at, curve.edges, curve.effect)
     threads = {"x": along(data.features[feature], x.ravel()), "y": y.ravel()}

@@ -1,6 +1,7 @@
 """Colours and text that all charts share."""
 
 import html
+from colorsys import hls_to_rgb
 
 import numpy as np
 
@@ -42,6 +43,14 @@ def named(data: StudyData, task: int) -> str:
 
 def colour(index: int) -> str:
     return PALETTE[index % len(PALETTE)]
+
+
+def group_colour(group: int) -> str:
+    """Groups count from 1. Past the palette, hues go round by the golden angle, so that no two groups share one."""
+    if group <= len(PALETTE):
+        return PALETTE[group - 1]
+    shade = hls_to_rgb(group * 0.382 % 1, (0.3, 0.45, 0.62)[group % 3], 0.6)
+    return "#" + bytes(round(255 * channel) for channel in shade).hex()
 
 
 def feature_colours(data: StudyData) -> list[str]:

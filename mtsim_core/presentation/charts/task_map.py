@@ -26,7 +26,7 @@ def task_map(comparison: Comparison, count: int | None = None, linkage: str = "w
     for group in range(1, groups.max() + 1):
         members = np.flatnonzero(groups == group).tolist()
         marker = {
-            "color": style.colour(group - 1),
+            "color": style.group_colour(group),
             "size": 9 if len(groups) <= 100 else 6,
             "opacity": 0.8,
             "symbol": ["circle" if placed[task] else "circle-open" for task in members],

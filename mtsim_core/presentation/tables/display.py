@@ -13,7 +13,6 @@ from mtsim_core.analyses.groups.profiles import Profile, profile_groups
 from mtsim_core.analyses.groups.support import group_support
 from mtsim_core.analyses.stability.intervals import noise_floors
 from mtsim_core.results.comparison import Comparison
-from mtsim_core.results.model_quality import validated
 from mtsim_core.results.naming import draw_noun
 from mtsim_core.results.pooled import SURE
 from mtsim_core.results.study_data import StudyData
@@ -47,13 +46,17 @@ def group_rows(
     support = np.full(count, np.nan) if quick else group_support(comparison, count, linkage)
     unsure = unsure_members(comparison, count)
     unknown = "not resampled" if data.resamples is None else "counting…" if quick else "not validated"
+
+    def found_again(share: float) -> str:
+        return unknown if np.isnan(share) else f"{percent(share)} of {draw_noun(data)}s"
+
     rows: list[tuple[str, ...]] = [
         (
             str(profile.number),
             ", ".join(data.tasks[task] + "?" * int(unsure[task]) for task in profile.members),
             _features_apart(comparison, profile),
             "; ".join(profile.attributes) or ("none beyond chance" if data.attributes else "the table has none"),
-            unknown if np.isnan(share) else f"{percent(share)} of {draw_noun(data)}s",
+            f"a single {data.noun} is no group" if len(profile.members) < 2 else found_again(share),
         )
         for profile, share in zip(profile_groups(comparison, count, linkage), support, strict=True)
     ]
@@ -163,12 +166,12 @@ def noise_floor_note(data: StudyData) -> str:
 def model_rows(comparison: Comparison) -> DisplayTable:
     """The worst first. A model that is not validated gets no R², which would read as a pass."""
     data, floors = comparison.data, noise_floors(comparison)
-    scores = [summary.loss.r2 if summary.loss and validated(summary) else None for summary in data.summaries]
+    scores = [summary.tested_r2 for summary in data.summaries]
     tasks = tuple(sorted(range(len(scores)), key=lambda task: (scores[task] is not None, scores[task] or 0)))
     rows: list[tuple[str, ...]] = []
     for task in tasks:
         summary, score = data.summaries[task], scores[task]
-        loss, unscored = summary.loss, "–" if validated(summary) else "not validated"
+        loss, unscored = summary.loss, "–" if summary.tested else "not validated"
         error = ("–", "no target") if loss is None else (rounded(loss.value), loss.basis)
         fit = unscored if score is None else f"{score:.3f}"
         trust = fit, "–" if summary.unexplained is None else percent(summary.unexplained), rounded(floors[task], 2)

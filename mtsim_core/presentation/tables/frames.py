@@ -21,10 +21,21 @@ def feature_index(data: StudyData) -> pd.Index:
 
 
 def losses(data: StudyData) -> pd.DataFrame:
-    found = [summary.loss for summary in data.summaries]
-    rows = [(None, None, None) if loss is None else (loss.value, loss.r2, loss.basis) for loss in found]
+    rows = [
+        (each.loss and each.loss.value, each.own_loss and each.own_loss.r2, each.loss and each.loss.basis)
+        for each in data.summaries
+    ]
     table = pd.DataFrame(rows, task_index(data), ["loss", "r2", "basis"]).astype({"loss": float, "r2": float})
-    return table.assign(unexplained=np.array([summary.unexplained for summary in data.summaries], float))
+    table["unexplained"] = np.array([summary.unexplained for summary in data.summaries], float)
+    if any(measured := [summary.measured for summary in data.summaries]):
+        table["measured_loss"] = np.array([loss and loss.value for loss in measured], float)
+        table["measured_basis"] = [loss and loss.basis for loss in measured]
+    return table
+
+
+def tested_losses(data: StudyData) -> pd.DataFrame:
+    """As the pages show them: with no R² for a model that was tested only on its own rows."""
+    return losses(data).assign(r2=np.array([summary.tested_r2 for summary in data.summaries], float))
 
 
 def breakdown(comparison: Comparison, task: int, other: int) -> pd.DataFrame:

@@ -45,7 +45,8 @@ def nearest_table(comparison: Comparison) -> pd.DataFrame:
 def models_table(comparison: Comparison) -> pd.DataFrame:
     summaries = comparison.data.summaries
     about = {name: [getattr(summary, name) for summary in summaries] for name in ("model", "rows", "mean")}
-    return frames.losses(comparison.data).assign(**about)[[*about, "loss", "r2", "basis"]].reset_index()
+    losses = frames.tested_losses(comparison.data).drop(columns="unexplained")
+    return losses.assign(**about)[[*about, *losses]].reset_index()
 
 
 def weights_table(comparison: Comparison) -> pd.DataFrame:

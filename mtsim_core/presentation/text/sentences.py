@@ -13,6 +13,7 @@ from mtsim_core.presentation.text.curve_shapes import contrast
 from mtsim_core.presentation.text.pooled import membership_sentence, too_few_sentence
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.matched_curves import matched_feature, observed_curve
+from mtsim_core.results.model_quality import mostly_untested
 from mtsim_core.results.naming import draw_noun, name_task
 
 STABLE = 0.75
@@ -34,7 +35,15 @@ def overview_sentence(comparison: Comparison, count: int | None = None, linkage:
         rest = f"{groups_sentence(comparison, count, linkage)} {too_few_sentence(data)}"
     else:
         rest = _groups_and_extremes(comparison, count, linkage)
-    return f"{differences_sentence(data)} {rest}".strip()
+    untested = "Most models have not been tested on unseen rows, so all this may be noise."
+    tree = f"The tree uses {linkage} linkage."
+    parts = [
+        differences_sentence(data),
+        rest,
+        tree if linkage != "ward" else "",
+        untested if mostly_untested(data) else "",
+    ]
+    return " ".join(filter(None, parts))
 
 
 def _groups_and_extremes(comparison: Comparison, count: int | None, linkage: str) -> str:
@@ -59,13 +68,16 @@ def groups_sentence(comparison: Comparison, count: int | None, linkage: str) -> 
 
 def support_sentence(comparison: Comparison, count: int | None, linkage: str) -> str:
     """Empty where there is nothing to say."""
-    support = group_support(comparison, count or group_tasks(comparison, linkage).suggested, linkage)
-    if np.isnan(support).any() or no_signal(comparison):
+    count = count or group_tasks(comparison, linkage).suggested
+    # A task that stays alone is no group that was found again.
+    alone = np.bincount(group_tasks(comparison, linkage).groups(count))[1:] < 2
+    support = np.where(alone, 1, group_support(comparison, count, linkage))
+    if np.isnan(support).any() or alone.all() or no_signal(comparison):
         return ""
     draw = draw_noun(comparison.data)
     if support.min() >= STABLE:
         often = f"every {draw}" if support.min() == 1 else f"at least {percent(support.min())} of {draw}s"
-        return f"Each group is found again in {often}."
+        return f"Each group{' of two or more' if alone.any() else ''} is found again in {often}."
     weak = np.flatnonzero(support < STABLE)
     who = f"Group {weak[0] + 1} is" if len(weak) == 1 else f"Groups {listing(weak + 1, quote=False)} are"
     low, high = percent(support[weak].min()), percent(support[weak].max())

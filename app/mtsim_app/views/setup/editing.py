@@ -81,7 +81,8 @@ def register(app: Dash, workspace: Workspace) -> None:
             changed()
             clear_notice()
             return save(folder, form, {trigger["field"] for trigger in triggers})
-        save(folder, form, set(form))
+        # The study may have been renamed elsewhere since this page was drawn.
+        save(folder, form, set(form) - {"title"} | {trigger["field"] for trigger in triggers if trigger != "run"})
         run(folder)
         set_props("setup-poll", {"disabled": True})
         return redraw() if pathname == study_address(folder.id) else go_to(study_address(folder.id))

@@ -1,4 +1,4 @@
-"""What a set-up has taken over from another study."""
+"""What a set-up has taken over from another study, or from its own earlier files."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,6 +9,7 @@ from mtsim_app.components.buttons import clicked
 from mtsim_app.views.setup.controls import changed
 from mtsim_app.views.setup.draft import Draft, load_draft
 from mtsim_app.workspace import Setup, Workspace
+from mtsim_app.workspace.uploads import undo_replacement
 from mtsim_core._utils.wording import listing
 
 
@@ -21,6 +22,12 @@ def inherited_part(draft: Draft) -> list[Any]:
             f"Upload the whole table, old rows and new. {_models(setup)}"
         )
         notes.append(_note(text, "info"))
+    if setup.was_shared:
+        notes.append(_note("This study is private until you share it, though the earlier one is shared.", "info"))
+    if setup.replaced:
+        gone = [upload.name for upload in setup.replaced[-1].uploads if upload not in setup.uploads]
+        text = f"You have replaced {listing(gone) or 'the sample'}. It is kept until the next run has ended."
+        notes.append(_note(text, "info", _button("Go back to it", {"undo": "upload"})))
     if setup.earlier is not None and draft.missing:
         text = (
             f"The new table lacks {listing(draft.missing, 20)}, which '{setup.earlier.title}' used. "
@@ -61,6 +68,12 @@ def register(app: Dash, workspace: Workspace) -> None:
         workspace.open(study_id).change_setup(
             lambda setup: replace(setup, within=setup.within[:place] + setup.within[place + 1 :])
         )
+        changed()
+
+    @app.callback(Input({"undo": ALL}, "n_clicks"), study, prevent_initial_call=True)
+    def undo(_: object, study_id: str) -> None:
+        clicked()
+        undo_replacement(workspace.open(study_id))
         changed()
 
     @app.callback(Input({"excuse": ALL}, "n_clicks"), study, prevent_initial_call=True)

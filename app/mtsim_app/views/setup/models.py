@@ -32,7 +32,7 @@ def layout(folder: StudyFolder) -> html.Section:
         study_address(folder.id, "files/models"),
         button="Choose model files",
         hint="or drop them here, loose or in a zip, named after their tasks, such as patient_14.pkl. "
-        "Pickle, joblib, skops, XGBoost, LightGBM or ONNX. A task without one gets a fitted model.",
+        "Pickle, joblib, skops, XGBoost, LightGBM, CatBoost or ONNX. A task without one gets a fitted model.",
     )
     files = html.Details([html.Summary("Uploaded files"), html.Div(id="setup-files")], className="uploaded")
     notice = confinement_notice()

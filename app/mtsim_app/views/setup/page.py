@@ -85,6 +85,7 @@ def fingerprints(draft: Draft, drawn: dict[str, str]) -> dict[str, str]:
             profile and profile.names,
             setup.own_models,
             bool(setup.models),
+            setup.replaced,
         ),
         "setup-table": (setup.table, draft.profiling),
         "files": setup.table.files,

@@ -101,9 +101,11 @@ def _weights(said: dict[str, str], off: list[str], data: StudyData) -> Weights:
 def weights_query(weights: Weights, data: StudyData) -> str:
     """The part of an address that stands for `weights`."""
     factors = weights.factors(data.feature_names)
+    mode = "model"
     if weights.mode == "replace":
-        factors /= factors.max() or 1
-    pairs = [("mode", "model" if weights.mode == "scale" else "custom")] + [("adjust", "1")] * weights.adjust_for_loss
+        factors /= max(factors.max(), 1)  # a slider ends at 1
+        mode = "equal" if set(factors) <= {0, 1} else "custom"
+    pairs = [("mode", mode)] + [("adjust", "1")] * weights.adjust_for_loss
     for name, factor in zip(data.feature_names, factors.tolist(), strict=True):
         if factor != 1:
             pairs.append((WEIGHT + name, repr(factor)) if factor else ("off", name))

@@ -27,7 +27,8 @@ def changes_notice(data: StudyData) -> html.Details | None:
     basis = html.P(
         "Under the weights that each study opens with. Groups go by this study's numbers.", className="muted"
     )
-    return html.Details([html.Summary(data.changes.summary(data.noun)), html.Ul(lines), basis], id="study-changes")
+    summary, doubtful = html.Summary(data.changes.summary(data.noun)), data.changes.shortened or data.changes.set_aside
+    return html.Details([summary, html.Ul(lines), basis], id="study-changes", className="warning" if doubtful else "")
 
 
 def register(app: Dash, workspace: Workspace) -> None:

@@ -15,7 +15,7 @@ from mtsim_core.analyses.groups.number_of_groups import group_tasks
 from mtsim_core.analyses.groups.outliers import STANDS_OUT, score_outliers
 from mtsim_core.analyses.groups.profiles import profile_groups
 from mtsim_core.measure import LINKAGES
-from mtsim_core.presentation.charts.style import colour
+from mtsim_core.presentation.charts.style import group_colour
 from mtsim_core.presentation.sections.groups import GROUPS
 from mtsim_core.presentation.tables.display import group_rows, outlier_rows, unsure_members, unsure_note
 from mtsim_core.presentation.text.pooled import classes_sentence
@@ -49,18 +49,18 @@ def layout(data: StudyData) -> list[Any]:
 def stepper(state: ViewState) -> list[Any]:
     suggested, count = group_tasks(state.comparison, state.linkage).suggested, state.count
 
-    def step(sign: str, words: str, to: int) -> html.Button:
-        goal = {"aria-label": words, "data-go": f"groups={to}"}
-        return html.Button(sign, disabled=not 1 <= to <= len(state.data.tasks), **goal)
+    def step(sign: str, words: str, by: int) -> html.Button:
+        goal = {"aria-label": words, "data-step": by, "data-from": count, "data-most": len(state.data.tasks)}
+        return html.Button(sign, disabled=not 1 <= count + by <= len(state.data.tasks), **goal)
 
     advice = (
         html.Span("suggested", className="muted") if count == suggested else link(f"suggested: {suggested}", groups="")
     )
     return [
         "Groups",
-        step("−", "Fewer groups", count - 1),
+        step("−", "Fewer groups", -1),
         html.Output(count),
-        step("+", "More groups", count + 1),
+        step("+", "More groups", 1),
         advice,
     ]
 
@@ -88,10 +88,11 @@ def cards(state: ViewState, *, quick: bool = False) -> list[Any]:
     shown, made = group_rows(comparison, *cut, quick=quick), []
     unsure = unsure_members(comparison, state.count)
     for profile, row in zip(profile_groups(comparison, *cut)[:MOST_CARDS], shown.rows, strict=False):
-        members = [task_link(data, task, "?" if unsure[task] else "") for task in profile.members[:MOST_MEMBERS]]
-        members += [html.Span(f"and {len(profile.members) - MOST_MEMBERS:,} more")] * (
-            len(profile.members) > MOST_MEMBERS
-        )
+        members = [task_link(data, task, "?" if unsure[task] else "") for task in profile.members]
+        more = [
+            html.Summary(f"{len(members) - MOST_MEMBERS:,} more"),
+            html.P(members[MOST_MEMBERS:], className="members"),
+        ]
         facts = list(zip(shown.headings[2:], row[2:], strict=True))
         if unplaced := [
             data.tasks[task] for task in profile.members if comparison.neighbours[task] < 0 and not unsure[task]
@@ -99,10 +100,11 @@ def cards(state: ViewState, *, quick: bool = False) -> list[Any]:
             facts.append(("Placed on too little shared data", listing(unplaced, quote=False)))
         section = card(
             f"Group {profile.number}: {counted(len(profile.members), data.noun)}",
-            html.P(members, className="members"),
+            html.P(members[:MOST_MEMBERS], className="members"),
+            html.Details(more) if len(members) > MOST_MEMBERS else None,
             html.Dl([part for term, words in facts for part in (html.Dt(term), html.Dd(words))]),
         )
-        section.style = {"borderTop": f"4px solid {colour(profile.number - 1)}"}
+        section.style = {"borderTop": f"4px solid {group_colour(profile.number)}"}
         made.append(section)
     rest = len(shown.rows) - MOST_CARDS
     return made + [html.P(f"Export has the other {counted(rest, 'group')}.", className="muted")] * (rest > 0)

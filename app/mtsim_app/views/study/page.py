@@ -29,7 +29,8 @@ def layout(folder: StudyFolder, *, mine: bool) -> html.Div:
     elsewhere = {tab.name for tab in TABS}
     statuses = [status_line(folder, name) for name in FOLLOW_UPS if mine and name not in elsewhere]
     views = [
-        html.Div([tab.lead(folder, mine), *tab.layout(data)], id=f"view-{tab.name}", className="view") for tab in TABS
+        html.Div([tab.lead(folder, mine), *tab.layout(data)], id=f"view-{tab.name}", className="view", tabIndex=-1)
+        for tab in TABS
     ]
     start = {
         "study": folder.id,
@@ -40,7 +41,7 @@ def layout(folder: StudyFolder, *, mine: bool) -> html.Div:
         "config": CONFIG,
     }
     body = [
-        html.Nav([*tabs, *statuses], className="view-tabs", **{"aria-label": "Views"}),
+        html.Nav([*tabs, *statuses], id="views", tabIndex=-1, className="view-tabs", **{"aria-label": "Views"}),
         changes_notice(data),
         html.Div(id="study-problem", className="alert alert-warning", role="alert"),
         *views,
@@ -59,7 +60,8 @@ def _header(folder: StudyFolder, data: StudyData, mine: bool) -> html.Div:
             html.Span(f"{size}; explains {data.target.label}", className="muted size"),
             html.Span(id="checks-badge"),
             setup if mine and folder.setup().table else None,
-            update_button() if mine else sharing.tag(read_sharing(folder), mine),
+            sharing.tag(shared, mine) if (shared := read_sharing(folder)).owner is not None else None,
+            update_button() if mine else None,
             export_menu(folder),
         ],
         className="study-head",

@@ -66,6 +66,8 @@ def sidebar(data: StudyData) -> html.Aside:
                 className="sidebar-foot",
             ),
         ],
+        id="weights",
+        tabIndex=-1,
         className="sidebar",
         **{"aria-label": "Weights"},
     )
@@ -147,9 +149,17 @@ def register(app: Dash, workspace: Workspace) -> None:
         if not name:
             raise MtsimError("Type a name for these weights first.")
         data, kept = folder.study_data(), dict(folder.about().weight_sets)
+        before = data.weight_sets.get(name)
         if "query" in request:
             kept[name] = compare(data, read_address(request["query"], data).weights).weights
         else:
             kept.pop(name, None)
         folder.update(weight_sets=kept)
-        return saved_sets(folder.study_data())
+        if before is None or before == kept.get(name) or "undoing" in request:
+            return saved_sets(folder.study_data())
+        undo = {"data-restore": name, "data-query": weights_query(before, data)}
+        words = f"'{name}' was {'replaced' if name in kept else 'deleted'}."
+        notice = html.Span(
+            [words, html.Button("Undo", className="btn btn-link btn-sm", **undo)], className="hint", role="status"
+        )
+        return [*saved_sets(folder.study_data()), notice]

@@ -12,8 +12,9 @@ from mtsim_core.results.study_data import StudyData
 
 
 def link(content: Any, className: str = "", **changes: object) -> html.A:
-    """An empty value takes its key out of the address."""
-    return html.A(content, href="?" + urlencode(changes), className=f"go {className}".strip())
+    """An empty value takes its key out of the address. The browser adds the rest of that, for a new tab."""
+    query = urlencode(changes)
+    return html.A(content, href=f"?{query}", className=f"go {className}".strip(), **{"data-go": query})
 
 
 def task_link(data: StudyData, task: int, mark: str = "") -> html.A:
