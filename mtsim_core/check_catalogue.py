@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from mtsim_core.check import Check
 
-Action = Literal["refit_weighted", "common_range", "other_model", "switch_off"]
+Action = Literal["refit_weighted", "common_range", "other_model", "add_interactions", "switch_off"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class CheckKind:
 # The table
 ROWS_DROPPED = CheckKind("rows_dropped", "Fill those cells in if the rows should count.")
 BLANKS = CheckKind("blanks", "Fill those cells in if the rows should count.", level="note")
+WILD_VALUE = CheckKind("wild_value", "The row has been kept. If that is a slip, correct it or leave it blank.")
 IDENTIFIER = CheckKind("identifier", "Leave it out, unless it really measures something.")
 TARGET_COPY = CheckKind(
     "target_copy", "Leave it out if it is another reading of the target: it would hide every other feature."
@@ -68,7 +69,11 @@ POOR_MODEL = CheckKind("poor_model", "Do not rely on their neighbours. Add rows 
 LOSS_OVER_THRESHOLD = CheckKind("loss_over_threshold", "Give better models for them, or leave them out.")
 SUSPICIOUS_FIT = CheckKind("suspicious_fit")
 NO_IMPORTANCE = CheckKind("no_importance", "Treat its distances as saying only that it is flat.")
-INTERACTIONS = CheckKind("interactions")
+INTERACTIONS = CheckKind(
+    "interactions",
+    "Compare on the strongest pairs of features too (--interactions N), which needs a model of each task's own.",
+    action="add_interactions",
+)
 BETTER_MODEL = CheckKind("better_model", action="other_model")
 
 # The pooled model

@@ -16,6 +16,7 @@ Partition = Literal["quantile", "width"]
 Grid = Literal["common", "own"]
 Axes = Literal["standardised", "raw"]
 PairWeight = Literal["mean", "ratio"]
+Ranges = Literal["shared", "flat"]
 Aggregate = Literal["sum", "max"]
 Importance = Literal["model", "permutation", "equal"]
 Match = Literal["name", "best"]
@@ -25,8 +26,14 @@ Divergence = Literal["h", "wasserstein", "none"]
 Coefficients = Literal["learnt", "own"]
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "response": {"partition": "quantile", "grid": "common", "axes": "standardised", "pair_weight": "mean"},
-    "published": {"partition": "width", "grid": "own", "axes": "raw", "pair_weight": "ratio"},
+    "response": {
+        "partition": "quantile",
+        "grid": "common",
+        "axes": "standardised",
+        "pair_weight": "mean",
+        "ranges": "shared",
+    },
+    "published": {"partition": "width", "grid": "own", "axes": "raw", "pair_weight": "ratio", "ranges": "flat"},
 }
 
 
@@ -49,13 +56,17 @@ class Settings:
     Parameters
     ----------
     preset : {"response", "published"}, default "response"
-        It fills in `partition`, `grid`, `axes` and `pair_weight` where they are None.
+        It fills in `partition`, `grid`, `axes`, `pair_weight` and `ranges` where they are None.
     bins : int, default 20
     seed : int, default 0
     partition : {"quantile", "width"}, optional
     grid : {"common", "own"}, optional
     axes : {"standardised", "raw"}, optional
     pair_weight : {"mean", "ratio"}, optional
+    ranges : {"shared", "flat"}, optional
+        Compare each pair where both have data, or hold each curve flat beyond its range.
+    interactions : int, default 0
+        How many of the strongest pairs of features become terms of the distance.
     aggregate : {"sum", "max"}, default "sum"
     model : {"auto", "pooled", "forest", "boosting", "linear", "network", "amtnn"}, default "auto"
         What to fit where no model is given.
@@ -97,6 +108,16 @@ class Settings:
     axes: Axes | None = _choice(None, Axes, "Axes", "Standardised, or in the table's own units.", refits=False)
     pair_weight: PairWeight | None = _choice(
         None, PairWeight, "Pair weight", "How the shares of data at two coupled points combine.", refits=False
+    )
+    ranges: Ranges | None = _choice(
+        None,
+        Ranges,
+        "Ranges",
+        "Compare two tasks where both have data, or hold curves flat beyond theirs.",
+        refits=False,
+    )
+    interactions: int = _whole(
+        0, "Interactions", "Also compare on this many pairs of features that act together.", least=0, refits=False
     )
     aggregate: Aggregate = _choice(
         "sum", Aggregate, "Aggregate", "Add up the costs along a coupling, or take the largest.", refits=False

@@ -12,6 +12,7 @@ from mtsim_app.workspace import About, Workspace
 from mtsim_app.workspace.root import IMPORTS
 from mtsim_app.workspace.setup import SINGLE_FILES
 from mtsim_app.workspace.uploads import add_upload, receive
+from mtsim_core.results.weights import Weights
 
 routes = Blueprint("mtsim", __name__)
 
@@ -33,11 +34,18 @@ def health() -> Response:
 
 @routes.get("/study/<study_id>/download")
 def download(study_id: str) -> Response:
+    return send_study(study_id)
+
+
+def send_study(study_id: str, weights: Weights | None = None) -> Response:
+    """The file opens with `weights`, or else with those that the study opens with."""
     folder = _workspace().view(study_id)
     data = folder.study_data()
     _workspace().note("exported", folder, what="study file")
     name = re.sub(r"[^\w .()-]+", "_", data.title).strip(" .")[:100] or "study"
-    return send_file(folder.study_file(), "application/octet-stream", as_attachment=True, download_name=f"{name}.mtsim")
+    return send_file(
+        folder.study_file(weights), "application/octet-stream", as_attachment=True, download_name=f"{name}.mtsim"
+    )
 
 
 @routes.put(f"/study/<study_id>/files/<any(table, models, {', '.join(SINGLE_FILES)}):role>")

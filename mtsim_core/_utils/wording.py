@@ -16,7 +16,7 @@ def natural(names: Iterable[str]) -> list[str]:
 def label(value: object) -> str:
     """A task id, level or class as text; 14.0 reads 14, as it did before a blank made its column decimal."""
     if isinstance(value, Real) and not isinstance(value, Integral) and float(value).is_integer():
-        return str(int(value))
+        return str(int(float(value)))
     return str(value)
 
 

@@ -242,7 +242,7 @@ class Study:
         Returns
         -------
         Series
-            By task: a number from 1 to `k`.
+            By task: a number from 1 to `k`, or 0 for one that shares too little data with the others to be placed.
 
         Examples
         --------

@@ -17,6 +17,7 @@ from mtsim_core.cohort.roles import checked, choose_features, require_columns, t
 from mtsim_core.cohort.selection_bias import selection_check
 from mtsim_core.cohort.synonyms import under_every_name, under_kept_names, with_synonyms
 from mtsim_core.cohort.tasks import Cohort, Feature, Schema, Target, Task
+from mtsim_core.cohort.wild_values import wild_values
 from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
 from mtsim_core.io.dates import with_iso_dates
@@ -63,6 +64,12 @@ def split_tasks(
     checks += _dropped(int((owner < 0).sum()), "no task")
 
     order = np.flatnonzero(usable)
+    numeric_targets = [] if target.classes else list(zip(map(Feature, columns.targets), ys, strict=True))
+    checks += wild_values(
+        [*zip(features, values.T, strict=True), *numeric_targets],
+        order,
+        lambda rows: () if wide else tuple(names[code] for code in np.unique(owner[rows])),
+    )
     order = order[np.argsort(owner[order], kind="stable")]
     ends = np.searchsorted(owner[order], np.arange(len(names) + 1))
     spans = [slice(None)] * len(names) if wide else list(map(slice, ends[:-1], ends[1:]))

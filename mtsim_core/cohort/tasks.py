@@ -9,9 +9,10 @@ from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import rounded
 from mtsim_core.check import Check
 from mtsim_core.columns import Columns
+from mtsim_core.measure import Interaction
 
 Attribute = tuple[float | str | None, ...]
-FeatureSource = Literal["column", "latent", "concept", "descriptor"]
+FeatureSource = Literal["column", "latent", "concept", "descriptor", "interaction"]
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Schema:
     columns: Columns
     task_names: tuple[str, ...]
     """Every task in the table, in the order of a shared model's outputs."""
+    interactions: tuple[Interaction, ...] = ()
 
     @property
     def categorical(self) -> list[bool]:

@@ -10,6 +10,7 @@ from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.cohort.tasks import Schema, Task
 from mtsim_core.explain.cross_validation import blocks_among, held_out_trials, labelled_rows, squared_error
 from mtsim_core.explain.explanation import bin_task
+from mtsim_core.explain.interactions import with_surfaces
 from mtsim_core.explain.loss import Loss, held_out_basis
 from mtsim_core.measure import accumulate, normalised
 from mtsim_core.model_kinds import FEWEST_ROWS
@@ -54,7 +55,8 @@ def resample_model(model: Predictor, task: Task, schema: Schema, settings: Setti
             if (failures := failures + 1) > max(len(effects), 2):
                 return Resampled()
             continue
-        effects.append(accumulate(refitted.differences, task.values, binned, counts).effect)
+        curves = accumulate(refitted.differences, task.values, binned, counts)
+        effects.append(with_surfaces(curves, refitted, task, schema, counts).effect)
         importances.append(refitted.own_importances())
     seconds = (time.perf_counter() - started) / count
 

@@ -11,8 +11,9 @@ from mtsim_core.check import Check
 from mtsim_core.cohort.tasks import Schema, Task
 from mtsim_core.explain.additivity import unexplained_share
 from mtsim_core.explain.cross_validation import held_out_trials, labelled_rows, permutation_importances, squared_error
+from mtsim_core.explain.interactions import term_shares, with_surfaces
 from mtsim_core.explain.loss import Loss, held_out_basis
-from mtsim_core.measure import Bins, Curves, accumulate, bin_features, normalised, thinned
+from mtsim_core.measure import Bins, Curves, accumulate, bin_features, normalised, surface, thinned
 from mtsim_core.models.predictor import Origin, Predictor
 from mtsim_core.settings import Settings
 
@@ -57,7 +58,9 @@ class Summary:
 @dataclass(frozen=True, eq=False)
 class Explanation:
     curves: Curves
+    """Of each feature, and then of each interaction"""
     importances: Floats
+    """Of the features alone"""
     summary: Summary
     notes: tuple[Check, ...]
 
@@ -65,13 +68,26 @@ class Explanation:
         """Raise ValueError unless this can be `task`'s explanation; for one that a confined child sent."""
         self.curves.validate()
         binned = bin_features(task.values, schema.categorical, settings.bins, settings.partition)
-        expected = Curves.stack([bins.curve(bins.edges) for bins in binned])
+        flat = (surface(lambda _, rows: np.zeros(len(rows)), task.values, each) for each in schema.interactions)
+        expected = Curves.stack([*(bins.curve(bins.edges) for bins in binned), *flat])
         if not np.array_equal(self.curves.edges, expected.edges, equal_nan=True):
             raise ValueError("the curves are not over this task's values")
         if self.importances.shape != (len(binned),) or not ((self.importances >= 0) & (self.importances <= 1)).all():
             raise ValueError("the importances are not shares of the features")
         if self.summary.variance < 0:
             raise ValueError("the variance is negative")
+
+
+def weigh_terms(explanation: Explanation) -> Explanation:
+    """With importances for the interactions too. What their surfaces explain, the curves no longer miss."""
+    own, summary = explanation.importances, explanation.summary
+    shares = term_shares(explanation.curves, len(own), summary.variance)
+    if not len(shares):
+        return explanation
+    summary = replace(summary, unexplained=summary.unexplained and max(summary.unexplained - shares.sum(), 0))
+    if summary.importance_basis == "equal":
+        shares[:] = 1 / (len(own) + len(shares))
+    return replace(explanation, importances=np.append(own * (1 - shares.sum()), shares), summary=summary)
 
 
 def bin_task(task: Task, schema: Schema, settings: Settings) -> list[Bins]:
@@ -125,13 +141,14 @@ def explain(model: Predictor, task: Task, schema: Schema, settings: Settings) ->
     variance = 0.0 if predictions.min() == predictions.max() else float(predictions.var())
     unexplained = unexplained_share(model, task, curves, _unseen_r2(loss), predictions)
     summary = Summary(len(task.values), model.kind, model.origin, mean, variance, loss, basis, unexplained)
-    return Explanation(curves, normalised(importances), summary, notes)
+    return Explanation(with_surfaces(curves, model, task, schema), normalised(importances), summary, notes)
 
 
 def rebin(earlier: Explanation, model: Predictor, task: Task, schema: Schema, settings: Settings) -> Explanation:
     """The same model's explanation over other bins, which leave its loss and importances as they are."""
     curves = compute_curves(model, task, schema, settings)
     unexplained = unexplained_share(model, task, curves, _unseen_r2(earlier.summary.loss))
+    curves = with_surfaces(curves, model, task, schema)
     return replace(earlier, curves=curves, summary=replace(earlier.summary, unexplained=unexplained))
 
 

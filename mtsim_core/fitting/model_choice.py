@@ -21,8 +21,12 @@ def choose_model(settings: Settings, rows: Sequence[int], features: Sequence[Fea
             "The pooled model is fitted to all tasks together, so it cannot go with models of your own. "
             "Leave those out, or choose the model 'auto'."
         )
+    if settings.model == "pooled" and settings.interactions:
+        raise MtsimError("The pooled model is additive, so it has no interactions. Choose the model 'forest' for them.")
     if settings.model != AUTO:
         return settings.model
     short = np.median([count for count in rows if count] or [0]) < ROWS_FOR_FORESTS
-    possible = not given_models and fewest_columns(features) <= Limits.read().max_pooled_columns
+    possible = (
+        not (given_models or settings.interactions) and fewest_columns(features) <= Limits.read().max_pooled_columns
+    )
     return "pooled" if short and possible and settings.preset != "published" else "forest"

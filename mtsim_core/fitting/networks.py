@@ -13,6 +13,7 @@ from mtsim_core.errors import MtsimError
 from mtsim_core.explain.bootstrap import Resampled, drawn_rows, random_for
 from mtsim_core.explain.cross_validation import assign_folds
 from mtsim_core.explain.explanation import bin_task
+from mtsim_core.explain.interactions import with_surfaces
 from mtsim_core.fitting.cohort_model import CohortModel
 from mtsim_core.measure import accumulate
 from mtsim_core.model_kinds import MODEL_KINDS
@@ -83,7 +84,9 @@ class NetworkModel(CohortModel):
             again = replace(self, settings=replace(self.settings, seed=(self.settings.seed + 1 + number) % 2**31))
             for place, model in enumerate(again.train(silent, counts)[0]):
                 curves = accumulate(model.differences, self.tasks[place].values, binned[place], counts[place])
-                effects[place].append(curves.effect)
+                effects[place].append(
+                    with_surfaces(curves, model, self.tasks[place], self.schema, counts[place]).effect
+                )
         return {task.name: Resampled(np.stack(own)) for task, own in zip(self.tasks, effects, strict=True)}
 
 

@@ -3,6 +3,7 @@
 from mtsim_core.measure.ale import Bins, accumulate, bin_features, differences_by_prediction, thinned
 from mtsim_core.measure.clustering import (
     LINKAGES,
+    completed,
     cut,
     leaf_order,
     plane_coordinates,
@@ -14,10 +15,11 @@ from mtsim_core.measure.clustering import (
 from mtsim_core.measure.curves import Curve, Curves
 from mtsim_core.measure.distances import curve_distances
 from mtsim_core.measure.frechet import Polylines, all_pairs, coupling, frechet
-from mtsim_core.measure.grid import Axis, on_knots, on_levels, pooled_axis
+from mtsim_core.measure.grid import Axis, fences, on_knots, on_levels, pooled_axis
 from mtsim_core.measure.levels import order_levels
 from mtsim_core.measure.metric import CurveMetric
 from mtsim_core.measure.overlap import matched_overlaps, overlaps
+from mtsim_core.measure.second_order import Interaction, surface
 from mtsim_core.measure.smoothing import smoothed, smoothed_curve
 from mtsim_core.measure.trees import Link, Tree, Trees
 from mtsim_core.measure.warm_up import warm_kernels, warm_tree_kernels
@@ -30,6 +32,7 @@ __all__ = [
     "Curve",
     "CurveMetric",
     "Curves",
+    "Interaction",
     "Link",
     "Polylines",
     "Tree",
@@ -37,10 +40,12 @@ __all__ = [
     "accumulate",
     "all_pairs",
     "bin_features",
+    "completed",
     "coupling",
     "curve_distances",
     "cut",
     "differences_by_prediction",
+    "fences",
     "frechet",
     "leaf_order",
     "loss_ratios",
@@ -56,6 +61,7 @@ __all__ = [
     "silhouettes",
     "smoothed",
     "smoothed_curve",
+    "surface",
     "symmetrised",
     "thinned",
     "tree",

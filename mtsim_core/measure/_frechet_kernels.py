@@ -32,23 +32,50 @@ def least_costs(costs: Floats, summed: bool) -> Floats:
 
 @compiled
 def on_shared_grid(
-    effects: Floats, lanes: Floats, squared_gaps: Floats, weights: Floats, floors: Floats, summed: bool, out: Floats
+    effects: Floats,
+    lanes: Floats,
+    spans: Ints,
+    lane_spans: Ints,
+    sums: Floats,
+    lane_sums: Floats,
+    covered: Floats,
+    squared_gaps: Floats,
+    weights: Floats,
+    floors: Floats,
+    summed: bool,
+    out: Floats,
 ) -> None:
     """`effects` (n, points) against `lanes` (points, block), into `out` (n, block).
+
+    A pair meets on the knots that both `spans` (n, 2) cover, and is centred on those. `covered` is the running total of
+    the knots' shares, and `sums` (n, points + 1) that of share times effect.
 
     `squared_gaps`, `weights` and `floors` (points, points) are the terms that all pairs share. No coupling through a
     cell costs less than its floor, so one whose floor is above the cost of coupling knot to knot is left out.
     """
     points, block = uint64(lanes.shape[0]), uint64(lanes.shape[1])
     above, row, straight = np.empty((points + 1, block)), np.empty((points + 1, block)), np.empty(block)
-    left = np.empty(block)
+    left, offsets, factors = np.empty(block), np.empty(block), np.empty(block)
+    lows, highs = np.empty(block), np.empty(block)
     for curve in range(len(effects)):
+        for lane in range(block):
+            low, high = max(spans[curve, 0], lane_spans[lane, 0]), min(spans[curve, 1], lane_spans[lane, 1])
+            lows[lane], highs[lane], offsets[lane], factors[lane] = low, high, 0.0, 1.0
+            if high - low < min(2, lanes.shape[0]):
+                lows[lane], highs[lane], factors[lane] = 0, 0, np.nan
+            elif high - low < lanes.shape[0]:
+                share = covered[high] - covered[low]
+                gap = sums[curve, high] - sums[curve, low] - lane_sums[lane, high] + lane_sums[lane, low]
+                # A short stretch shows a small gap, and a sum over it has few terms as well.
+                offsets[lane], factors[lane] = gap / share, 1 / (share * share if summed else share)
+
         straight[:] = 0.0
         for i in range(points):
-            effect, weight = effects[curve, i], weights[i, i]
+            effect, weight, knot = effects[curve, i], weights[i, i], float(i)
             for lane in range(block):
-                before = straight[lane]
-                straight[lane] = _extend(weight * abs(effect - lanes[i, lane]), before, before, before, summed)
+                before, cost = straight[lane], weight * abs(effect - lanes[i, lane] - offsets[lane])
+                cost = cost if (lows[lane] <= knot) & (knot < highs[lane]) else 0.0
+                straight[lane] = _extend(cost, before, before, before, summed)
         ceiling = ROUNDING * straight.max()
 
         above[0], known_until = 0.0, uint64(0)
@@ -68,14 +95,18 @@ def on_shared_grid(
             effect = effects[curve, i]
             for j in range(first, stop):
                 squared_gap, weight, after = squared_gaps[i, j], weights[i, j], j + uint64(1)
+                # Outside its span, a pair goes along the diagonal at no cost.
+                lower, upper, outside = float(min(i, j)), float(max(i, j)), 0.0 if i == j else np.inf
                 for lane in range(block):
-                    rise = effect - lanes[j, lane]
+                    rise = effect - lanes[j, lane] - offsets[lane]
                     cost = weight * np.sqrt(squared_gap + rise * rise)
+                    cost = cost if (lows[lane] <= lower) & (upper < highs[lane]) else outside
                     left[lane] = row[after, lane] = _extend(
                         cost, above[after, lane], left[lane], above[j, lane], summed
                     )
             above, row, known_from, known_until = row, above, first + uint64(1), stop
-        out[curve] = left
+        for lane in range(block):
+            out[curve, lane] = left[lane] * factors[lane]
 
 
 @compiled

@@ -8,10 +8,11 @@ from scipy.linalg import eigh
 from scipy.sparse.linalg import ArpackError, eigsh
 from scipy.spatial.distance import pdist, squareform
 
-from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Bools, Floats, Ints
 
 LINKAGES = ("ward", "average", "complete", "single")
 MOST_TASKS_SOLVED_WHOLE = 100
+MOST_THIRD_TASKS = 60
 
 
 def symmetrised(distances: Floats) -> Floats:
@@ -22,6 +23,23 @@ def symmetrised(distances: Floats) -> Floats:
     if (gaps := np.isnan(both)).any():
         both[gaps] = np.nanmax(distances, initial=0.0)
     return both
+
+
+def completed(symmetric: Floats, known: Bools) -> Floats:
+    """With each distance that is not `known` taken from others: the least, over third tasks, of the longer leg.
+
+    So two tasks that are both near a third are near each other. The third ones are a sample where there are many.
+    """
+    ones, others = np.nonzero(np.triu(~known, 1))
+    if not len(ones):
+        return symmetric
+    thirds = np.linspace(0, len(known) - 1, min(len(known), MOST_THIRD_TASKS)).astype(np.intp)
+    guesses = np.full(len(ones), np.inf)
+    for legs in np.where(known[thirds], symmetric[thirds], np.inf):
+        np.minimum(guesses, np.maximum(legs[ones], legs[others]), out=guesses)
+    result = symmetric.copy()
+    result[ones, others] = result[others, ones] = np.where(np.isinf(guesses), symmetric[known].mean(), guesses)
+    return result
 
 
 def tree(symmetric: Floats, linkage: str) -> Floats:

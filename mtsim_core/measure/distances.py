@@ -5,7 +5,7 @@ import numpy as np
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.measure.curves import Curves
 from mtsim_core.measure.frechet import Polylines, all_pairs
-from mtsim_core.measure.grid import Axis, on_knots, on_levels
+from mtsim_core.measure.grid import Axis, knot_spans, on_knots, on_levels
 from mtsim_core.settings import Settings
 
 
@@ -51,7 +51,8 @@ def comparable_points(curves: Curves, axis: Axis, scale: float, settings: Settin
     """Estimable numeric curves as the points that Algorithm 1 couples."""
     x_unit, effect_unit = (axis.deviation, scale) if settings.axes == "standardised" else (1.0, 1.0)
     if settings.grid == "common":
-        return Polylines(np.array(axis.knots) / x_unit, on_knots(curves, axis) / effect_unit, np.array(axis.shares))
+        effects, spans = on_knots(curves, axis), knot_spans(curves, axis) if settings.ranges == "shared" else None
+        return Polylines(np.array(axis.knots) / x_unit, effects / effect_unit, np.array(axis.shares), spans)
     return Polylines(curves.edges[:, 1:] / x_unit, curves.effect[:, 1:] / effect_unit, curves.share[:, 1:])
 
 

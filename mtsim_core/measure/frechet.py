@@ -25,14 +25,22 @@ class Polylines:
     x: Floats
     effect: Floats
     share: Floats
+    spans: Ints | None = None
+    """(n, 2), on a shared grid: each curve's first knot with data, and the one after its last. None is all knots."""
 
     def __len__(self) -> int:
         return len(self.effect)
 
     def __getitem__(self, rows: slice | Ints) -> "Polylines":
         if self.x.ndim == 1:
-            return Polylines(self.x, self.effect[rows], self.share)
+            return Polylines(self.x, self.effect[rows], self.share, None if self.spans is None else self.spans[rows])
         return Polylines(self.x[rows], self.effect[rows], self.share[rows])
+
+    def extents(self) -> tuple[Ints, Floats]:
+        """The spans, and the running totals of share times effect."""
+        sums = np.zeros((len(self), len(self.x) + 1))
+        np.cumsum(self.effect * self.share, axis=1, out=sums[:, 1:])
+        return np.tile([0, len(self.x)], (len(self), 1)) if self.spans is None else self.spans, sums
 
     def packed(self) -> tuple[Floats, Ints]:
         """An (n, 3, points) array with harmless padding, and each curve's length."""
@@ -104,7 +112,8 @@ def all_pairs(curves: Polylines, settings: Settings, others: Polylines | None = 
         effects = np.array(curves.effect, order="C")
         gaps = np.subtract.outer(curves.x, curves.x) ** 2
         weights = pair_weights(curves.share, columns.share, settings.pair_weight)
-        floors = _least_through(weights * np.sqrt(gaps), summed)
+        terms = np.append(0, curves.share.cumsum()), gaps, weights, _least_through(weights * np.sqrt(gaps), summed)
+        (spans, sums), (other_spans, other_sums) = curves.extents(), columns.extents()
     else:
         points, lengths = curves.packed()
 
@@ -112,7 +121,8 @@ def all_pairs(curves: Polylines, settings: Settings, others: Polylines | None = 
         block = columns[places]
         out = np.empty((rows.stop - rows.start, len(block)))
         if shared:
-            _frechet_kernels.on_shared_grid(effects[rows], block.effect.T.copy(), gaps, weights, floors, summed, out)
+            extents = spans[rows], other_spans[places], sums[rows], other_sums[places]
+            _frechet_kernels.on_shared_grid(effects[rows], block.effect.T.copy(), *extents, *terms, summed, out)
         else:
             lane_points, lane_lengths = block.packed()
             lane_points = lane_points.transpose(1, 2, 0).copy()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mtsim_core._utils.arrays import Floats
+from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.measure.curves import Curves
 
 
@@ -19,15 +19,24 @@ class Axis:
     categorical: bool
 
 
-def pooled_axis(pooled: Floats, bins: int, categorical: bool) -> Axis:
+def pooled_axis(pooled: Floats, bins: int, categorical: bool, *, robust: bool = False) -> Axis:
+    """The mean and deviation of a `robust` one do not hang on a few wild values."""
     values = pooled[~np.isnan(pooled)]
     if not len(values):
         return Axis((), (), 0.0, 1.0, categorical)
     values.sort()
     knots, shares = _knots(values, len(values) if categorical else bins)
+    if robust:
+        values.clip(*fences(values), out=values)
     return Axis(
         tuple(knots.tolist()), tuple(shares.tolist()), float(values.mean()), float(values.std()) or 1.0, categorical
     )
+
+
+def fences(ordered: Floats) -> tuple[float, float]:
+    """Three times the width of the middle 90% of the sorted values, beyond each end of it."""
+    low, high = ordered[[len(ordered) // 20, -1 - len(ordered) // 20]].tolist()
+    return (low - 3 * (high - low), high + 3 * (high - low)) if low < high else (-np.inf, np.inf)
 
 
 def _knots(values: Floats, bins: int) -> tuple[Floats, Floats]:
@@ -56,6 +65,12 @@ def on_knots(curves: Curves, axis: Axis) -> Floats:
     along = np.clip((knots - left) / (right - left), 0, 1)
     effects = (1 - along) * curves.effect[rows, lower] + along * curves.effect[rows, lower + 1]
     return effects - (effects * axis.shares).sum(axis=1, keepdims=True)
+
+
+def knot_spans(curves: Curves, axis: Axis) -> Ints:
+    """For estimable curves (n, points): the first knot within each one's range, and the one after the last."""
+    knots, last = np.array(axis.knots), np.fmax.reduce(curves.edges, axis=1)
+    return np.column_stack([knots.searchsorted(curves.edges[:, 0]), knots.searchsorted(last, "right")])
 
 
 def on_levels(curves: Curves, axis: Axis) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core.measure.curves import Curves
 from mtsim_core.measure.distances import between_levels, comparable_points, curve_distances
-from mtsim_core.measure.frechet import Polylines, all_pairs
+from mtsim_core.measure.frechet import Polylines, all_pairs, coupling
 from mtsim_core.measure.grid import Axis, on_levels
 from mtsim_core.settings import Settings
 
@@ -57,6 +57,18 @@ class CurveMetric:
     def points(self, parts: Sequence[tuple[Curves, int]]) -> Polylines:
         """Estimable numeric curves (n, points), each lot with its feature, as the points that are coupled."""
         return _joined([self._centred(curves, self.axes[feature]) for curves, feature in parts])
+
+    def coupled(self, pair: Curves, features: Sequence[int]) -> Ints:
+        """The points that the distance joins, of two estimable numeric curves (2, points) of these features."""
+        lines = self.points([(pair[[side]], feature) for side, feature in enumerate(features)])
+        spans = comparable_points(pair, self.axes[features[0]], self.scale, self.settings).spans
+        if spans is None or features[0] != features[1]:
+            return coupling(lines, self.settings)
+        if (high := spans[:, 1].min()) - (low := spans[:, 0].max()) < 2:
+            return np.empty((0, 2), np.intp)
+        x, effect, share = (part[:, low:high] for part in (lines.x, lines.effect, lines.share))
+        effect = effect - np.average(effect, 1, share, keepdims=True)
+        return low + coupling(Polylines(x, effect, share), self.settings)
 
     def _numeric(self) -> Bools:
         return np.array([not axis.categorical for axis in self.axes])

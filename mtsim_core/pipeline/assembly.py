@@ -12,10 +12,11 @@ from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import listing
 from mtsim_core.analyses.checks.rows import row_checks
 from mtsim_core.check import Check
+from mtsim_core.cohort.interaction_terms import with_terms
 from mtsim_core.cohort.selection_bias import selection_check
 from mtsim_core.cohort.tasks import Task
 from mtsim_core.errors import ModelError, MtsimError
-from mtsim_core.explain.explanation import Explanation
+from mtsim_core.explain.explanation import Explanation, weigh_terms
 from mtsim_core.fitting.context import FitContext
 from mtsim_core.measure import Axis, Curves, curve_distances, overlaps, pooled_axis, smoothed
 from mtsim_core.parallel.local import Call, reported
@@ -24,13 +25,15 @@ from mtsim_core.results.study_data import Provenance, StudyData
 from mtsim_core.settings import Settings
 
 MOST_PAIRS_AT_ONCE = 10_000_000
+MOST_VARIANCE_OVER_THE_NEXT = 100
 
 
 def assemble(
     context: FitContext, outcomes: Mapping[str, Explanation | ModelError], provenance: Provenance, *, pairs: bool = True
 ) -> StudyData:
+    plain, context = context.cohort, replace(context, cohort=with_terms(context.cohort))
     cohort, settings = context.cohort, context.settings
-    explained = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Explanation)}
+    explained = {name: weigh_terms(outcome) for name, outcome in outcomes.items() if isinstance(outcome, Explanation)}
     failures = _failures(outcomes)
     if len(explained) < 2:
         causes = " ".join(failure.message for failure in failures[:3])
@@ -39,7 +42,7 @@ def assemble(
     tasks, features = [cohort.tasks[index] for index in kept], cohort.schema.features
     curves = Curves.stack([explanation.curves for explanation in explained.values()])
     summaries = tuple(explanation.summary for explanation in explained.values())
-    scale = float(np.sqrt(np.mean([summary.variance for summary in summaries]))) or 1.0
+    scale = _scale([summary.variance for summary in summaries], settings)
 
     values, splines = [task.values for task in tasks], _splines(context, curves)
     measured = replace(curves, effect=splines) if splines is not None and settings.smoothing == "distances" else curves
@@ -62,6 +65,7 @@ def assemble(
         scale=scale,
         curves=curves,
         importances=np.stack([explanation.importances for explanation in explained.values()]),
+        interactions=cohort.schema.interactions,
         smoothed=splines,
         distances=no_pairs,
         overlap=no_pairs,
@@ -70,13 +74,19 @@ def assemble(
             *context.assignment.checks,
             *failures,
             *_notes(explained),
-            *row_checks(tasks, features),
+            *row_checks([plain.tasks[index] for index in kept], plain.schema.features),
         ),
         provenance=provenance,
     )
     if pairs and settings.match == "best":
         context.progress("Matching features", 0, 1)
     return with_pairs(data, distances, overlap, values, values) if pairs else data
+
+
+def _scale(variances: Sequence[float], settings: Settings) -> float:
+    """One wild cell can make one task's predictions vary without bound."""
+    most = MOST_VARIANCE_OVER_THE_NEXT * sorted(variances)[-2] if settings.ranges == "shared" else 0
+    return float(np.sqrt(np.mean(np.minimum(variances, most or np.inf)))) or 1.0
 
 
 def _splines(context: FitContext, curves: Curves) -> Floats | None:
@@ -111,7 +121,7 @@ def _compared(
 def _on_one_feature(
     curves: Curves, columns: Sequence[Floats], categorical: bool, scale: float, settings: Settings
 ) -> tuple[Axis, Floats, Floats]:
-    axis = pooled_axis(np.concatenate(columns), settings.bins, categorical)
+    axis = _axis(columns, categorical, settings)
     return axis, *along_axis(curves, columns, axis, scale, settings)
 
 
@@ -124,11 +134,13 @@ def along_axis(
     return distances, overlap
 
 
+def _axis(columns: Sequence[Floats], categorical: bool, settings: Settings) -> Axis:
+    return pooled_axis(np.concatenate(columns), settings.bins, categorical, robust=settings.ranges == "shared")
+
+
 def _axes(context: FitContext, tasks: Sequence[Task]) -> tuple[Axis, ...]:
     return tuple(
-        pooled_axis(
-            np.concatenate([task.values[:, index] for task in tasks]), context.settings.bins, feature.categorical
-        )
+        _axis([task.values[:, index] for task in tasks], feature.categorical, context.settings)
         for index, feature in enumerate(context.cohort.schema.features)
     )
 

@@ -8,6 +8,7 @@ from mtsim_core.errors import MtsimError
 from mtsim_core.follow_ups import FollowUp
 from mtsim_core.inputs import Inputs
 from mtsim_core.pipeline.cohort_models import with_cohort_model
+from mtsim_core.pipeline.interactions import with_interactions
 from mtsim_core.pipeline.prepare_models import open_context
 from mtsim_core.pipeline.provenance import make_provenance
 from mtsim_core.pipeline.sharing_weights import open_guide
@@ -23,7 +24,7 @@ def run_follow_up(
         if make_provenance(table, context.catalogue.hashes, inputs.images).inputs != data.provenance.inputs:
             raise MtsimError("The table or the models have changed since this study ran. Run it again first.")
         analysis.check(context)
-        context = with_cohort_model(context, open_guide(inputs.guide))
+        context = with_interactions(with_cohort_model(context, open_guide(inputs.guide)), data.interactions)
         if within_seconds is not None:
             context.progress("Estimating the time", 0, 1)
             if (seconds := analysis.estimate_seconds(context, data, follow_up.usual)) > within_seconds:

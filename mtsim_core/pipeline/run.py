@@ -7,7 +7,9 @@ import pandas as pd
 
 from mtsim_core._utils.threads import one_thread
 from mtsim_core.analyses.checks.better_model import try_forests, try_pooled
+from mtsim_core.analyses.checks.interactions import find_interactions
 from mtsim_core.analyses.heterogeneity.sample_fit import fit_sample
+from mtsim_core.cohort.interaction_terms import with_terms
 from mtsim_core.cohort.tasks import Cohort
 from mtsim_core.errors import MtsimError
 from mtsim_core.explain.explanation import Explanation, explain
@@ -20,6 +22,7 @@ from mtsim_core.inputs import Inputs
 from mtsim_core.models.step import Step
 from mtsim_core.pipeline.assembly import assemble
 from mtsim_core.pipeline.cohort_models import with_cohort_model
+from mtsim_core.pipeline.interactions import choose_interactions, with_interactions
 from mtsim_core.pipeline.pairs import enforce_matching
 from mtsim_core.pipeline.prepare_models import open_context
 from mtsim_core.pipeline.provenance import make_provenance
@@ -55,6 +58,7 @@ def run_study(table: pd.DataFrame, inputs: Inputs) -> Run:
             FOLLOW_UPS[name].load().check(context)
 
         context = with_cohort_model(context, guide).with_cohort_fitted()
+        context = with_interactions(context, choose_interactions(context))
         model = context.cohort_model
         outcomes = (model and model.explanations()) or _explain(context, inputs, equal=bool(supplied.importances))
         outcomes = {task: supplied.into(task, outcome) for task, outcome in outcomes.items()}
@@ -62,14 +66,17 @@ def run_study(table: pd.DataFrame, inputs: Inputs) -> Run:
         data = assemble(context, outcomes, provenance, pairs=inputs.pairs)
         if model:
             data = replace(
-                data, checks=(*data.checks, *model.checks()), guide=guide and guide.data.title, **model.stored()
+                data,
+                checks=(*data.checks, *model.checks()),
+                guide=guide.data.title if guide else None,
+                **model.stored(),
             )
         data = _with_diagnostics(context, data)
 
         amounts = (model.free_follow_ups if model and inputs.pairs else {}) | asked
         for name, amount in amounts.items():
             data = replace(data, **FOLLOW_UPS[name].load().run(context, data, amount))
-    return Run(replace(data, checks=(*data.checks, *supplied.checks)), context.cohort, model)
+    return Run(replace(data, checks=(*data.checks, *supplied.checks)), with_terms(context.cohort), model)
 
 
 def _explain(context: FitContext, inputs: Inputs, *, equal: bool) -> dict[str, Any]:
@@ -82,14 +89,16 @@ def _explain(context: FitContext, inputs: Inputs, *, equal: bool) -> dict[str, A
 
 
 def _with_diagnostics(context: FitContext, data: StudyData) -> StudyData:
-    """Whether tasks differ, and whether the other kind of model would predict better."""
+    """Whether tasks differ, whether features act together, and whether the other kind of model would predict better."""
     context.progress("Testing whether tasks differ", 0, 1)
     with one_thread():
         if isinstance(context.cohort_model, PooledModel):
-            return replace(data, checks=(*data.checks, *try_forests(context, context.cohort_model)))
+            model = context.cohort_model
+            found = find_interactions(data, [held_out.rows for held_out in model.held_out], model.fit)
+            return replace(data, checks=(*data.checks, *found, *try_forests(context, model)))
         if (sample := fit_sample(context, data)) is None:
             return data
-        checks = (*data.checks, *try_pooled(context, data, sample))
+        checks = (*data.checks, *find_interactions(data, sample.rows, sample.fit), *try_pooled(context, data, sample))
         return replace(data, checks=checks, heterogeneity=sample.fit.heterogeneity)
 
 

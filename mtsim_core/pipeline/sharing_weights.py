@@ -43,7 +43,7 @@ def weights_from_distances(distances: Floats) -> Floats | None:
 
 def _of_forests(context: FitContext) -> Comparison:
     Limits.read().enforce_tasks(len(context.cohort.tasks), "Or let the network share equally.")
-    forests = replace(context, settings=replace(context.settings, model="forest"))
+    forests = replace(context, settings=replace(context.settings, model="forest", interactions=0))
     outcomes = forests.take(Step(explain, Explanation), "Fitting forests to guide the network")
     return Comparison(assemble(forests, outcomes, Provenance("", {}, {})))
 

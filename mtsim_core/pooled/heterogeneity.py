@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import stats
 from scipy.special import expit
 
 from mtsim_core._utils.arrays import Bools, Floats, freeze_arrays
@@ -10,7 +11,8 @@ from mtsim_core.pooled.design import Design, Grams
 from mtsim_core.pooled.estimation import Estimate, Structure
 from mtsim_core.pooled.score_test import score_test
 
-SIGNIFICANCE = 0.05
+SIGNIFICANCE, SIGNIFICANCE_OF_A_MEAN = 0.05, 0.01
+SMOOTHEST_COLUMNS = 3
 LEAST_EFFECT = 0.05
 """Of the target's standard deviation within tasks. With little noise, a test also finds what a spline cannot follow."""
 MOST_OWN_COLUMNS = 6
@@ -27,6 +29,8 @@ class Heterogeneity:
     """Of no such gap"""
     differs: tuple[bool, ...]
     """Whether p stays under 5% once the number of features is allowed for, and the gap is large enough to matter"""
+    acts: tuple[bool, ...] | None = None
+    """Likewise, whether the cohort's own curve is not flat"""
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
@@ -37,6 +41,8 @@ class Heterogeneity:
 
     def validate(self, features: int) -> None:
         shapes = {self.spread.shape, self.p.shape, self.differing.shape}
+        if self.acts is not None:
+            shapes.add((len(self.acts),))
         if shapes != {(features,)} or (self.p < 0).any() or (self.p > 1).any():
             raise ValueError("its heterogeneity does not fit its features")
 
@@ -54,7 +60,34 @@ def heterogeneity(
         ]
     ) / max(within.rows.sum(), 1)
     differs = (p * np.count_nonzero(~np.isnan(p)) < SIGNIFICANCE) & (felt >= LEAST_EFFECT**2)
-    return Heterogeneity(_spreads(design, grams, single, moments), p, tuple(differs.tolist()))
+    return Heterogeneity(
+        _spreads(design, grams, single, moments),
+        p,
+        tuple(differs.tolist()),
+        _acts(design, grams, structure, single, moments),
+    )
+
+
+def _acts(design: Design, grams: Grams, structure: Structure, single: Estimate, moments: Floats) -> tuple[bool, ...]:
+    """A Wald test of the mean of each feature's smoothest columns, against noise and the spread between tasks."""
+    marginal, penalty = single.posterior(grams).marginal, _penalty(design, structure, single)
+    information, pull, found = marginal.zz.sum(axis=0), marginal.zy.sum(axis=0), []
+    tested = sum(map(bool, map(len, design.basis.columns)))
+    for term, columns in zip(design.basis.terms, design.basis.columns, strict=True):
+        own, unshrunk = columns if term.categorical else columns[:SMOOTHEST_COLUMNS], penalty.copy()
+        unshrunk[own] = 1e-6
+        covariance = np.linalg.inv(information + np.diag(unshrunk))
+        mean, part = covariance[own] @ pull, np.ix_(own, own)
+        p = stats.chi2.sf(mean @ np.linalg.solve(covariance[part], mean), len(own)) if len(own) else 1
+        found.append(bool(p * tested < SIGNIFICANCE_OF_A_MEAN and mean @ moments[part] @ mean >= LEAST_EFFECT**2))
+    return tuple(found)
+
+
+def _penalty(design: Design, structure: Structure, single: Estimate) -> Floats:
+    """The prior precision of the means."""
+    penalty, shrunk = np.full(design.basis.size, 1e-6), structure.mean_groups >= 0
+    penalty[shrunk] = 1 / (single.mean_variances[structure.mean_groups[shrunk]] * structure.mean_scales[shrunk])
+    return penalty
 
 
 def _spreads(design: Design, grams: Grams, single: Estimate, moments: Floats) -> Floats:
@@ -71,9 +104,7 @@ def _p_values(design: Design, grams: Grams, structure: Structure, single: Estima
     """From changes within tasks alone, so that levels play no part however they are spread."""
     if design.binary:
         grams = design.grams(block_variance, _with_free_levels(design, single.prior.means[0]))
-    grams, shrunk = grams.without_levels(), structure.mean_groups >= 0
-    penalty = np.full(design.basis.size, 1e-6)
-    penalty[shrunk] = 1 / (single.mean_variances[structure.mean_groups[shrunk]] * structure.mean_scales[shrunk])
+    grams, penalty = grams.without_levels(), _penalty(design, structure, single)
     p = np.full(len(design.basis.terms), np.nan)
     for feature, (term, columns) in enumerate(zip(design.basis.terms, design.basis.columns, strict=True)):
         if len(columns):

@@ -77,7 +77,7 @@ class Marginal:
         return len(self.varying) - np.einsum("tij,tij->t", self._inverses, self._inverses)
 
 
-def _triangular_inverses(lower: Floats) -> Floats:
+def _triangular_inverses(lower: np.ndarray) -> np.ndarray:
     """numpy's general inverse is several times slower, but for tiny matrices a loop is slower still."""
     return np.linalg.inv(lower) if lower.shape[1] < 8 else np.stack([dtrtri(each.T)[0].T for each in lower])
 

@@ -39,7 +39,8 @@ class StudyView:
     @property
     def count(self) -> int:
         """The number of groups."""
-        return self.chosen_count or group_tasks(self.comparison, self.linkage).suggested
+        grouping = group_tasks(self.comparison, self.linkage)
+        return min(self.chosen_count, len(grouping.leaves)) if self.chosen_count else grouping.suggested
 
     @property
     def cut(self) -> tuple[Comparison, int, str]:
@@ -67,7 +68,7 @@ class StudyView:
     @property
     def page(self) -> int:
         """Of the pair's curves."""
-        last = (len(self.comparison.listed(self.task, self.other)) - 1) // charts.FEATURES_A_PAGE
+        last = (len(self.comparison.drawn(self.task, self.other)) - 1) // charts.FEATURES_A_PAGE
         return min(self.chosen_page, last)
 
     @cached_property

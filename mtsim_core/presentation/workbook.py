@@ -2,10 +2,11 @@
 
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
@@ -37,10 +38,13 @@ def workbook(view: StudyView) -> bytes:
     about += [(export.sheet, _about(export, view)) for export in exports]
     with _writing(file) as book:
         styles = book.add_format({"bold": True, "bottom": 1}), book.add_format({"text_wrap": True, "valign": "top"})
-        _fill(book.add_worksheet("About"), pd.DataFrame(about, columns=["item", "about"]), *styles)
+        grey = book.add_format({"italic": True, "font_color": "#566272", "bg_color": "#dde3ea"})
+        _fill(book.add_worksheet("About"), pd.DataFrame(about, columns=["item", "about"]), *styles, {})
         for export in exports:
             if export.rows(view.data) < MOST_ROWS:
-                _fill(book.add_worksheet(export.sheet), export.build(view), *styles)
+                marked = np.argwhere(export.doubtful(view)) + 1 if export.doubtful else ()
+                marks = dict.fromkeys(map(tuple, marked), grey)
+                _fill(book.add_worksheet(export.sheet), export.build(view), *styles, marks)
     return file.getvalue()
 
 
@@ -63,7 +67,9 @@ def _about(export: Export, view: StudyView) -> str:
     )
 
 
-def _fill(sheet: Worksheet, table: pd.DataFrame, heading: Format, wrapped: Format) -> None:
+def _fill(
+    sheet: Worksheet, table: pd.DataFrame, heading: Format, wrapped: Format, marks: Mapping[tuple[int, ...], Format]
+) -> None:
     for place, (name, column) in enumerate(table.items()):
         longest = 0 if column.dtype.kind == "f" else max(map(len, map(str, column.head(200))), default=0)
         width = max(NARROWEST, len(str(name)) + 2, longest + 2)
@@ -76,7 +82,7 @@ def _fill(sheet: Worksheet, table: pd.DataFrame, heading: Format, wrapped: Forma
             if isinstance(cell, str):
                 _write_text(sheet, row, place, cell)
             elif cell is not None and math.isfinite(cell):
-                sheet.write_number(row, place, cell)
+                sheet.write_number(row, place, cell, marks.get((row, place)))
 
 
 def _write_text(sheet: Worksheet, row: int, column: int, text: str, *style: Format) -> None:

@@ -10,12 +10,14 @@ from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import listing
 from mtsim_core.errors import MtsimError
 from mtsim_core.measure import loss_ratios, normalised, symmetrised, weighted_mean
-from mtsim_core.results.model_quality import mostly_fails
+from mtsim_core.results.model_quality import real_effects
 from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.weights import Weights
 
 ENOUGH_COVERAGE = 0.5
 LEAST_EFFECT = 0.1
+LEAST_WEIGHT = 0.1
+"""As a share of the largest"""
 FEW_PAIRS = 10
 
 
@@ -173,6 +175,11 @@ class Comparison:
         own = self.data.curves[task].lengths[order] > 0
         return order[own] if self.data.matches is not None and own.any() else order
 
+    def drawn(self, task: int, other: int) -> Ints:
+        """Those of `listed` that have curves. An interaction has a surface."""
+        order = self.listed(task, other)
+        return order[order < len(self.data.model_features)]
+
     @cached_property
     def weighted_effect(self) -> float:
         """How far the weighted features move the median task's predictions, as a share of their spread.
@@ -183,8 +190,18 @@ class Comparison:
         whole = self.importances.max(axis=1) * np.sqrt([summary.variance for summary in self.data.summaries])
         return float(np.median(np.divide(felt, whole, out=np.zeros(len(felt)), where=whole > 0)))
 
-    @property
+    def _weighs(self, features: Bools) -> bool:
+        """Whether any of these has more than a token weight."""
+        return bool((self.mean_weights[features] >= LEAST_WEIGHT * self.mean_weights.max()).any())
+
+    @cached_property
+    def tasks_differ(self) -> bool:
+        """False where the rows show no difference on the weighted features. Any pattern is then taken for chance."""
+        found = self.data.heterogeneity
+        return found is None or self._weighs(found.differing | np.isnan(found.p))
+
+    @cached_property
     def has_signal(self) -> bool:
         if self.data.pooled and self.data.heterogeneity:
             return bool(self.data.heterogeneity.differing[self.mean_weights > 0].any())
-        return not mostly_fails(self.data) and self.weighted_effect >= LEAST_EFFECT
+        return self.weighted_effect >= LEAST_EFFECT and self._weighs(real_effects(self.data))

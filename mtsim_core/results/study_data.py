@@ -12,7 +12,7 @@ from mtsim_core.cohort.tasks import Attribute, Feature, Target
 from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
 from mtsim_core.explain.explanation import Summary
-from mtsim_core.measure import Axis, Curve, CurveMetric, Curves, smoothed
+from mtsim_core.measure import Axis, Curve, CurveMetric, Curves, Interaction, smoothed
 from mtsim_core.pooled import Heterogeneity
 from mtsim_core.results.borrowing import Borrowing, Training
 from mtsim_core.results.changes import Changes
@@ -55,6 +55,8 @@ class StudyData:
     """(features, tasks, tasks)"""
     overlap: Floats
     """(features, tasks, tasks)"""
+    interactions: tuple[Interaction, ...] = ()
+    """One for each of the last `features`"""
     matches: Ints | None = None
     """(features, tasks, tasks), under best match: the other task's feature that each distance is to, or -1"""
     smoothed: Floats | None = None
@@ -102,6 +104,11 @@ class StudyData:
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
         return tuple(feature.name for feature in self.features)
+
+    @property
+    def model_features(self) -> tuple[str, ...]:
+        """The names of those that the models take, which leaves out the interactions."""
+        return self.feature_names[: len(self.features) - len(self.interactions)]
 
     @property
     def losses(self) -> Floats:

@@ -23,6 +23,10 @@ def validate_study(data: StudyData) -> None:
         raise ValueError("its parts differ in size")
     if not (data.importances >= 0).all() or any((layer < 0).any() or np.isinf(layer).any() for layer in data.distances):
         raise ValueError("it holds impossible numbers")
+    for interaction, term in zip(data.interactions, data.features[len(data.model_features) :], strict=True):
+        known = all(0 <= feature < len(data.model_features) for feature in interaction.features)
+        if not known or len(term.levels or ()) != np.prod(interaction.shape):
+            raise ValueError("its interactions are not of its features")
     if data.resamples is not None:
         data.resamples.validate(data.curves)
     if data.borrowing is not None:

@@ -40,6 +40,8 @@ def test_parkinson_rests_on_test_time_alone(cut_short):
     assert not codes(study) & {"no_effect", "no_signal"}
     assert not codes(study.weighted(dict.fromkeys(study.features, 1))) & {"no_effect", "dominant_feature"}
 
+    assert "like no other" not in overview_sentence(get_comparison(study.weighted(dict.fromkeys(study.features, 1))))
+
     without = study.weighted({"test_time": 0}, mode="scale")
     assert without.checks[0].code == "no_effect"
     assert "No reliable signal is left" in overview_sentence(get_comparison(without))
@@ -76,11 +78,11 @@ def test_a_clean_additive_cohort_is_only_offered_the_pooled_model():
     )
 
 
-def test_tasks_on_ranges_apart_have_a_distance_no_overlap_and_a_warning():
+def test_tasks_on_ranges_apart_have_no_distance_no_overlap_and_a_warning():
     table = tasks_over(a=np.linspace(0, 1, 40), b=np.linspace(2, 3, 40))
     study = study_of(table, lambda X: X["x"])
     assert study.explain("a", "b").loc["x", "overlap"] == 0
-    assert np.isfinite(study.distances()).all(axis=None)
+    assert np.isnan(study.distances().loc["a", "b"])
     assert check(study, "low_coverage").tasks == ("a", "b")
     assert suggest_common_range(get_comparison(study)) is None
 

@@ -28,15 +28,14 @@ def export(study: Path, table: str | None, out: Path | None) -> None:
     from mtsim_core.presentation.sections.registry import TABLES
     from mtsim_core.presentation.workbook import workbook
 
+    known = f"The tables are {listing(TABLES, len(TABLES))}."
     if (table is None) == (out is None):
-        raise MtsimError(
-            f"Name either a table, to print it as CSV, or --out FILE.xlsx for all. The tables are {listing(TABLES)}."
-        )
+        raise MtsimError(f"Name either a table, to print it as CSV, or --out FILE.xlsx for all. {known}")
     if out is not None:
         _write(out, (".xlsx",), study, lambda: workbook(_view(study)))
         return
     if table not in TABLES:
-        raise MtsimError(f"There is no table '{table}'. The tables are {listing(TABLES)}.")
+        raise MtsimError(f"There is no table '{table}'. {known}")
     print_csv(csv_text(TABLES[table].build(_view(study))))
 
 

@@ -49,19 +49,25 @@ def for_new_data(workspace: Workspace, old: StudyFolder) -> StudyFolder:
 def refitted(workspace: Workspace, old: StudyFolder, comparison: Comparison) -> StudyFolder:
     """On the weighted features alone. Uploaded models need all their columns, so mtsim fits its own."""
     data, spec = comparison.data, _inputs(old)
-    features = tuple(data.feature_names[place] for place in np.flatnonzero(comparison.importances.any(axis=0)))
+    weighted = comparison.mean_weights > 0
+    paired = [
+        each.features for each, on in zip(data.interactions, weighted[len(data.model_features) :], strict=True) if on
+    ]
+    features = tuple(
+        name for place, name in enumerate(data.model_features) if weighted[place] or place in np.ravel(paired)
+    )
     if has_features_from(data, "latent"):
         raise MtsimError(
             "Latent features are learnt together, so none can be refitted alone. Ask for fewer in the set-up."
         )
     if not data.columns.targets:
         raise MtsimError("This study has no target to fit models to. Choose one in the set-up.")
-    if features == data.feature_names and not spec.models:
+    if features == data.model_features and not spec.models:
         raise MtsimError("Every feature has a weight, so a refit would change nothing. Switch some off first.")
     columns = replace(inherited_columns(data), features=features, model_columns=None)
     # The user's losses, and importances that came with models, are about those models.
     spec = replace(spec, importances=None if spec.models else spec.importances, losses=None, models=(), matches={})
-    spec = replace(spec, columns=columns, settings=inherited_settings(data))
+    spec = replace(spec, columns=columns, settings=replace(inherited_settings(data), interactions=len(paired)))
     title = _titled(data.title, f"refitted on {counted(len(features), 'feature')}")
     return _started(_derive(workspace, old, spec, title, comparison.weights), spec)
 
@@ -83,9 +89,19 @@ def with_other_model(workspace: Workspace, old: StudyFolder, comparison: Compari
     data, spec = comparison.data, _inputs(old)
     if (model := other_model(data)) is None:
         raise MtsimError("This study has models of your own. Have them fitted in the set-up.")
-    spec = replace(spec, settings=replace(spec.settings, model=model))
+    spec = replace(spec, settings=replace(spec.settings, model=model, interactions=0))
     title = _titled(data.title, MODEL_KINDS[model].noun)
     return _started(_derive(workspace, old, spec, title, comparison.weights), spec)
+
+
+def with_more_interactions(workspace: Workspace, old: StudyFolder, comparison: Comparison) -> StudyFolder:
+    """As many more as the check has found pairs. The pooled model has none, so forests take its place."""
+    data, spec = comparison.data, _inputs(old)
+    found = max((len(check.features) // 2 for check in data.checks if check.code == "interactions"), default=1)
+    count, model = len(data.interactions) + found, "forest" if data.pooled else data.settings.model
+    spec = replace(spec, settings=replace(spec.settings, model=model, interactions=count))
+    title = _titled(data.title, counted(count, "interaction"))
+    return _started(_derive(workspace, old, spec, title, Weights()), spec)
 
 
 def _inputs(folder: StudyFolder) -> JobSpec:

@@ -147,9 +147,10 @@ class StudyFolder:
         if not (self.path / "about.spare").exists():
             write_twice(self.path / "about.json", self.about())
 
-    def study_file(self) -> IO[bytes]:
+    def study_file(self, weights: Weights | None = None) -> IO[bytes]:
         """The result as `study_data` gives it, open for reading."""
-        return temporary_study_file(self.study_data(), self.path)
+        data = self.study_data()
+        return temporary_study_file(replace(data, weights=weights or data.weights), self.path)
 
     def study_data(self) -> StudyData:
         """The result under its present title, noun and named weights; the same object while nothing has changed."""

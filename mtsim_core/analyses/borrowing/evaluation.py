@@ -131,7 +131,7 @@ class BorrowingEvaluation:
 
     def divergences(self, losses: Floats) -> Floats:
         """(2, tasks, tasks). A task's candidates are those that its model predicts best."""
-        scaling = Scaling.of(np.concatenate([one.task.values for one in self.own]), self.data.features)
+        scaling = Scaling.of(np.concatenate([one.task.values for one in self.own]), self.context.cohort.schema.features)
         clouds = [PointSample(scaling(one.task.values), one.folds) for one in self.samples]
         typical = np.sqrt(2 * np.concatenate([cloud.points for cloud in clouds]).var(axis=0).sum()) or 1.0
         wanted = np.argsort(np.argsort(losses, axis=1, kind="stable"), axis=1) <= MOST_CANDIDATES

@@ -98,6 +98,7 @@ def _method(snapshot: Snapshot) -> tuple[Columns, Settings, str | None]:
 
 def _moves(old: dict[str, int], new: dict[str, int], stayed: list[str]) -> tuple[Move, ...]:
     """Groups are numbered along each study's own tree, so they are paired up to keep the most members together."""
+    stayed = [task for task in stayed if old[task] and new[task]]  # 0 is not placed
     shared = np.zeros((max(old.values()) + 1, max(new.values()) + 1), int)
     for task in stayed:
         shared[old[task], new[task]] += 1

@@ -14,7 +14,7 @@ from mtsim_core.settings import PRESETS, Settings
 
 def inherited_columns(data: StudyData) -> Columns:
     """With the features spelled out, so that a column that is new in a later table stays out."""
-    features = data.columns.features if has_features_from(data, "latent") else data.feature_names
+    features = data.columns.features if has_features_from(data, "latent") else data.model_features
     return replace(data.columns, features=features, exclude=())
 
 
@@ -30,7 +30,8 @@ def require_images(data: StudyData, images: object, remedy: str) -> None:
 
 def inherited_settings(data: StudyData) -> Settings:
     """What merely follows the preset is left open again, so that another preset takes effect."""
-    settings = data.settings
+    # A study from before the setting existed held its curves flat.
+    settings = replace(data.settings, ranges=data.settings.ranges or "flat")
     implied = [name for name, value in PRESETS[settings.preset].items() if getattr(settings, name) == value]
     return replace(settings, **dict.fromkeys(implied), target_class=data.target.chosen)  # type: ignore[arg-type]
 

@@ -8,9 +8,12 @@ import numpy as np
 from mtsim_core import check_catalogue
 from mtsim_core._utils.wording import capital, listing, plural
 from mtsim_core.check import Check
+from mtsim_core.model_kinds import FEWEST_ROWS
 from mtsim_core.results.comparison import ENOUGH_COVERAGE, Comparison
 from mtsim_core.results.naming import name_task, name_tasks
 from mtsim_core.results.study_data import StudyData
+
+NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,10 @@ def suggest_common_range(comparison: Comparison) -> CommonRange | None:
     covering = np.delete(shared >= ENOUGH_COVERAGE * (highs[task] - lows[task]), task)
     shorter = np.delete(highs - lows > highs[task] - lows[task], task)
     if data.features[feature].categorical or not lows[task] < highs[task] or (covering & shorter).mean() <= 0.5:
+        return None
+    # The offer must run, and must leave nearly all tasks with rows across the range.
+    rows = np.array([summary.rows for summary in data.summaries]) * shared / (highs - lows).clip(1e-300)
+    if data.pooled or min(covering.mean(), (rows >= 2 * FEWEST_ROWS).mean()) < NEARLY_ALL:
         return None
     return CommonRange(task, feature, float(lows[task]), float(highs[task]))
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from mtsim_core import check_catalogue
 from mtsim_core._utils.wording import percent, rounded
+from mtsim_core.analyses.heterogeneity.verdict import features_interact
 from mtsim_core.check import Check
 from mtsim_core.explain.additivity import TOO_MUCH
 from mtsim_core.results.naming import name_tasks
@@ -13,6 +14,7 @@ from mtsim_core.results.study_data import StudyData
 
 SUSPICIOUS_R2 = 0.99
 FEW_ROWS = 30
+SHARE_BY_CHANCE = 0.5
 
 
 def model_checks(data: StudyData) -> Iterator[Check]:
@@ -56,16 +58,16 @@ def _own_model_checks(data: StudyData) -> Iterator[Check]:
 
     missed = [summary.unexplained or 0 for summary in data.summaries]
     names, who = name_tasks(data, (share >= TOO_MUCH for share in missed))
-    if names:
+    # Where there is a target, the rows have been tested too, and a few such models have more likely learnt noise.
+    if len(names) > SHARE_BY_CHANCE * len(data.tasks) * bool(data.columns.targets) and not features_interact(data):
         message = (
             f"For {who}, the curves miss {percent(TOO_MUCH)} or more of what the model does (up to "
             f"{percent(max(missed))}). Each curve sees one feature, so where features act together, as in a product, "
             "models can differ while their curves agree."
         )
-        remedy = "Add the product or ratio that you suspect as a column, or compare on latent features."
         if not all(summary.tested for summary in data.summaries):
-            remedy += " A model of yours that has learnt noise by heart raises this check too."
-        yield check_catalogue.INTERACTIONS(message, remedy=remedy, tasks=names)
+            message += " A model of yours that has learnt noise by heart raises this check too."
+        yield check_catalogue.INTERACTIONS(message, tasks=names)
 
     yield from _not_validated(data)
 

@@ -1,11 +1,17 @@
 """The remedies that mtsim can apply itself."""
 
+import numpy as np
+
 from mtsim_core.analyses.changes.updating import other_model
 from mtsim_core.analyses.checks.coverage import suggest_common_range
+from mtsim_core.analyses.checks.models import FEW_ROWS
 from mtsim_core.check import Check
 from mtsim_core.check_catalogue import CHECKS, Action
 from mtsim_core.model_kinds import MODEL_KINDS
 from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.study_data import StudyData
+
+MOST_OFFERED = 10
 
 
 def offered_action(comparison: Comparison, check: Check) -> tuple[Action, str] | None:
@@ -20,6 +26,15 @@ def offered_action(comparison: Comparison, check: Check) -> tuple[Action, str] |
             return kind.action, "Compare over that range"
         case "other_model" if model := other_model(data):
             return kind.action, f"Run again with the {MODEL_KINDS[model].noun}"
+        case "add_interactions" if _can_add_interactions(data):
+            return kind.action, "Compare on interactions too"
         case "switch_off":
             return kind.action, "Switch it off"
     return None
+
+
+def _can_add_interactions(data: StudyData) -> bool:
+    count, rows = len(data.model_features), np.median([summary.rows for summary in data.summaries])
+    return len(data.interactions) < min(count * (count - 1) // 2, MOST_OFFERED) and (
+        not data.pooled or rows >= FEW_ROWS
+    )

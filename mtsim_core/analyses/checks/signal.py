@@ -7,8 +7,8 @@ from mtsim_core._utils.wording import percent, plural
 from mtsim_core.analyses.heterogeneity.verdict import differences_sentence
 from mtsim_core.check import Check
 from mtsim_core.pooled import Heterogeneity
-from mtsim_core.results.comparison import Comparison
-from mtsim_core.results.model_quality import LEAST_R2, count_failing_models, mostly_fails
+from mtsim_core.results.comparison import LEAST_EFFECT, Comparison
+from mtsim_core.results.model_quality import LEAST_R2, count_failing_models, mostly_fails, real_effects
 from mtsim_core.results.study_data import StudyData
 
 DOMINANT = 0.9
@@ -22,17 +22,19 @@ def no_signal(comparison: Comparison) -> Check | None:
         return _no_differences(comparison, data.heterogeneity)
     if failure := failing_models(data):
         return failure
+    cause = "the rows show no effect of the weighted features beyond noise"
+    if comparison.weighted_effect < LEAST_EFFECT:
+        share = f"{percent(comparison.weighted_effect)} of their spread, in the median {data.noun}"
+        cause = f"the weighted features barely move the predictions ({share})"
     return check_catalogue.NO_EFFECT(
-        "No reliable signal is left: the weighted features barely move the predictions "
-        f"({percent(comparison.weighted_effect)} of their spread, in the median {data.noun}). Any pattern in these "
-        "distances may be noise.",
+        f"No reliable signal is left: {cause}. Any pattern in these distances may be noise.",
         features=(tuple(data.feature_names[feature] for feature in np.flatnonzero(comparison.mean_weights))),
     )
 
 
 def failing_models(data: StudyData) -> Check | None:
     """It needs no pairs, so a survey can raise it too."""
-    if data.pooled or not mostly_fails(data):
+    if data.pooled or not mostly_fails(data) or real_effects(data).any():
         return None
     return check_catalogue.NO_SIGNAL(
         f"No reliable signal is left: {count_failing_models(data):,} of the {len(data.tasks):,} models predict "

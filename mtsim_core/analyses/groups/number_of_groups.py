@@ -5,48 +5,64 @@ from numbers import Integral
 
 import numpy as np
 
-from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Ints
 from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import listing
+from mtsim_core.analyses.groups.placement import placed_tasks, tree_distances
 from mtsim_core.errors import MtsimError
 from mtsim_core.measure import LINKAGES, cut, leaf_order, separations, silhouettes, tree
 from mtsim_core.results.comparison import Comparison
 
 MOST_SUGGESTED = 10
+FEWEST_TASKS, FEWEST_TO_BE_SURE = 6, 10
 LEAST_SILHOUETTE = 0.25
 GAP, GAP_BY_CHANCE = 3.7, 26
 """Two groups are apart if their separation is GAP + GAP_BY_CHANCE / their tasks; see `separations`."""
 
 
 class Grouping:
-    """It suggests at `most` so many groups. A model's `classes` come first, and stand in for their cut."""
+    """A tree of the tasks that are placed. It suggests at `most` so many groups.
 
-    def __init__(self, symmetric: Floats, linkage: str, most: int, classes: Ints | None = None) -> None:
+    A model's `classes` come first, and stand in for their cut. Where no two tasks can be compared, the tree is flat.
+    """
+
+    def __init__(self, comparison: Comparison, linkage: str, most: int, classes: Ints | None = None) -> None:
         if linkage not in LINKAGES:
             raise MtsimError(f"linkage is {linkage!r}; the choices are {listing(LINKAGES)}.")
-        self._symmetric, self._most, self._classes = symmetric, most, classes
-        self.merges = tree(symmetric, linkage)
-        self.order = leaf_order(self.merges)
+        placed = placed_tasks(comparison)
+        self.leaves = np.flatnonzero(placed) if placed.any() else np.arange(len(placed))
+        """The tasks in the tree, in the order that `merges` and `distances` count them"""
+        among = comparison.symmetric if placed.all() else comparison.symmetric[np.ix_(self.leaves, self.leaves)]
+        self.distances = tree_distances(comparison, among, self.leaves)
+        self._most, self._classes = most if placed.sum() >= FEWEST_TASKS else 1, classes
+        self.merges = tree(self.distances, linkage)
+        self._leaf_order, rest = leaf_order(self.merges), np.setdiff1d(np.arange(len(placed)), self.leaves)
+        rest = rest if classes is None else rest[np.argsort(classes[rest], kind="stable")]
+        self.order = np.append(self.leaves[self._leaf_order], rest)
+        """All tasks: along the tree, and then the rest"""
 
     def groups(self, count: int | None = None) -> Ints:
-        """Each task's group, from 1. Cuts are numbered along the tree, and classes from the largest."""
+        """Each task's group, from 1, or 0 if it is not placed. Cuts count along the tree, classes from the largest."""
         if count is not None and not (isinstance(count, Integral) and 1 <= count <= len(self.order)):
             raise MtsimError(
                 f"The number of groups is {count!r}; it must be a whole number from 1 to {len(self.order)}."
             )
         if self._classes is not None and count in (None, self.suggested):
             return self._classes
-        return cut(self.merges, self.suggested if count is None else count, self.order)
+        return self.cut(self.suggested if count is None else count)
+
+    def cut(self, count: int) -> Ints:
+        groups = np.zeros(len(self.order), np.intp)
+        groups[self.leaves] = cut(self.merges, count, self._leaf_order)
+        return groups
 
     @cached_property
     def suggested(self) -> int:
         """The clear cut with the best silhouette, or 1 where no cut is clear."""
         if self._classes is not None:
             return int(self._classes.max())
-        cuts = {
-            count: cut(self.merges, count, self.order) for count in range(2, min(self._most, len(self.order) - 1) + 1)
-        }
-        quality = {count: silhouettes(self._symmetric, groups).mean() for count, groups in cuts.items()}
+        cuts = {count: self.cut(count)[self.leaves] for count in range(2, min(self._most, len(self.leaves) - 1) + 1)}
+        quality = {count: silhouettes(self.distances, groups).mean() for count, groups in cuts.items()}
         best_first = sorted((count for count in cuts if quality[count] >= LEAST_SILHOUETTE), key=lambda k: -quality[k])
         return next((count for count in best_first if self._has_gaps(cuts[count])), 1)
 
@@ -56,7 +72,7 @@ class Grouping:
         # A few stray tasks are outliers, not groups.
         real = sizes >= (2 if len(groups) < 12 else 3)
         needed = GAP + GAP_BY_CHANCE / np.add.outer(sizes, sizes)
-        apart = (separations(self._symmetric, groups) >= needed) | np.eye(len(sizes), dtype=bool)
+        apart = (separations(self.distances, groups) >= needed) | np.eye(len(sizes), dtype=bool)
         return bool(
             real.sum() >= 2 and sizes[~real].sum() <= max(len(groups) // 8, 1) and apart[np.ix_(real, real)].all()
         )
@@ -66,7 +82,12 @@ class Grouping:
 def group_tasks(comparison: Comparison, linkage: str) -> Grouping:
     pooled = comparison.data.pooled
     most = int(pooled.groups.max()) if pooled else MOST_SUGGESTED
-    return Grouping(comparison.symmetric, linkage, most if comparison.has_signal else 1, latent_classes(comparison))
+    return Grouping(
+        comparison,
+        linkage,
+        most if comparison.has_signal and comparison.tasks_differ else 1,
+        latent_classes(comparison),
+    )
 
 
 def latent_classes(comparison: Comparison) -> Ints | None:

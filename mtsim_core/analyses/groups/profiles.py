@@ -31,7 +31,7 @@ def profile_groups(comparison: Comparison, count: int, linkage: str) -> list[Pro
     threshold = SIGNIFICANCE / max(len(data.attributes) * (count if count > 2 else 1), 1)
     # A task with too few visits falls into the largest group by default, and short records are often the sickest.
     attributes = {
-        name: tuple(None if short else value for value, short in zip(values, data.too_few, strict=True))
+        name: tuple(None if short else value for value, short in zip(values, data.too_few | (groups == 0), strict=True))
         for name, values in data.attributes.items()
     }
     profiles = []

@@ -5,6 +5,7 @@ import numpy as np
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.caching import memoize
 from mtsim_core.analyses.groups.number_of_groups import group_tasks, shows_classes
+from mtsim_core.analyses.groups.placement import tree_distances
 from mtsim_core.analyses.stability.resampled_distances import (
     count_match_candidates,
     resampled_distances,
@@ -31,6 +32,8 @@ def group_support(comparison: Comparison, count: int, linkage: str) -> Floats:
         return np.full(count, np.nan)
     all_groups = group_tasks(comparison, linkage).groups(count)
     panel = _panel(comparison.data)[0]
+    if len(panel := panel[np.isin(panel, group_tasks(comparison, linkage).leaves)]) < 2:
+        return np.full(count, np.nan)
     members = all_groups[panel, None] == np.arange(1, count + 1)
     present = members.any(axis=0)
     found = np.zeros(count)
@@ -57,9 +60,11 @@ def _trees(comparison: Comparison, linkage: str) -> list[Floats]:
     panel, layers = _panel(comparison.data)
     weights = resampled_weights(comparison, comparison.data.resamples)[:, panel]
     ratios = 1 if comparison.adjustment is None else comparison.adjustment[np.ix_(panel, panel)]
+    kept = np.flatnonzero(np.isin(panel, group_tasks(comparison, linkage).leaves))
+    distances = (ratios * weighted_mean(each, weight) for each, weight in zip(layers, weights, strict=True))
     return [
-        tree(symmetrised(ratios * weighted_mean(each, weight)), linkage)
-        for each, weight in zip(layers, weights, strict=True)
+        tree(tree_distances(comparison, symmetrised(each[np.ix_(kept, kept)]), panel[kept]), linkage)
+        for each in distances
     ]
 
 

@@ -31,15 +31,15 @@ def run(context: FitContext, data: StudyData, count: int) -> dict[str, Any]:
         outcomes |= context.take(_step(count), "Resampling", alone)
     effect = np.repeat(data.curves.effect[None], count, axis=0)
     importances = np.repeat(data.importances[None], count, axis=0)
-    summaries, validated = list(data.summaries), []
+    summaries, validated, own = list(data.summaries), [], len(data.model_features)
     for task, outcome in enumerate(map(outcomes.__getitem__, data.tasks)):
-        validated.append(_fits(outcome, data.curves[task], count))
+        validated.append(_fits(outcome, data.curves[task], (count, own)))
         if not validated[-1] or outcome.effect is None:
             continue
         summary = summaries[task]
         effect[:, task, :, : outcome.effect.shape[-1]] = outcome.effect
         if summary.importance_basis in ("model", "curve spread") and outcome.importances is not None:
-            importances[:, task] = outcome.importances
+            importances[:, task, :own] = outcome.importances * (1 - data.importances[task, own:].sum())
         if summary.own_loss is not None and not summary.tested and outcome.loss is not None:
             summaries[task] = summary.with_own_loss(outcome.loss)
     resamples = Resamples(tuple(validated), effect, importances, _noise(context, data, effect))
@@ -55,14 +55,15 @@ def _tasks(context: FitContext, data: StudyData) -> list[Task]:
     return [by_name[name] for name in data.tasks]
 
 
-def _fits(outcome: Resampled | ModelError, curves: Curves, count: int) -> bool:
+def _fits(outcome: Resampled | ModelError, curves: Curves, importances: tuple[int, int]) -> bool:
+    """`importances` is the shape that those must have: (resamples, features without interactions)."""
     if isinstance(outcome, ModelError) or outcome.effect is None:
         return False
     present = np.isfinite(curves.effect[:, : max(curves.lengths.max(), 2)])
     return (
-        outcome.effect.shape == (count, *present.shape)
+        outcome.effect.shape == (importances[0], *present.shape)
         and bool((np.isfinite(outcome.effect) == present).all())
-        and (outcome.importances is None or outcome.importances.shape == (count, len(present)))
+        and (outcome.importances is None or outcome.importances.shape == importances)
     )
 
 

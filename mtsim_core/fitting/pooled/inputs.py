@@ -1,11 +1,13 @@
 """A cohort's tasks as the pooled model takes them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from mtsim_core._utils.arrays import Bools, Ints
 from mtsim_core.cohort.tasks import Feature, Task
+from mtsim_core.cohort.wild_values import find_wild
 from mtsim_core.explain.bootstrap import random_for
 from mtsim_core.explain.cross_validation import FOLDS, labelled_rows
 from mtsim_core.pooled import Rows
@@ -36,6 +38,17 @@ def pooled_rows(task: Task, used: Bools) -> Rows:
     blocks = np.arange(len(task.y)) if task.blocks is None else task.blocks
     rows = Rows(task.values if used.all() else np.where(used, task.values, np.nan), task.y, blocks)
     return rows.take(labelled_rows(task)) if np.isnan(task.y).any() else rows
+
+
+def with_tame_targets(tasks: list[Rows]) -> list[Rows]:
+    """A wild target counts as the nearest ordinary one, or it would set the scale of every test."""
+    y = np.concatenate([task.y for task in tasks])
+    wild, low, high = find_wild(y)
+    if not len(wild):
+        return tasks
+    y[wild] = y[wild].clip(low, high)
+    parts = np.split(y, np.cumsum([len(task.y) for task in tasks])[:-1])
+    return [replace(task, y=own) for task, own in zip(tasks, parts, strict=True)]
 
 
 def visit_folds(task: Task, rows: Rows, seed: int) -> Ints:

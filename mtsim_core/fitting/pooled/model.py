@@ -20,6 +20,7 @@ from mtsim_core.fitting.pooled.inputs import (
     spline_columns,
     varies_within_tasks,
     visit_folds,
+    with_tame_targets,
 )
 from mtsim_core.limits import MEGABYTE, Limits
 from mtsim_core.measure import Curves, normalised
@@ -66,7 +67,7 @@ class PooledModel(CohortModel):
     @cached_property
     def rows(self) -> list[Rows]:
         used = varies_within_tasks(self.tasks)
-        return [pooled_rows(task, used) for task in self.tasks]
+        return with_tame_targets([pooled_rows(task, used) for task in self.tasks])
 
     @cached_property
     def fit(self) -> PooledFit:

@@ -47,7 +47,7 @@ class Forest:
 
     def predict(self, X: Floats) -> Floats:
         X = _single(X)
-        return sum(tree.tree_.predict(X)[:, 0] for tree in self.estimators_) / len(self.estimators_)
+        return sum((tree.tree_.predict(X)[:, 0] for tree in self.estimators_), np.zeros(len(X))) / len(self.estimators_)
 
     @property
     def feature_importances_(self) -> Floats:

@@ -72,7 +72,7 @@ def _own_importances(model: Any) -> Floats | None:
     if hasattr(getattr(model, "booster_", None), "feature_importance"):
         return model.booster_.feature_importance("gain")  # by default LightGBM counts splits, most of them on noise
     own = getattr(model, "feature_importances_", None)
-    return own if np.ndim(own) == 1 else None
+    return own if own is not None and np.ndim(own) == 1 else None
 
 
 def count_inputs(model: Any) -> int | None:

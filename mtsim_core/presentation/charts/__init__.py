@@ -11,6 +11,7 @@ from mtsim_core.presentation.charts.model_errors import model_errors
 from mtsim_core.presentation.charts.overlay import FEATURES_A_PAGE, neighbourhood, pair_curves
 from mtsim_core.presentation.charts.ranking import ranking
 from mtsim_core.presentation.charts.style import feature_colours
+from mtsim_core.presentation.charts.surfaces import surfaces
 from mtsim_core.presentation.charts.task_map import task_map
 from mtsim_core.presentation.charts.training import shared_features, training_curves
 from mtsim_core.presentation.charts.visits import visits
@@ -36,6 +37,7 @@ __all__ = [
     "pair_curves",
     "ranking",
     "shared_features",
+    "surfaces",
     "task_map",
     "training_curves",
     "visits",

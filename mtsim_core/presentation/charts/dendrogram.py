@@ -10,9 +10,10 @@ from mtsim_core.presentation.charts.style import MUTED, group_colour
 
 def dendrogram(grouping: Grouping, groups: Ints, *, faded: bool) -> list[Spec]:
     """One trace for each group, and one for the branches that join groups."""
-    count = len(groups)
+    count = len(grouping.leaves)
     x, height, group = np.zeros(2 * count - 1), np.zeros(2 * count - 1), np.zeros(2 * count - 1, int)
-    x[grouping.order], height[count:], group[:count] = np.arange(count), grouping.merges[:, 2], groups
+    x[:count], group[:count] = np.argsort(grouping.order)[grouping.leaves], groups[grouping.leaves]
+    height[count:] = grouping.merges[:, 2]
     left, right = grouping.merges[:, :2].astype(int).T
     for node, (one, other) in enumerate(zip(left, right, strict=True), count):
         x[node] = (x[one] + x[other]) / 2

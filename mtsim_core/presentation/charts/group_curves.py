@@ -28,6 +28,7 @@ def group_curves(comparison: Comparison, count: int | None = None, linkage: str 
     largest = sorted(sorted(profiles, key=lambda group: -len(group.members))[:MOST_GROUPS], key=lambda g: g.number)
     apart = np.sum([group.features * len(group.members) for group in profiles], axis=0)
     drawable = (weights > 0) & data.curves.lengths.any(axis=0)
+    drawable[len(data.model_features) :] = False  # an interaction has a surface
     features = [int(feature) for feature in np.lexsort((-weights, -apart)) if drawable[feature]][:TOP_FEATURES]
     effects = {feature: _on_common_points(data, feature) for feature in features}
     quantiles = {(f, group.number): _quantiles(effects[f][group.members]) for f in features for group in largest}

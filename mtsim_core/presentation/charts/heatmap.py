@@ -111,7 +111,8 @@ def matrix(
         "The farthest 2% of pairs all get the palest colour. "
         f"Features are weighed as the row's {data.noun} weighs them, so the two directions can differ. Hatched pairs "
         f"share too little data to compare{', or one has too few visits to tell' * bool(data.too_few.any())}. "
-        f"The tree joins the most alike {plural(data.noun)} first, lowest down. "
+        f"The tree joins the most alike {plural(data.noun)} first, lowest down, and leaves out those that cannot be "
+        "compared with most others. "
         "Drag to zoom in, and double-click to zoom out."
     ) + (
         f" With so many {plural(data.noun)}, a cell is the mean over a block of them, leaving out hatched pairs. "

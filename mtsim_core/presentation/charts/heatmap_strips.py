@@ -61,7 +61,8 @@ def make_strips(data: StudyData, groups: Ints, ordered_by: str | None) -> list[S
         colours = tuple(map(group_colour, range(1, groups.max() + 1)))
         key = _entries([(shade, str(number)) for number, shade in enumerate(colours[:MOST_GROUPS_IN_KEY], 1)])
         key += ("…",) if len(colours) > MOST_GROUPS_IN_KEY else ()
-        strips.insert(0, Strip("group", (groups - 1) / (len(colours) - 1), colours, list(map(str, groups)), key))
+        shades = np.where(groups > 0, (groups - 1) / (len(colours) - 1), np.nan)
+        strips.insert(0, Strip("group", shades, colours, list(map(str, groups)), key))
     return strips
 
 

@@ -35,7 +35,7 @@ def neighbourhood(
         *(Line(other, 1, "Most alike: ") for other in near),
         *(Line(other, 2, "Least alike: ") for other in far),
     ]
-    weights = (arranged_by or comparison).importances[task]
+    weights = (arranged_by or comparison).importances[task, : len(data.model_features)]
     features = np.argsort(-weights, kind="stable")[: min(TOP_FEATURES, np.count_nonzero(weights))]
     notes = {feature: f"weight {percent(weights[feature])}" for feature in features}
     question = f"How does {name_task(data, task)} respond, beside the most and least alike?"
@@ -53,7 +53,7 @@ def pair_curves(
 ) -> Chart:
     """Both curves of each feature, the largest contribution first; FEATURES_A_PAGE of them if a `page` is given."""
     data, breakdown = comparison.data, comparison.breakdown(task)
-    features = comparison.listed(task, other)
+    features = comparison.drawn(task, other)
     if page is not None:
         features = features[page * FEATURES_A_PAGE :][:FEATURES_A_PAGE]
     distances, overlaps = breakdown.distance[other], breakdown.overlap[other]

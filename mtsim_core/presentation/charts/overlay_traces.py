@@ -7,7 +7,7 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.wording import rounded
-from mtsim_core.measure import Curve, coupling
+from mtsim_core.measure import Curve
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Spec
 from mtsim_core.presentation.charts.panels import along
@@ -141,7 +141,7 @@ def coupling_traces(data: StudyData, tasks: list[int], feature: int) -> list[Spe
     curves = data.measured[tasks, features]
     if data.axes[feature].categorical or not curves.lengths.all():
         return []
-    path = coupling(data.metric.points([(curves[[side]], own) for side, own in enumerate(features)]), data.settings)
+    path = data.metric.coupled(curves, features)
     x, y = np.full((2, len(path), 3), np.nan)
     for side, (task, own) in enumerate(zip(tasks, features, strict=True)):
         curve = centred_curve(data, task, own)

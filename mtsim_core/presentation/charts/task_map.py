@@ -18,13 +18,14 @@ MOST_IN_LEGEND = 8
 
 
 def task_map(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> Chart:
-    data, groups = comparison.data, group_tasks(comparison, linkage).groups(count)
-    places, shown = plane_coordinates(comparison.symmetric)
-    names = [style.text(name, 14) for name in data.tasks]
-    labels, placed = _thinned(places, names), comparison.neighbours >= 0
+    data, grouping = comparison.data, group_tasks(comparison, linkage)
+    leaves, groups, places = grouping.leaves, grouping.groups(count), np.full((len(data.tasks), 2), np.nan)
+    places[leaves], shown = plane_coordinates(grouping.distances)
+    thinned = _thinned(places[leaves], [style.text(data.tasks[task], 14) for task in leaves])
+    labels, placed = {leaves[place]: name for place, name in thinned.items()}, comparison.neighbours >= 0
     traces: list[Spec] = []
     for group in range(1, groups.max() + 1):
-        members = np.flatnonzero(groups == group).tolist()
+        members = leaves[groups[leaves] == group].tolist()
         marker = {
             "color": style.group_colour(group),
             "size": 9 if len(groups) <= 100 else 6,
@@ -59,8 +60,8 @@ def task_map(comparison: Comparison, count: int | None = None, linkage: str = "w
     )
     guide = (
         f"Each point is a {data.noun}, placed so that distances on the map match those in the study as well as a "
-        f"plane allows. The directions mean nothing. An open point shares too little data with the other "
-        f"{plural(data.noun)} for its place to count."
+        f"plane allows. The directions mean nothing. Those that share too little data with most other "
+        f"{plural(data.noun)} are left out, and if no two can be compared, all points are open."
     )
     columns = {"task": data.tasks, "group": groups, "x": places[:, 0], "y": places[:, 1]}
     return Chart("Who lies near whom?", guide, {"data": traces, "layout": layout}, lambda: pd.DataFrame(columns))

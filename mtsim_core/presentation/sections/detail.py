@@ -37,3 +37,10 @@ PAIR = Section(
     ],
     needs_signal=True,
 )
+SURFACES = Section(
+    lambda view: "What do features do together in these two?",
+    [Figure("surfaces", lambda view: charts.surfaces(*view.pair))],
+    needs="interactions",
+    needs_signal=True,
+    shown_in=("report", "pair"),
+)

@@ -17,7 +17,7 @@ from mtsim_core.presentation.tables.display import (
     unsure_note,
 )
 from mtsim_core.presentation.text.pooled import classes_sentence
-from mtsim_core.presentation.text.sentences import groups_sentence, support_sentence
+from mtsim_core.presentation.text.sentences import groups_sentence, support_sentence, unplaced_sentence
 from mtsim_core.presentation.view import StudyView
 from mtsim_core.results.comparison import Comparison
 
@@ -56,6 +56,7 @@ GROUPS = Section(
     lambda view: "Are there groups?",
     [
         _headline,
+        lambda view: "" if view.data.pooled else unplaced_sentence(view.comparison),
         lambda view: classes_sentence(*view.cut),
         lambda view: _group_table(*view.cut),
         Figure("task-map", lambda view: charts.task_map(*view.cut)),
@@ -65,7 +66,7 @@ GROUPS = Section(
     [
         Export(
             "Groups",
-            lambda view: f"Each {view.data.noun}'s group.",
+            lambda view: f"Each {view.data.noun}'s group, or 0 if it shares too little data to be placed.",
             lambda view: frames.clusters(*view.cut).reset_index(),
             "clusters",
             "Groups",

@@ -8,7 +8,13 @@ from mtsim_core.presentation.charts import Chart
 from mtsim_core.presentation.sections.section import Export, Figure, Section
 from mtsim_core.presentation.tables import frames
 from mtsim_core.presentation.tables.display import DisplayTable, heterogeneity_rows
-from mtsim_core.presentation.tables.long_form import curves_table, features_table, square_table
+from mtsim_core.presentation.tables.long_form import (
+    NEIGHBOURS_LISTED,
+    curves_table,
+    features_table,
+    neighbours_table,
+    square_table,
+)
 from mtsim_core.presentation.view import StudyView
 
 PAIRS_LISTED = 5
@@ -65,10 +71,27 @@ DISTANCES = Section(
     [
         Export(
             "Distances",
-            lambda view: f"From each row's {view.data.noun} to each column's.",
+            lambda view: (
+                f"From each row's {view.data.noun} to each column's. A pair in grey italics cannot be compared."
+            ),
             lambda view: square_table(view.data.tasks, view.comparison.distances),
             "distances",
             "Distances",
+            doubtful=lambda view: ~view.comparison.comparable & ~np.eye(len(view.data.tasks), dtype=bool),
+        ),
+        Export(
+            "Coverage",
+            lambda view: "The weighted share of data that each pair has in common. Under 0.5, nothing is claimed.",
+            lambda view: square_table(view.data.tasks, view.comparison.coverage),
+            "coverage",
+            "Coverage",
+        ),
+        Export(
+            "Neighbours",
+            lambda view: f"Each {view.data.noun}'s {NEIGHBOURS_LISTED} nearest, of those that it can be compared with.",
+            lambda view: neighbours_table(view.comparison),
+            "neighbours",
+            "Ranked neighbours",
         ),
         Export(
             "Distances by feature",

@@ -14,6 +14,7 @@ SECTIONS = (
     nearest.NEAREST,
     detail.TASK,
     detail.PAIR,
+    detail.SURFACES,
     borrowing.BORROWING,
     borrowing.NETWORK,
     trust.MODELS,

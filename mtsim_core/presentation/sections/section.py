@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from mtsim_core._utils.arrays import Bools
 from mtsim_core.check import Check
 from mtsim_core.presentation.charts import Chart
 from mtsim_core.presentation.tables.display import DisplayTable
@@ -44,9 +45,11 @@ class Export:
     """A field of the study, without which there is no such table"""
     rows: Callable[[StudyData], int] = field(default=lambda data: 0)
     """Counted beforehand, where the table can be too long to build"""
+    doubtful: Callable[[StudyView], Bools] | None = None
+    """The cells that the workbook marks, for all columns but the first"""
 
     def exists_in(self, data: StudyData) -> bool:
-        return not self.needs or getattr(data, self.needs) is not None
+        return not self.needs or getattr(data, self.needs) not in (None, ())
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class Section:
     """Of "report", "notebook" and the dashboard's tabs. A tab that lays the parts out itself is not named."""
 
     def exists_in(self, data: StudyData) -> bool:
-        return not self.needs or getattr(data, self.needs) is not None
+        return not self.needs or getattr(data, self.needs) not in (None, ())
 
     @property
     def figures(self) -> list[Figure]:

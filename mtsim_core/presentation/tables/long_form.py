@@ -10,6 +10,19 @@ from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.matched_curves import match_names
 from mtsim_core.results.study_data import StudyData
 
+NEIGHBOURS_LISTED = 20
+
+
+def neighbours_table(comparison: Comparison) -> pd.DataFrame:
+    names, rows = comparison.data.tasks, []
+    for task, name in enumerate(names):
+        nearest = comparison.ranked(task)[: min(comparison.comparable[task].sum(), NEIGHBOURS_LISTED)]
+        rows += [
+            (name, rank, names[other], comparison.distances[task, other], comparison.coverage[task, other])
+            for rank, other in enumerate(nearest, 1)
+        ]
+    return pd.DataFrame(rows, columns=["task", "rank", "other", "distance", "coverage"])
+
 
 def features_table(comparison: Comparison) -> pd.DataFrame:
     """One row for each ordered pair of tasks and each feature."""

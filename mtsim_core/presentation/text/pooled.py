@@ -5,7 +5,6 @@ from scipy.optimize import linear_sum_assignment
 
 from mtsim_core._utils.wording import counted, in_words, listing, percent
 from mtsim_core.analyses.groups.number_of_groups import group_tasks, latent_classes, shows_classes
-from mtsim_core.measure import cut
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.study_data import StudyData
 
@@ -42,8 +41,9 @@ def classes_sentence(comparison: Comparison, count: int | None, linkage: str) ->
         return f"These weights leave out the pooled model's {in_words(classes)} groups{rest}, so the tree alone counts."
     if not shows_classes(comparison, count):
         return f"This is a cut of the tree, which follows the weights. The pooled model has {in_words(classes)} groups."
-    told, table = ~data.too_few, np.zeros((classes + 1, classes + 1), int)
-    np.add.at(table, (pooled.groups[told], cut(group_tasks(comparison, linkage).merges, classes)[told]), 1)
+    by_tree = group_tasks(comparison, linkage).cut(classes)
+    told, table = ~data.too_few & (by_tree > 0), np.zeros((classes + 1, classes + 1), int)
+    np.add.at(table, (pooled.groups[told], by_tree[told]), 1)
     agreeing = table[linear_sum_assignment(table, maximize=True)].sum()
     return (
         "These groups come from the pooled model, and stay as they are when the weights change. The tree follows the "

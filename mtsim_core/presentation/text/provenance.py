@@ -55,7 +55,7 @@ def _settings(comparison: Comparison, count: int | None, linkage: str) -> Facts:
     settings = asdict(data.settings)
     if all(summary.origin != "fitted" for summary in data.summaries):
         del settings["model"]  # it names the kind that mtsim would have fitted
-    settings["guide"] = data.guide
+    settings |= {"ranges": data.settings.ranges or "flat", "guide": data.guide}
     found = "no clear groups" if suggested == 1 else f"{suggested}, as suggested"
     return [
         ("Groups", found if count in (None, suggested) else f"{count}, chosen by hand"),

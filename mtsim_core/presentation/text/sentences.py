@@ -4,8 +4,9 @@ import numpy as np
 
 from mtsim_core._utils.wording import capital, describe_rank, in_words, listing, percent, plural, rounded
 from mtsim_core.analyses.checks.signal import no_signal
-from mtsim_core.analyses.groups.number_of_groups import group_tasks
+from mtsim_core.analyses.groups.number_of_groups import FEWEST_TASKS, FEWEST_TO_BE_SURE, group_tasks
 from mtsim_core.analyses.groups.outliers import score_outliers
+from mtsim_core.analyses.groups.placement import placed_tasks
 from mtsim_core.analyses.groups.support import group_support
 from mtsim_core.analyses.heterogeneity.verdict import differences_sentence
 from mtsim_core.analyses.stability.intervals import distance_intervals
@@ -14,7 +15,7 @@ from mtsim_core.presentation.text.pooled import membership_sentence, too_few_sen
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.matched_curves import matched_feature, observed_curve
 from mtsim_core.results.model_quality import mostly_untested
-from mtsim_core.results.naming import draw_noun, name_task
+from mtsim_core.results.naming import draw_noun, name_task, name_tasks
 
 STABLE = 0.75
 
@@ -31,46 +32,55 @@ def overview_sentence(comparison: Comparison, count: int | None = None, linkage:
         return silence.message
     if silence:
         return f"{differences_sentence(data)} {silence.message}".strip()
-    if data.pooled:  # on a few visits each, which pair is the most alike is mostly chance
-        rest = f"{groups_sentence(comparison, count, linkage)} {too_few_sentence(data)}"
-    else:
-        rest = _groups_and_extremes(comparison, count, linkage)
-    untested = "Most models have not been tested on unseen rows, so all this may be noise."
-    tree = f"The tree uses {linkage} linkage."
-    parts = [
-        differences_sentence(data),
-        rest,
-        tree if linkage != "ward" else "",
-        untested if mostly_untested(data) else "",
-    ]
+    parts = [differences_sentence(data), groups_sentence(comparison, count, linkage), too_few_sentence(data)]
+    if not data.pooled:  # on a few visits each, which pair is the most alike is mostly chance
+        parts += [unplaced_sentence(comparison), _extremes(comparison)]
+    if linkage != "ward":
+        parts.append(f"The tree uses {linkage} linkage.")
+    if mostly_untested(data):
+        parts.append("Most models have not been tested on unseen rows, so all this may be noise.")
     return " ".join(filter(None, parts))
 
 
-def _groups_and_extremes(comparison: Comparison, count: int | None, linkage: str) -> str:
-    data, pairs = comparison.data, comparison.closest_pairs(1)
-    if not pairs:
-        return f"No two {plural(data.noun)} share enough data to be compared."
-    (one, other), outliers = pairs[0], score_outliers(comparison)
+def unplaced_sentence(comparison: Comparison) -> str:
+    data, placed = comparison.data, placed_tasks(comparison)
+    names, who = name_tasks(data, ~placed & ~data.too_few)
+    return f"Too little shared data to place {who}." if names and placed.any() else ""
+
+
+def _extremes(comparison: Comparison) -> str:
+    """Where nothing shows that tasks differ, the nearest pair and the farthest task are so by chance."""
+    data, pairs, outliers = comparison.data, comparison.closest_pairs(1), score_outliers(comparison)
+    if not (pairs and len(outliers.ranked) and comparison.tasks_differ):
+        return ""
+    (one, other), strange = pairs[0], outliers.ranked[0]
     alike = f"{capital(name_task(data, one))} and {name_task(data, other)} are most alike"
-    strange = outliers.ranked[0]
     verdict = "is like no other" if strange in outliers.clear else "is least like the rest"
-    unlike = "" if strange in (one, other) else f"; {name_task(data, strange)} {verdict}"
-    return f"{groups_sentence(comparison, count, linkage)} {alike}{unlike}."
+    return f"{alike}." if strange in (one, other) else f"{alike}; {name_task(data, strange)} {verdict}."
 
 
 def groups_sentence(comparison: Comparison, count: int | None, linkage: str) -> str:
-    suggested = group_tasks(comparison, linkage).suggested
-    found = "No clear groups" if suggested == 1 else f"{capital(in_words(suggested))} groups"
-    if count in (None, suggested):
-        return f"{found}."
-    return f"{found}{' are suggested' * (suggested > 1)}; here the tree is cut into {in_words(count)}."
+    data, placed = comparison.data, int(placed_tasks(comparison).sum())
+    suggested, nouns = group_tasks(comparison, linkage).suggested, plural(data.noun)
+    if suggested > 1:
+        found = f"{capital(in_words(suggested))} groups"
+    elif data.pooled is None and not placed:
+        found = f"No two {nouns} share enough data to be compared"
+    elif (len(data.tasks) if data.pooled else placed) < FEWEST_TASKS:
+        found = f"Too few {nouns} to speak of groups"
+    else:
+        found = "No clear groups"
+    if count not in (None, suggested):
+        return f"{found}{' are suggested' if suggested > 1 else ''}; here the tree is cut into {in_words(count)}."
+    few = suggested > 1 and (len(data.tasks) if data.pooled else placed) < FEWEST_TO_BE_SURE
+    return f"{found}. Among so few {nouns}, that is tentative." if few else f"{found}."
 
 
 def support_sentence(comparison: Comparison, count: int | None, linkage: str) -> str:
     """Empty where there is nothing to say."""
     count = count or group_tasks(comparison, linkage).suggested
     # A task that stays alone is no group that was found again.
-    alone = np.bincount(group_tasks(comparison, linkage).groups(count))[1:] < 2
+    alone = np.bincount(group_tasks(comparison, linkage).groups(count), minlength=count + 1)[1:] < 2
     support = np.where(alone, 1, group_support(comparison, count, linkage))
     if np.isnan(support).any() or alone.all() or no_signal(comparison):
         return ""
@@ -93,7 +103,13 @@ def task_sentence(comparison: Comparison, task: int) -> str:
     yardstick = _yardstick(comparison, task, nearest)
     words = _in_target_units(comparison, task, nearest, int(comparison.importances[task].argmax()))
     alike = f"{capital(name_task(data, task))} responds most like {name_task(data, nearest)}: {yardstick}."
-    return " ".join(filter(None, [alike, words, membership_sentence(comparison, task)]))
+    return " ".join(filter(None, [alike, words, membership_sentence(comparison, task), _caveat(comparison)]))
+
+
+def _caveat(comparison: Comparison) -> str:
+    if comparison.has_signal and not comparison.tasks_differ:
+        return f"The data show no sign that {plural(comparison.data.noun)} differ here, so that may be chance."
+    return ""
 
 
 def pair_sentence(comparison: Comparison, task: int, other: int) -> str:

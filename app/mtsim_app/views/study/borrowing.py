@@ -14,6 +14,7 @@ from mtsim_app.views.study.widgets import link, picker, select, slider
 from mtsim_app.workspace import StudyFolder
 from mtsim_core._utils.wording import capital, plural
 from mtsim_core.analyses.borrowing.weights import DIVERGENCES, OPTIONS
+from mtsim_core.analyses.checks.signal import no_signal
 from mtsim_core.presentation.sections.borrowing import BORROWING, NETWORK
 from mtsim_core.presentation.text.borrowing import (
     OPPOSITE,
@@ -69,8 +70,14 @@ def layout(data: StudyData) -> list[Any]:
     return [html.Div(findings, className="measured"), *network, *card_frames(data, "borrowing")]
 
 
+def headline(state: ViewState) -> str:
+    """Borrowing does not follow the weights, but the order of the figures and "most alike" do."""
+    silence = no_signal(state.comparison)
+    return " ".join([*([silence.message] if silence else []), borrowing_sentence(state.borrowing)])
+
+
 PARTS: dict[str, Callable[[ViewState], Any]] = {
-    "borrowing-headline": lambda state: borrowing_sentence(state.borrowing),
+    "borrowing-headline": headline,
     "borrowing-zoom": lambda state: state.zoom and link("Zoom out", zoom=""),
     "borrowing-notes": lambda state: [html.P(note, className="trust") for note in borrowing_notes(state.data)],
     "donors-headline": lambda state: donors_sentence(state.borrowing, state.comparison, state.task),

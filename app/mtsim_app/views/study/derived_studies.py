@@ -6,13 +6,18 @@ from dash import Dash, Input, State, html
 
 from mtsim_app.addresses import study_address
 from mtsim_app.components.shell import go_to
-from mtsim_app.jobs.derived_studies import for_new_data, narrowed, refitted, with_other_model
+from mtsim_app.jobs.derived_studies import for_new_data, narrowed, refitted, with_more_interactions, with_other_model
 from mtsim_app.views.study.address import read_address
 from mtsim_app.views.study.view_state import compare
 from mtsim_app.workspace import Workspace
 from mtsim_core.results.study_data import StudyData
 
-OFFERS = {"refit_weighted": refitted, "common_range": narrowed, "other_model": with_other_model}
+OFFERS = {
+    "refit_weighted": refitted,
+    "common_range": narrowed,
+    "other_model": with_other_model,
+    "add_interactions": with_more_interactions,
+}
 """By the `data-rerun` of a button, which assets/study-follow-ups.js reports."""
 
 

@@ -7,7 +7,7 @@ import dash_bootstrap_components as dbc
 from dash import html
 from flask import Blueprint, Response, abort, request, send_file
 
-from mtsim_app.addresses import study_address
+from mtsim_app.routes import send_study
 from mtsim_app.views.study.rendering import load_view_state
 from mtsim_app.views.study.tabs import TABS
 from mtsim_app.views.study.view_state import ViewState
@@ -41,7 +41,7 @@ def export_menu(folder: StudyFolder) -> dbc.DropdownMenu:
         *(item for table, item in items if table.exists_in(data) and table.needs not in FOLLOW_UPS),
         *later,
         dbc.DropdownMenuItem(divider=True),
-        dbc.DropdownMenuItem("Study file", href=study_address(folder.id, "download"), external_link=True),
+        _item("Study file", "study.mtsim"),
     ]
     return dbc.DropdownMenu(exports, label="Export", size="sm", align_end=True, id="export-menu")
 
@@ -66,6 +66,10 @@ def register(routes: Blueprint, workspace: Workspace) -> None:
     @routes.get("/study/<study_id>/export/workbook.xlsx")
     def export_workbook(study_id: str) -> Response:
         return sent(study_id, workbook(requested(study_id)), XLSX, "workbook.xlsx")
+
+    @routes.get("/study/<study_id>/export/study.mtsim")
+    def export_study(study_id: str) -> Response:
+        return send_study(study_id, requested(study_id).comparison.weights)
 
     @routes.get("/study/<study_id>/export/<name>.csv")
     def export(study_id: str, name: str) -> Response:

@@ -9,7 +9,7 @@ from mtsim_app.views.study.cards import card_frames
 from mtsim_app.views.study.tab import Tab
 from mtsim_app.views.study.view_state import ViewState
 from mtsim_app.views.study.widgets import card, display_table, link, select, task_link
-from mtsim_core._utils.wording import counted, listing, plural
+from mtsim_core._utils.wording import counted, plural
 from mtsim_core.analyses.checks.signal import no_signal
 from mtsim_core.analyses.groups.number_of_groups import group_tasks
 from mtsim_core.analyses.groups.outliers import STANDS_OUT, score_outliers
@@ -19,7 +19,7 @@ from mtsim_core.presentation.charts.style import group_colour
 from mtsim_core.presentation.sections.groups import GROUPS
 from mtsim_core.presentation.tables.display import group_rows, outlier_rows, unsure_members, unsure_note
 from mtsim_core.presentation.text.pooled import classes_sentence
-from mtsim_core.presentation.text.sentences import groups_sentence, support_sentence
+from mtsim_core.presentation.text.sentences import groups_sentence, support_sentence, unplaced_sentence
 from mtsim_core.results.naming import draw_noun
 from mtsim_core.results.study_data import StudyData
 
@@ -71,7 +71,10 @@ def headline(state: ViewState) -> str:
         return silence.message
     gradual = f"The {plural(state.data.noun)} differ by degrees or by chance, with no clear gap between them."
     sentence = groups_sentence(comparison, count, linkage)
-    return f"{sentence} {gradual}" if group_tasks(comparison, linkage).suggested == count == 1 else sentence
+    unclear = count == 1 and sentence.startswith("No clear")
+    return " ".join(
+        [sentence, gradual if unclear else "", "" if state.data.pooled else unplaced_sentence(comparison)]
+    ).strip()
 
 
 def classes(state: ViewState) -> str:
@@ -94,10 +97,6 @@ def cards(state: ViewState, *, quick: bool = False) -> list[Any]:
             html.P(members[MOST_MEMBERS:], className="members"),
         ]
         facts = list(zip(shown.headings[2:], row[2:], strict=True))
-        if unplaced := [
-            data.tasks[task] for task in profile.members if comparison.neighbours[task] < 0 and not unsure[task]
-        ]:
-            facts.append(("Placed on too little shared data", listing(unplaced, quote=False)))
         section = card(
             f"Group {profile.number}: {counted(len(profile.members), data.noun)}",
             html.P(members[:MOST_MEMBERS], className="members"),

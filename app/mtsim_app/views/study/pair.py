@@ -74,7 +74,7 @@ def sum_table(state: ViewState) -> html.Div:
 
 
 def pages(state: ViewState) -> list[Any]:
-    page, count = state.page, len(state.comparison.listed(state.task, state.other))
+    page, count = state.page, len(state.comparison.drawn(state.task, state.other))
     first, last = page * FEATURES_A_PAGE + 1, min((page + 1) * FEATURES_A_PAGE, count)
     if count <= FEATURES_A_PAGE:
         return []

@@ -1,0 +1,58 @@
+"""Every remedy that a page offers as a button runs, and clears its check."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mtsim_core as mt
+from mtsim_app.jobs import ANALYSIS
+from mtsim_app.views.study.derived_studies import OFFERS
+from mtsim_app.workspace import Workspace
+from mtsim_core.analyses.checks.remedies import offered_action
+from mtsim_core.analyses.checks.run import run_checks
+from mtsim_core.api.study import get_comparison
+from mtsim_core.check_catalogue import CHECKS
+from mtsim_core.results.comparison import Comparison
+from mtsim_core.results.weights import Weights
+from support.submitting import finish, submitted
+
+RANDOM = np.random.default_rng(0)
+ROWS = pd.DataFrame(RANDOM.uniform(-1, 1, (400, 2)), columns=["dose", "sleep"]).assign(patient=np.arange(400) // 80)
+ROWS["score"] = (2 + ROWS.patient) * ROWS.dose + RANDOM.normal(0, 0.5, 400)
+CASES = {
+    "task_set_aside": (ROWS.iloc[77:], "linear", Weights()),
+    "better_model": (ROWS.groupby("patient").head(20), "forest", Weights()),
+    "interactions": (ROWS.assign(score=ROWS.score + 8 * ROWS.dose * ROWS.sleep), "forest", Weights()),
+    "no_effect": (ROWS, "linear", Weights({"dose": 0})),
+    "dominant_feature": (ROWS, "linear", Weights()),
+    "low_coverage": (ROWS.query("patient > 0 or dose < -0.4"), "linear", Weights()),
+}
+
+
+def test_every_check_with_a_button_is_tried():
+    assert set(CASES) == {code for code, kind in CHECKS.items() if kind.action}
+
+
+@pytest.mark.parametrize("code", CASES)
+def test_it_clears_its_check(tmp_path, code):
+    (rows, model, weights), workspace = CASES[code], Workspace(tmp_path)
+    finish(folder := submitted(workspace.create(), rows, model=model).folder, ANALYSIS)
+    comparison = Comparison(folder.study_data(), weights)
+    check = next(check for check in run_checks(comparison) if check.code == code)
+    action, _ = offered_action(comparison, check)
+    if action == "switch_off":
+        after = replace(comparison, weights=Weights({check.features[0]: 0}))
+    else:
+        finish(folder := OFFERS[action](workspace, folder, comparison), ANALYSIS)
+        after = Comparison(folder.study_data(), folder.study_data().weights)
+    assert code not in {check.code for check in run_checks(after)}
+
+
+def test_a_range_that_would_leave_too_few_rows_is_not_offered(shared):
+    table = mt.read_table(shared / "clinical" / "pbc.csv").query("id <= 60")
+    for model in ("linear", "pooled"):
+        study = mt.analyze(table, task="id", target="log_bili", features=["day"], settings=mt.Settings(model=model))
+        check = next(check for check in study.checks if check.code == "low_coverage")
+        assert offered_action(get_comparison(study), check) is None
