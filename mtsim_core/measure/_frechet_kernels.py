@@ -65,7 +65,7 @@ def on_shared_grid(
                 lows[lane], highs[lane], factors[lane] = 0, 0, np.nan
             elif high - low < lanes.shape[0]:
                 share = covered[high] - covered[low]
-                gap = sums[curve, high] - sums[curve, low] - lane_sums[lane, high] + lane_sums[lane, low]
+                gap = (sums[curve, high] - sums[curve, low]) - (lane_sums[lane, high] - lane_sums[lane, low])
                 # A short stretch shows a small gap, and a sum over it has few terms as well.
                 offsets[lane], factors[lane] = gap / share, 1 / (share * share if summed else share)
 

@@ -16,7 +16,7 @@ MOST_BLOCKS, MOST_ROWS = 9, 5
 
 def summary_html(view: StudyView) -> str:
     data = view.data
-    size = f"{counted(len(data.tasks), data.noun)}, {counted(len(data.features), 'feature')}"
+    size = f"{counted(len(data.tasks), data.noun)}, {counted(len(data.model_features), 'feature')}"
     parts = [
         f"<p><b>{escape(data.title)}</b>: {escape(size)}; explains {escape(data.target.label)}</p>",
         _tag("p", headline(*view.cut)),

@@ -2,6 +2,7 @@
 
 import io
 import math
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
@@ -55,6 +56,7 @@ def _writing(file: io.BytesIO) -> Iterator[Workbook]:
         with TemporaryDirectory() as scratch, Workbook(file, {"constant_memory": True, "tmpdir": scratch}) as book:
             yield book
     except FileCreateError as error:
+        traceback.clear_frames(error.args[0].__traceback__)  # closes the half-written zip before its file
         raise error.args[0] from None
 
 

@@ -49,7 +49,7 @@ def test_an_even_spread_is_not_cut_and_a_gap_is(count):
     random = np.random.default_rng(0)
 
     def suggested(points):
-        return Grouping(squareform(pdist(points)), "ward", most=10).suggested
+        return Grouping(squareform(pdist(points)), np.ones(count, bool), "ward", most=10).suggested
 
     assert sum(suggested(random.uniform(size=(count, 1))) > 1 for _ in range(30)) <= 2
     assert suggested(random.normal(size=(count, 2)) + np.arange(count)[:, None] % 3 * [20, 0]) == 3

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.tree import DecisionTreeRegressor
 
 import mtsim_core as mt
@@ -25,7 +26,11 @@ TREES = {task: DecisionTreeRegressor(max_depth=6).fit(rows[["u", "v"]], rows.y) 
 def test_a_loss_on_training_rows_gets_a_caveat_and_no_r2():
     comparison = get_comparison(mt.analyze(NOISE, **ROLES, models=TREES))
     assert min(summary.loss.r2 for summary in comparison.data.summaries) > 0.3
-    assert "have not been tested on unseen rows" in headline(comparison)
+    assert "No reliable signal" in headline(comparison)
+    tree = DecisionTreeRegressor(max_depth=6)
+    trees = {task: clone(tree).fit(rows[["u", "v"]], rows.y) for task, rows in plane_table().groupby("task")}
+    real = get_comparison(mt.analyze(plane_table(), **ROLES, models=trees))
+    assert "have not been tested on unseen rows" in headline(real)
     headings, *rows = sheets_of(workbook(StudyView(comparison)))["Models"]
     assert {row[headings.index("r2")] for row in rows} == {""}
 

@@ -48,7 +48,7 @@ def test_the_breakdown_follows_the_weights(study):
 def test_numbers_are_drawn_as_lines_and_levels_as_dots(study):
     drawn = {trace.mode: trace for trace in plots.curves(study, "a", "c").data if trace.name == "Task a"}
     np.testing.assert_allclose(drawn["lines"].x, study.curve("a", "x").edges)
-    np.testing.assert_allclose(drawn["lines"].y, study.curve("a", "x").effect)
+    np.testing.assert_allclose(drawn["lines"].y, SLOPES["a"] * (drawn["lines"].x - np.float64(0.5)))
     levels = dict(zip(drawn["markers"].text, drawn["markers"].y, strict=True))
     assert levels == pytest.approx({"u": -0.1 / 3, "v": 0.2 / 3, "w": -0.1 / 3})
 

@@ -4,7 +4,7 @@ import pytest
 
 import mtsim_core as mt
 from mtsim_app.workspace import UnknownStudyError, Workspace
-from mtsim_app.workspace.uploads import receive
+from mtsim_app.workspace.uploads import forget_replaced, receive
 from mtsim_core.results.study_file import read_study
 from mtsim_core.results.weights import Weights
 from support.small_study import small_study
@@ -100,6 +100,8 @@ def test_uploads_get_the_servers_names_and_replace_their_namesakes(client, works
     uploads = folder.setup().uploads
     contents = {upload.name: folder.upload_path(upload).read_bytes() for upload in uploads}
     assert contents == {"../New.CSV.gz": b"2", "b.pkl": b"4", "a.pkl": b"5"}
+    assert {path.read_bytes() for path in folder.inputs.iterdir()} == {b"1", b"2", b"3", b"4", b"5"}
+    forget_replaced(folder, folder.setup())
     assert {path.name for path in folder.inputs.iterdir()} == {upload.stored for upload in uploads}
     assert uploads[0].stored[24:] == ".csv.gz"
 

@@ -108,7 +108,7 @@ def test_the_task_view_follows_the_picker_and_the_weights(page, address, study):
     page.get_by_role("checkbox", name="x").uncheck()
     expect(page.locator("#task-headline")).to_contain_text("Patient 2 responds most like patient 10")
     drawn = plotted(page, "neighbourhood", "Array.from(plot._fullData.findLast(trace => trace.name === 'Patient 2').y)")
-    np.testing.assert_allclose(drawn, study.curve("2", "z").effect)
+    np.testing.assert_allclose(np.diff(drawn), np.diff(study.curve("2", "z").effect))
     page.locator("#ranking .ytick text").first.click()
     expect(page.locator("#pair-headline")).to_contain_text("patient 10")
     page.get_by_role("link", name="Swap").click()

@@ -173,7 +173,9 @@ def test_a_model_that_takes_the_task_column_gets_its_numbers(path):
 
 
 def test_ranges_that_do_not_meet():
-    study = study_of(tasks_over(a=np.linspace(0, 1, 30), b=np.linspace(2, 3, 30)), twice_x)
+    table = tasks_over(a=np.linspace(0, 1, 30), b=np.linspace(2, 3, 30))
+    assert np.isnan(study_of(table, twice_x).distances().loc["a", "b"])
+    study = study_of(table, twice_x, ranges="flat")
     assert np.isfinite(study.distances().loc["a", "b"])
     assert study.explain("a", "b").loc["x", "overlap"] == 0
 

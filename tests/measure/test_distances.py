@@ -11,13 +11,19 @@ from support.reference_measure import plain_frechet
 
 BINS = 6
 PRESETS = {
-    "response": {"partition": "quantile", "grid": "common", "axes": "standardised", "pair_weight": "mean"},
-    "published": {"partition": "width", "grid": "own", "axes": "raw", "pair_weight": "ratio"},
+    "response": {
+        "partition": "quantile",
+        "grid": "common",
+        "axes": "standardised",
+        "pair_weight": "mean",
+        "ranges": "shared",
+    },
+    "published": {"partition": "width", "grid": "own", "axes": "raw", "pair_weight": "ratio", "ranges": "flat"},
 }
 OPPOSITE = {"a": lambda X: X["x"], "b": lambda X: -X["x"]}
 
 
-def plain_distance(xs, functions, *, partition, grid, axes, pair_weight, aggregate):
+def plain_distance(xs, functions, *, partition, grid, axes, pair_weight, ranges, aggregate):
     """For models of one feature, whose ALE curve is the model itself."""
     pooled = np.concatenate(xs)
     scale = np.sqrt(np.mean([function(x).var() for x, function in zip(xs, functions, strict=True)]))
@@ -25,6 +31,10 @@ def plain_distance(xs, functions, *, partition, grid, axes, pair_weight, aggrega
     knots, picks = np.unique(
         np.quantile(pooled, (np.arange(BINS) + 0.5) / BINS, method="inverted_cdf"), return_counts=True
     )
+    covered = 1
+    if (grid, ranges) == ("common", "shared"):
+        inside = (knots >= max(x.min() for x in xs)) & (knots <= min(x.max() for x in xs))
+        knots, picks, covered = knots[inside], picks[inside], picks[inside].sum() / BINS
     curves = []
     for x, function in zip(xs, functions, strict=True):
         quantiles = np.quantile(x, np.linspace(0, 1, BINS + 1), method="inverted_cdf")
@@ -33,8 +43,8 @@ def plain_distance(xs, functions, *, partition, grid, axes, pair_weight, aggrega
             at, effect, share = knots, np.interp(knots, edges, function(edges)), picks / BINS
         else:
             at, effect, share = edges[1:], function(edges[1:]), np.diff([0, *(np.mean(x <= z) for z in edges[1:])])
-        curves.append(np.column_stack([at / x_unit, (effect - effect @ share) / effect_unit, share]).tolist())
-    return plain_frechet(*curves, pair_weight, aggregate)
+        curves.append(np.column_stack([at / x_unit, (effect - effect @ share / covered) / effect_unit, share]).tolist())
+    return plain_frechet(*curves, pair_weight, aggregate) / covered ** (2 if aggregate == "sum" else 1)
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -52,7 +62,8 @@ def test_each_setting_changes_alone(preset, setting):
         assert {name: getattr(study.settings, name) for name in usual} == usual | change
         found.append(study.distances().loc["a", "b"])
         assert found[-1] == pytest.approx(plain_distance(xs, functions, **usual | change))
-    assert found[0] != pytest.approx(found[1])
+    # Each task's own grid ends with its range anyway.
+    assert (found[0] == pytest.approx(found[1])) == ((preset, setting) == ("published", "ranges"))
 
 
 @pytest.mark.parametrize(

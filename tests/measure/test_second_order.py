@@ -11,6 +11,7 @@ import mtsim_core as mt
 from mtsim_core.api.study import get_comparison
 from mtsim_core.measure import Interaction, surface
 from mtsim_core.presentation.charts import surfaces
+from mtsim_core.presentation.text.sentences import pair_sentence
 from support.builders import plane_table
 from support.reports import body_of
 
@@ -54,6 +55,7 @@ def test_the_pair_view_draws_both_surfaces_and_their_difference(study):
     one, other, difference = (trace["z"] for trace in surfaces(get_comparison(study), 0, 1).figure["data"])
     assert_allclose(one, np.outer(np.subtract(KNOTS[1], 2), KNOTS[0]), atol=1e-12)
     assert_allclose([other, difference], [-one, 2 * one], atol=1e-12)
+    assert "task a's interaction effect on prediction rises by 14" in pair_sentence(get_comparison(study), 0, 1)
     assert "What do two features do together?" in body_of(get_comparison(study))
 
 

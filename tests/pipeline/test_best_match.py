@@ -118,7 +118,8 @@ def test_figures_sentences_and_tables_use_the_match(exact):
     age, edad = pooled["age"], pooled["edad"]
     for chart in (charts.pair_curves(comparison, south, madrid, coupled=True), charts.neighbourhood(comparison, south)):
         drawn = next(trace for trace in chart.figure["data"] if trace.get("name") == "Task madrid")
-        np.testing.assert_array_equal(drawn["y"], months.effect)
+        mean = np.interp(edad.dropna(), months.edges, months.effect).mean()
+        np.testing.assert_allclose(drawn["y"], months.effect - mean)
         np.testing.assert_allclose(
             drawn["x"], age.mean() + age.std(ddof=0) * (months.edges - edad.mean()) / edad.std(ddof=0)
         )

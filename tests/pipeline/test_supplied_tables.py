@@ -92,7 +92,8 @@ def test_a_mistake_is_named_before_any_model_is_called(given, message):
     assert not calls
 
 
-def test_supplied_losses_have_no_r2_and_so_do_not_count_as_failing():
+def test_supplied_losses_stand_beside_the_measured_r2():
     found = study(losses={1: 0.1, 2: 0.2, 10: 0.1})
-    assert found.losses["r2"].isna().all()
+    assert found.losses["loss"].tolist() == [0.1, 0.2, 0.1]
+    assert found.losses["r2"].tolist() == study().losses["r2"].tolist()
     assert [check.code for check in found.checks if check.code in ("no_signal", "poor_model")] == []

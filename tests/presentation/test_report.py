@@ -18,7 +18,8 @@ from support.reports import body_of, figures_in, rows_under, text_of
 
 def test_it_follows_the_weights_the_cut_and_the_pair_that_were_chosen():
     """On Z alone the tasks form three pairs, with slopes of 2, 0 and -2 over a range of about 1."""
-    body = body_of(Comparison(get_comparison(awkward_study()).data, ONLY_Z), count=3, order="name", task=0, other=1)
+    data = get_comparison(awkward_study()).data
+    body = body_of(Comparison(data, ONLY_Z), count=3, order="name", task=0, other=data.task_index("=1+1"))
     assert {row[1] for row in rows_under(body, "groups")[1:4]} == {
         "007, <r>&</r>",
         "=1+1, http://a.invalid",

@@ -64,7 +64,7 @@ def _lost_rows(old: Snapshot, new: Snapshot, task: str) -> bool:
     """New rows can make up the count, but cannot narrow a range."""
     spans = [(old.ranges[name].get(task), new.ranges[name].get(task)) for name in old.ranges if name in new.ranges]
     narrowed = any(before and after and (after[0] > before[0] or after[1] < before[1]) for before, after in spans)
-    return narrowed or new.rows[task] < old.rows.get(task, 0)
+    return narrowed or new.rows.get(task, 0) < old.rows.get(task, 0)
 
 
 def changes_between(old: Snapshot, new: Snapshot) -> Changes:

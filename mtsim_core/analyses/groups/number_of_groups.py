@@ -5,10 +5,10 @@ from numbers import Integral
 
 import numpy as np
 
-from mtsim_core._utils.arrays import Ints
+from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import listing
-from mtsim_core.analyses.groups.placement import placed_tasks, tree_distances
+from mtsim_core.analyses.groups.placement import placed_tasks, tree_distances, tree_leaves
 from mtsim_core.errors import MtsimError
 from mtsim_core.measure import LINKAGES, cut, leaf_order, separations, silhouettes, tree
 from mtsim_core.results.comparison import Comparison
@@ -26,14 +26,12 @@ class Grouping:
     A model's `classes` come first, and stand in for their cut. Where no two tasks can be compared, the tree is flat.
     """
 
-    def __init__(self, comparison: Comparison, linkage: str, most: int, classes: Ints | None = None) -> None:
+    def __init__(self, distances: Floats, placed: Bools, linkage: str, most: int, classes: Ints | None = None) -> None:
         if linkage not in LINKAGES:
             raise MtsimError(f"linkage is {linkage!r}; the choices are {listing(LINKAGES)}.")
-        placed = placed_tasks(comparison)
-        self.leaves = np.flatnonzero(placed) if placed.any() else np.arange(len(placed))
+        self.leaves = tree_leaves(placed)
         """The tasks in the tree, in the order that `merges` and `distances` count them"""
-        among = comparison.symmetric if placed.all() else comparison.symmetric[np.ix_(self.leaves, self.leaves)]
-        self.distances = tree_distances(comparison, among, self.leaves)
+        self.distances = distances
         self._most, self._classes = most if placed.sum() >= FEWEST_TASKS else 1, classes
         self.merges = tree(self.distances, linkage)
         self._leaf_order, rest = leaf_order(self.merges), np.setdiff1d(np.arange(len(placed)), self.leaves)
@@ -82,8 +80,12 @@ class Grouping:
 def group_tasks(comparison: Comparison, linkage: str) -> Grouping:
     pooled = comparison.data.pooled
     most = int(pooled.groups.max()) if pooled else MOST_SUGGESTED
+    placed = placed_tasks(comparison)
+    leaves = tree_leaves(placed)
+    among = comparison.symmetric if placed.all() else comparison.symmetric[np.ix_(leaves, leaves)]
     return Grouping(
-        comparison,
+        tree_distances(comparison, among, leaves),
+        placed,
         linkage,
         most if comparison.has_signal and comparison.tasks_differ else 1,
         latent_classes(comparison),

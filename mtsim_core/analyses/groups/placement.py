@@ -24,6 +24,10 @@ def placed_tasks(comparison: Comparison) -> Bools:
     return placed & (placed.sum() > 1)
 
 
+def tree_leaves(placed: Bools) -> Ints:
+    return np.flatnonzero(placed) if placed.any() else np.arange(len(placed))
+
+
 def tree_distances(comparison: Comparison, symmetric: Floats, tasks: Ints) -> Floats:
     """`symmetric` is among `tasks`. A pair that cannot be compared has no say."""
     known = comparable_both_ways(comparison)

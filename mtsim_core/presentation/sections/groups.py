@@ -56,7 +56,7 @@ GROUPS = Section(
     lambda view: "Are there groups?",
     [
         _headline,
-        lambda view: "" if view.data.pooled else unplaced_sentence(view.comparison),
+        lambda view: unplaced_sentence(view.comparison),
         lambda view: classes_sentence(*view.cut),
         lambda view: _group_table(*view.cut),
         Figure("task-map", lambda view: charts.task_map(*view.cut)),

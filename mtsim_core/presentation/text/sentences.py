@@ -32,9 +32,10 @@ def overview_sentence(comparison: Comparison, count: int | None = None, linkage:
         return silence.message
     if silence:
         return f"{differences_sentence(data)} {silence.message}".strip()
-    parts = [differences_sentence(data), groups_sentence(comparison, count, linkage), too_few_sentence(data)]
+    parts = [differences_sentence(data), groups_sentence(comparison, count, linkage)]
+    parts += [too_few_sentence(data), unplaced_sentence(comparison)]
     if not data.pooled:  # on a few visits each, which pair is the most alike is mostly chance
-        parts += [unplaced_sentence(comparison), _extremes(comparison)]
+        parts.append(_extremes(comparison))
     if linkage != "ward":
         parts.append(f"The tree uses {linkage} linkage.")
     if mostly_untested(data):
@@ -45,7 +46,8 @@ def overview_sentence(comparison: Comparison, count: int | None = None, linkage:
 def unplaced_sentence(comparison: Comparison) -> str:
     data, placed = comparison.data, placed_tasks(comparison)
     names, who = name_tasks(data, ~placed & ~data.too_few)
-    return f"Too little shared data to place {who}." if names and placed.any() else ""
+    where = " in the tree" if data.pooled else ""  # the pooled model gives each task a group all the same
+    return f"Too little shared data to place {who}{where}." if names and placed.any() else ""
 
 
 def _extremes(comparison: Comparison) -> str:
@@ -86,7 +88,7 @@ def support_sentence(comparison: Comparison, count: int | None, linkage: str) ->
         return ""
     draw = draw_noun(comparison.data)
     if support.min() >= STABLE:
-        often = f"every {draw}" if support.min() == 1 else f"at least {percent(support.min())} of {draw}s"
+        often = f"every {draw}" if support.min() == 1 else f"at least {percent(min(support.min(), 0.99))} of {draw}s"
         return f"Each group{' of two or more' if alone.any() else ''} is found again in {often}."
     weak = np.flatnonzero(support < STABLE)
     who = f"Group {weak[0] + 1} is" if len(weak) == 1 else f"Groups {listing(weak + 1, quote=False)} are"
@@ -170,6 +172,8 @@ def _in_target_units(comparison: Comparison, task: int, other: int, feature: int
         return ""
     where, own, theirs = words
     predicted = f"predicted {data.target.label}" if data.columns.targets else data.target.label
+    if data.features[feature].source == "interaction":
+        predicted = f"interaction effect on {data.target.label}"
     joint = "and" if own.split()[::3] == theirs.split()[::3] else "while"
     if (match := matched_feature(data, task, other, feature)) != feature:
         theirs += f" over the matching values of {data.feature_names[match]}"

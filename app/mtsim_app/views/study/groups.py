@@ -72,9 +72,7 @@ def headline(state: ViewState) -> str:
     gradual = f"The {plural(state.data.noun)} differ by degrees or by chance, with no clear gap between them."
     sentence = groups_sentence(comparison, count, linkage)
     unclear = count == 1 and sentence.startswith("No clear")
-    return " ".join(
-        [sentence, gradual if unclear else "", "" if state.data.pooled else unplaced_sentence(comparison)]
-    ).strip()
+    return " ".join([sentence, gradual if unclear else "", unplaced_sentence(comparison)]).strip()
 
 
 def classes(state: ViewState) -> str:

@@ -83,7 +83,8 @@ def _meanings(data: StudyData) -> html.Details | None:
 
 
 def _features(data: StudyData) -> list[dict[str, Any]]:
-    own, colours, families = data.importances.mean(axis=0), feature_colours(data), group_by_prefix(data.feature_names)
+    own, colours = data.importances.mean(axis=0), feature_colours(data)
+    families = group_by_prefix(data.model_features) + [None] * len(data.interactions)
     return [
         {
             "name": data.feature_names[f],
