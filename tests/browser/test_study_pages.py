@@ -124,7 +124,7 @@ def test_named_weights_are_kept_with_the_study(page, address, study):
     page.get_by_role("button", name="<b>z</b> first", exact=True).click()
     assert_shows(page, study.weighted({"x": 1, "z": 4}))
     page.get_by_role("button", name="Delete the weights named").click()
-    expect(page.locator("#weight-sets")).to_be_hidden()
+    expect(page.locator("#weight-sets")).to_have_text("'<b>z</b> first' was deleted.Undo")
 
 
 def test_a_figure_is_saved_as_picture_and_table(page, address, study):

@@ -39,7 +39,8 @@ def test_groups_show_their_members_support_and_map(page, address, study):
     expect(cards).to_have_count(4)
     for number, support in study.support().items():
         expect(cards.nth(number - 1).locator(".members a")).to_have_text(groups.index[groups == number].tolist())
-        expect(cards.nth(number - 1)).to_contain_text(f"{percent(support)} of resamples")
+        found = f"{percent(support)} of resamples" if (groups == number).sum() > 1 else "a single patient is no group"
+        expect(cards.nth(number - 1)).to_contain_text(found)
     expect(page.locator("#groups-cards")).to_contain_text("<i>years</i>: median")
     assert list(studying.table_rows(page, "#groups-outliers")) == study.outliers().index[:8].tolist()
 

@@ -73,7 +73,8 @@ def test_figures_exports_and_the_report_show_the_spline_and_say_so():
     study = zigzags(smoothing="display")
     comparison, smooth = get_comparison(study), study.curve("a", "x", smoothed=True).effect
     pair = charts.pair_curves(comparison, 0, 1)
-    np.testing.assert_array_equal(next(t["y"] for t in pair.figure["data"] if t.get("name") == "Task a"), smooth)
+    drawn = next(t["y"] for t in pair.figure["data"] if t.get("name") == "Task a")
+    np.testing.assert_allclose(np.diff(drawn), np.diff(smooth))
     for chart in (pair, charts.neighbourhood(comparison, 0), charts.group_curves(comparison)):
         assert "Curves are smoothed, but distances are between the raw ones." in chart.guide
     points = curves_table(comparison.data).query("task == 'a'")

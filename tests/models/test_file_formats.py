@@ -136,7 +136,7 @@ def assert_same_curves(folder, models, y, tolerance, **options):
         archive.writestr("__MACOSX/models/._forest.pkl", "not a model")
         archive.writestr("README.txt", "notes")
     found = mt.analyze(folder / "table.csv", task="task", target="y", models=folder / "batch 2.zip", **options)
-    assert set(found.tasks) == set(tasks), found.checks
+    assert set(found.tasks) == set(tasks), [check.message for check in found.checks]
     expected = mt.analyze(
         folder / "table.csv",
         task="task",
@@ -165,8 +165,8 @@ def saved(folder, models):
 def test_regressors(tmp_path):
     models = saved(tmp_path, regressors())
     study = assert_same_curves(tmp_path, models, Y, 1e-9)
-    for task, model in [("xb", models["xb.json"]), ("lb", models["lb.txt"])]:
-        own = model.feature_importances_
+    gains = models["lb.txt"].booster_.feature_importance("gain")
+    for task, own in [("xb", models["xb.json"].feature_importances_), ("lb", gains)]:
         np.testing.assert_allclose(study.importances.loc[task], own / own.sum(), rtol=1e-6)
 
 

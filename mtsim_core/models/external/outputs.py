@@ -91,7 +91,7 @@ class Output:
                 "in CalibratedClassifierCV."
             )
         if self._multilabel is None:
-            self._multilabel = not isinstance(result, list) and np.shape(self._model.predict(inputs)) == chances.shape
+            self._multilabel = not isinstance(result, list) and _is_multilabel(self._model.predict(inputs), chances)
         if not self._multilabel:
             return chances
         own = chances[:, self._place(chances.shape[1])]
@@ -110,3 +110,10 @@ class Output:
                 f"The model returned shape {numbers.shape} for {len(inputs):,} rows, not one number a row."
             )
         return numbers if numbers.ndim == 1 else numbers[:, self._place(numbers.shape[1])]
+
+
+def _is_multilabel(predicted: Any, chances: Floats) -> bool:
+    """It predicts a label for each column. A bare booster predicts the chances, which for classes sum to 1."""
+    if np.shape(predicted) != chances.shape:
+        return False
+    return not np.allclose(predicted, chances) or not np.allclose(chances.sum(axis=1), 1, atol=ROUNDING)
