@@ -28,7 +28,7 @@ def test_each_export_follows_the_address_and_the_report_stands_alone(page, serve
     assert set(tables["curves"].feature) == {X, f"'{Z}"}
     sheets = sheets_of((tmp_path / "workbook.xlsx").read_bytes())
     assert dict(sheets["Groups"][1:]) == groups.to_dict() and ["Study", TITLE] in sheets["About"]
-    assert mt.load(next(tmp_path.glob("*.mtsim"))).distances().equals(awkward_study().distances())
+    assert mt.load(next(tmp_path.glob("*.mtsim"))).distances().equals(distances)
 
     report, requests = page.context.new_page(), []
     page.close()

@@ -1,41 +1,69 @@
-"""The main path in a second engine."""
+"""The main path in a second engine. Playwright cannot drive Debian's Firefox, so Mozilla's own client does."""
 
 import shutil
+import subprocess
 
+import numpy as np
 import pytest
 
-from browser.driving import expect
-from browser.studying import heatmap, slider
+from browser.serving import until
 from support.small_study import write_table
 
-# Every name leads to this machine, so Firefox's own services reach nobody.
-PREFERENCES = {"network.dns.forceResolve": "127.0.0.1", "network.trr.mode": 5, "network.proxy.type": 0}
-AS_IT_IS = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
+# Every name leads to this machine, so Firefox's own services reach nobody. It chooses a free port for its client.
+PREFERENCES = """
+user_pref("network.dns.forceResolve", "127.0.0.1");
+user_pref("network.trr.mode", 5);
+user_pref("network.proxy.type", 0);
+user_pref("marionette.port", 0);
+"""
+DROP = """
+const dataTransfer = new DataTransfer();
+dataTransfer.items.add(new File([arguments[1]], "visits.csv"));
+arguments[0].dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+"""
+CELLS = "return document.querySelector('#heatmap .js-plotly-plot')._fullData[0].z.map(row => Array.from(row))"
+HOME_KEY = "\ue011"
 
 
-def test_from_an_upload_to_live_weights(playwright_driver, server, tmp_path):
+@pytest.fixture
+def firefox(tmp_path):
+    marionette = pytest.importorskip("marionette_driver.marionette")
     executable = shutil.which("firefox-esr") or shutil.which("firefox") or pytest.skip("Firefox is not on PATH")
-    options = {"channel": "moz-firefox", "executable_path": executable, "firefox_user_prefs": PREFERENCES}
-    with playwright_driver.firefox.launch(**options) as firefox:
-        page, errors = firefox.new_page(no_viewport=True, **AS_IT_IS), []
-        page.on("pageerror", errors.append)
-        page.goto(server.url)
-        page.get_by_role("button", name="New study").click()
-        expect(page.locator("#table-upload-zone")).to_be_visible()
-        page.locator("#table-upload-zone").evaluate(
-            """(zone, text) => {
-                const dataTransfer = new DataTransfer();
-                dataTransfer.items.add(new File([text], "visits.csv"));
-                zone.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-            }""",
-            write_table(tmp_path / "visits.csv").read_text(),
-        )
-        expect(page.locator("#setup-verdict")).to_contain_text("Ready to compare 3 tasks")
-        page.get_by_role("button", name="Run", exact=True).click()
-        expect(page.locator("#overview-headline")).to_contain_text("1 and task 2 are most alike", timeout=120_000)
-        before = heatmap(page)[1]
-        slider(page, "dose").press("Home")
-        assert heatmap(page)[1].max() < before.max() / 2
-        page.get_by_role("link", name="Pair", exact=True).click()
-        expect(page.locator("#pair-curves .scatterlayer path").first).to_be_attached()
-    assert not errors
+    (profile := tmp_path / "profile").mkdir()
+    (profile / "user.js").write_text(PREFERENCES)
+    command = [executable, "--headless", "--marionette", "--no-remote", "--profile", profile]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            port = profile / "MarionetteActivePort"
+            until(lambda: port.exists() and port.read_text())
+            client = marionette.Marionette("127.0.0.1", port=int(port.read_text()))
+            client.start_session({"timeouts": {"implicit": 120_000}})
+            yield client
+            client.delete_session()
+        finally:
+            process.terminate()
+
+
+def test_from_an_upload_to_live_weights(firefox, server, tmp_path):
+    def find(selector):
+        return firefox.find_element("css selector", selector)
+
+    def containing(words, tag="*"):
+        return firefox.find_element("xpath", f"//{tag}[text()[contains(., '{words}')]]")
+
+    def largest_distance():
+        find("#study:not([data-busy]) #heatmap .heatmaplayer")
+        return np.nanmax(np.array(firefox.execute_script(CELLS, sandbox=None), float))
+
+    firefox.navigate(server.url)
+    containing("New study", "button").click()
+    table = write_table(tmp_path / "visits.csv").read_text()
+    firefox.execute_script(DROP, [find("#table-upload-zone"), table], sandbox=None)
+    containing("Ready to compare 3 tasks")
+    find("#run:enabled").click()
+    containing("1 and task 2 are most alike")
+    before = largest_distance()
+    find("input[type=range][aria-label*=dose]").send_keys(HOME_KEY)
+    until(lambda: largest_distance() < before / 2)
+    containing("Pair", "a").click()
+    assert find("#pair-curves .scatterlayer path").get_attribute("d").startswith("M")

@@ -40,7 +40,8 @@ def test_fitted_products_trip_the_check_and_learnt_noise_does_not(kind):
     rows = table({name: MODELS[name] for name in ("additive", "opposite", "product")}, noise=0.1)
     noisy = table({"noisy": MODELS["additive"], "only noise": lambda rows: 0 * rows.x1}, noise=0.7)
     study = mt.analyze(pd.concat([rows, noisy]), task="task", target="y", settings=mt.Settings(model=kind))
-    assert missed(study)[0] == ["opposite", "product"]
+    assert [check.features for check in study.checks if check.code == "interactions"] == [("x1", "x2")]
+    assert (np.array(missed(study)[1], float) >= 0.4).tolist() == [False, False, False, True, True]
 
 
 def test_a_steep_additive_model_with_blanks_and_levels_is_no_interaction():
