@@ -25,6 +25,9 @@ class CheckKind:
 # The table
 ROWS_DROPPED = CheckKind("rows_dropped", "Fill those cells in if the rows should count.")
 BLANKS = CheckKind("blanks", "Fill those cells in if the rows should count.", level="note")
+MISSING_CODE = CheckKind(
+    "missing_code", "It has been used as a value. If it is a code, list it under Reading options (--missing)."
+)
 WILD_VALUE = CheckKind("wild_value", "The row has been kept. If that is a slip, correct it or leave it blank.")
 IDENTIFIER = CheckKind("identifier", "Leave it out, unless it really measures something.")
 TARGET_COPY = CheckKind(

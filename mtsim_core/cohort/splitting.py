@@ -13,6 +13,7 @@ from mtsim_core._utils.wording import counted, label, listing, natural
 from mtsim_core.check import Check
 from mtsim_core.cohort.blocks import assign_blocks
 from mtsim_core.cohort.encoding import MOST_CLASSES, class_key, encode_feature, encode_target, labelled
+from mtsim_core.cohort.missing_codes import missing_codes
 from mtsim_core.cohort.roles import checked, choose_features, require_columns, task_attributes
 from mtsim_core.cohort.selection_bias import selection_check
 from mtsim_core.cohort.synonyms import under_every_name, under_kept_names, with_synonyms
@@ -65,11 +66,9 @@ def split_tasks(
 
     order = np.flatnonzero(usable)
     numeric_targets = [] if target.classes else list(zip(map(Feature, columns.targets), ys, strict=True))
-    checks += wild_values(
-        [*zip(features, values.T, strict=True), *numeric_targets],
-        order,
-        lambda rows: () if wide else tuple(names[code] for code in np.unique(owner[rows])),
-    )
+    encoded = [*zip(features, values.T, strict=True), *numeric_targets]
+    checks += missing_codes(encoded)
+    checks += wild_values(encoded, order, lambda rows: () if wide else tuple(names[c] for c in np.unique(owner[rows])))
     order = order[np.argsort(owner[order], kind="stable")]
     ends = np.searchsorted(owner[order], np.arange(len(names) + 1))
     spans = [slice(None)] * len(names) if wide else list(map(slice, ends[:-1], ends[1:]))
@@ -171,13 +170,13 @@ def _owners(column: pd.Series) -> tuple[tuple[str, ...], Ints]:
 
 def _encode_features(table: pd.DataFrame, names: Sequence[str], limits: Limits) -> tuple[tuple[Feature, ...], Floats]:
     encoded = [encode_feature(table[name], limits) for name in names]
-    features, values = [], np.empty((len(table), len(names)))
+    features, values, labels = [], np.empty((len(table), len(names))), Remarks.on(table).labels
     for index, (feature, codes) in enumerate(encoded):
         if feature.levels and not getattr(table[feature.name].dtype, "ordered", False):
             order = order_levels(codes, [(other, f.categorical) for f, other in encoded if f is not feature])
             feature = replace(feature, levels=tuple(feature.levels[code] for code in order))
             codes = np.append(np.argsort(order), np.nan)[np.nan_to_num(codes, nan=-1).astype(np.intp)]
-        features.append(feature)
+        features.append(replace(feature, meaning=f'is "{labels[feature.name]}"') if feature.name in labels else feature)
         values[:, index] = codes
     return tuple(features), values
 

@@ -24,7 +24,7 @@ class Feature:
     levels: tuple[str, ...] | None = None
     source: FeatureSource = "column"
     meaning: str = ""
-    """Of one that an encoder made, as words that follow its name."""
+    """Words that follow its name: from the encoder that made it, or its column's variable label."""
 
     @property
     def categorical(self) -> bool:

@@ -1,24 +1,26 @@
 """A grid's text to numbers, booleans and words."""
 
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mtsim_core.io.cells import BLANKS, NO_NUMBER
+from mtsim_core.io.coded_values import read_censored
 from mtsim_core.io.column_names import names_ids
 from mtsim_core.io.dates import ANY_DATE
 from mtsim_core.io.grid import Grid, release_memory
 from mtsim_core.io.numbers import SAMPLE, as_numbers, count, decimal_shown, first, matching
+from mtsim_core.io.options import ReadOptions
 from mtsim_core.io.remarks import Remarks, cell_key
 
 MOST_IDS = 10_000
 PLAIN_NUMBER = r"^(0|-?[1-9]\d{0,14}|-?(0|[1-9]\d{0,6})\.(0|\d{0,7}[1-9]))?$"
 
 
-def infer_types(grid: Grid, task: str | None, decimal: str | None, remarks: Remarks) -> pd.DataFrame:
+def infer_types(grid: Grid, task: str | None, reading: ReadOptions, remarks: Remarks) -> pd.DataFrame:
     """Empties the grid as it goes, to hold one copy of the data. Ids and dates stay text, until all files are in."""
     heads = [pa.concat_arrays(text[:SAMPLE].chunks) for text in grid.columns.values()]
 
@@ -33,7 +35,11 @@ def infer_types(grid: Grid, task: str | None, decimal: str | None, remarks: Rema
         if title == task or names_ids(title):
             values = _blanked(written, ("",))
         else:
-            values = as_numbers(_blanked(written, BLANKS + NO_NUMBER), grid, title, decimal, of_the_file)
+            written = _blanked(written, reading.missing) if reading.missing else written
+            parse = partial(as_numbers, grid=grid, title=title, decimal=reading.decimal, of_the_file=of_the_file)
+            text = _blanked(written, BLANKS + NO_NUMBER)
+            values = read_censored(text, reading.censored, parse) if reading.censored else parse(text)
+            del text
             if pa.types.is_string(values.type):
                 values = _words(values, written)
             if title not in remarks.respelt and _is_respelt(written, values):

@@ -16,7 +16,17 @@ MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 YEAR_FIRST = rf"(?:19|20)\d\d-(?:0[1-9]|1[0-2])|[12]\d{{3}}[-/.]\d\d?[-/.]\d\d?{TIME}"
 MONTH_NAMED = rf"(?:[a-z]+,? )?(?:\d\d?[- /]?{MONTH}[- /,]*|{MONTH} \d\d?,? )(?:\d\d){{1,2}}{TIME}"
 YEAR_LAST = rf"\d\d?[-/.]\d\d?[-/.](?:[12]\d)?\d\d{TIME}"
-ANY_DATE = f"(?i:{YEAR_FIRST}|{MONTH_NAMED}|{YEAR_LAST})"
+YEAR, MONTH_NUMBER = r"(?:19|20)\d\d", r"(?:0?[1-9]|1[0-2])"
+NO_DAY = rf"{MONTH_NUMBER}[-/]{YEAR}|{YEAR}[/m]{MONTH_NUMBER}|{MONTH}[- /]?{YEAR}"
+SAS_DATETIME = rf"\d\d{MONTH}(?:\d\d){{1,2}}:\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
+ANY_DATE = f"(?i:{YEAR_FIRST}|{MONTH_NAMED}|{YEAR_LAST}|{NO_DAY}|{SAS_DATETIME})"
+RESPELLINGS = {
+    rf"^({MONTH_NUMBER})[-/]({YEAR})$": r"\2-\1-01",
+    rf"(?i)^({YEAR})[/m]({MONTH_NUMBER})$": r"\1-\2-01",
+    rf"(?i)^({MONTH})[- /]?({YEAR})$": r"1 \1 \2",
+    rf"(?i)^(\d\d{MONTH}\d+):": r"\1 ",
+}
+"""From the spellings that pandas does not read. A month stands for its first day."""
 SAMPLE = 200
 
 
@@ -45,6 +55,8 @@ def parse_dates(column: pd.Series, order: str | None, place: Callable[[int], str
         spelt = texts
     dates = pd.to_datetime(spelt, format="ISO8601", errors="coerce", utc=True)
     if dates.hasnans:
+        for pattern, plain in RESPELLINGS.items():
+            spelt = spelt.str.replace(pattern, plain, regex=True)
         # dateutil would swap an impossible month with the day.
         rest = spelt[dates.isna() & ~spelt.str.match(r"\d{4}[-/.](?:1[3-9]|[2-9]\d)")]
         dates = dates.dt.as_unit("us").fillna(pd.to_datetime(rest, format="mixed", errors="coerce", utc=True))

@@ -7,7 +7,7 @@ import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import time, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -117,6 +117,8 @@ def _chosen(book: CalamineWorkbook, wanted: str | None, name: str) -> CalamineSh
 
 def _text(cell: object, decimal: str) -> str:
     """As a CSV file would hold it, so that both kinds of file go one way from here."""
+    if isinstance(cell, time):
+        cell = timedelta(hours=cell.hour, minutes=cell.minute, seconds=cell.second, microseconds=cell.microsecond)
     if isinstance(cell, timedelta):
         cell = cell / timedelta(days=1)
     if isinstance(cell, float):

@@ -23,7 +23,12 @@ UNPACKERS: dict[str, Callable[[Any], Any]] = {
 }
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data", *WORKBOOKS, *PARQUET)
+STATISTICS_FILES = {".sav": "SPSS", ".zsav": "SPSS", ".dta": "Stata", ".sas7bdat": "SAS", ".xpt": "SAS transport"}
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data", *WORKBOOKS, *PARQUET, *STATISTICS_FILES)
+OTHER_FORMATS = (
+    *(".pdf", ".doc", ".docx", ".ppt", ".pptx", ".png", ".jpg", ".jpeg", ".rds", ".rda", ".rdata", ".mat"),
+    *(".accdb", ".mdb", ".sqlite", ".numbers", ".feather", ".pkl", ".mtsim"),
+)
 NO_TABLES = ("readme", "license", "licence")
 MEMORY_FOR_A_BYTE = 3
 

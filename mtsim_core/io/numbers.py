@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mtsim_core.errors import MtsimError
-from mtsim_core.io.cells import NUMERIC_SHARE
+from mtsim_core.io.cells import NUMERIC_SHARE, UNIT_NAME, holds_numbers
 from mtsim_core.io.grid import Grid
 
 SAMPLE = 2000
@@ -68,6 +68,8 @@ def as_numbers(
     if plain is None and count(matching(text[:SAMPLE], FULL_WIDTH)):
         narrow = pc.if_else(matching(text, FULL_WIDTH), pc.utf8_normalize(text, "NFKC"), text)
         return as_numbers(narrow, grid, title, decimal, of_the_file)
+    if plain is None and (amounts := _without_named_unit(text)) is not None:
+        return as_numbers(amounts, grid, title, decimal, of_the_file)
     if plain is not None and decimal != "," and decimal_shown(text[:SAMPLE]) == ".":
         return plain
     if plain is None and not count(matching(pc.drop_null(text)[:SAMPLE], r"^[^\pL]*\d[\d\PL]*([eE][+-]?\d+)?$")):
@@ -85,7 +87,18 @@ def as_numbers(
     numbers = cast(spelt, pa.float64()) if numbers is None else numbers
     if numbers is not None:
         return numbers
-    return spelt if count(is_number) >= NUMERIC_SHARE * (len(text) - text.null_count) else text
+    different, words = (len(pc.unique(spelt.filter(cells))) for cells in (is_number, pc.invert(is_number)))
+    return spelt if holds_numbers(count(is_number) / (len(text) - text.null_count), different, words) else text
+
+
+def _without_named_unit(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """None unless every cell is a number followed by one and the same unit, as in 250 mg."""
+    pattern = rf"^(?P<amount>[+-]?\d[\d.,]*){GAP}?(?P<unit>{UNIT_NAME})s?$"
+    if not all(pc.all(matching(cells, pattern), min_count=0).as_py() for cells in (text[:SAMPLE], text)):
+        return None
+    parts = pc.extract_regex(text, pattern)
+    units = pc.unique(pc.utf8_lower(pc.struct_field(parts, "unit"))).drop_null()
+    return pc.struct_field(parts, "amount") if len(units) == 1 else None
 
 
 def _with_minus_first(text: pa.ChunkedArray) -> pa.ChunkedArray:

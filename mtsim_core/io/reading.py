@@ -12,17 +12,19 @@ from mtsim_core._utils.arrays import Ints
 from mtsim_core._utils.wording import label
 from mtsim_core.errors import MtsimError
 from mtsim_core.io.attribute_list import with_tabs_if_attribute_list
+from mtsim_core.io.coded_values import blank_codes
 from mtsim_core.io.column_names import names_ids
 from mtsim_core.io.column_types import infer_types
 from mtsim_core.io.dates import parse_dates
 from mtsim_core.io.delimited import read_delimited
 from mtsim_core.io.excel import read_workbook
-from mtsim_core.io.files import PARQUET, WORKBOOKS, Budget, TableFile, iter_parts
+from mtsim_core.io.files import OTHER_FORMATS, PARQUET, STATISTICS_FILES, WORKBOOKS, Budget, TableFile, iter_parts
 from mtsim_core.io.grid import refuse_duplicate_names
 from mtsim_core.io.options import ReadOptions
 from mtsim_core.io.parquet import read_parquet
 from mtsim_core.io.remarks import Remarks
 from mtsim_core.io.stacking import stacked, telling_names
+from mtsim_core.io.statistics_packages import read_statistics_file
 
 FilePath = str | os.PathLike[str]
 One: TypeAlias = pd.DataFrame | FilePath | TableFile
@@ -47,8 +49,10 @@ def read_table(
     encoding: str | None = None,
     decimal: Literal[".", ","] | None = None,
     date_order: Literal["dmy", "mdy"] | None = None,
+    missing: Sequence[str | float] | str | float = (),
+    censored: Literal["limit", "half"] | None = None,
 ) -> pd.DataFrame:
-    """Read CSV, TSV, Excel or Parquet, compressed or not.
+    """Read CSV, TSV, Excel, Parquet, SPSS, Stata or SAS, compressed or not.
 
     Parameters
     ----------
@@ -64,6 +68,10 @@ def read_table(
         The decimal mark, where numbers such as 1,234 leave it open.
     date_order : {"dmy", "mdy"}, optional
         For where dates such as 01/02/2024 leave it open.
+    missing : list of str or numbers, optional
+        Codes that stand for a missing value, such as -999 or "UNK". They hold in every column but ids.
+    censored : {"limit", "half"}, optional
+        Read <2.5 as 2.5, or as 1.25. Under either rule, >100 is 100.
 
     Returns
     -------
@@ -76,7 +84,10 @@ def read_table(
     >>> read_table("visits.csv", task="id").to_dict("list")
     {'id': ['007', '007'], 'dose': [1.5, 2.25]}
     """
-    reading = ReadOptions(sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order)
+    codes = tuple(map(label, [missing] if isinstance(missing, str | int | float) else missing))
+    reading = ReadOptions(
+        sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order, missing=codes, censored=censored
+    )
     return as_table(path_or_paths, task=task, reading=reading)
 
 
@@ -89,6 +100,8 @@ def as_table(source: Source, *, task: str | None = None, reading: ReadOptions = 
     for key, group in groups:
         for one in _listed(group):
             for piece in _pieces(one, len(pieces), task, reading, budget, remarks):
+                if piece.frame is not one:
+                    blank_codes(piece.frame, reading.missing, task)
                 keys.append(label(key))
                 pieces.append(piece)
     if not pieces:
@@ -131,6 +144,13 @@ def _pieces(
         return
     try:
         for part in iter_parts(one, budget):
+            if part.name.lower().endswith(OTHER_FORMATS):
+                raise MtsimError(
+                    f"'{part.name}' is no table in a format that mtsim reads: CSV, Excel, Parquet, SPSS, Stata or SAS."
+                )
+            if part.format in STATISTICS_FILES:
+                yield Piece(part.name, read_statistics_file(part, reading.encoding, budget, remarks))
+                continue
             if part.format in PARQUET:
                 yield Piece(part.name, read_parquet(part, budget))
                 continue
@@ -138,7 +158,7 @@ def _pieces(
                 grid = read_workbook(part, reading, budget)
             else:
                 grid = read_delimited(with_tabs_if_attribute_list(part, budget), reading.encoding, budget)
-            yield Piece(part.name, infer_types(grid, task, reading.decimal, remarks), grid.rows)
+            yield Piece(part.name, infer_types(grid, task, reading, remarks), grid.rows)
     except OSError as error:
         raise MtsimError(f"'{one.name}' cannot be read: {os.strerror(error.errno or 5)}.") from None
 

@@ -15,13 +15,15 @@ class Remarks:
     """Where a cell that may prove to be a stray stands in its file, by `cell_key`."""
     respelt: list[str] = field(default_factory=list)
     """Columns that no longer hold what was written, as when 007 became 7."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """The variable labels of a statistics package's file, by column."""
 
     @classmethod
     def on(cls, table: pd.DataFrame | pd.Series) -> "Remarks":
         return cls(**json.loads(table.attrs.get("mtsim", "{}")))
 
     def leave_on(self, table: pd.DataFrame) -> None:
-        if self.places or self.respelt:
+        if self.places or self.respelt or self.labels:
             table.attrs["mtsim"] = json.dumps(asdict(self))
 
 

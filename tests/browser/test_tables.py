@@ -81,3 +81,19 @@ def test_a_file_that_is_not_utf_8_opens_the_reading_options(page, tmp_path):
     driving.upload_table(page, write_table(tmp_path / "utf8.csv", table))
     expect(page.locator(".preview")).to_contain_text("sueño")
     expect(page.get_by_label("Encoding")).to_have_value(UNSET)
+
+
+def test_codes_and_censored_values_are_declared_once(page, tmp_path):
+    table = visits().astype({"dose": object})
+    table.loc[:2, "dose"] = ["<2.5", "UNK", -999]
+    driving.new_study(page)
+    driving.choose_files(page, "Choose a table", write_table(tmp_path / "coded.csv", table))
+    expect(page.locator(".preview")).to_contain_text("UNK")
+    page.get_by_text("Reading options", exact=True).click()
+    page.get_by_label("Missing codes").fill("UNK, -999")
+    page.keyboard.press("Enter")
+    expect(page.locator(".preview")).not_to_contain_text("UNK")
+    page.get_by_label("Censored values").select_option("half")
+    expect(page.locator(".preview tbody tr").first).to_contain_text("1.25")
+    expect(page.locator(".preview")).not_to_contain_text("-999")
+    expect(page.get_by_label("dose", exact=True)).to_be_checked()

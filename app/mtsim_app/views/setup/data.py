@@ -18,7 +18,7 @@ from mtsim_core.sample_data.catalogue import SAMPLES
 def layout(folder: StudyFolder) -> html.Section:
     address = study_address(folder.id, "files/table")
     hint = (
-        "or drop it here: CSV, Excel or Parquet, with a row for each observation. "
+        "or drop it here: CSV, Excel, Parquet, SPSS, Stata or SAS, with a row for each observation. "
         "One table for all tasks, or a file for each, loose or in a zip."
     )
     zones = [

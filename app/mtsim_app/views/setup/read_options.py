@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import dash_bootstrap_components as dbc
 from dash import html
 
-from mtsim_app.views.setup.controls import labelled, optional_select, selected
+from mtsim_app.views.setup.controls import field_id, labelled, optional_select, selected
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.workspace import Setup
 from mtsim_core.io.options import ReadOptions
@@ -30,7 +31,15 @@ ENCODINGS = {
 }
 DECIMALS = {"": "As the file shows", ".": "Point: 1.5", ",": "Comma: 1,5"}
 DATE_ORDERS = {"": "As the file shows", "dmy": "Day first: 31/12/2024", "mdy": "Month first: 12/31/2024"}
-OPTIONS = {"sheet": "Sheet", "encoding": "Encoding", "decimal": "Decimal mark", "date_order": "Date order"}
+CENSORED = {"": "Not chosen", "limit": "The limit: 2.5", "half": "Half the limit: 1.25"}
+OPTIONS = {
+    "sheet": "Sheet",
+    "encoding": "Encoding",
+    "decimal": "Decimal mark",
+    "date_order": "Date order",
+    "censored": "Censored values, such as <2.5",
+    "missing": "Missing codes",
+}
 
 
 def layout() -> html.Details:
@@ -45,16 +54,20 @@ def is_called_for(draft: Draft) -> bool:
 
 def reading_part(draft: Draft) -> list[Any]:
     reading = draft.setup.table.reading
-    choices = {"encoding": ENCODINGS, "decimal": DECIMALS, "date_order": DATE_ORDERS}
+    choices = {"encoding": ENCODINGS, "decimal": DECIMALS, "date_order": DATE_ORDERS, "censored": CENSORED}
     if sheets := [*draft.sheets, *filter(None, [reading.sheet])]:
         choices = {"sheet": {"": "Not chosen"} | {name: name for name in sheets}} | choices
-    return [
+    selects = [
         labelled(OPTIONS[name], optional_select(name, options, getattr(reading, name)))
         for name, options in choices.items()
     ]
+    codes = dbc.Input(value=", ".join(reading.missing), id=field_id("missing"), debounce=True)
+    return [*selects, labelled(OPTIONS["missing"], codes, "Separated by commas, such as -999, UNK")]
 
 
 def with_reading(setup: Setup, form: Mapping[str, Any], edited: set[str]) -> Setup:
     changes: dict[str, Any] = {name: selected(form[name]) for name in edited & set(OPTIONS)}
+    if "missing" in edited:
+        changes["missing"] = tuple(filter(None, map(str.strip, (changes["missing"] or "").split(","))))
     reading = replace(setup.table.reading, **changes)
     return replace(setup, table=replace(setup.table, reading=reading))
