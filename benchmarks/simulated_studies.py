@@ -20,7 +20,9 @@ def simulated_study(tasks: int) -> Study:
     random, unit = np.random.default_rng(0), _with_slopes_of_one()
     centres = random.normal(size=(GROUPS, FEATURES))
     slopes = centres[random.integers(GROUPS, size=tasks)] + random.normal(0, 0.25, (tasks, FEATURES))
-    edges, effect, share = (np.repeat(part[:1], tasks, axis=0) for part in vars(unit.curves).values())
+    edges, effect, share = (
+        np.repeat(part[:1], tasks, axis=0) for part in (unit.curves.edges, unit.curves.effect, unit.curves.share)
+    )
     curves, importances = Curves(edges, effect * slopes[..., None], share), normalised(np.abs(slopes))
     distances = np.array([np.abs(np.subtract.outer(own, own)) / (4 * unit.scale) for own in slopes.T])
     stretch = random.normal(1, 0.1, (RESAMPLES, *slopes.shape))
