@@ -116,4 +116,4 @@ def _is_multilabel(predicted: Any, chances: Floats) -> bool:
     """It predicts a label for each column. A bare booster predicts the chances, which for classes sum to 1."""
     if np.shape(predicted) != chances.shape:
         return False
-    return not np.allclose(predicted, chances) or not np.allclose(chances.sum(axis=1), 1, atol=ROUNDING)
+    return bool(np.isin(predicted, (0, 1)).all()) or not np.allclose(chances.sum(axis=1), 1, atol=ROUNDING)
