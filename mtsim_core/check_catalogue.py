@@ -26,8 +26,18 @@ class CheckKind:
 ROWS_DROPPED = CheckKind("rows_dropped", "Fill those cells in if the rows should count.")
 BLANKS = CheckKind("blanks", "Fill those cells in if the rows should count.", level="note")
 MISSING_CODE = CheckKind(
-    "missing_code", "It has been used as a value. If it is a code, list it under Reading options (--missing)."
+    "missing_code", "It has been used as a value. If it is a code, tick it under Reading options (--missing)."
 )
+RESHAPED = CheckKind("reshaped", level="note")
+UNMATCHED_ROWS = CheckKind("unmatched_rows", "Check that the files write their ids and visits alike.")
+DUPLICATE_ROWS = CheckKind(
+    "duplicate_rows", "Copies are held out together. If they come from a faulty join or export, remove them."
+)
+SIMILAR_IDS = CheckKind("similar_ids", "They have been kept apart. If each pair is one, spell it in one way.")
+REPEATED_VISITS = CheckKind("repeated_visits")
+SPELLINGS_MERGED = CheckKind("spellings_merged", level="note")
+CALENDAR_DATES = CheckKind("calendar_dates")
+ONE_HOT_COLUMNS = CheckKind("one_hot_columns")
 WILD_VALUE = CheckKind("wild_value", "The row has been kept. If that is a slip, correct it or leave it blank.")
 IDENTIFIER = CheckKind("identifier", "Leave it out, unless it really measures something.")
 TARGET_COPY = CheckKind(

@@ -1,5 +1,6 @@
 """The part that each column of a table plays."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,3 +22,10 @@ class Columns:
     def as_inputs(self) -> dict[str, Any]:
         """As keywords of `Inputs`."""
         return {"target" if name == "targets" else name: value for name, value in vars(self).items()}
+
+
+def task_name(given: object) -> str | None:
+    """Several columns name a task together, under a name such as 'center + id'."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return " + ".join(map(str, given)) or None
+    return None if given is None else str(given)

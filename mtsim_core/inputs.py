@@ -3,14 +3,16 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from typing import Any, ClassVar
 
-from mtsim_core.columns import Columns
+from mtsim_core.columns import Columns, task_name
 from mtsim_core.errors import MtsimError
 from mtsim_core.follow_ups import FollowUpOptions
 from mtsim_core.options import option
 from mtsim_core.progress import Progress, silent
+from mtsim_core.read_options import ReadOptions
 from mtsim_core.settings import Settings
 
 Names = Iterable[str] | None
@@ -22,10 +24,10 @@ def _file(help: str, metavar: str) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Inputs:
+class Inputs(ReadOptions):
     """The inputs of a survey, and all of a study's but its follow-ups. `analyze` documents each."""
 
-    task: str | None = option(None, "The column that says whose each row is.", metavar="COLUMN")
+    task: str | Names = option(None, "The column that says whose each row is, or several: centre,id.", metavar="COLUMN")
     target: str | Names = option(None, "The outcome. Several, with no --task, are each a task.", syntax="names")
     features: Names = option(
         None, "The features. By default, every other column that varies within a task.", syntax="names"
@@ -38,7 +40,7 @@ class Inputs:
     )
     importances: Any = _file("Your own importances: a row for each task.", "TABLE")
     losses: Any = _file("Your own losses: a row for each task.", "TABLE")
-    within: Mapping[str, tuple[float, float]] | None = option(None, "Use only these rows.", syntax="ranges")
+    within: Mapping[str, tuple[Any, Any]] | None = option(None, "Use only these rows.", syntax="ranges")
     same: Mapping[str, str] | None = option(None, "Two names for one feature.", syntax="synonyms")
     encoder: Callable[[Any], Any] | None = None
     images: Any = _file("The images that the rows name. The features are then concepts.", "ZIP")
@@ -54,6 +56,7 @@ class Inputs:
     """Whether all pairs of tasks are compared"""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         # Written back, since a list of names may be an iterator that can be read only once.
         for name, value in self.columns.as_inputs().items():
             object.__setattr__(self, name, value)
@@ -63,7 +66,7 @@ class Inputs:
     @cached_property
     def columns(self) -> Columns:
         return Columns(
-            task=None if self.task is None else str(self.task),
+            task=task_name(self.task),
             targets=_names(self.target) or (),
             features=_names(self.features),
             exclude=_names(self.exclude) or (),
@@ -72,6 +75,10 @@ class Inputs:
             within=_ranges(self.within or {}),
             same=_synonyms(self.same or {}),
         )
+
+    @property
+    def reading(self) -> ReadOptions:
+        return ReadOptions(**self.chosen)
 
     @property
     def resolved_settings(self) -> Settings:
@@ -98,11 +105,22 @@ def _names(given: object) -> tuple[str, ...] | None:
     return tuple(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else (str(given),)
 
 
-def _ranges(within: Mapping[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
+def _ranges(within: Mapping[str, tuple[Any, Any]]) -> dict[str, tuple[float, float]]:
     try:
-        return {str(name): (float(low), float(high)) for name, (low, high) in within.items()}
+        return {str(name): as_span(low, high) for name, (low, high) in within.items()}
     except (AttributeError, TypeError, ValueError):
-        raise MtsimError("within must lead from each column to two numbers, such as {'day': (0, 30)}.") from None
+        raise MtsimError(
+            "within must lead from each column to two numbers or dates, such as {'day': (0, 30)}."
+        ) from None
+
+
+def as_span(low: Any, high: Any) -> tuple[float, float]:
+    """A date counts in days since 1970, and the last one up to its last second."""
+    try:
+        return float(low), float(high)
+    except (TypeError, ValueError):
+        first, last = ((date.fromisoformat(str(day)[:10]) - date(1970, 1, 1)).days for day in (low, high))
+        return float(first), last + 1 - 1 / 86_400
 
 
 def _synonyms(same: Mapping[str, str]) -> dict[str, str]:

@@ -31,6 +31,10 @@ def listing(names: Iterable[object], most: int = 8, *, quote: bool = True) -> st
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
+def titled(name: str, variable_label: str) -> str:
+    return f"{name} ({variable_label})" if variable_label else name
+
+
 def plural(noun: str) -> str:
     if noun.endswith("y") and noun[-2:-1] not in "aeiou":
         return noun[:-1] + "ies"

@@ -8,7 +8,7 @@ from mtsim_core.api.arguments import takes
 from mtsim_core.api.relations import Relations
 from mtsim_core.api.study import Study
 from mtsim_core.inputs import StudyInputs
-from mtsim_core.io.reading import Source
+from mtsim_core.io.pieces import Source
 from mtsim_core.pipeline.run import run_study
 from mtsim_core.results.comparison import Comparison
 
@@ -21,8 +21,13 @@ def analyze(table: pd.DataFrame, inputs: StudyInputs) -> Study:
     ----------
     table : DataFrame, path, or a list or dict of them
         With no `task` column, each of several tables, or of several targets, is a task.
-    task : str, optional
-        The column that says whose each row is.
+    sheet, encoding, decimal, date_order, missing, censored : optional
+        How cells are read, as in `read_table`.
+    layout, parameter, value, visit, join, time, visit_times, one_hot : optional
+        How the table is reshaped, as in `read_table`. Unless the layout is "long", REDCap's rows are merged unasked,
+        and so are files that tell different things about the same tasks.
+    task : str or list of str, optional
+        The column that says whose each row is, or several that do so together.
     target : str or list of str, optional
         The column to predict. It can be left out when `models` are given.
     features, exclude : list of str, optional
@@ -39,7 +44,7 @@ def analyze(table: pd.DataFrame, inputs: StudyInputs) -> Study:
     losses : DataFrame, Series, dict or path, optional
         Your own, one for each task.
     within : dict, optional
-        From a column to its (lowest, highest) value. Rows outside are left out.
+        From a column to its (lowest, highest) number or date. Rows outside are left out.
     same : dict, optional
         From a column to the one that it is another name for, such as ``{"edad": "age"}``.
     encoder : callable, optional

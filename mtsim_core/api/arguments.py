@@ -10,7 +10,9 @@ import pandas as pd
 
 from mtsim_core.api.study import Study, get_comparison
 from mtsim_core.inputs import Inputs
-from mtsim_core.io.reading import Source, as_table
+from mtsim_core.io.pieces import Source
+from mtsim_core.io.reading import as_table
+from mtsim_core.io.reshaping.arrangement import Guess
 
 Fields = ParamSpec("Fields")
 Given = TypeVar("Given", bound=Inputs)
@@ -37,7 +39,9 @@ def takes(
             inputs = kind(**options)  # type: ignore[call-arg]
             if isinstance(inputs.guide, Study):
                 inputs = replace(inputs, guide=get_comparison(inputs.guide))
-            return function(as_table(table, task=inputs.task), inputs)
+            return function(
+                as_table(table, task=inputs.columns.task, reading=inputs.reading, guess=Guess.CERTAIN), inputs
+            )
 
         call.__signature__ = public  # type: ignore[attr-defined]
         return call

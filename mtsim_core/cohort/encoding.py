@@ -1,5 +1,8 @@
 """A table's columns as floats."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from pandas.api import types
@@ -10,13 +13,50 @@ from mtsim_core.cohort.tasks import Feature, Target
 from mtsim_core.errors import MtsimError
 from mtsim_core.io.cells import locate_cell, parse_numbers, without_blanks
 from mtsim_core.io.dates import refuse_stray_among_dates
+from mtsim_core.io.remarks import Remarks
+from mtsim_core.io.reshaping.visit_labels import order_visits
 from mtsim_core.limits import Limits
+from mtsim_core.measure import order_levels
+from mtsim_core.read_options import ReadOptions
 
 DAY = pd.Timedelta(days=1)
 MOST_CLASSES = 20
 
 LARGEST_NUMBER = 1e38
 """Trees work in single precision."""
+
+
+def encode_features(table: pd.DataFrame, names: Sequence[str], limits: Limits) -> tuple[tuple[Feature, ...], Floats]:
+    """Levels keep an order of their own, follow time if they are visits, and are else put next to their like."""
+    encoded, remarks = [encode_feature(table[name], limits) for name in names], Remarks.on(table)
+    features, values = [], np.empty((len(table), len(names)))
+    by_hand = ReadOptions(**remarks.options).times_by_hand()
+    for index, (feature, codes) in enumerate(encoded):
+        if feature.levels and not getattr(table[feature.name].dtype, "ordered", False):
+            if visits := order_visits(feature.name, feature.levels, by_hand):
+                order = np.array([feature.levels.index(visit) for visit in visits])
+            else:
+                order = order_levels(codes, [(other, f.categorical) for f, other in encoded if f is not feature])
+            feature = replace(feature, levels=tuple(feature.levels[code] for code in order))
+            codes = np.append(np.argsort(order), np.nan)[np.nan_to_num(codes, nan=-1).astype(np.intp)]
+        features.append(replace(feature, variable_label=remarks.labels.get(feature.name, "")))
+        values[:, index] = codes
+    return tuple(features), values
+
+
+def encode_targets(table: pd.DataFrame, names: Sequence[str]) -> tuple[Target, list[Floats]]:
+    encoded = [encode_target(table[name]) for name in names]
+    if not encoded:
+        return Target("prediction"), []
+    if len(encoded) == 1:
+        return replace(encoded[0][0], variable_label=Remarks.on(table).labels.get(names[0], "")), [encoded[0][1]]
+    if not any(target.classes for target, _ in encoded):
+        return Target("target"), [y for _, y in encoded]
+    numeric = [target.name for target, _ in encoded if not target.classes]
+    if numeric:
+        raise MtsimError(f"The targets must be of one kind, but only {listing(numeric)} hold numbers.")
+    target, stacked = encode_target(pd.concat([table[name] for name in names]).rename("target"))
+    return target, np.split(stacked, len(names))
 
 
 def encode_feature(column: pd.Series, limits: Limits) -> tuple[Feature, Floats]:

@@ -11,7 +11,8 @@ from pandas.api import types
 
 from mtsim_core._utils.arrays import Ints
 from mtsim_core.cohort.encoding import LARGEST_NUMBER, MOST_CLASSES
-from mtsim_core.io.column_names import TASK_WORDS, names_ids, split_words
+from mtsim_core.io.column_names import TASK_WORDS, names_ids, names_sites, names_visits, split_words
+from mtsim_core.io.remarks import Remarks
 
 NEAR_COPY, SAME_RANKS = 0.9, 0.999
 ROWS_SAMPLED = 2000
@@ -23,7 +24,7 @@ IDENTIFIER_WORDS = {"id", "index", "uuid", "unnamed", "row", "key", "mrn"}
 class Advice:
     """Why a column should not be a feature."""
 
-    code: Literal["attribute", "identifier", "target_copy"]
+    code: Literal["attribute", "unused", "identifier", "target_copy"]
     reason: str
 
 
@@ -38,7 +39,7 @@ def guess_task(table: pd.DataFrame) -> str | None:
         if 2 <= column.nunique() <= len(table) / (1.25 if names_ids(name) else 5)
         if not TARGET_WORDS & set(split_words(name))
     ]
-    named = [name for name in repeated if names_ids(name)]
+    named = sorted((name for name in repeated if names_ids(name) and not names_visits(name)), key=names_sites)
     named += [name for name in repeated if (TASK_WORDS | IDENTIFIER_WORDS) & set(split_words(name))]
     in_runs = [name for name in repeated if np.count_nonzero(np.diff(pd.factorize(table[name])[0])) < len(table) / 5]
     if not named and not in_runs and _numbered_alike(table):
@@ -48,10 +49,14 @@ def guess_task(table: pd.DataFrame) -> str | None:
 
 
 def guess_target(table: pd.DataFrame, task: str | None) -> str | None:
-    """Of the columns that could be one, the last with a telling name, else the last."""
+    """Of the columns that could be one, the last with a telling name; else a wide table's fullest; else the last."""
     tasks = np.zeros(len(table), np.intp) if task is None else pd.factorize(table[task])[0]
     others = [name for name in reversed(table.columns) if name not in (task, table.attrs.get("task"))]
     named = [name for words in (TARGET_WORDS, {"total"}) for name in others if words & set(split_words(name))]
+    remarks = Remarks.on(table)
+    measures = [name for name in remarks.measures if name in others and table[name].nunique() > MOST_CLASSES]
+    named += sorted(measures, key=lambda name: -table[name].count())
+    others = [name for name in others if name not in remarks.unused]
     return next((name for name in named + others if _could_be_target(table[name], tasks)), next(iter(others), None))
 
 
@@ -75,11 +80,13 @@ def _could_be_target(column: pd.Series, tasks: Ints) -> bool:
 
 def advise(table: pd.DataFrame, names: Sequence[str], tasks: Ints, targets: Sequence[str]) -> dict[str, Advice]:
     """The columns among `names` that make poor features, and why. `tasks` holds each row's task as a code."""
-    advice = {}
+    advice, unused = {}, Remarks.on(table).unused
     for name in names:
         column = table[name]
         if constant_within(column, tasks):
             advice[name] = Advice("attribute", "is constant within each task")
+        elif name in unused:
+            advice[name] = Advice("unused", unused[name])
         elif _identifies_rows(column):
             advice[name] = Advice("identifier", "looks like an identifier: every row has its own value")
         elif types.is_numeric_dtype(column):

@@ -1,8 +1,7 @@
 """Which column plays which part, and what is wrong with the user's choice."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from mtsim_core.cohort.role_guessing import Advice, advise, constant_within
 from mtsim_core.cohort.tasks import Attribute
 from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
+from mtsim_core.io.column_names import require_columns, task_parts
 
 
 def checked(table: pd.DataFrame, columns: Columns) -> Columns:
@@ -42,19 +42,12 @@ def checked(table: pd.DataFrame, columns: Columns) -> Columns:
     if columns.task is None and len(columns.targets) < 2:
         raise MtsimError(
             "There is only one task, and nothing to compare it with. "
-            "Name the task column, or give several tables or several targets."
+            "Name the task column, or give several tables or several targets. If each row is a patient, with "
+            "columns for each visit, set the layout to wide."
         )
     if columns.task is not None and len(columns.targets) > 1:
         raise MtsimError("Give a task column with one target, or several targets with no task column, not both.")
     return columns
-
-
-def require_columns(table: pd.DataFrame, role: str, names: Iterable[str | None]) -> None:
-    for name in names:
-        if name is not None and name not in table.columns:
-            close = get_close_matches(name, list(table.columns), 1)
-            hint = f"Did you mean '{close[0]}'?" if close else f"Its columns are {listing(table.columns, 30)}."
-            raise MtsimError(f"The table has no {f'{role} column'.strip()} '{name}'. {hint}")
 
 
 def choose_features(table: pd.DataFrame, columns: Columns, tasks: Ints) -> tuple[list[str], list[Check]]:
@@ -65,7 +58,7 @@ def choose_features(table: pd.DataFrame, columns: Columns, tasks: Ints) -> tuple
     ]
     advice = advise(table, names, tasks, columns.targets)
     if columns.features is None:
-        names = [name for name in names if name not in advice or advice[name].code != "attribute"]
+        names = [name for name in names if name not in advice or advice[name].code not in ("attribute", "unused")]
         if columns.block in names and _is_label(table[columns.block]):
             names.remove(columns.block)
     if not names:
@@ -86,9 +79,11 @@ def _is_label(column: pd.Series) -> bool:
 
 def task_attributes(table: pd.DataFrame, columns: Columns, tasks: Ints, kept: Sequence[int]) -> dict[str, Attribute]:
     """Columns that are constant within each task and differ between tasks, for the `kept` task codes."""
-    attributes = {}
+    attributes, ids = {}, task_parts(columns.task)[-1:]
     for name, column in table.items():
-        if name in (columns.task, table.attrs.get("task"), *columns.targets) or not constant_within(column, tasks):
+        if name in (columns.task, table.attrs.get("task"), *ids, *columns.targets) or not constant_within(
+            column, tasks
+        ):
             continue
         values = column.groupby(tasks).first().reindex(kept)
         # A name or record number that the user left out must not come back in a report.

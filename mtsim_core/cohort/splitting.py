@@ -12,20 +12,31 @@ from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core._utils.wording import counted, label, listing, natural
 from mtsim_core.check import Check
 from mtsim_core.cohort.blocks import assign_blocks
-from mtsim_core.cohort.encoding import MOST_CLASSES, class_key, encode_feature, encode_target, labelled
+from mtsim_core.cohort.duplicates import with_copies_in_blocks
+from mtsim_core.cohort.encoding import (
+    MOST_CLASSES,
+    class_key,
+    encode_feature,
+    encode_features,
+    encode_targets,
+    labelled,
+)
 from mtsim_core.cohort.missing_codes import missing_codes
-from mtsim_core.cohort.roles import checked, choose_features, require_columns, task_attributes
+from mtsim_core.cohort.roles import checked, choose_features, task_attributes
 from mtsim_core.cohort.selection_bias import selection_check
+from mtsim_core.cohort.spellings import with_one_spelling
 from mtsim_core.cohort.synonyms import under_every_name, under_kept_names, with_synonyms
+from mtsim_core.cohort.table_checks import misleading_features, repeated_visits, similar_ids
 from mtsim_core.cohort.tasks import Cohort, Feature, Schema, Target, Task
 from mtsim_core.cohort.wild_values import wild_values
 from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
+from mtsim_core.io.column_names import require_columns
 from mtsim_core.io.dates import with_iso_dates
 from mtsim_core.io.remarks import Remarks
 from mtsim_core.limits import Limits
-from mtsim_core.measure import order_levels
 from mtsim_core.model_kinds import FEWEST_ROWS
+from mtsim_core.read_options import ReadOptions
 
 MOST_TASKS_FOR_A_ROW = 0.8
 
@@ -58,8 +69,12 @@ def split_tasks(
     limits.enforce("max_features", len(feature_names), f"There are {len(feature_names):,} features")
     limits.enforce_memory(len(table) * (len(names) if wide else 1), len(names) if pairs else 0, len(feature_names))
 
-    features, values = _encode_features(table, feature_names, limits)
-    target, ys = _encode_targets(table, columns.targets)
+    remarks, as_given = Remarks.on(table), table
+    table, respelt = with_one_spelling(table, [*feature_names, *columns.targets])
+    features, values = encode_features(table, feature_names, limits)
+    target, ys = encode_targets(table, columns.targets)
+    checks += [*remarks.checks, *respelt, *similar_ids(names), *repeated_visits(table, columns)]
+    checks += () if for_given_models else misleading_features(table, features, owner)
     times, ordered = _block_column(table, columns.block, limits)
     usable = (owner >= 0) & _within(table, columns, limits)
     checks += _dropped(int((owner < 0).sum()), "no task")
@@ -72,7 +87,7 @@ def split_tasks(
     order = order[np.argsort(owner[order], kind="stable")]
     ends = np.searchsorted(owner[order], np.arange(len(names) + 1))
     spans = [slice(None)] * len(names) if wide else list(map(slice, ends[:-1], ends[1:]))
-    by_task = under_every_name(table.take(order), columns.same) if for_given_models else None
+    by_task = under_every_name(as_given.take(order), columns.same) if for_given_models else None
     tasks, without_target = [], 0
     for code, (name, span) in enumerate(zip(names, spans, strict=True)):
         rows, y = order[span], ys[code if wide else 0] if ys else None
@@ -82,7 +97,8 @@ def split_tasks(
         blocks = None if times is None else assign_blocks(times[rows], ordered)
         frame = None if by_task is None else by_task.iloc[span]
         tasks.append(Task(name, values[rows], None if y is None else y[rows], blocks, frame))
-    checks += _dropped(without_target, "no target")
+    tasks, copies = with_copies_in_blocks(tasks)
+    checks += [*_dropped(without_target, "no target"), *copies]
 
     sizes = np.array([len(task.values) for task in tasks])
     fewest = fewest_rows(sizes.tolist(), features)
@@ -93,7 +109,8 @@ def split_tasks(
         everyone = {} if wide else task_attributes(table, columns, owner, range(len(tasks)))
         checks += [_set_aside(names, sizes, fewest), selection_check(tasks, everyone, target, sizes >= fewest)]
     attributes = {} if wide else task_attributes(table, columns, owner, kept)
-    schema = Schema(features, target, columns, names)
+    dates = tuple(name for name in columns.within if types.is_datetime64_any_dtype(table[name]))
+    schema = Schema(features, target, columns, names, reading=ReadOptions(**remarks.options), dates=dates)
     return Cohort(schema, tuple(tasks[code] for code in kept), attributes, tuple(checks))
 
 
@@ -111,7 +128,7 @@ def lone_task(table: pd.DataFrame, feature: str) -> Cohort:
         if name != feature and (types.is_numeric_dtype(table[name]) or table[name].nunique() <= limits.max_levels)
     ]
     categorical = encode_feature(table[feature], limits)[0].categorical
-    features, values = _encode_features(table, [feature, *others] if categorical else [feature], limits)
+    features, values = encode_features(table, [feature, *others] if categorical else [feature], limits)
     schema = Schema(features[:1], Target("prediction"), Columns(model_columns=tuple(table.columns)), ("",))
     return Cohort(schema, (Task("", values[:, :1], frame=table),), {}, ())
 
@@ -163,35 +180,10 @@ def _owners(column: pd.Series) -> tuple[tuple[str, ...], Ints]:
     if len(names) > MOST_TASKS_FOR_A_ROW * len(column):
         raise MtsimError(
             f"Column '{column.name}' has {len(names):,} different values in {len(column):,} rows, so nearly every row "
-            "would be its own task. Is it the right task column?"
+            "would be its own task. Is it the right task column? If each visit has columns of its own, set the layout "
+            "to wide."
         )
     return names, owner
-
-
-def _encode_features(table: pd.DataFrame, names: Sequence[str], limits: Limits) -> tuple[tuple[Feature, ...], Floats]:
-    encoded = [encode_feature(table[name], limits) for name in names]
-    features, values, labels = [], np.empty((len(table), len(names))), Remarks.on(table).labels
-    for index, (feature, codes) in enumerate(encoded):
-        if feature.levels and not getattr(table[feature.name].dtype, "ordered", False):
-            order = order_levels(codes, [(other, f.categorical) for f, other in encoded if f is not feature])
-            feature = replace(feature, levels=tuple(feature.levels[code] for code in order))
-            codes = np.append(np.argsort(order), np.nan)[np.nan_to_num(codes, nan=-1).astype(np.intp)]
-        features.append(replace(feature, meaning=f'is "{labels[feature.name]}"') if feature.name in labels else feature)
-        values[:, index] = codes
-    return tuple(features), values
-
-
-def _encode_targets(table: pd.DataFrame, names: Sequence[str]) -> tuple[Target, list[Floats]]:
-    encoded = [encode_target(table[name]) for name in names]
-    if len(encoded) < 2:
-        return (encoded[0][0] if encoded else Target("prediction")), [y for _, y in encoded]
-    if not any(target.classes for target, _ in encoded):
-        return Target("target"), [y for _, y in encoded]
-    numeric = [target.name for target, _ in encoded if not target.classes]
-    if numeric:
-        raise MtsimError(f"The targets must be of one kind, but only {listing(numeric)} hold numbers.")
-    target, stacked = encode_target(pd.concat([table[name] for name in names]).rename("target"))
-    return target, np.split(stacked, len(names))
 
 
 def _block_column(table: pd.DataFrame, name: str | None, limits: Limits) -> tuple[Floats | None, bool]:

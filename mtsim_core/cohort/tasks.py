@@ -1,15 +1,16 @@
 """A table, cut into tasks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pandas as pd
 
 from mtsim_core._utils.arrays import Floats, Ints
-from mtsim_core._utils.wording import rounded
+from mtsim_core._utils.wording import rounded, titled
 from mtsim_core.check import Check
 from mtsim_core.columns import Columns
 from mtsim_core.measure import Interaction
+from mtsim_core.read_options import ReadOptions
 
 Attribute = tuple[float | str | None, ...]
 FeatureSource = Literal["column", "latent", "concept", "descriptor", "interaction"]
@@ -24,7 +25,12 @@ class Feature:
     levels: tuple[str, ...] | None = None
     source: FeatureSource = "column"
     meaning: str = ""
-    """Words that follow its name: from the encoder that made it, or its column's variable label."""
+    """Words that follow its name, from the encoder that made it"""
+    variable_label: str = ""
+
+    @property
+    def title(self) -> str:
+        return titled(self.name, self.variable_label)
 
     @property
     def categorical(self) -> bool:
@@ -48,10 +54,15 @@ class Target:
     name: str
     classes: tuple[str, ...] = ()
     chosen: str | None = None
+    variable_label: str = ""
 
     @property
     def label(self) -> str:
-        return self.name if self.chosen is None else f"probability that {self.name} is {self.chosen}"
+        return (
+            titled(self.name, self.variable_label)
+            if self.chosen is None
+            else f"probability that {self.name} is {self.chosen}"
+        )
 
 
 @dataclass(frozen=True)
@@ -64,6 +75,9 @@ class Schema:
     task_names: tuple[str, ...]
     """Every task in the table, in the order of a shared model's outputs."""
     interactions: tuple[Interaction, ...] = ()
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    dates: tuple[str, ...] = ()
+    """The columns of `within` that hold dates"""
 
     @property
     def categorical(self) -> list[bool]:
@@ -80,6 +94,8 @@ class Task:
     """Rows of one block are held out and resampled together."""
     frame: pd.DataFrame | None = None
     """The same rows as the table holds them, kept only for given models."""
+    has_copies: bool = False
+    """Whether its equal rows are copies, and not equal by chance"""
 
     def take(self, rows: Ints) -> "Task":
         return replace(

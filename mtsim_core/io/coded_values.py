@@ -7,20 +7,42 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api import types
 
-from mtsim_core.io.column_names import names_ids
-from mtsim_core.io.numbers import count, matching
+from mtsim_core.io.cells import without_blanks
+from mtsim_core.io.column_names import names_ids, names_visits
+from mtsim_core.io.numbers import cast, count, matching
+from mtsim_core.read_options import ReadOptions
 
 BELOW, BEYOND = r"^[<≤]", r"^[<>≤≥]=? ?"
 
 
-def blank_codes(table: pd.DataFrame, missing: Sequence[str], task: str | None) -> None:
-    """In place, in all columns but ids. Among numbers, -999 also stands for -999.0."""
-    numbers = pd.to_numeric(pd.Series(missing, dtype="str"), errors="coerce").dropna()
-    for name in table if missing else ():
-        column = table[name]
-        if name == task or names_ids(name) or types.is_bool_dtype(column) or types.is_datetime64_any_dtype(column):
-            continue
-        table[name] = column.mask(column.isin(numbers if types.is_numeric_dtype(column) else missing))
+def blank_codes(table: pd.DataFrame, reading: ReadOptions, ids: Sequence[str]) -> pd.DataFrame:
+    """In all columns but ids. Among numbers, -999 also stands for -999.0."""
+    table = table.copy(deep=False)
+    for name, column in table.items():
+        codes = reading.codes_in(name, table)
+        if codes and not (_is_id(name, ids) or types.is_bool_dtype(column) or types.is_datetime64_any_dtype(column)):
+            numbers = pd.to_numeric(pd.Series(codes, dtype="str"), errors="coerce").dropna().tolist()
+            table[name] = column.mask(column.isin(numbers if types.is_numeric_dtype(column) else [*codes, *numbers]))
+    return table
+
+
+def _is_id(name: object, ids: Sequence[str]) -> bool:
+    return name in ids or (names_ids(name) and not names_visits(name))
+
+
+def with_censored_read(table: pd.DataFrame, rule: str, ids: Sequence[str]) -> pd.DataFrame:
+    """For a table that comes with types of its own, in which such a column is text."""
+
+    def as_numbers(text: pa.ChunkedArray) -> pa.ChunkedArray:
+        return text if (numbers := cast(text, pa.float64())) is None else numbers
+
+    table = table.copy(deep=False)
+    for name, column in table.items():
+        if types.is_string_dtype(column.dtype) and not _is_id(name, ids):
+            text = pa.chunked_array([pa.array(without_blanks(column).astype("str"), pa.string())])
+            if count(matching(text, BEYOND)):
+                table[name] = read_censored(text, rule, as_numbers).to_pandas().set_axis(table.index)
+    return table
 
 
 def read_censored(

@@ -1,12 +1,41 @@
 """What a column's name says about it."""
 
 import re
+from collections.abc import Container, Iterable
+from difflib import get_close_matches
 
-TASK_WORDS = {"task", "subject", "patient", "participant", "station", "site", "school", "hospital", "dataset", "centre"}
+import pandas as pd
+
+from mtsim_core._utils.wording import listing
+from mtsim_core.errors import MtsimError
+
+PATIENT_WORDS = {"subject", "patient", "participant", "usubjid", "subjid", "patno", "patid", "ptid", "pid"}
+SITE_WORDS = {"site", "siteid", "hospital", "clinic", "centre", "center"}
+TASK_WORDS = {"task", "station", "site", "school", "hospital", "dataset", "centre", *PATIENT_WORDS}
+VISIT_WORDS = {"visit", "visitnum", "avisit", "avisitn", "viscode", "timepoint", "wave"}
+TIME_WORDS = {"time", "date", "day", "days", "week", "weeks", "month", "months", "year", "period", "ady", "adt"}
 
 
 def split_words(name: object) -> list[str]:
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
+
+
+def names_visits(name: object) -> bool:
+    """
+    >>> [names_visits(name) for name in ("AVISIT", "EVENT_ID", "visit no", "adverse_event", "cost_of_visit")]
+    [True, True, True, False, False]
+    """
+    words = set(split_words(name))
+    rest = words - {"no", "number", "num", "code", "id", "name", "label", "redcap", "study"}
+    return len(rest) == 1 and (rest <= VISIT_WORDS or (rest == {"event"} and rest != words))
+
+
+def names_times(name: object) -> bool:
+    return names_visits(name) or bool(TIME_WORDS & set(split_words(name)))
+
+
+def names_sites(name: object) -> bool:
+    return bool(SITE_WORDS & set(split_words(name)))
 
 
 def names_ids(name: object) -> bool:
@@ -16,3 +45,34 @@ def names_ids(name: object) -> bool:
     """
     words = split_words(name)
     return words[-1:] == ["id"] or (len(rest := set(words) - {"no", "number", "code"}) == 1 and rest <= TASK_WORDS)
+
+
+def patient_column(names: Iterable[str]) -> str | None:
+    """The likeliest to hold patients' ids."""
+    ids = [name for name in names if names_ids(name) and not names_visits(name) and not names_sites(name)]
+    return min(ids, key=lambda name: not PATIENT_WORDS & set(split_words(name)), default=None)
+
+
+def task_parts(task: str | None, names: Container[str] = ()) -> list[str]:
+    """The columns that name a task together.
+
+    >>> task_parts("center + id"), task_parts("center,id"), task_parts("a,b", ["a,b"])
+    (['center', 'id'], ['center', 'id'], ['a,b'])
+    """
+    if task is None or task in names:
+        return [] if task is None else [task]
+    return [part.strip() for part in task.split(" + " if " + " in task else ",")]
+
+
+def unused_name(name: str, names: Container[str]) -> str:
+    while name in names:
+        name += "_"
+    return name
+
+
+def require_columns(table: pd.DataFrame, role: str, names: Iterable[str | None]) -> None:
+    for name in names:
+        if name is not None and name not in table.columns:
+            close = get_close_matches(name, list(map(str, table.columns)), 1)
+            hint = f"Did you mean '{close[0]}'?" if close else f"Its columns are {listing(table.columns, 30)}."
+            raise MtsimError(f"The table has no {f'{role} column'.strip()} '{name}'. {hint}")

@@ -1,6 +1,8 @@
 """A grid's text to numbers, booleans and words."""
 
 from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 
 import pandas as pd
@@ -13,42 +15,50 @@ from mtsim_core.io.column_names import names_ids
 from mtsim_core.io.dates import ANY_DATE
 from mtsim_core.io.grid import Grid, release_memory
 from mtsim_core.io.numbers import SAMPLE, as_numbers, count, decimal_shown, first, matching
-from mtsim_core.io.options import ReadOptions
 from mtsim_core.io.remarks import Remarks, cell_key
+from mtsim_core.read_options import ReadOptions
 
+COLUMNS_AT_ONCE = 2
 MOST_IDS = 10_000
 PLAIN_NUMBER = r"^(0|-?[1-9]\d{0,14}|-?(0|[1-9]\d{0,6})\.(0|\d{0,7}[1-9]))?$"
 
 
-def infer_types(grid: Grid, task: str | None, reading: ReadOptions, remarks: Remarks) -> pd.DataFrame:
+def infer_types(grid: Grid, ids: Sequence[str], reading: ReadOptions, remarks: Remarks) -> pd.DataFrame:
     """Empties the grid as it goes, to hold one copy of the data. Ids and dates stay text, until all files are in."""
     heads = [pa.concat_arrays(text[:SAMPLE].chunks) for text in grid.columns.values()]
 
     @cache
     def of_the_file() -> str | None:
+        if grid.style == "workbook":  # its own numbers say nothing about how its text cells were typed
+            return grid.typed_decimal
         shown = Counter(filter(None, map(decimal_shown, heads)))
         return next(iter(shown)) if len(shown) == 1 else None
 
-    columns = {}
-    for title in list(grid.columns):
+    titles = list(grid.columns)
+
+    def typed(title: str) -> pd.Series:
         written = _unquoted(grid.columns.pop(title))
-        if title == task or names_ids(title):
-            values = _blanked(written, ("",))
-        else:
-            written = _blanked(written, reading.missing) if reading.missing else written
-            parse = partial(as_numbers, grid=grid, title=title, decimal=reading.decimal, of_the_file=of_the_file)
-            text = _blanked(written, BLANKS + NO_NUMBER)
-            values = read_censored(text, reading.censored, parse) if reading.censored else parse(text)
-            del text
-            if pa.types.is_string(values.type):
-                values = _words(values, written)
-            if title not in remarks.respelt and _is_respelt(written, values):
-                remarks.respelt.append(title)
+        if title in ids or names_ids(title):
+            return _blanked(written, ("",)).to_pandas()
+        written = _blanked(written, codes) if (codes := reading.codes_in(title, titles)) else written
+        parse = partial(as_numbers, grid=grid, title=title, decimal=reading.decimal, of_the_file=of_the_file)
+        text = _blanked(written, BLANKS + NO_NUMBER)
+        values = read_censored(text, reading.censored, parse) if reading.censored else parse(text)
+        del text
+        if pa.types.is_string(values.type):
+            values = _words(values, written)
+        if title not in remarks.respelt and _is_respelt(written, values):
+            remarks.respelt.append(title)
         for position in _possible_strays(values):
             remarks.places.setdefault(cell_key(title, values[position].as_py()), grid.place(position))
-        columns[title] = values.to_pandas()
-        del written, values
-        release_memory(len(grid.rows))
+        return values.to_pandas()
+
+    columns = {}
+    with ThreadPoolExecutor(COLUMNS_AT_ONCE) as pool:
+        for title, column in zip(titles, pool.map(typed, titles), strict=True):
+            columns[title] = column
+            release_memory(len(grid.rows))
+    remarks.respelt.sort()
     return pd.DataFrame(columns, copy=False)
 
 

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from mtsim_core._utils.wording import counted
@@ -58,20 +59,56 @@ def _read(part: Part, budget: Budget) -> Grid:
     budget.columns(part.name, max(map(len, rows), default=0))
     start = header_among(rows, part.name)
     header = _as_wide_as_the_data(rows[start], [row for row in rows[start + 1 :] if len(row) > 1])
-    _afford_cells(part, len(header), budget)
+    lines_in_all = _afford_cells(part, len(header), budget)
     skipped = len("".join(lines[: ends[start]]).encode())
+    if _is_padded(lines[ends[start] - 1 :], delimiter):
+        part, skipped = _without_padding(part, delimiter, ends[start]), 0
     cells, numbers = _body(part, skipped, delimiter, len(header), first_row=start + 2)
+    if lines_in_all > ends[start] + len(numbers):
+        _refuse_swallowed_rows(cells, numbers, delimiter, part.name)
     return make_grid(part.name, header, cells, numbers, STYLES.get(delimiter, "other"))
 
 
-def _afford_cells(part: Part, width: int, budget: Budget) -> None:
-    """Where cells are short, their number sets the memory and not their text."""
+def _is_padded(lines: list[str], delimiter: str) -> bool:
+    """Whether a space follows each delimiter of the header, or one stands before an opening quotation mark."""
+    rows = list(csv.reader(lines, delimiter=delimiter))
+    titles = rows[0][1:]
+    spaced = bool(titles) and all(title.startswith(" ") for title in titles)
+    return spaced or any(cell.startswith(" ") and cell.lstrip().startswith('"') for row in rows for cell in row)
+
+
+def _without_padding(part: Part, delimiter: str, header_lines: int) -> Part:
+    """The rows below the header. pyarrow takes a quotation mark for one only right after the delimiter."""
+    with io.TextIOWrapper(part.open(), "utf-8-sig", newline="") as text:
+        rows, out = (
+            csv.reader(islice(text, header_lines, None), delimiter=delimiter, skipinitialspace=True),
+            io.StringIO(),
+        )
+        csv.writer(out, delimiter=delimiter).writerows(rows)
+    return Part(part.name, pa.py_buffer(out.getvalue().encode()))
+
+
+def _refuse_swallowed_rows(cells: list[pa.ChunkedArray], numbers: np.ndarray, delimiter: str, name: str) -> None:
+    """Between two stray quotation marks, whole rows read as one cell. Prose would have a space after a comma."""
+    for column in cells if len(cells) > 1 else ():
+        for position in pc.indices_nonzero(pc.match_substring(column, "\n")).to_pylist():
+            cell = column[position].as_py()
+            if cell.count(delimiter) == cell.count("\n") * (len(cells) - 1) and f"{delimiter} " not in cell:
+                raise MtsimError(
+                    f"Row {numbers[position]} of '{name}' opens a quotation mark that only a later row closes, so the "
+                    "rows between would be read as one cell. Remove that mark, or write it twice inside a pair."
+                )
+
+
+def _afford_cells(part: Part, width: int, budget: Budget) -> int:
+    """Where cells are short, their number sets the memory and not their text. Returns the number of lines."""
     with part.open() as stream:
         chunks = iter(lambda: stream.read(MEGABYTE), b"")
         rows = sum(chunk.count(b"\n") or chunk.count(b"\r") for chunk in chunks)
         budget.hold(
             part.name, max(rows * (BYTES_FOR_A_ROW + BYTES_FOR_A_CELL * width) - MEMORY_FOR_A_BYTE * stream.size(), 0)
         )
+        return rows + (stream.read_at(1, stream.size() - 1) not in b"\r\n")
 
 
 def _delimiter(lines: list[str]) -> str:

@@ -5,8 +5,9 @@ import signal
 import subprocess
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import time, timedelta
 from pathlib import Path
 
@@ -20,8 +21,9 @@ from mtsim_core._utils.wording import label, listing
 from mtsim_core.errors import MtsimError
 from mtsim_core.io.files import WORKBOOKS, Budget, Part, TableFile, iter_parts, split_name
 from mtsim_core.io.grid import HEAD_ROWS, Grid, header_among, make_grid
-from mtsim_core.io.options import ReadOptions
+from mtsim_core.io.numbers import SAMPLE, decimal_shown
 from mtsim_core.limits import MEGABYTE
+from mtsim_core.read_options import ReadOptions
 
 BYTES_FOR_A_CELL = 150
 COPIES_OF_A_SHEET, BYTES_OF_PYTHON = 4, 64 * MEGABYTE
@@ -52,15 +54,28 @@ def read_workbook(part: Part, reading: ReadOptions, budget: Budget) -> Grid:
         bottom, right = sheet.end or (0, 0)
         budget.columns(part.name, right + 1)
         budget.hold(part.name, BYTES_FOR_A_CELL * (bottom + 1) * (right + 1))
-        rows = sheet.to_python(skip_empty_area=False)
-    decimal = reading.decimal or "."
+        rows, merged = sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges or ()
+    typed = _typed_decimal(rows)
+    decimal = reading.decimal or typed or "."
     head = [[_text(cell, decimal) for cell in row] for row in rows[:HEAD_ROWS]]
     start = header_among(head, part.name)
+    for (top, left), (end, _) in merged:
+        if start < top < len(rows) and left < len(rows[top]):  # a cell merged down several rows holds for each
+            for row in rows[top + 1 : end + 1]:
+                row[left] = rows[top][left]
     cells = [
         pa.chunked_array([[_text(row[index], decimal) for row in rows[start + 1 :]]], pa.string())
         for index in range(len(head[start]))
     ]
-    return make_grid(part.name, head[start], cells, np.arange(start + 1, len(rows)) + 1, "workbook")
+    grid = make_grid(part.name, head[start], cells, np.arange(start + 1, len(rows)) + 1, "workbook")
+    return replace(grid, typed_decimal=typed)
+
+
+def _typed_decimal(rows: Sequence[Sequence[object]]) -> str | None:
+    """That of the numbers stored as text, if they all agree."""
+    columns = ([cell for cell in column if isinstance(cell, str)] for column in zip(*rows[:SAMPLE], strict=True))
+    shown = {decimal_shown(pa.chunked_array([texts], pa.string())) for texts in columns} - {None}
+    return shown.pop() if len(shown) == 1 else None
 
 
 @contextmanager

@@ -27,6 +27,8 @@ class Grid:
     rows: Ints
     """Each row's number, as a spreadsheet shows it."""
     style: Style
+    typed_decimal: str | None = None
+    """The decimal mark that a workbook's text cells show"""
 
     def place(self, position: int) -> str:
         return f"row {self.rows[position]} of '{self.name}'"

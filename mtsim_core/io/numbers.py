@@ -47,9 +47,13 @@ def cast(text: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
         return None
 
 
+def _head(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return (pc.drop_null(text) if text[:SAMPLE].null_count else text)[:SAMPLE]
+
+
 def decimal_shown(text: pa.ChunkedArray) -> str | None:
     """The decimal mark of most of the cells that can be read in only one way."""
-    for cells in (text[:SAMPLE], text):
+    for cells in (_head(text), text):
         point, comma = (count(matching(cells, NUMBER[decimal])) for decimal in ".,")
         if point != comma:
             return "." if point > comma else ","
@@ -70,9 +74,9 @@ def as_numbers(
         return as_numbers(narrow, grid, title, decimal, of_the_file)
     if plain is None and (amounts := _without_named_unit(text)) is not None:
         return as_numbers(amounts, grid, title, decimal, of_the_file)
-    if plain is not None and decimal != "," and decimal_shown(text[:SAMPLE]) == ".":
+    if plain is not None and decimal != "," and decimal_shown(_head(text)) == ".":
         return plain
-    if plain is None and not count(matching(pc.drop_null(text)[:SAMPLE], r"^[^\pL]*\d[\d\PL]*([eE][+-]?\d+)?$")):
+    if plain is None and not count(matching(_head(text), r"^[^\pL]*\d[\d\PL]*([eE][+-]?\d+)?$")):
         return text
     bare = text if plain is not None else _with_minus_first(_without_unit(text))
     decimal = _decimal(bare, grid, title, decimal, of_the_file)
@@ -129,8 +133,7 @@ def _decimal(
     found = f"Column '{title}' has '{cell}' in {grid.place(position)}"
     if shown is not None:
         raise MtsimError(f"{found}. The decimal mark is set to '{given}', but other cells use '{shown}'. Use one mark.")
-    # A workbook's own numbers say nothing about how its text cells were typed.
-    settled = given or (None if grid.style == "workbook" else of_the_file())
+    settled = given or of_the_file()
     if settled is None and ("," in cell or grid.style == "semicolons"):
         raise MtsimError(f"{found}, where '{cell[-4]}' may mark decimals or thousands. Set the decimal mark.")
     return settled or "."

@@ -3,13 +3,17 @@
 import json
 import zlib
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import pandas as pd
+
+from mtsim_core.check import Check
+from mtsim_core.check_catalogue import CHECKS, CheckKind
 
 
 @dataclass(frozen=True)
 class Remarks:
-    """pandas copies `attrs` at every step and saves them in Parquet files, so this is one string, quoting no cell."""
+    """pandas copies `attrs` at every step and saves them in Parquet files, so this is one string, quoting no row."""
 
     places: dict[str, str] = field(default_factory=dict)
     """Where a cell that may prove to be a stray stands in its file, by `cell_key`."""
@@ -17,14 +21,36 @@ class Remarks:
     """Columns that no longer hold what was written, as when 007 became 7."""
     labels: dict[str, str] = field(default_factory=dict)
     """The variable labels of a statistics package's file, by column."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """The fields of `ReadOptions` that it was read with, guessed ones too."""
+    unused: dict[str, str] = field(default_factory=dict)
+    """Columns that are no features unless asked for, each with the reason."""
+    measures: list[str] = field(default_factory=list)
+    """The columns that a wide table had once for each visit."""
+    notes: list[list[str]] = field(default_factory=list)
+    """A check's code and message for each thing that reshaping did."""
 
     @classmethod
     def on(cls, table: pd.DataFrame | pd.Series) -> "Remarks":
         return cls(**json.loads(table.attrs.get("mtsim", "{}")))
 
     def leave_on(self, table: pd.DataFrame) -> None:
-        if self.places or self.respelt or self.labels:
+        if self != Remarks():
             table.attrs["mtsim"] = json.dumps(asdict(self))
+
+    def note(self, kind: CheckKind, message: str) -> None:
+        self.notes.append([kind.code, message])
+
+    @property
+    def checks(self) -> list[Check]:
+        return [CHECKS[code](message) for code, message in self.notes]
+
+    def copy_places(self, source: object, column: object) -> None:
+        """The cells of `source` now stand in `column`."""
+        for key, place in list(self.places.items()):
+            name, _, digest = key.rpartition(":")
+            if name == str(source):
+                self.places.setdefault(f"{column}:{digest}", place)
 
 
 def cell_key(column: object, cell: object) -> str:

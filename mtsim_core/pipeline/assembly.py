@@ -58,6 +58,8 @@ def assemble(
         features=features,
         target=cohort.schema.target,
         columns=cohort.schema.columns,
+        reading=cohort.schema.reading,
+        dates=cohort.schema.dates,
         settings=settings,
         summaries=summaries,
         attributes={name: tuple(values[index] for index in kept) for name, values in cohort.attributes.items()},

@@ -14,6 +14,7 @@ from mtsim_core.errors import MtsimError
 from mtsim_core.explain.explanation import Summary
 from mtsim_core.measure import Axis, Curve, CurveMetric, Curves, Interaction, smoothed
 from mtsim_core.pooled import Heterogeneity
+from mtsim_core.read_options import ReadOptions
 from mtsim_core.results.borrowing import Borrowing, Training
 from mtsim_core.results.changes import Changes
 from mtsim_core.results.pooled import PooledResult
@@ -41,6 +42,9 @@ class StudyData:
     features: tuple[Feature, ...]
     target: Target
     columns: Columns
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    dates: tuple[str, ...] = ()
+    """The columns of `within` that hold dates"""
     settings: Settings
     summaries: tuple[Summary, ...]
     attributes: dict[str, Attribute]
@@ -148,6 +152,9 @@ class StudyData:
         curve = points.single(self.features[feature].levels)
         margin = None if self.resamples is None else self.resamples.margin(task, feature, points if smooth else None)
         return curve if margin is None else replace(curve, margin=margin[: len(curve.effect)])
+
+    def is_date(self, column: str) -> bool:
+        return column in self.dates or any(each.name == column and each.kind == "date" for each in self.features)
 
     def task_index(self, task: object) -> int:
         return _index(self.tasks, task, self.noun)

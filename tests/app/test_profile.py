@@ -6,7 +6,7 @@ import pytest
 import mtsim_core as mt
 from mtsim_app.components.progress import time_left
 from mtsim_app.jobs import PROFILE, JobSpec
-from mtsim_app.jobs.profile import profile_table
+from mtsim_app.jobs.profile import profile_files
 from mtsim_app.views.setup.classes import choices
 from mtsim_app.views.setup.settings import FIELDS, parse_settings
 from mtsim_app.views.start import start_sample
@@ -14,6 +14,7 @@ from mtsim_app.workspace import Roles, TableSource, Workspace
 from mtsim_app.workspace.uploads import receive
 from mtsim_core.pipeline.model_check import ModelCheck
 from mtsim_core.progress import silent
+from mtsim_core.read_options import ReadOptions
 from mtsim_core.sample_data.catalogue import SAMPLES
 from support.drafts import CHOSEN, draft_of
 from support.small_study import visits
@@ -37,7 +38,7 @@ def test_a_samples_set_up_reopens_with_the_features_that_it_ran_on(tmp_path):
 
 
 def test_roles_chosen_for_another_table_are_guessed_afresh():
-    assert profile_table(visits(), Roles("station", ("bikes",))).roles == CHOSEN
+    assert profile_files(visits(), Roles("station", ("bikes",)), ReadOptions(), {}).profile.roles == CHOSEN
 
 
 def test_ticks_overrule_the_advice():
@@ -68,7 +69,7 @@ def test_a_problem_with_the_roles_blocks_the_run(table, message):
 
 @pytest.mark.parametrize("table", [visits().head(0), visits().head(1), visits()[["dose"]]])
 def test_guessing_copes_with_a_table_that_holds_too_little(table):
-    assert profile_table(table, Roles()).problem
+    assert profile_files(table, Roles(), ReadOptions(), {}).profile.problem
 
 
 def test_a_target_is_needed_only_to_fit():

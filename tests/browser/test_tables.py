@@ -89,7 +89,7 @@ def test_codes_and_censored_values_are_declared_once(page, tmp_path):
     driving.new_study(page)
     driving.choose_files(page, "Choose a table", write_table(tmp_path / "coded.csv", table))
     expect(page.locator(".preview")).to_contain_text("UNK")
-    page.get_by_text("Reading options", exact=True).click()
+    expect(page.get_by_label("dose is UNK in 1 row")).to_be_visible()
     page.get_by_label("Missing codes").fill("UNK, -999")
     page.keyboard.press("Enter")
     expect(page.locator(".preview")).not_to_contain_text("UNK")

@@ -15,6 +15,7 @@ from mtsim_core.inputs import StudyInputs
 from mtsim_core.pipeline.prepare_cohort import prepare_cohort
 from mtsim_core.presentation.report.page import report_html
 from mtsim_core.presentation.view import StudyView
+from support.builders import message
 
 pytest.importorskip("torch")
 
@@ -36,10 +37,6 @@ def factor_table(tasks=9, rows=80):
 def latent_study(table, count, **more):
     settings = mt.Settings(latent_features=count, model="linear", epochs=20)
     return mt.analyze(table, task="task", target="y", settings=settings, **more)
-
-
-def message(study, code):
-    return next(check.message for check in study.checks if check.code == code)
 
 
 def test_planted_groups_are_recovered_and_each_latent_feature_is_explained(tmp_path):

@@ -93,3 +93,39 @@ def test_a_workbooks_times_are_shares_of_a_day(tmp_path):
             sheet.write(row, 0, "a")
             sheet.write_datetime(row, 1, time(hours), clock)
     assert mt.read_table(tmp_path / "t.xlsx").sleep.tolist() == [0.25, 0.375]
+
+
+def test_a_workbooks_text_cells_show_the_decimal_mark_and_its_own_numbers_stay(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for row, cells in enumerate([["count", "ph", "own"], ["2.056", "7,03", 2.056], ["720", "7,4", 3]]):
+            sheet.write_row(row, 0, cells)
+    assert mt.read_table(tmp_path / "t.xlsx").to_numpy().tolist() == [[2056, 7.03, 2.056], [720, 7.4, 3]]
+
+
+def test_a_cell_merged_down_holds_for_all_its_rows(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range(0, 0, 0, 2, "Ward 3")
+        sheet.write_row(1, 0, ["patient", "dose", "score"])
+        sheet.merge_range(2, 0, 4, 0, "007")
+        sheet.merge_range(5, 0, 6, 0, "8")
+        for column in (1, 2):
+            sheet.write_column(2, column, [1, 2, 3, 4, 5])
+    assert mt.read_table(tmp_path / "t.xlsx").patient.tolist() == ["007"] * 3 + ["8"] * 2
+
+
+@pytest.mark.parametrize("text", ['k, note, n\na, "x, y", 1\nb, z, 2\n', 'k;note;n\r\na; "x, y";1\r\nb; "z";2'])
+def test_a_space_before_a_quoted_cell(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    assert mt.read_table(tmp_path / "t.csv").to_numpy().tolist() == [["a", "x, y", 1], ["b", "z", 2]]
+
+
+@pytest.mark.parametrize("delimiter", "\t,;")
+def test_stray_quotation_marks_do_not_swallow_rows(tmp_path, delimiter):
+    rows = [["n", "note", "y"], *([str(n), note, "1"] for n, note in enumerate(['"big', "ok", '5"', "ok"]))]
+    (tmp_path / "t.csv").write_text("\n".join(map(delimiter.join, rows)))
+    with pytest.raises(mt.MtsimError, match=r"Row 2 of 't\.csv' opens a quotation mark"):
+        mt.read_table(tmp_path / "t.csv")
+    (tmp_path / "t.csv").write_text('n,note,y\n1,"pale, tired\ncold, wet",1\n')
+    assert mt.read_table(tmp_path / "t.csv").note[0] == "pale, tired\ncold, wet"

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 import mtsim_core as mt
 from mtsim_core.io.reading import as_table
-from mtsim_core.io.stacking import telling_names
+from mtsim_core.io.reshaping.concatenation import telling_names
 from support.builders import plane_table, planes
 from support.small_study import zipped
 

@@ -21,7 +21,7 @@ def test_pbc_gives_the_distances_of_its_csv(shared, tmp_path, suffix):
     roles = {"task": "id", "target": "log_bili", "features": ["day", "albumin"]}
     study = mt.analyze(tmp_path / f"pbc.{suffix}", **roles)
     assert_frame_equal(study.distances(), mt.analyze(clean, **roles).distances())
-    assert [feature.meaning for feature in get_comparison(study).data.features] == ["", 'is "Serum albumin"']
+    assert [feature.title for feature in get_comparison(study).data.features] == ["day", "albumin (Serum albumin)"]
 
 
 def test_labels_dates_and_declared_missing_values(tmp_path):

@@ -38,3 +38,7 @@ def tasks_over(**values):
 
 def codes(study):
     return {check.code for check in study.checks}
+
+
+def message(study, code):
+    return next(check.message for check in study.checks if check.code == code)

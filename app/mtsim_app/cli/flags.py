@@ -4,13 +4,12 @@ import csv
 import io
 import math
 from dataclasses import fields
-from datetime import date
 from typing import Any, TypeVar
 
 import click
 
 from mtsim_core.columns import Columns
-from mtsim_core.inputs import Inputs
+from mtsim_core.inputs import Inputs, as_span
 from mtsim_core.options import Syntax, list_options
 from mtsim_core.settings import Settings
 
@@ -44,7 +43,7 @@ def _ranges(_context: click.Context, _option: click.Parameter, texts: tuple[str,
     for text in filter(None, texts):
         name, _, span = text.rpartition("=")
         try:
-            low, high = _span(*span.split(":"))
+            low, high = as_span(*span.split(":"))
         except (TypeError, ValueError):
             low = high = math.nan
         if not (name and -math.inf < low <= high < math.inf):
@@ -52,15 +51,6 @@ def _ranges(_context: click.Context, _option: click.Parameter, texts: tuple[str,
             raise click.BadParameter(f"{text!r} is not COLUMN=LOW:HIGH with the lower end first, such as {examples}.")
         ranges[name] = (low, high)
     return ranges if texts else None
-
-
-def _span(low: str, high: str) -> tuple[float, float]:
-    """A date counts in days since 1970, and the last one up to its last second."""
-    try:
-        return float(low), float(high)
-    except ValueError:
-        first, last = ((date.fromisoformat(day) - date(1970, 1, 1)).days for day in (low, high))
-        return float(first), last + 1 - 1 / 86_400
 
 
 def _synonyms(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str] | None:

@@ -13,8 +13,8 @@ from mtsim_core._utils.wording import counted
 from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
 from mtsim_core.inputs import Inputs, StudyInputs
-from mtsim_core.io.options import ReadOptions
 from mtsim_core.options import list_options
+from mtsim_core.read_options import ReadOptions
 from mtsim_core.settings import Settings
 
 
@@ -34,6 +34,7 @@ def run(
     from mtsim_core.analyses.changes.updating import inherited_settings, require_images
     from mtsim_core.api.study import Study
     from mtsim_core.io.reading import as_table
+    from mtsim_core.io.reshaping.arrangement import Guess
     from mtsim_core.pipeline.run import run_study
     from mtsim_core.results.comparison import Comparison
     from mtsim_core.results.study_file import read_study, write_study
@@ -46,7 +47,7 @@ def run(
         earlier.require_models(old, like)
     if old and like:
         earlier.require_guide(old, like, flags)
-        flags |= earlier.follow_ups_like(old, flags)
+        flags |= earlier.follow_ups_like(old, flags) | old.reading.chosen | given(ReadOptions, flags)
     columns = earlier.columns_like(old, roles, models=bool(models)) if old else Columns(**roles)
     chosen = given(Settings, flags)
     if flags["latent_features"] == 0:
@@ -54,10 +55,9 @@ def run(
     inputs = parse_inputs(
         StudyInputs, flags, columns, replace(inherited_settings(old) if old else Settings(), **chosen)
     )
-    reading = ReadOptions(**given(ReadOptions, flags))
     others = [flags[name] for name, option in list_options(Inputs).items() if option.syntax == "path"]
     _check_destination(out, (*tables, *models, *filter(None, [*others, str(like or "")])))
-    table = as_table(list(tables), task=columns.task, reading=reading)
+    table = as_table(list(tables), task=columns.task, reading=inputs.reading, guess=Guess.CERTAIN)
     if old and like:
         earlier.require_columns(old, like, columns, table)
         for flag in earlier.not_carried(old, inputs.importances, inputs.losses):
@@ -75,7 +75,7 @@ def run(
     say(f"Wrote {out}: {counted(len(study.tasks), noun)}, {counted(len(study.features), 'feature')}.")
 
 
-run.params += make_flags(ReadOptions, StudyInputs, Settings)
+run.params += make_flags(StudyInputs, Settings)
 
 
 def _check_destination(out: Path, inputs: tuple[str, ...]) -> None:

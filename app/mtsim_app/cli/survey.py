@@ -13,7 +13,6 @@ from mtsim_core._utils.wording import counted, listing
 from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
 from mtsim_core.inputs import Inputs
-from mtsim_core.io.options import ReadOptions
 from mtsim_core.settings import Settings
 
 if TYPE_CHECKING:
@@ -31,18 +30,19 @@ def survey(around: str | None, split: int | None, out: Path | None, noun: str | 
     from mtsim_core.analyses.groups.k_means import check_group_count, refuse_best_match
     from mtsim_core.api.surveys import Survey
     from mtsim_core.io.reading import as_table
+    from mtsim_core.io.reshaping.arrangement import Guess
     from mtsim_core.pipeline.prepare_cohort import outline_cohort
     from mtsim_core.pipeline.run import run_study
     from mtsim_core.presentation.csv import csv_text
 
     if (around is None and split is None) or (split is None) != (out is None):
         raise click.UsageError("Give --around TASK, or --split K with --out DIR, or both.")
-    noun, reading = (noun or "").strip() or "task", ReadOptions(**given(ReadOptions, flags))
+    noun = (noun or "").strip() or "task"
     columns = Columns(**parse_roles(flags))
     inputs = parse_inputs(Inputs, flags, columns, Settings(**given(Settings, flags)))
     if out is not None:
         _check_folder(out)
-    table = as_table(list(flags["tables"]), task=columns.task, reading=reading)
+    table = as_table(list(flags["tables"]), task=columns.task, reading=inputs.reading, guess=Guess.CERTAIN)
     # A slip of the pen is refused before the fitting, which may take hours.
     names = [task.name for task in outline_cohort(table, inputs).tasks]
     if around is not None and around not in names:
@@ -61,7 +61,7 @@ def survey(around: str | None, split: int | None, out: Path | None, noun: str | 
         _write_groups(found, split, out, noun)
 
 
-survey.params += [flag for flag in make_flags(ReadOptions, Inputs, Settings) if flag.name not in ("images", "guide")]
+survey.params += [flag for flag in make_flags(Inputs, Settings) if flag.name not in ("images", "guide")]
 
 
 def _check_folder(out: Path) -> None:

@@ -37,8 +37,9 @@ def for_new_data(workspace: Workspace, old: StudyFolder) -> StudyFolder:
     try:
         spec = result_spec(old)
     except MtsimError:
-        spec = JobSpec(table=TableSource())
-    table = TableSource(reading=spec.table.reading)
+        spec = JobSpec(table=TableSource(reading=data.reading))
+    reading = spec.table.reading
+    table = TableSource(reading=replace(reading, layout=reading.layout or "long", time=reading.time or ""))
     spec = replace(spec, table=table, columns=inherited_columns(data), settings=inherited_settings(data))
     title = _titled(UPDATED.sub("", data.title), time.strftime("updated %-d %b %Y"))
     folder = _derive(workspace, old, spec, title, data.weights)
@@ -141,8 +142,7 @@ def _started(folder: StudyFolder, spec: JobSpec) -> StudyFolder:
 
 
 def _range(data: StudyData, name: str, low: float, high: float) -> Range:
-    dated = any(feature.name == name and feature.kind == "date" for feature in data.features)
-    return Range(name, low, high, dated)
+    return Range(name, low, high, data.is_date(name))
 
 
 def _titled(title: str, remark: str) -> str:

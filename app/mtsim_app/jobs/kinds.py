@@ -8,7 +8,7 @@ from typing import Generic, Literal, TypeVar
 
 from mtsim_app.config import Config
 from mtsim_app.jobs.fit_cache import fits_for_a_run
-from mtsim_app.jobs.profile import ProfileResult, profile_table
+from mtsim_app.jobs.profile import ProfileResult, profile_files
 from mtsim_app.jobs.results import amend_result, save_result
 from mtsim_app.jobs.spec import JobSpec
 from mtsim_app.workspace import Roles, StudyFolder
@@ -51,18 +51,15 @@ class Estimate:
 
 
 def _profile(folder: StudyFolder, spec: JobSpec, progress: Progress) -> ProfileResult:
+    progress("Reading the table", 0, 1)
     sheets: dict[str, None] = {}
     try:
         for upload in spec.table.files:
             sheets |= dict.fromkeys(list_sheets(folder.table_file(upload)))
-        profile = profile_table(spec.read_table(folder, progress), Roles(spec.columns.task, spec.columns.targets))
-        if profile.problem and profile.roles.task != spec.columns.task:
-            # Ids such as 007 stay as written only in a column that is known to be the task as it is read.
-            knowing = replace(spec, columns=replace(spec.columns, task=profile.roles.task))
-            profile = profile_table(knowing.read_table(folder, progress), profile.roles)
     except MtsimError as error:
-        return ProfileResult(tuple(sheets), error=str(error))
-    return ProfileResult(tuple(sheets), profile)
+        return ProfileResult(error=str(error))
+    wanted = Roles(spec.columns.task, spec.columns.targets)
+    return replace(profile_files(spec.source(folder), wanted, spec.table.reading, spec.joining), sheets=tuple(sheets))
 
 
 def _check_models(folder: StudyFolder, spec: JobSpec, progress: Progress) -> ModelCheck:

@@ -1,22 +1,31 @@
 """What the set-up page needs to know about a table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from mtsim_app.jobs.table_guesses import Offers, choose_task, with_guesses
 from mtsim_app.workspace import Roles
-from mtsim_core._utils.wording import label
+from mtsim_core._utils.arrays import Ints
+from mtsim_core._utils.wording import counted, label
 from mtsim_core.cohort.encoding import encode_feature
-from mtsim_core.cohort.role_guessing import Advice, advise, guess_targets, guess_task
+from mtsim_core.cohort.role_guessing import Advice, advise, guess_targets
 from mtsim_core.cohort.splitting import split_tasks, with_class
 from mtsim_core.cohort.synonyms import with_synonyms
+from mtsim_core.cohort.table_checks import repeated_visits
 from mtsim_core.cohort.tasks import Cohort
 from mtsim_core.columns import Columns
 from mtsim_core.encoders.concepts import is_two_valued
 from mtsim_core.encoders.image_archive import file_name_column
 from mtsim_core.errors import MtsimError
+from mtsim_core.io.column_names import task_parts
+from mtsim_core.io.pieces import Source, read_pieces
+from mtsim_core.io.remarks import Remarks
+from mtsim_core.io.reshaping.arrangement import Guess, arrange
 from mtsim_core.limits import Limits
+from mtsim_core.read_options import ReadOptions
 
 PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_CHARACTERS = 5, 50, 40
 
@@ -29,6 +38,7 @@ class ColumnProfile:
     is_attribute: bool = False
     objection: str | None = None
     could_be_concept: bool = False
+    variable_label: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +60,11 @@ class Profile:
     names_images: bool = False
     same: dict[str, str] = field(default_factory=dict)
     """The declared synonyms that this table has."""
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    """The user's options, with the guesses filled in"""
+    reshaping: tuple[str, ...] = ()
+    """What was done to the files, in sentences"""
+    offers: Offers = field(default_factory=Offers)
 
 
 @dataclass(frozen=True)
@@ -59,6 +74,29 @@ class ProfileResult:
     sheets: tuple[str, ...] = ()
     profile: Profile | None = None
     error: str | None = None
+    file_columns: tuple[str, ...] = ()
+    """Before any reshaping"""
+
+
+def profile_files(source: Source, wanted: Roles, reading: ReadOptions, same: dict[str, str]) -> ProfileResult:
+    result = ProfileResult()
+
+    def read(task: str | None) -> pd.DataFrame:
+        nonlocal result
+        pieces, remarks = read_pieces(source, task, reading)
+        result = ProfileResult(file_columns=tuple(dict.fromkeys(str(name) for each in pieces for name in each.frame)))
+        return arrange(pieces, task, reading, remarks, Guess.LIKELY).rename(columns=str)
+
+    try:
+        table = read(wanted.task)
+        task = choose_task(table, wanted)
+        if task != wanted.task and set(task_parts(task, table)) & set(Remarks.on(table).respelt):
+            table = read(task)  # ids such as 007 stay as written only in a column that is known to be the task
+        table, offers = with_guesses(table, task, reading)
+        profile = profile_table(joined(table, same), wanted, task)
+    except MtsimError as error:
+        return replace(result, error=str(error))
+    return replace(result, profile=replace(profile, offers=offers))
 
 
 def joined(table: pd.DataFrame, same: dict[str, str]) -> pd.DataFrame:
@@ -70,12 +108,11 @@ def joined(table: pd.DataFrame, same: dict[str, str]) -> pd.DataFrame:
     return table
 
 
-def profile_table(table: pd.DataFrame, wanted: Roles) -> Profile:
-    """The roles are guessed where none are given, or where they were chosen for another table."""
-    table, limits = table.rename(columns=str), Limits.read()
+def profile_table(table: pd.DataFrame, wanted: Roles, task: str | None) -> Profile:
+    """`task` is the guess, for where no roles are given or they were chosen for another table."""
+    limits, remarks = Limits.read(), Remarks.on(table)
     roles, names_images = wanted, file_name_column(table) is not None
     if wanted == Roles() or not {wanted.task, *wanted.targets} <= {None, *table}:
-        task = guess_task(table)
         roles = Roles(task, guess_targets(table, task))
         if names_images and task is not None and table[task].nunique() == 2:  # merely one of the attributes
             roles = Roles(None, guess_targets(table, None))
@@ -84,6 +121,7 @@ def profile_table(table: pd.DataFrame, wanted: Roles) -> Profile:
     others = [name for name in table if name not in (roles.task, *roles.targets)]
     owners = np.zeros(len(table), np.intp) if roles.task is None else pd.factorize(table[roles.task])[0]
     advice = advise(table, others, owners, roles.targets)
+    advice = _beyond_the_visits(remarks.measures, others, owners) | advice
     head = table.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS].astype(object)
     profile = Profile(
         rows=len(table),
@@ -91,11 +129,17 @@ def profile_table(table: pd.DataFrame, wanted: Roles) -> Profile:
         preview=tuple(tuple(map(_cell, row)) for row in head.itertuples(index=False)),
         roles=roles,
         others=tuple(
-            replace(_column(table[name], advice.get(name), limits), could_be_concept=_could_be_concept(table[name]))
+            replace(
+                _column(table[name], advice.get(name), limits),
+                could_be_concept=_could_be_concept(table[name]),
+                variable_label=remarks.labels.get(name, ""),
+            )
             for name in others
         ),
         names_images=names_images,
         same=table.attrs.get("same", {}),
+        reading=ReadOptions(**remarks.options),
+        reshaping=tuple(check.message for check in remarks.checks if check.level == "note"),
     )
     try:
         cohort = _try_roles(table, roles)
@@ -105,10 +149,21 @@ def profile_table(table: pd.DataFrame, wanted: Roles) -> Profile:
         profile,
         tasks=len(cohort.tasks),
         sizes=tuple(len(task.values) for task in cohort.tasks),
-        notes=tuple(check.message for check in cohort.checks),
+        notes=tuple(
+            str(check) if check.code == "repeated_visits" else check.message
+            for check in (*cohort.checks, *repeated_visits(table, Columns(task=roles.task)))
+            if check.code not in ("reshaped", "duplicate_rows")
+        ),
         classes=_classes(cohort),
         numeric_target=bool(roles.targets) and not cohort.schema.target.classes,
     )
+
+
+def _beyond_the_visits(measures: Sequence[str], others: Sequence[str], owners: Ints) -> dict[str, Advice]:
+    """A wide table often has more measures than visits. Time alone is then ticked."""
+    extra, visits = [name for name in measures if name in others], np.bincount(owners + 1).max(initial=1)
+    reason = f"is one of {len(extra)} other measures, which is too many for {counted(visits, 'visit')}"
+    return dict.fromkeys(extra, Advice("unused", reason)) if len(extra) >= visits else {}
 
 
 def _try_roles(table: pd.DataFrame, roles: Roles) -> Cohort:

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from mtsim_app.jobs.profile import joined
 from mtsim_app.workspace import StudyFolder
 from mtsim_app.workspace.setup import InputFiles
 from mtsim_core.columns import Columns
 from mtsim_core.confined import ModelFiles
 from mtsim_core.inputs import StudyInputs
+from mtsim_core.io.pieces import Source
 from mtsim_core.io.reading import as_table
 from mtsim_core.progress import Progress
 from mtsim_core.sample_data.catalogue import SAMPLES
@@ -31,11 +31,14 @@ class JobSpec(InputFiles):
     """For a follow-up: give only an estimate if it would take longer."""
 
     def read_table(self, folder: StudyFolder, progress: Progress) -> pd.DataFrame:
+        """Nothing is guessed: the set-up page has done that, and has put its guesses into the options."""
         progress("Reading the table", 0, 1)
+        return as_table(self.source(folder), task=self.columns.task, reading=self.table.reading)
+
+    def source(self, folder: StudyFolder) -> Source:
         if self.table.sample is not None:
-            return joined(SAMPLES[self.table.sample].table(), self.joining)
-        files = [folder.table_file(upload) for upload in self.table.files]
-        return joined(as_table(files, task=self.columns.task, reading=self.table.reading), self.joining)
+            return SAMPLES[self.table.sample].table()
+        return [folder.table_file(upload) for upload in self.table.files]
 
     def inputs(self, folder: StudyFolder, progress: Progress) -> StudyInputs:
         paths = {upload.name: folder.upload_path(upload) for upload in self.models}

@@ -5,7 +5,7 @@ from typing import Any
 
 from mtsim_core.analyses.changes.snapshots import Snapshot
 from mtsim_core.cohort.tasks import Feature
-from mtsim_core.io.options import ReadOptions
+from mtsim_core.read_options import ReadOptions
 from mtsim_core.settings import Settings
 
 

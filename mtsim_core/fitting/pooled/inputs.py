@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from mtsim_core._utils.arrays import Bools, Ints
 from mtsim_core.cohort.tasks import Feature, Task
 from mtsim_core.cohort.wild_values import find_wild
 from mtsim_core.explain.bootstrap import random_for
-from mtsim_core.explain.cross_validation import FOLDS, labelled_rows
+from mtsim_core.explain.cross_validation import FOLDS
 from mtsim_core.pooled import Rows
 
 MOST_SPLINE_COLUMNS = 6
@@ -37,7 +38,10 @@ def pooled_rows(task: Task, used: Bools) -> Rows:
     assert task.y is not None
     blocks = np.arange(len(task.y)) if task.blocks is None else task.blocks
     rows = Rows(task.values if used.all() else np.where(used, task.values, np.nan), task.y, blocks)
-    return rows.take(labelled_rows(task)) if np.isnan(task.y).any() else rows
+    kept = ~np.isnan(task.y)
+    if task.has_copies:  # they would leave no noise within their block
+        kept &= ~pd.DataFrame(np.column_stack([task.values, task.y, blocks])).duplicated().to_numpy()
+    return rows if kept.all() else rows.take(np.flatnonzero(kept))
 
 
 def with_tame_targets(tasks: list[Rows]) -> list[Rows]:

@@ -67,7 +67,8 @@ def grid(data: StudyData, panels: Sequence[Panel], legend: Sequence[Spec]) -> Sp
             zeroline=True,
             zerolinecolor=style.LINE,
         )
-        name = f"<b>{style.text(feature.name, 16 if panel.matched else 32)}</b>{panel.matched}"
+        title = style.text(feature.name, 16) if panel.matched else style.text(feature.title, 108 // columns - 4)
+        name = f"<b>{title}</b>{panel.matched}"
         words = f'{name}<br><span style="color:{style.MUTED}">{panel.note}</span>'
         headings.append(_annotation(words, left, top, xanchor="left", yanchor="bottom", align="left"))
         traces += [

@@ -6,6 +6,7 @@ import numpy as np
 
 from mtsim_core._utils.wording import capital, listing, plural, rounded
 from mtsim_core.analyses.groups.number_of_groups import group_tasks
+from mtsim_core.cohort.tasks import Feature
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.naming import draw_noun
 from mtsim_core.results.study_data import StudyData
@@ -66,19 +67,25 @@ def _settings(comparison: Comparison, count: int | None, linkage: str) -> Facts:
 
 
 def _columns(data: StudyData) -> Facts:
-    columns, features = data.columns, {feature.name: feature for feature in data.features}
+    columns = data.columns
 
     def span(name: str, *ends: float) -> str:
-        return " to ".join(features[name].reading(end) if name in features else rounded(end, 6) for end in ends)
+        return " to ".join(
+            Feature(name, "date").reading(end) if data.is_date(name) else rounded(end, 6) for end in ends
+        )
 
     facts = [
         (f"{capital(plural(data.noun))} named by", columns.task or ""),
         ("Target", ", ".join(columns.targets)),
-        ("Features", ", ".join(data.feature_names)),
+        ("Features", ", ".join(feature.title for feature in data.features)),
         ("Declared the same", "; ".join(f"{other} as {name}" for other, name in columns.same.items())),
         ("Attributes", ", ".join(data.attributes)),
         ("Held out and resampled by", columns.block or ""),
         ("Left out", ", ".join(columns.exclude)),
         *((f"Rows kept by {name}", span(name, *ends)) for name, ends in columns.within.items()),
+        *(
+            (f"Read with {name.replace('_', ' ')}", value if isinstance(value, str) else ", ".join(value))
+            for name, value in data.reading.chosen.items()
+        ),
     ]
     return [(name, value) for name, value in facts if value]

@@ -13,7 +13,8 @@ from mtsim_app.views.setup import synonyms
 from mtsim_app.views.setup.controls import field_id, labelled, problem, selected, step
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.workspace import Roles, Setup
-from mtsim_core._utils.wording import capital, counted, listing
+from mtsim_core._utils.wording import capital, counted, listing, titled
+from mtsim_core.columns import task_name
 from mtsim_core.model_kinds import MODEL_KINDS
 
 LONGEST_NOUN = 30
@@ -30,8 +31,10 @@ def roles_part(draft: Draft) -> Any:
     if draft.profile is None:
         return html.P("The columns appear here once a table has been read.", className="muted m-0")
     names, chosen = list(draft.profile.names), draft.spec.columns
-    tasks = [{"label": "None: each target is a task", "value": NO_COLUMN}, *({"label": n, "value": n} for n in names)]
-    task = dcc.Dropdown(tasks, chosen.task or NO_COLUMN, id=field_id("task"), clearable=False)
+    *outer, inner = draft.task_columns or [""]
+    plain = [name for name in names if not (outer and name == chosen.task)]
+    tasks = [{"label": "None: each target is a task", "value": NO_COLUMN}, *({"label": n, "value": n} for n in plain)]
+    task = dcc.Dropdown(tasks, inner or NO_COLUMN, id=field_id("task"), clearable=False)
     noun = dbc.Input(id=field_id("noun"), value=draft.noun, debounce=True, maxlength=LONGEST_NOUN)
     targets = dcc.Dropdown(
         names, list(chosen.targets), id=field_id("targets"), multi=True, debounce=True, placeholder="None"
@@ -74,7 +77,8 @@ def features_part(draft: Draft) -> list[Any]:
 
 def _option(column: ColumnProfile) -> dict[str, Any]:
     reason = html.Span(column.objection, className="objection") if column.objection else None
-    return {"label": html.Span([column.name, " ", reason] if reason else column.name), "value": column.name}
+    title = titled(column.name, column.variable_label)
+    return {"label": html.Span([title, " ", reason] if reason else title), "value": column.name}
 
 
 def summary(draft: Draft) -> str:
@@ -92,8 +96,9 @@ def summary(draft: Draft) -> str:
 
 def with_columns(setup: Setup, draft: Draft, form: Mapping[str, Any], edited: set[str]) -> Setup:
     """Only what the user has just edited counts: the other controls may still show an earlier table."""
-    if edited & {"task", "targets"}:
-        roles = Roles(form["task"] or None, tuple(form["targets"] or ()))
+    if edited & {"task", "targets", "sites"}:
+        sites = [name for name in form.get("sites") or () if name != form["task"]]
+        roles = Roles(task_name([*sites, form["task"]]) if form["task"] else None, tuple(form["targets"] or ()))
         if roles != (draft.profile.roles if draft.profile else setup.roles):
             setup = replace(setup, roles=roles)
     if "block" in edited and (draft.profile is None or form["block"] != draft.spec.columns.block):

@@ -1,6 +1,7 @@
 """A set-up, with what the jobs have found out about it."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from mtsim_app.jobs import MODEL_CHECK, PROFILE, ColumnProfile, Job, JobSpec, Profile, Status
 from mtsim_app.workspace import Roles, Setup, StudyFolder
@@ -10,10 +11,12 @@ from mtsim_core.columns import Columns
 from mtsim_core.encoders.concepts import lacking_for_images
 from mtsim_core.errors import MtsimError
 from mtsim_core.fitting.model_choice import choose_model
+from mtsim_core.io.column_names import task_parts
 from mtsim_core.limits import Limits
 from mtsim_core.model_kinds import MODEL_KINDS, ModelKind
 from mtsim_core.pipeline.model_check import ModelCheck
 from mtsim_core.pipeline.prepare_cohort import find_conflict
+from mtsim_core.read_options import ReadOptions
 from mtsim_core.settings import Settings
 
 
@@ -26,10 +29,26 @@ class Draft:
     checking: Status | None = None
     check: ModelCheck | None = None
     sheets: tuple[str, ...] = ()
+    file_columns: tuple[str, ...] = ()
 
     @property
     def unreadable(self) -> bool:
         return self.profiling is not None and self.profiling.state == "failed"
+
+    @property
+    def refused_reshaping(self) -> bool:
+        """Whether the files were read, and a later step failed."""
+        return self.unreadable and bool(self.file_columns)
+
+    @property
+    def reading(self) -> ReadOptions:
+        """The user's options, and the guesses for those left open."""
+        chosen = self.setup.table.reading
+        return replace(chosen, **self.profile.reading.chosen) if self.profile else chosen
+
+    @property
+    def task_columns(self) -> list[str]:
+        return task_parts(self.profile.roles.task, self.file_columns) if self.profile else []
 
     @property
     def settings(self) -> Settings:
@@ -104,7 +123,8 @@ class Draft:
             within={span.column: (span.low, span.high) for span in setup.within if span.column in profile.names},
             same=profile.same,
         )
-        spec = JobSpec(**setup.files, columns=columns, settings=self.settings)
+        files: dict[str, Any] = setup.files | {"table": replace(setup.table, reading=self.reading)}
+        spec = JobSpec(**files, columns=columns, settings=self.settings)
         return spec if setup.own_models else replace(spec, models=(), matches={})
 
     @property
@@ -167,7 +187,7 @@ def load_draft(folder: StudyFolder) -> Draft:
         profiling = profiler.ensure(JobSpec(table=setup.table, columns=columns, joining=setup.same))
         draft = replace(draft, profiling=profiling)
         if look := profiler.result(profiling):
-            draft = replace(draft, profile=look.profile, sheets=look.sheets)
+            draft = replace(draft, profile=look.profile, sheets=look.sheets, file_columns=look.file_columns)
             if look.error:
                 draft = replace(draft, profiling=replace(profiling, state="failed", error=look.error))
     else:

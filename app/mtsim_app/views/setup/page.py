@@ -22,6 +22,7 @@ from mtsim_app.views.setup import (
     settings,
     supplied,
     synonyms,
+    table_layout,
 )
 from mtsim_app.views.setup.controls import field_id, labelled
 from mtsim_app.views.setup.draft import Draft, load_draft
@@ -31,6 +32,8 @@ PARTS: dict[str, Callable[[Draft], Any]] = {
     "setup-inherited": inherited_setup.inherited_part,
     "setup-table": data.table_part,
     "setup-reading": read_options.reading_part,
+    "setup-suspects": read_options.suspects_part,
+    "setup-layout": table_layout.layout_part,
     "setup-images": images.images_part,
     "setup-roles": columns.roles_part,
     "setup-class": classes.class_part,
@@ -90,6 +93,14 @@ def fingerprints(draft: Draft, drawn: dict[str, str]) -> dict[str, str]:
         "setup-table": (setup.table, draft.profiling),
         "files": setup.table.files,
         "setup-reading": (setup.table.files, draft.sheets),
+        "setup-suspects": (profile and profile.offers.suspects, setup.table.reading.missing),
+        "setup-layout": (
+            draft.reading,
+            profile and profile.offers,
+            draft.task_columns,
+            draft.file_columns,
+            setup.table.files,
+        ),
         "setup-images": setup.images,
         "setup-roles": (setup.table, setup.same, profile is not None),
         "setup-class": classes.choices(draft),
@@ -107,7 +118,9 @@ def fingerprints(draft: Draft, drawn: dict[str, str]) -> dict[str, str]:
     # Another task or target has the same table looked at again. Meanwhile its preview and pickers stay.
     again = busy and drawn.get("setup-roles") == _digest((setup.table, setup.same, True))
     held = ["setup-table", "setup-roles", "same-choice"] if again else []
-    held += ["setup-reading"] if busy and drawn.get("files") == prints["files"] else []
+    held += (
+        ["setup-reading", "setup-suspects", "setup-layout"] if busy and drawn.get("files") == prints["files"] else []
+    )
     held += (
         ["setup-class"] if drawn and draft.checking and draft.checking.active and not draft.spec.columns.targets else []
     )
@@ -129,7 +142,8 @@ def register(app: Dash, workspace: Workspace) -> None:
             "drawn": Output("setup-drawn", "data"),
             "idle": Output("setup-poll", "disabled"),
             "fitted": Output("own-models", "hidden"),
-            "no_files": [Output(name, "hidden") for name in ("reading", "table-more")],
+            "no_files": [Output(name, "hidden") for name in ("reading", "table-layout", "table-more")],
+            "layout": Output("table-layout", "open"),
             "reading": Output("reading", "open"),
             "images": Output("images", "open"),
             "no_table": Output("same", "hidden"),
@@ -158,7 +172,8 @@ def register(app: Dash, workspace: Workspace) -> None:
             "drawn": prints,
             "idle": not any(status and status.active for status in (draft.profiling, draft.checking)),
             "fitted": not draft.setup.own_models,
-            "no_files": [not draft.setup.table.files] * 2,
+            "no_files": [not draft.setup.table.files] * 3,
+            "layout": table_layout.is_called_for(draft) or no_update,
             "reading": read_options.is_called_for(draft),
             "images": images.is_called_for(draft) or no_update,
             "no_table": not draft.setup.table,

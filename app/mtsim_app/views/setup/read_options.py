@@ -1,5 +1,6 @@
 """Step 1, folded away: how the files are to be read, where they leave that open."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,7 +11,7 @@ from dash import html
 from mtsim_app.views.setup.controls import field_id, labelled, optional_select, selected
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.workspace import Setup
-from mtsim_core.io.options import ReadOptions
+from mtsim_core._utils.wording import counted
 
 ENCODINGS = {
     "": "UTF-8",
@@ -43,13 +44,13 @@ OPTIONS = {
 
 
 def layout() -> html.Details:
-    return html.Details(
-        [html.Summary("Reading options"), html.Div(id="setup-reading", className="fields")], id="reading", hidden=True
-    )
+    parts = [html.Div(id="setup-suspects"), html.Div(id="setup-reading", className="fields")]
+    return html.Details([html.Summary("Reading options"), *parts], id="reading", hidden=True)
 
 
 def is_called_for(draft: Draft) -> bool:
-    return draft.unreadable or len(draft.sheets) > 1 or draft.setup.table.reading != ReadOptions()
+    suspects = draft.profile and draft.profile.offers.suspects
+    return bool(draft.unreadable or len(draft.sheets) > 1 or suspects or OPTIONS.keys() & draft.reading.chosen)
 
 
 def reading_part(draft: Draft) -> list[Any]:
@@ -61,13 +62,39 @@ def reading_part(draft: Draft) -> list[Any]:
         labelled(OPTIONS[name], optional_select(name, options, getattr(reading, name)))
         for name, options in choices.items()
     ]
-    codes = dbc.Input(value=", ".join(reading.missing), id=field_id("missing"), debounce=True)
-    return [*selects, labelled(OPTIONS["missing"], codes, "Separated by commas, such as -999, UNK")]
+    codes = dbc.Input(value=", ".join(_typed(draft)), id=field_id("missing"), debounce=True)
+    return [*selects, labelled(OPTIONS["missing"], codes, "For all columns. Separate them by commas: -999, UNK")]
 
 
-def with_reading(setup: Setup, form: Mapping[str, Any], edited: set[str]) -> Setup:
-    changes: dict[str, Any] = {name: selected(form[name]) for name in edited & set(OPTIONS)}
-    if "missing" in edited:
-        changes["missing"] = tuple(filter(None, map(str.strip, (changes["missing"] or "").split(","))))
-    reading = replace(setup.table.reading, **changes)
-    return replace(setup, table=replace(setup.table, reading=reading))
+def suspects_part(draft: Draft) -> html.Fieldset | None:
+    """A code that has been ticked is no longer in the table, and so has no count."""
+    suspects = draft.profile.offers.suspects if draft.profile else ()
+    words = {code: " is ".join(code.rsplit("=", 1)) for code in _ticked(draft)}
+    words |= {
+        f"{each.column}={each.code}": f"{each.column} is {each.code} in {counted(each.rows, 'row')}"
+        for each in suspects
+    }
+    if not words:
+        return None
+    options: list[Any] = [{"label": words[code], "value": code} for code in sorted(words)]
+    ticks = dbc.Checklist(options, _ticked(draft), id=field_id("suspects"), className="features")
+    return html.Fieldset([html.Legend("Tick the values that stand for a missing one"), ticks])
+
+
+def _ticked(draft: Draft) -> list[str]:
+    """The codes for one column."""
+    return [code for code in draft.setup.table.reading.missing if re.match(r"[^<>=].*=", code)]
+
+
+def _typed(draft: Draft) -> list[str]:
+    return [code for code in draft.setup.table.reading.missing if code not in _ticked(draft)]
+
+
+def with_reading(setup: Setup, draft: Draft, form: Mapping[str, Any], edited: set[str]) -> Setup:
+    changes: dict[str, Any] = {name: selected(form[name]) for name in edited & set(OPTIONS) - {"missing"}}
+    typed = (form["missing"] or "").split(",") if "missing" in edited else _typed(draft)
+    ticked = form["suspects"] if "suspects" in edited else _ticked(draft)
+    codes = dict.fromkeys(filter(None, [*map(str.strip, typed), *ticked]))
+    if codes.keys() != set(setup.table.reading.missing):
+        changes["missing"] = tuple(codes)
+    return replace(setup, table=replace(setup.table, reading=replace(setup.table.reading, **changes)))

@@ -74,8 +74,13 @@ def sidebar(data: StudyData) -> html.Aside:
 
 
 def _meanings(data: StudyData) -> html.Details | None:
-    """Of the features that an encoder made, whose names say too little."""
-    lines = [html.P([html.Strong(each.name), f" {each.meaning}."]) for each in data.features if each.meaning]
+    """Of the features that have a variable label, or that an encoder made."""
+    words = {
+        each.name: f" {each.meaning}." if each.meaning else f": {each.variable_label}"
+        for each in data.features
+        if each.meaning or each.variable_label
+    }
+    lines = [html.P([html.Strong(name), text]) for name, text in words.items()]
     if not lines:
         return None
     listed = html.Div(lines, tabIndex=0, style={"maxHeight": "30vh", "overflowY": "auto"})

@@ -1,4 +1,4 @@
-"""Several tables as one."""
+"""Several tables, one below the other."""
 
 import re
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from pandas.api import types
 
 from mtsim_core._utils.wording import label, listing
 from mtsim_core.errors import MtsimError
+from mtsim_core.io.column_names import unused_name
 from mtsim_core.io.files import Budget, split_name
 
 
@@ -34,26 +35,31 @@ def _in_common(words: Sequence[Sequence[str]]) -> int:
     return len(list(takewhile(lambda same: len(set(same)) == 1, zip(*words, strict=False))))
 
 
-def stacked(frames: Sequence[pd.DataFrame], names: Sequence[str], title: str, budget: Budget) -> pd.DataFrame:
-    """The union of the columns, after a new one that says which table each row is from."""
+def concatenated(frames: Sequence[pd.DataFrame], name: str, budget: Budget) -> pd.DataFrame:
+    """One below the other, with the union of their columns."""
     holders: dict[str, list[pd.DataFrame]] = {}
     frames = [frame.rename(columns=str) for frame in frames]
     for frame in frames:
         for column in frame.columns:
             holders.setdefault(column, []).append(frame)
-    budget.columns(names[0], len(holders))
-    budget.hold(names[0], 8 * len(holders) * sum(map(len, frames)))
+    budget.columns(name, len(holders))
+    budget.hold(name, 8 * len(holders) * sum(map(len, frames)))
     for column, having in holders.items():
-        _reconcile(column, having)
-    table = pd.concat(frames, ignore_index=True).reindex(columns=list(holders)).copy()
-    while title in holders:
-        title += "_"
-    table.insert(0, title, pd.array(names, "str").take(np.repeat(np.arange(len(names)), list(map(len, frames)))))
+        reconcile_types(column, having)
+    table = pd.concat(frames, ignore_index=True).reindex(columns=list(holders))
+    table.attrs = {}
+    return table
+
+
+def with_source(table: pd.DataFrame, title: str, names: Sequence[str], lengths: Sequence[int]) -> pd.DataFrame:
+    """After a new column that says which table each row is from."""
+    title, table = unused_name(title, table), table.copy()
+    table.insert(0, title, pd.array(names, "str").take(np.repeat(np.arange(len(names)), lengths)))
     table.attrs = {"task": title}
     return table
 
 
-def _reconcile(name: str, frames: Sequence[pd.DataFrame]) -> None:
+def reconcile_types(name: str, frames: Sequence[pd.DataFrame]) -> None:
     """A column that is blank in one table takes its type from the others; one of words anywhere is text everywhere."""
     if len({str(frame[name].dtype) for frame in frames}) == 1:
         return

@@ -1,0 +1,139 @@
+"""Each file, or each DataFrame, as a table of typed columns."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mtsim_core._utils.arrays import Ints
+from mtsim_core._utils.wording import label
+from mtsim_core.errors import MtsimError
+from mtsim_core.io.attribute_list import with_tabs_if_attribute_list
+from mtsim_core.io.coded_values import blank_codes, with_censored_read
+from mtsim_core.io.column_names import names_ids, task_parts
+from mtsim_core.io.column_types import infer_types
+from mtsim_core.io.dates import parse_dates
+from mtsim_core.io.delimited import read_delimited
+from mtsim_core.io.excel import read_workbook
+from mtsim_core.io.files import OTHER_FORMATS, PARQUET, STATISTICS_FILES, WORKBOOKS, Budget, TableFile, iter_parts
+from mtsim_core.io.grid import refuse_duplicate_names
+from mtsim_core.io.numbers import matching
+from mtsim_core.io.parquet import read_parquet
+from mtsim_core.io.remarks import Remarks
+from mtsim_core.io.statistics_packages import read_statistics_file
+from mtsim_core.read_options import ReadOptions
+
+FilePath = str | os.PathLike[str]
+One: TypeAlias = pd.DataFrame | FilePath | TableFile
+Source: TypeAlias = One | Sequence[One] | Mapping[Any, One | Sequence[One]]
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One table among those given. Only a sheet of text has `rows`, the numbers that its owner sees."""
+
+    name: str
+    frame: pd.DataFrame
+    rows: Ints | None = None
+    key: str | None = None
+    """Its task, where a dict names that"""
+
+
+def read_pieces(source: Source, task: str | None, reading: ReadOptions) -> tuple[list[Piece], Remarks]:
+    budget, remarks = Budget(), Remarks.on(source) if isinstance(source, pd.DataFrame) else Remarks()
+    ids = [*filter(None, [task]), *task_parts(task), *reading.join[:1]]
+    groups = [(label(key), one) for key, one in source.items()] if isinstance(source, Mapping) else [(None, source)]
+    pieces: list[Piece] = []
+    for key, group in groups:
+        for one in _listed(group):
+            for piece in _pieces(one, len(pieces), ids, reading, budget, remarks):
+                frame = blank_codes(piece.frame, reading, ids)
+                if piece.rows is None and reading.censored:
+                    frame = with_censored_read(frame, reading.censored, ids)
+                pieces.append(replace(piece, frame=frame, key=key))
+    if not pieces:
+        raise MtsimError("No table was given.")
+    return pieces, remarks
+
+
+def _listed(group: object) -> list[pd.DataFrame | TableFile]:
+    """Paths go by their last part, unless that leaves two of them with one name."""
+    ones = list(group) if isinstance(group, Sequence | Iterator) and not isinstance(group, str | bytes) else [group]
+    for one in ones:
+        if not isinstance(one, pd.DataFrame | TableFile | str | os.PathLike):
+            raise MtsimError(f"A table is a DataFrame or the path of a file, not a {type(one).__name__}.")
+    names = [Path(one).name for one in ones if isinstance(one, str | os.PathLike)]
+    short = all(names) and len(set(names)) == len(names)
+    return [
+        TableFile(Path(one).name if short else str(one), Path(os.path.expanduser(one)))
+        if isinstance(one, str | os.PathLike)
+        else one
+        for one in ones
+    ]
+
+
+def _pieces(
+    one: pd.DataFrame | TableFile,
+    before: int,
+    ids: Sequence[str],
+    reading: ReadOptions,
+    budget: Budget,
+    remarks: Remarks,
+) -> Iterator[Piece]:
+    if isinstance(one, pd.DataFrame):
+        refuse_duplicate_names(one.columns, "The table")
+        yield Piece(str(before + 1), one)
+        return
+    try:
+        for part in iter_parts(one, budget):
+            if part.name.lower().endswith(OTHER_FORMATS):
+                raise MtsimError(
+                    f"'{part.name}' is no table in a format that mtsim reads: CSV, Excel, Parquet, SPSS, Stata or SAS."
+                )
+            if part.format in STATISTICS_FILES:
+                yield Piece(part.name, read_statistics_file(part, reading.encoding, budget, remarks))
+                continue
+            if part.format in PARQUET:
+                yield Piece(part.name, read_parquet(part, budget))
+                continue
+            if part.format in WORKBOOKS:
+                grid = read_workbook(part, reading, budget)
+            else:
+                grid = read_delimited(with_tabs_if_attribute_list(part, budget), reading.encoding, budget)
+            yield Piece(part.name, infer_types(grid, ids, reading, remarks), grid.rows)
+    except OSError as error:
+        raise MtsimError(f"'{one.name}' cannot be read: {os.strerror(error.errno or 5)}.") from None
+
+
+def settle_text(table: pd.DataFrame, pieces: Sequence[Piece], ids: Sequence[str], reading: ReadOptions) -> None:
+    """Over all files together, since one file's dates may show the order of another's."""
+    if all(piece.rows is None for piece in pieces):
+        return
+
+    def place(position: int) -> str:
+        for piece in pieces:
+            if position < len(piece.frame):
+                break
+            position -= len(piece.frame)
+        return f"row {position + 1 if piece.rows is None else piece.rows[position]} of '{piece.name}'"
+
+    for name in table.select_dtypes("str").columns.drop(table.attrs.get("task", []), errors="ignore"):
+        if name in ids or names_ids(name):
+            table[name] = _ids(table[name])
+        elif (dates := parse_dates(table[name], reading.date_order, place)) is not None:
+            table[name] = dates
+
+
+def _ids(column: pd.Series) -> pd.Series:
+    """Numbers where that loses nothing, since a model that takes the task column was fitted on those."""
+    text = pa.array(column)
+    whole, distinct = r"^(?:0|-?[1-9]\d{0,14})", pc.unique(text).drop_null()
+    for pattern, kind in ((whole + "$", pa.int64()), (whole + r"\.0$", pa.float64())):
+        if pc.all(matching(distinct, pattern), min_count=0).as_py():
+            return text.cast(kind).to_pandas().set_axis(column.index)
+    return column

@@ -1,0 +1,109 @@
+"""Tables with a row for each measurement, such as ADaM's and SDTM's."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from mtsim_core import check_catalogue
+from mtsim_core._utils.arrays import Ints
+from mtsim_core._utils.wording import counted, label, listing
+from mtsim_core.errors import MtsimError
+from mtsim_core.io.cells import parse_numbers
+from mtsim_core.io.column_names import names_times, require_columns, unused_name
+from mtsim_core.io.files import Budget
+from mtsim_core.io.remarks import Remarks
+from mtsim_core.io.reshaping.keys import describe_row, differing, number_rows, patient_key
+from mtsim_core.read_options import ReadOptions
+
+PARAMETERS = ("paramcd", "..testcd", "param(eter)?", "variable|measure(ment)?|analyte|(lab.?)?test(.?name)?|item")
+VALUES = ("aval", "..stresn", "(lab.?|test.?)?(value|result)")
+
+
+def find_columns(table: pd.DataFrame, reading: ReadOptions) -> tuple[str, str] | None:
+    """The columns of the measurement's name and of its result."""
+
+    def named(patterns: Sequence[str]) -> str | None:
+        return next((name for each in patterns for name in table if re.fullmatch(each, name, re.IGNORECASE)), None)
+
+    parameter, value = reading.parameter or named(PARAMETERS), reading.value or named(VALUES)
+    return (parameter, value) if parameter and value and parameter != value and {parameter, value} <= {*table} else None
+
+
+def looks_stacked(table: pd.DataFrame) -> bool:
+    found = find_columns(table, ReadOptions())
+    return found is not None and types.is_string_dtype(table[found[0]]) and table[found[0]].nunique() > 1
+
+
+def from_stacked(
+    table: pd.DataFrame, ids: Sequence[str], reading: ReadOptions, remarks: Remarks
+) -> pd.DataFrame | None:
+    """None if it lacks the two columns. Columns that differ between one visit's measurements are left out."""
+    if (found := find_columns(table, reading)) is None:
+        return None
+    parameter, value = found
+    if table[parameter].hasnans:
+        message = f"Dropped {counted(int(table[parameter].isna().sum()), 'row')} with no '{parameter}'."
+        remarks.note(check_catalogue.ROWS_DROPPED, message)
+        table = table.dropna(subset=parameter)
+    ids, (measure, names) = patient_key(table, ids), pd.factorize(table[parameter])
+    budget = Budget()
+    budget.columns("the reshaped table", len(names))
+    require_columns(table, "visit", [reading.visit])
+    keys, visit = _visits(table, ids, reading.visit, parameter, measure)
+    budget.hold("the reshaped table", 16 * (visit.max(initial=0) + 1) * len(names))
+    index = pd.MultiIndex([np.arange(visit.max(initial=0) + 1), np.arange(len(names))], [visit, measure])
+    values = table[value].set_axis(index).unstack()
+
+    others = table.drop(columns=[parameter, value])
+    kept = others.groupby(visit).first()
+    varying = [name for name in others if name not in keys and differing(others[name], kept[name], visit).any()]
+    dropped = [name for name in varying if not names_times(name)]
+    kept = kept.drop(columns=dropped)
+    values.columns = [unused_name(label(name), kept) for name in names]
+    for name in values:
+        remarks.copy_places(value, name)
+    if "PARAM" in dropped:
+        remarks.labels.update(zip(values, table["PARAM"].groupby(measure).first().fillna(""), strict=True))
+    long = pd.concat([kept, *(_typed(values[name]) for name in values)], axis=1).reset_index(drop=True)
+    long.attrs = {"task": table.attrs.get("task", ids[-1])}
+    remarks.options.update(parameter=parameter, value=value)
+    remarks.note(
+        check_catalogue.RESHAPED,
+        f"The table has a row for each measurement. Its {counted(len(table), 'row')} became {len(long):,}, one for "
+        f"each {listing(keys)}, with a column for each of {listing(values)}."
+        + f" Left out for differing within a visit: {listing(dropped, 20)}."
+        * bool(dropped),
+    )
+    return long
+
+
+def _visits(
+    table: pd.DataFrame, ids: list[str], chosen: str | None, parameter: str, measure: Ints
+) -> tuple[list[str], Ints]:
+    """The columns that make the fewest visits with no measurement twice in one, and each row's visit."""
+    dated = [name for name in table if names_times(name) or types.is_datetime64_any_dtype(table[name])]
+    times = [chosen] if chosen else [name for name in dated if name not in ids]
+    for choices in ([[name] for name in times], [times]):
+        tried = [(keys, number_rows(table, keys)) for keys in ([*ids, *more] for more in choices)]
+        cells = [pd.Index(visit * (measure.max(initial=0) + 1) + measure) for _, visit in tried]
+        if fitting := [each for each, cell in zip(tried, cells, strict=True) if cell.is_unique]:
+            return min(fitting, key=lambda each: each[1].max(initial=0))
+    twice = cells[0].duplicated()
+    raise MtsimError(
+        f"There is more than one row with {describe_row(table, [*ids, *times, parameter], int(twice.argmax()))} "
+        f"({counted(int(twice.sum()), 'such row')} in all). Keep one of each, or name the column that tells visits "
+        "apart."
+    )
+
+
+def _typed(column: pd.Series) -> pd.Series:
+    """One measurement in words makes the whole column of results text."""
+    if types.is_string_dtype(column.dtype):
+        with suppress(MtsimError):  # a stray is named if the column is used
+            if (numbers := parse_numbers(column)) is not None:
+                return numbers.rename(column.name)
+    return column

@@ -1,0 +1,95 @@
+"""Visit labels, such as Baseline, Week 2 and V01, and the times that they stand for."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from mtsim_core._utils.wording import listing, rounded
+from mtsim_core.io.column_names import names_visits
+
+UNITS = {
+    "minutes": ("min(?:ute)?s?", 1 / 1440),
+    "hours": ("h|hrs?|hours?", 1 / 24),
+    "days": ("d|days?", 1.0),
+    "weeks": ("w|wks?|weeks?", 7.0),
+    "months": ("m|mos?|mths?|months?", 365.25 / 12),
+    "years": ("y|yrs?|years?", 365.25),
+}
+GAP = "[ _.-]?"
+COUNTER = f"v|vis|visit|t|time|timepoint|wave|fu|follow{GAP}up|cycle|period|session|round|event"
+BEFORE = "screening|screen|scr|sc"
+START = f"baseline|base|bl|bsl|pre|pre{GAP}(?:test|op|treatment)|enroll?ment|randomi[sz]ation"
+AFTER = (f"post|post{GAP}(?:test|op|treatment)", f"eot|end{GAP}of{GAP}treatment", f"fu|follow{GAP}up")
+LAST = f"final|eos|end{GAP}of{GAP}study"
+ANY_UNIT = "|".join(spellings for spellings, _ in UNITS.values())
+LABEL = "|".join([rf"(?:{ANY_UNIT}|{COUNTER}){GAP}\d+", rf"\d+{GAP}(?:{ANY_UNIT})", BEFORE, START, *AFTER, LAST])
+"""One label, as it may stand in a column's name"""
+MOST_LABELS = 200
+
+
+@dataclass(frozen=True)
+class VisitTimes:
+    times: dict[str, float]
+    """Of the labels that have one, earliest first"""
+    unit: str = ""
+
+    def __str__(self) -> str:
+        each = (f"'{name}' = {rounded(time, 4)}" for name, time in self.times.items())
+        return f"{listing(each, 30, quote=False)} {self.unit}".strip()
+
+
+def read_times(labels: Iterable[str], by_hand: Mapping[str, float]) -> VisitTimes:
+    """Screening comes one unit before the first visit, and a closing visit one more gap after the last.
+
+    >>> print(read_times(["Week 12", "Baseline", "End of study", "Week 2", "Other"], {}))
+    'Baseline' = 0, 'Week 2' = 2, 'Week 12' = 12 and 'End of study' = 22 weeks
+    """
+    plain = {name: _plain(name) for name in labels}
+    amounts = {name: amount for name, text in plain.items() if (amount := _amount(text))}
+    units = {unit for _, unit in amounts.values()} - {""}
+    unit = min(units, key=lambda name: UNITS[name][1], default="")
+    times = {
+        name: number * (UNITS[own][1] / UNITS[unit][1] if unit else 1)
+        for name, (number, own) in amounts.items()
+        if own or not unit
+    }
+    times |= {name: 0.0 for name, text in plain.items() if re.fullmatch(START, text)}
+    times |= {name: min(times.values(), default=0) - 1 for name, text in plain.items() if re.fullmatch(BEFORE, text)}
+    for pattern in (*AFTER, LAST):
+        known = sorted(set(times.values())) or [0.0]
+        later = known[-1] + (known[-1] - known[-2] if len(known) > 1 else 1)
+        times |= {name: later for name, text in plain.items() if re.fullmatch(pattern, text)}
+    given = {name: by_hand[name] for name in plain if name in by_hand}
+    if any(times.get(name, time) != time for name, time in given.items()):
+        unit = ""
+    return VisitTimes(dict(sorted((times | given).items(), key=lambda item: item[1])), unit)
+
+
+def _plain(label: str) -> str:
+    text = re.sub(r"_arm_\d+[a-z]?$| \(arm \d+.*\)$", "", label.strip().lower())
+    text = re.sub(r"^(?:visit|v)[ _]?\d+[ _:(-]+(?=[a-z]|\d+ ?[a-z])(.*?)\)?$", r"\1", text)
+    return re.sub(rf"(?<=\w)[ _](?:visit|follow{GAP}up)$", "", text)
+
+
+def _amount(text: str) -> tuple[float, str] | None:
+    """The number with its unit, which is empty where it only counts visits."""
+    number = r"(\d{1,9}(?:\.\d+)?)"
+    for unit, (spellings, _) in UNITS.items():
+        if found := re.fullmatch(rf"(?:{spellings})(?: (-)|{GAP}){number}|(-)?{number}{GAP}(?:{spellings})", text):
+            return float(found[2] or found[4]) * (-1 if found[1] or found[3] else 1), unit
+    found = re.fullmatch(rf"(?:(?:{COUNTER}){GAP})?{number}", text)
+    return (float(found[1]), "") if found else None
+
+
+def order_visits(column: str, labels: Sequence[str], by_hand: Mapping[str, float]) -> list[str] | None:
+    """The labels in time order, with any that have no time last; None unless they are visits.
+
+    T1 and T2 may be stages of a tumour, so such short labels count only where the column's name says visits.
+    """
+    if len(labels) > MOST_LABELS:
+        return None
+    timed = read_times(labels, by_hand).times
+    spelt_out = any(re.search(r"(?i)base|^bl$|^pre$|screen|visit|day|week|month|year", name) for name in timed)
+    if len(timed) <= max(1, len(labels) / 2) or not (names_visits(column) or spelt_out or by_hand.keys() & timed):
+        return None
+    return [*timed, *(name for name in labels if name not in timed)]

@@ -1,0 +1,109 @@
+"""Tables with a row for each patient, and columns for each visit."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from mtsim_core import check_catalogue
+from mtsim_core._utils.wording import counted, listing
+from mtsim_core.errors import MtsimError
+from mtsim_core.io.coded_values import blank_codes
+from mtsim_core.io.column_names import PATIENT_WORDS, names_ids, patient_column, split_words, unused_name
+from mtsim_core.io.files import Budget
+from mtsim_core.io.remarks import Remarks
+from mtsim_core.io.reshaping.concatenation import reconcile_types
+from mtsim_core.io.reshaping.visit_labels import LABEL, read_times
+from mtsim_core.read_options import ReadOptions
+
+Measures = dict[str, dict[str, str]]
+"""From a measure, through each of its visits' labels, to the column"""
+JOINT = r"(?:[._ -]|(?<=[a-z])(?=[A-Z]))"
+NUMBERED = r"(?P<stem>.*?[^\d._ -])[._ -]?(?P<label>\d{1,9})"
+
+
+def find_measures(names: Iterable[str], by_hand: Iterable[str] = (), *, numbered: bool = True) -> Measures:
+    """Plain numbers are visits only where no column has a label such as V1 or 2m.
+
+    >>> find_measures(["age", "bdi.pre", "bdi.2m", "pre.eclampsia", "item1", "item2"])
+    {'bdi': {'pre': 'bdi.pre', '2m': 'bdi.2m'}}
+    """
+    names, label = list(names), "(?P<label>(?i:{}))".format("|".join([*map(re.escape, by_hand), LABEL]))
+    worded = _repeated(names, [f"(?P<stem>.+?){JOINT}{label}", f"{label}{JOINT}(?P<stem>.+)"])
+    return worded or (_repeated(names, [NUMBERED]) if numbered else {})
+
+
+def _repeated(names: Sequence[str], patterns: Sequence[str]) -> Measures:
+    cuts = {name: [cut for pattern in patterns if (cut := re.fullmatch(pattern, name))] for name in names}
+    visits = Counter(cut["stem"] for found in cuts.values() for cut in found)
+    measures: Measures = {}
+    for name, found in cuts.items():
+        if found:
+            cut = max(found, key=lambda cut: visits[cut["stem"]])
+            measures.setdefault(cut["stem"], {}).setdefault(cut["label"], name)
+    return {stem: columns for stem, columns in measures.items() if len(columns) > 1}
+
+
+def looks_wide(table: pd.DataFrame) -> bool:
+    """No patient has two rows, and some measure has a column for each of several visits."""
+    patient = patient_column(table.columns)
+    if any(table[name].dropna().duplicated().any() for name in ([patient] if patient else filter(names_ids, table))):
+        return False
+    measures = find_measures(table.columns, numbered=bool(PATIENT_WORDS & set(split_words(patient))))
+    return any(len(columns) > 2 or (patient and not "".join(columns).isdigit()) for columns in measures.values())
+
+
+def from_wide(table: pd.DataFrame, ids: Sequence[str], reading: ReadOptions, remarks: Remarks) -> pd.DataFrame | None:
+    """None if no measure has several columns. Visits at which nothing was measured get no row."""
+    by_hand = reading.times_by_hand()
+    measures = find_measures((name for name in table if name not in ids), by_hand)
+    if not measures:
+        return None
+    constants = table.drop(columns=[name for columns in measures.values() for name in columns.values()])
+    measures = {unused_name(stem, constants): columns for stem, columns in measures.items()}
+    visits = _by_visit(measures, by_hand)
+    Budget().hold("the reshaped table", 16 * len(table) * len(visits) * (len(measures) + constants.shape[1]))
+    frames = [pd.DataFrame({stem: table[name] for stem, name in columns.items()}) for columns in visits.values()]
+    frames = [blank_codes(frame, reading, ()) for frame in frames]
+    for stem, columns in measures.items():
+        reconcile_types(stem, [frame for frame in frames if stem in frame])
+        for name in columns.values():
+            remarks.copy_places(name, stem)
+    measured = np.column_stack([frame.notna().any(axis=1) for frame in frames])
+    rows, visit = np.nonzero(measured)
+    values = pd.concat(frames, ignore_index=True).reindex(columns=list(measures)).take(visit * len(table) + rows)
+
+    task = patient_column(constants.columns) or next(iter(ids), None) or unused_name("row", [*constants, *measures])
+    if task not in constants:
+        constants = pd.concat([pd.Series(np.arange(len(table)) + 1, table.index, name=task), constants], axis=1)
+    constants = constants.take(rows).reset_index(drop=True)
+    title = unused_name("visit", [*constants, *measures])
+    labels = pd.Series(pd.Categorical.from_codes(visit, list(visits), ordered=True), name=title)
+    long = pd.concat([constants.pop(task), labels, values.reset_index(drop=True), constants], axis=1)
+    long.attrs = {"task": table.attrs.get("task", task), "time": title}
+    remarks.measures.extend(measures)
+    remarks.note(
+        check_catalogue.RESHAPED,
+        f"The table has columns for each of {counted(len(visits), 'visit')}, for {listing(measures)}. "
+        f"Its {counted(len(table), 'row')} became {len(long):,}, one for each visit that took place.",
+    )
+    return long
+
+
+def _by_visit(measures: Measures, by_hand: Mapping[str, float]) -> dict[str, dict[str, str]]:
+    """From each visit in turn, through its measures, to their columns. BL and baseline are one visit."""
+    labels = list(dict.fromkeys(label for columns in measures.values() for label in columns))
+    times = read_times(labels, by_hand).times
+    if untimed := [label for label in labels if label not in times]:
+        raise MtsimError(f"The visits {listing(untimed)} cannot be placed among the others. Give the visit times.")
+    visits: dict[str, dict[str, str]] = {}
+    for label, time in times.items():
+        visit = visits.setdefault(next(first for first in times if times[first] == time), {})
+        for stem, columns in measures.items():
+            if label in columns and visit.setdefault(stem, columns[label]) != columns[label]:
+                raise MtsimError(
+                    f"'{visit[stem]}' and '{columns[label]}' would be the same visit. Give each its own visit time."
+                )
+    return visits

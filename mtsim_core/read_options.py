@@ -1,0 +1,95 @@
+"""How files are to be read and reshaped, where they leave that open. A study records these."""
+
+import codecs
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Literal, get_args
+
+from mtsim_core._utils.wording import label, listing
+from mtsim_core.errors import MtsimError
+from mtsim_core.options import option
+
+Layout = Literal["long", "wide", "stacked", "redcap"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """What a file cannot always say for itself. `read_table` documents each field."""
+
+    sheet: str | None = option(None, "The sheet of a workbook.", metavar="NAME")
+    encoding: str | None = option(None, "Of a text file, such as cp1252. By default it is UTF-8.", metavar="NAME")
+    decimal: Literal[".", ","] | None = option(None, "The decimal mark, where the file leaves it open.", metavar=".|,")
+    date_order: Literal["dmy", "mdy"] | None = option(
+        None, "Day or month first, where the file leaves it open.", metavar="dmy|mdy"
+    )
+    missing: Any = option((), "Codes for a missing value, such as UNK, or dose=-999 in one column.", syntax="names")
+    censored: Literal["limit", "half"] | None = option(
+        None, "Read <2.5 as the limit, 2.5, or as half of it. >100 is 100 either way.", metavar="limit|half"
+    )
+    layout: Layout | None = option(
+        None, "A row for each visit, for each patient or for each measurement, or REDCap's.", choices=get_args(Layout)
+    )
+    parameter: str | None = option(None, "In stacked rows, the column that names the measurement.", metavar="COLUMN")
+    value: str | None = option(None, "In stacked rows, the column that holds the result.", metavar="COLUMN")
+    visit: str | None = option(None, "In stacked or REDCap rows, the column that tells visits apart.", metavar="COLUMN")
+    join: Sequence[str] = option((), "Join the files on these columns: the patient, then the visit.", syntax="names")
+    time: str | None = option(None, "A column of dates or visit labels, to count time from.", metavar="COLUMN")
+    visit_times: Any = option((), "Visit labels in order, or with their times: BL=0,V1=6.", syntax="names")
+    one_hot: Sequence[str] = option((), "Make one feature of the 0/1 columns that begin with this.", syntax="names")
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise MtsimError(f"The decimal mark is {self.decimal!r}; it must be '.' or ','.")
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise MtsimError(f"The date order is {self.date_order!r}; it must be 'dmy' or 'mdy'.")
+        if self.censored not in (None, "limit", "half"):
+            raise MtsimError(f"The rule for censored values is {self.censored!r}; it must be 'limit' or 'half'.")
+        if self.layout not in (None, *get_args(Layout)):
+            raise MtsimError(f"The layout is {self.layout!r}; the choices are {listing(get_args(Layout))}.")
+        try:
+            "".encode(codecs.lookup(self.encoding or "utf-8").name)
+        except (LookupError, TypeError, ValueError):
+            raise MtsimError(f"There is no encoding {self.encoding!r}. Try cp1252, latin-1 or utf-16.") from None
+        for name in ("missing", "join", "visit_times", "one_hot"):
+            object.__setattr__(self, name, _texts(getattr(self, name)))
+        self.times_by_hand()
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The options that are set."""
+        return {each.name: value for each in fields(ReadOptions) if (value := getattr(self, each.name))}
+
+    def codes_in(self, column: object, columns: Iterable[object]) -> tuple[str, ...]:
+        """The missing codes that hold in one of the `columns`."""
+        own, prefixes = f"{column}=", tuple(f"{name}=" for name in columns) if self.missing else ()
+        return tuple(
+            code.removeprefix(own) for code in self.missing if code.startswith(own) or not code.startswith(prefixes)
+        )
+
+    def times_by_hand(self) -> dict[str, float]:
+        """Labels with no time count up from 0."""
+        if not any("=" in entry for entry in self.visit_times):
+            return {name: float(place) for place, name in enumerate(self.visit_times)}
+        times = {}
+        for entry in self.visit_times:
+            name, _, time = (part.strip() for part in entry.rpartition("="))
+            try:
+                times[name] = float(time)
+            except ValueError:
+                times[name] = math.nan
+            if not (name and math.isfinite(times[name])):
+                raise MtsimError(f"The visit time '{entry}' is not a label with a number, such as BL=0.")
+        return times
+
+
+def _texts(given: object) -> tuple[str, ...]:
+    """
+    >>> _texts(-999.0), _texts({"dose": [9, "UNK"], "BL": 0})
+    (('-999',), ('dose=9', 'dose=UNK', 'BL=0'))
+    """
+    if isinstance(given, Mapping):
+        return tuple(f"{key}={text}" for key, value in given.items() for text in _texts(value))
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return tuple(map(label, given))
+    return () if given is None else (label(given),)
