@@ -26,7 +26,7 @@ class Feature:
     source: FeatureSource = "column"
     meaning: str = ""
     """Words that follow its name, from the encoder that made it"""
-    variable_label: str = ""
+    variable_label: str = field(default="", repr=False)  # kept fits go by the repr
 
     @property
     def title(self) -> str:
@@ -54,7 +54,7 @@ class Target:
     name: str
     classes: tuple[str, ...] = ()
     chosen: str | None = None
-    variable_label: str = ""
+    variable_label: str = field(default="", repr=False)  # kept fits go by the repr
 
     @property
     def label(self) -> str:
