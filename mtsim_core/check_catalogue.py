@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from mtsim_core.check import Check
 
-Action = Literal["refit_weighted", "common_range", "other_model", "add_interactions", "switch_off"]
+Action = Literal["refit_weighted", "common_range", "other_model", "add_interactions", "switch_off", "first_window"]
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,16 @@ SELECTION = CheckKind("selection", "Do not carry the results over to everybody."
 FEW_ROWS = CheckKind("few_rows", "Add rows for them, or go by the intervals from resampling.")
 CONSTANT_TARGET = CheckKind("constant_target", "Check those rows, or leave them out.")
 IMPORTANCES_UNUSED = CheckKind("importances_unused", "List them among the features to use them.", level="note")
+
+# Outcomes, periods and new tasks
+OUTCOME_BLANK = CheckKind("outcome_blank", "Fill those cells in if the tasks should count.", level="note")
+OUTCOME_UNITS = CheckKind("outcome_units", "Give both in one unit, or the landmark is in the wrong place.")
+NO_LANDMARK = CheckKind("no_landmark", level="note", action="first_window")
+PERIODS = CheckKind(
+    "periods", "Tests of groups take one task's periods for independent, which they are not.", level="note"
+)
+OUTSIDE_COHORT = CheckKind("outside_cohort", "Check the values and their units. Nothing is claimed beyond that range.")
+FITS_NO_GROUP = CheckKind("fits_no_group", "Check its values, and do not rely on its neighbours or its probabilities.")
 
 # Encoders
 LATENT_FEATURES = CheckKind("latent_features")

@@ -18,6 +18,14 @@ class Columns:
     within: dict[str, tuple[float, float]] = field(default_factory=dict)
     same: dict[str, str] = field(default_factory=dict)
     """From a column to the one that it is another name for."""
+    outcome: str | None = None
+    outcome_time: str | None = None
+    periods: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    """At most one column, with the values at which it is cut. With none, it holds the periods' labels."""
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.outcome, self.outcome_time)))
 
     def as_inputs(self) -> dict[str, Any]:
         """As keywords of `Inputs`."""

@@ -1,5 +1,6 @@
 """All that a run is given beside the table. Each field is a keyword of `analyze`, and each option a flag too."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -42,6 +43,11 @@ class Inputs(ReadOptions):
     losses: Any = _file("Your own losses: a row for each task.", "TABLE")
     within: Mapping[str, tuple[Any, Any]] | None = option(None, "Use only these rows.", syntax="ranges")
     same: Mapping[str, str] | None = option(None, "Two names for one feature.", syntax="synonyms")
+    outcome: str | None = option(None, "One value for each task, to compare the groups on.", metavar="COLUMN")
+    outcome_time: str | None = option(None, "The time to that outcome, or to the end of follow-up.", metavar="COLUMN")
+    periods: str | Mapping[str, Any] | None = option(
+        None, "Compare each task with its earlier self: a column of labels, or day=90,180.", syntax="cuts"
+    )
     encoder: Callable[[Any], Any] | None = None
     images: Any = _file("The images that the rows name. The features are then concepts.", "ZIP")
     guide: Any = _file("The study whose distances set a network's sharing.", "STUDY")
@@ -74,6 +80,9 @@ class Inputs(ReadOptions):
             model_columns=_names(self.model_columns),
             within=_ranges(self.within or {}),
             same=_synonyms(self.same or {}),
+            outcome=None if self.outcome is None else str(self.outcome),
+            outcome_time=None if self.outcome_time is None else str(self.outcome_time),
+            periods=as_periods(self.periods or {}),
         )
 
     @property
@@ -121,6 +130,22 @@ def as_span(low: Any, high: Any) -> tuple[float, float]:
     except (TypeError, ValueError):
         first, last = ((date.fromisoformat(str(day)[:10]) - date(1970, 1, 1)).days for day in (low, high))
         return float(first), last + 1 - 1 / 86_400
+
+
+def as_periods(periods: str | Mapping[str, Any]) -> dict[str, tuple[float, ...]]:
+    if not periods:
+        return {}
+    try:
+        ((name, given),) = ({periods: ()} if isinstance(periods, str) else periods).items()
+        cuts = tuple(sorted({as_span(cut, cut)[0] for cut in _names(given) or ()}))
+        if not all(map(math.isfinite, cuts)):
+            raise ValueError
+    except (AttributeError, TypeError, ValueError):
+        raise MtsimError(
+            "periods must be a column of labels, or one column with the numbers or dates at which to cut it, such as "
+            "{'day': [90]}."
+        ) from None
+    return {str(name): cuts}
 
 
 def _synonyms(same: Mapping[str, str]) -> dict[str, str]:

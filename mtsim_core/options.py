@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
-Syntax = Literal["text", "whole", "number", "switch", "names", "ranges", "synonyms", "path", "paths"]
+Syntax = Literal["text", "whole", "number", "switch", "names", "ranges", "cuts", "synonyms", "path", "paths"]
 
 
 @dataclass(frozen=True, kw_only=True)

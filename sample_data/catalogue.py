@@ -43,10 +43,11 @@ SAMPLES: dict[str, Sample] = {
     "visits": Sample(
         title="Clinic visits",
         description="120 simulated patients with 3 to 12 irregular visits, two arms and drop-out. Three courses are "
-        "planted: stable, worsening and improving.",
+        "planted: stable, worsening and improving. You can place a new patient, compare outcomes, and see "
+        "who has changed.",
         noun="patient",
         simulated=True,
-        columns=Columns(task="patient", targets=(clinic.TARGET,)),
+        columns=Columns(task="patient", targets=(clinic.TARGET,), outcome="admitted", outcome_time="months_followed"),
         file_name="simulated_clinic_visits.csv",
         table=lambda: clinic.simulate_clinic()[0],
         with_models=False,

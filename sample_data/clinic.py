@@ -10,6 +10,8 @@ STABLE, WORSENING, IMPROVING = range(3)
 SHARES_BY_ARM = {"usual care": (0.45, 0.45, 0.1), "new treatment": (0.3, 0.15, 0.55)}
 POINTS_FOR_A_DOSE = (-2.5, 0.0, -2.5)
 MONTHS_TO_ADMISSION = (110, 30, 160)
+RELAPSING, RELAPSE_MONTH, RELAPSE = ("P010", "P025"), 11, 1.3
+"""Two patients worsen by this many more points a month from that month on."""
 
 
 def simulate_clinic(seed: int = 0) -> tuple[pd.DataFrame, pd.Series]:
@@ -33,6 +35,7 @@ def _patient(random: np.random.Generator, name: str, arm: str, course: int) -> p
     score = (
         random.normal(42, 7)
         + courses[course]
+        + RELAPSE * np.maximum(month - RELAPSE_MONTH, 0) * (name in RELAPSING)
         + random.normal(0, 0.04) * month
         + (POINTS_FOR_A_DOSE[course] + random.normal(0, 0.3)) * np.tanh((dose - 85) / 45)
         - 0.9 * (sleep - 6.8)

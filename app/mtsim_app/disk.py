@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -114,3 +115,11 @@ def locked(path: Path, *, wait: bool = True, shared: bool = False) -> Iterator[b
         finally:
             # Closing is not enough: a process forked meanwhile shares the descriptor.
             fcntl.flock(file, fcntl.LOCK_UN)
+
+
+def link_or_copy(source: Path, place: Path) -> None:
+    """For a file that is only ever replaced, and never written to again."""
+    try:
+        place.hardlink_to(source)
+    except OSError:  # a file system without hard links
+        shutil.copyfile(source, place)

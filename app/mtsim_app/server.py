@@ -9,7 +9,7 @@ from mtsim_app import access, failures, routes
 from mtsim_app.components.shell import shell
 from mtsim_app.config import Config
 from mtsim_app.jobs import background
-from mtsim_app.views import router, running, saved, setup, start, study
+from mtsim_app.views import placing, router, running, saved, setup, start, study
 from mtsim_app.workspace import Workspace
 
 PAGE = """<!DOCTYPE html>
@@ -52,7 +52,7 @@ def create_app(config: Config) -> Dash:
     app.server.register_error_handler(Exception, failures.of_a_route)
     routes.register(app, workspace)
     background.register(app, workspace, config.max_jobs)
-    for view in (router, start, saved, setup, running, study):
+    for view in (router, start, saved, setup, placing, running, study):
         view.register(app, workspace)
     password = access.SharedPassword(config, workspace.path) if config.sign_in == "password" else None
     app.server.extensions["password"] = password

@@ -47,6 +47,12 @@ def analyze(table: pd.DataFrame, inputs: StudyInputs) -> Study:
         From a column to its (lowest, highest) number or date. Rows outside are left out.
     same : dict, optional
         From a column to the one that it is another name for, such as ``{"edad": "age"}``.
+    outcome, outcome_time : str, optional
+        A column with one number or yes/no for each task, and the time to that event or to the end of follow-up. With
+        a time, name a window in `within` too. See `Study.outcomes`.
+    periods : str or dict, optional
+        A column of labels, or a column with the values to cut it at, such as ``{"day": [90]}``. Each task and period
+        is then a task of its own. See `Study.period_changes`.
     encoder : callable, optional
         From the table to a DataFrame of features, which stand in for its own.
     images : path, optional

@@ -4,7 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from mtsim_core.cohort.splitting import lone_task, with_class
+from mtsim_core.cohort.classes import with_class
+from mtsim_core.cohort.splitting import lone_task
 from mtsim_core.errors import MtsimError
 from mtsim_core.limits import Limits
 from mtsim_core.measure import Curve, accumulate, bin_features

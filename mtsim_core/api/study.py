@@ -1,9 +1,10 @@
 """The public face of a study."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,13 @@ from mtsim_core.analyses.stability.intervals import distance_intervals, noise_fl
 from mtsim_core.api.relations import Relations
 from mtsim_core.check import Check
 from mtsim_core.errors import MtsimError
+from mtsim_core.io.pieces import Source
 from mtsim_core.measure import Curve
+from mtsim_core.pipeline.placing.place import place_tasks
 from mtsim_core.presentation.notebook import summary_html
 from mtsim_core.presentation.tables import frames
+from mtsim_core.presentation.tables.outcomes import outcome_test, outcomes_by_group
+from mtsim_core.presentation.tables.periods import period_changes
 from mtsim_core.presentation.view import StudyView
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.study_file import read_study, write_study
@@ -281,6 +286,100 @@ class Study:
         True
         """
         return frames.heterogeneity(self._data)
+
+    def place(self, table: Source, *, models: Any = None) -> "Study":
+        """This study with new tasks placed in it. Its own distances, tree and groups stay exactly as they are.
+
+        Parameters
+        ----------
+        table : DataFrame, path, or a list or dict of them
+            The new tasks' rows, with the study's columns. Without the task column, they are one task called "new".
+        models : dict, model or paths, optional
+            The new tasks' models, as in `analyze`.
+
+        Returns
+        -------
+        Study
+            A new task has neighbours, but is nobody's. `clusters` gives it 0 if it fits no group.
+
+        Examples
+        --------
+        >>> study.place(table.query("id == 'c'").assign(id="d")).nearest("d").index[0]
+        'c'
+        """
+        return Study(Comparison(place_tasks(self._data, table, models).data, self._comparison.weights))
+
+    def outcomes(
+        self, k: int | None = None, *, linkage: str = "ward", times: Sequence[float] | None = None
+    ) -> pd.DataFrame:
+        """How each group of `clusters` fared, in a study that was run with an `outcome`.
+
+        Parameters
+        ----------
+        k : int, optional
+            The number of groups. By default it is the suggested one, which is 1 where there are no clear groups.
+        linkage : {"ward", "average", "complete", "single"}, default "ward"
+        times : list of float, optional
+            Those after the landmark at which to give survival. By default they are three round ones.
+
+        Returns
+        -------
+        DataFrame
+            By group: the `tasks` that count, their `events`, and the `mean`, the `proportion` or "survival at T", each
+            with the `low` and `high` end of a 95% interval.
+
+        Examples
+        --------
+        >>> fared = table.assign(stay=table.id.map({"a": 2, "b": 4, "c": 9}))
+        >>> fared = mt.analyze(fared, task="id", target="score", outcome="stay", settings=linear)
+        >>> fared.outcomes(2)["mean"].tolist()
+        [9.0, 3.0]
+        """
+        if times is not None and not all(
+            isinstance(time, int | float) and time >= 0 for time in np.ravel(times).tolist()
+        ):
+            raise MtsimError(f"times is {times!r}; it must be a list of numbers from 0 up.")
+        return outcomes_by_group(self._comparison, k, linkage, None if times is None else np.ravel(times).tolist())
+
+    def outcome_test(self, k: int | None = None, *, linkage: str = "ward") -> pd.Series:
+        """Whether the groups differ in their outcome. Each `k` and each set of weights that you try is another test.
+
+        Parameters
+        ----------
+        k : int, optional
+            The number of groups. By default it is the suggested one, which is 1 where there are no clear groups.
+        linkage : {"ward", "average", "complete", "single"}, default "ward"
+
+        Returns
+        -------
+        Series
+            The `statistic`, `p` and the `tasks` counted, under the test's name. There is no p for a single group, or
+            for a time to an event without a window.
+
+        Examples
+        --------
+        >>> float(fared.outcome_test(2).p.round(2))
+        0.22
+        """
+        return outcome_test(self._comparison, k, linkage)
+
+    def period_changes(self) -> pd.DataFrame:
+        """Whether each task responds otherwise than in its period before, in a study that was run with `periods`.
+
+        Returns
+        -------
+        DataFrame
+            By task, a row for each `earlier` and `later` period: their `distance`, the `p` of no change in any curve,
+            whether it has `changed` at a false discovery rate of 5%, and the `feature` that changed most clearly.
+            `level` is the change of level, and `level_only` says that this alone has changed.
+
+        Examples
+        --------
+        >>> turned = table.assign(score=table.score.mask((table.id == "a") & (table.dose >= 15), -table.score))
+        >>> mt.analyze(turned, task="id", target="score", periods={"dose": [15]}).period_changes().changed.to_dict()
+        {'a': True, 'b': False, 'c': False}
+        """
+        return period_changes(self._comparison)
 
     def stability(self, task: str) -> pd.DataFrame:
         """How one task's distances hold up under resampling, or under the pooled model's posterior.

@@ -5,7 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from mtsim_core.cohort.tasks import Cohort, Feature, Schema
+from mtsim_core.cohort.cohort import Cohort
+from mtsim_core.cohort.tasks import Feature, Schema
 from mtsim_core.measure import Interaction
 
 

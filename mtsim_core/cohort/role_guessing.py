@@ -101,7 +101,7 @@ def advise(table: pd.DataFrame, names: Sequence[str], tasks: Ints, targets: Sequ
 def constant_within(column: pd.Series, tasks: Ints) -> bool:
     if len(column) > ROWS_SAMPLED and not constant_within(column.iloc[:ROWS_SAMPLED], tasks[:ROWS_SAMPLED]):
         return False
-    known = column.notna().to_numpy()
+    known = column.notna().to_numpy() & (tasks >= 0)
     values, owners = column.array[known], tasks[known]
     example = np.zeros(int(tasks.max(initial=0)) + 2, np.intp)
     example[owners] = np.arange(len(owners))

@@ -33,12 +33,18 @@ def checked(table: pd.DataFrame, columns: Columns) -> Columns:
         ("feature", [*(columns.features or ()), *columns.within]),
         ("excluded", columns.exclude),
         ("block", [columns.block]),
+        ("outcome", columns.outcomes),
+        ("period", columns.periods),
         ("model", [columns.same.get(name, name) for name in columns.model_columns or ()]),
     ]:
         require_columns(table, role, names)
     parts = pd.Index([columns.task, *columns.targets, *(columns.features or ())]).dropna()
     if parts.has_duplicates:
         raise MtsimError(f"{listing(parts[parts.duplicated()])} can be only one of task, target and feature, once.")
+    if taken := [name for name in columns.outcomes if name in parts]:
+        raise MtsimError(f"{listing(taken)} is the outcome, so it cannot be the task, the target or a feature too.")
+    if columns.task is None and (columns.outcomes or columns.periods):
+        raise MtsimError("An outcome and periods need a task column. Name it.")
     if columns.task is None and len(columns.targets) < 2:
         raise MtsimError(
             "There is only one task, and nothing to compare it with. "
@@ -52,7 +58,7 @@ def checked(table: pd.DataFrame, columns: Columns) -> Columns:
 
 def choose_features(table: pd.DataFrame, columns: Columns, tasks: Ints) -> tuple[list[str], list[Check]]:
     """The features, with a warning for each poor one. What the user asked for is kept."""
-    spoken_for = {columns.task, table.attrs.get("task"), *columns.targets, *columns.exclude}
+    spoken_for = {columns.task, table.attrs.get("task"), *columns.targets, *columns.exclude, *columns.outcomes}
     names = [
         name for name in (table.columns if columns.features is None else columns.features) if name not in spoken_for
     ]
@@ -81,15 +87,19 @@ def task_attributes(table: pd.DataFrame, columns: Columns, tasks: Ints, kept: Se
     """Columns that are constant within each task and differ between tasks, for the `kept` task codes."""
     attributes, ids = {}, task_parts(columns.task)[-1:]
     for name, column in table.items():
-        if name in (columns.task, table.attrs.get("task"), *ids, *columns.targets) or not constant_within(
-            column, tasks
-        ):
+        if name in (
+            columns.task,
+            table.attrs.get("task"),
+            *ids,
+            *columns.targets,
+            *columns.outcomes,
+        ) or not constant_within(column, tasks):
             continue
         values = column.groupby(tasks).first().reindex(kept)
         # A name or record number that the user left out must not come back in a report.
         unwanted = name in columns.exclude or (columns.features is not None and name not in columns.features)
         if values.nunique() > 1 and not (unwanted and values.is_unique and _identifies_tasks(values)):
-            attributes[str(name)] = tuple(_plain(value) for value in values)
+            attributes[str(name)] = tuple(plain_value(value) for value in values)
     return attributes
 
 
@@ -97,7 +107,7 @@ def _identifies_tasks(values: pd.Series) -> bool:
     return not types.is_numeric_dtype(values) or bool((values.dropna() % 1 == 0).all() and values.max() >= 1000)
 
 
-def _plain(value: object) -> float | str | None:
+def plain_value(value: object) -> float | str | None:
     if pd.isna(value):
         return None
     is_number = isinstance(value, int | float | np.number) and not isinstance(value, bool) and np.isfinite(value)

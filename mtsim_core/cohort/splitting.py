@@ -9,29 +9,30 @@ from pandas.api import types
 
 from mtsim_core import check_catalogue
 from mtsim_core._utils.arrays import Bools, Floats, Ints
-from mtsim_core._utils.wording import counted, label, listing, natural
+from mtsim_core._utils.wording import counted, listing
 from mtsim_core.check import Check
 from mtsim_core.cohort.blocks import assign_blocks
+from mtsim_core.cohort.cohort import Cohort
 from mtsim_core.cohort.duplicates import with_copies_in_blocks
 from mtsim_core.cohort.encoding import (
-    MOST_CLASSES,
-    class_key,
     encode_feature,
     encode_features,
     encode_targets,
     labelled,
 )
 from mtsim_core.cohort.missing_codes import missing_codes
+from mtsim_core.cohort.outcomes import read_outcome
+from mtsim_core.cohort.periods import clock_shifts, cut_periods
 from mtsim_core.cohort.roles import checked, choose_features, task_attributes
 from mtsim_core.cohort.selection_bias import selection_check
 from mtsim_core.cohort.spellings import with_one_spelling
 from mtsim_core.cohort.synonyms import under_every_name, under_kept_names, with_synonyms
 from mtsim_core.cohort.table_checks import misleading_features, repeated_visits, similar_ids
-from mtsim_core.cohort.tasks import Cohort, Feature, Schema, Target, Task
+from mtsim_core.cohort.tasks import Feature, Schema, Target, Task
 from mtsim_core.cohort.wild_values import wild_values
 from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
-from mtsim_core.io.column_names import require_columns
+from mtsim_core.io.column_names import require_columns, unused_name
 from mtsim_core.io.dates import with_iso_dates
 from mtsim_core.io.remarks import Remarks
 from mtsim_core.limits import Limits
@@ -62,43 +63,42 @@ def split_tasks(
     if not for_given_models:
         table = with_iso_dates(table, [name for name in table if name != columns.task])
     wide = columns.task is None
-    names, owner = (columns.targets, np.zeros(len(table), np.intp)) if wide else _owners(table[columns.task])
+    table_names, owner = (columns.targets, np.zeros(len(table), np.intp)) if wide else _owners(table[columns.task])
+    checks = [*Remarks.on(table).checks, *similar_ids(table_names), *repeated_visits(table, columns)]
+    checks += _dropped(int((owner < 0).sum()), "no task")
+    outcome, about_outcome = read_outcome(table, columns, table_names, owner)
+    names, usable, periods = table_names, (owner >= 0) & rows_within(table, columns, limits), None
+    for name, cuts in columns.periods.items():
+        checks += _dropped(int(table[name][usable].isna().sum()), "no period")
+        periods, owner = cut_periods(table[name], cuts, table_names, owner, usable)
+        names, usable, places = periods.names, owner >= 0, {name: place for place, name in enumerate(table_names)}
+        # The outcome goes to the first period alone, or one patient would count several times.
+        firsts = [-1 if number else places[name] for name, number in zip(periods.whose, periods.numbers, strict=True)]
+        outcome = outcome and outcome.take(firsts)
     if pairs:
         limits.enforce_tasks(len(names))
-    feature_names, checks = choose_features(table, columns, owner)
+    feature_names, advice = choose_features(table, columns, owner)
     limits.enforce("max_features", len(feature_names), f"There are {len(feature_names):,} features")
     limits.enforce_memory(len(table) * (len(names) if wide else 1), len(names) if pairs else 0, len(feature_names))
 
-    remarks, as_given = Remarks.on(table), table
-    table, respelt = with_one_spelling(table, [*feature_names, *columns.targets])
-    features, values = encode_features(table, feature_names, limits)
-    target, ys = encode_targets(table, columns.targets)
-    checks += [*remarks.checks, *respelt, *similar_ids(names), *repeated_visits(table, columns)]
+    plain, respelt = with_one_spelling(table, [*feature_names, *columns.targets])
+    features, values = encode_features(plain, feature_names, limits)
+    target, ys = encode_targets(plain, columns.targets)
+    checks = [*advice, *checks, *respelt, *about_outcome]
     checks += () if for_given_models else misleading_features(table, features, owner)
-    times, ordered = _block_column(table, columns.block, limits)
-    usable = (owner >= 0) & _within(table, columns, limits)
-    checks += _dropped(int((owner < 0).sum()), "no task")
-
     order = np.flatnonzero(usable)
     numeric_targets = [] if target.classes else list(zip(map(Feature, columns.targets), ys, strict=True))
     encoded = [*zip(features, values.T, strict=True), *numeric_targets]
     checks += missing_codes(encoded)
     checks += wild_values(encoded, order, lambda rows: () if wide else tuple(names[c] for c in np.unique(owner[rows])))
-    order = order[np.argsort(owner[order], kind="stable")]
-    ends = np.searchsorted(owner[order], np.arange(len(names) + 1))
-    spans = [slice(None)] * len(names) if wide else list(map(slice, ends[:-1], ends[1:]))
-    by_task = under_every_name(as_given.take(order), columns.same) if for_given_models else None
-    tasks, without_target = [], 0
-    for code, (name, span) in enumerate(zip(names, spans, strict=True)):
-        rows, y = order[span], ys[code if wide else 0] if ys else None
-        if y is not None and not for_given_models:
-            without_target += int(np.isnan(y[rows]).sum())
-            rows = rows[~np.isnan(y[rows])]
-        blocks = None if times is None else assign_blocks(times[rows], ordered)
-        frame = None if by_task is None else by_task.iloc[span]
-        tasks.append(Task(name, values[rows], None if y is None else y[rows], blocks, frame))
-    tasks, copies = with_copies_in_blocks(tasks)
-    checks += [*_dropped(without_target, "no target"), *copies]
+
+    tasks, dropped = make_tasks(table, columns, names, np.where(usable, owner, -1), values, ys, for_given_models)
+    if periods:
+        shifts, note = clock_shifts(periods, columns.periods, features, values, owner)
+        each = zip(tasks, periods.whose, shifts, strict=True)
+        tasks = [replace(task, values=task.values - shift, whose=whose, shift=shift) for task, whose, shift in each]
+        checks.append(note)
+    checks += dropped
 
     sizes = np.array([len(task.values) for task in tasks])
     fewest = fewest_rows(sizes.tolist(), features)
@@ -109,9 +109,47 @@ def split_tasks(
         everyone = {} if wide else task_attributes(table, columns, owner, range(len(tasks)))
         checks += [_set_aside(names, sizes, fewest), selection_check(tasks, everyone, target, sizes >= fewest)]
     attributes = {} if wide else task_attributes(table, columns, owner, kept)
-    dates = tuple(name for name in columns.within if types.is_datetime64_any_dtype(table[name]))
-    schema = Schema(features, target, columns, names, reading=ReadOptions(**remarks.options), dates=dates)
-    return Cohort(schema, tuple(tasks[code] for code in kept), attributes, tuple(checks))
+    if periods and any(columns.periods.values()):
+        attributes = {
+            unused_name("period", attributes): tuple(periods.labels[periods.numbers[t]] for t in kept)
+        } | attributes
+    remarks = Remarks.on(table)
+    dates = tuple(name for name in (*columns.within, *columns.periods) if types.is_datetime64_any_dtype(table[name]))
+    reading = ReadOptions(**remarks.options)
+    schema = Schema(
+        features, target, columns, table_names, reading=reading, dates=dates, visit_times=remarks.visit_times
+    )
+    outcome, periods = outcome and outcome.take(kept), periods and periods.take(kept)
+    return Cohort(schema, tuple(tasks[code] for code in kept), attributes, tuple(checks), outcome, periods)
+
+
+def make_tasks(
+    table: pd.DataFrame,
+    columns: Columns,
+    names: Sequence[str],
+    owner: Ints,
+    values: Floats,
+    ys: Sequence[Floats],
+    for_given_models: bool,
+) -> tuple[list[Task], list[Check]]:
+    """`owner` is -1 for a row to leave out. With no task column, each of `ys` is a task over all other rows."""
+    wide, (times, ordered) = columns.task is None, _block_column(table, columns.block, Limits.read())
+    order = np.flatnonzero(owner >= 0)
+    order = order[np.argsort(owner[order], kind="stable")]
+    ends = np.searchsorted(owner[order], np.arange(len(names) + 1))
+    spans = [slice(None)] * len(names) if wide else list(map(slice, ends[:-1], ends[1:]))
+    by_task = under_every_name(table.take(order), columns.same) if for_given_models else None
+    tasks, without_target = [], 0
+    for code, (name, span) in enumerate(zip(names, spans, strict=True)):
+        rows, y = order[span], ys[code if wide else 0] if ys else None
+        if y is not None and not for_given_models:
+            without_target += int(np.isnan(y[rows]).sum())
+            rows = rows[~np.isnan(y[rows])]
+        blocks = None if times is None else assign_blocks(times[rows], ordered)
+        frame = None if by_task is None else by_task.iloc[span]
+        tasks.append(Task(name, values[rows], None if y is None else y[rows], blocks, frame))
+    tasks, copies = with_copies_in_blocks(tasks)
+    return tasks, [*_dropped(without_target, "no target"), *copies]
 
 
 def lone_task(table: pd.DataFrame, feature: str) -> Cohort:
@@ -131,38 +169,6 @@ def lone_task(table: pd.DataFrame, feature: str) -> Cohort:
     features, values = encode_features(table, [feature, *others] if categorical else [feature], limits)
     schema = Schema(features[:1], Target("prediction"), Columns(model_columns=tuple(table.columns)), ("",))
     return Cohort(schema, (Task("", values[:, :1], frame=table),), {}, ())
-
-
-def with_class(cohort: Cohort, wanted: str | None, model_classes: Sequence[str]) -> Cohort:
-    """Where target or models are about classes, pick one, and make each task's target 1 for it and 0 otherwise."""
-    target = cohort.schema.target
-    if wanted is None and not target.classes and not model_classes:
-        return cohort
-    codes = dict(enumerate(target.classes))
-    if not codes:
-        found = np.unique(np.concatenate([[], *(task.y for task in cohort.tasks if task.y is not None)]))
-        codes = {value: label(value) for value in found[~np.isnan(found)]}
-        if len(codes) > MOST_CLASSES:
-            raise MtsimError(
-                f"A class is explained, but the target '{target.name}' has {len(codes):,} different values. "
-                f"Choose a target with at most {MOST_CLASSES} classes, or use regression models."
-            )
-    classes = tuple(codes.values()) or tuple(natural(set(model_classes)))
-    matching = [name for name in classes if wanted is None or class_key(name) == class_key(wanted)]
-    if not matching:
-        known = f"The classes are {listing(classes, MOST_CLASSES)}." if classes else "No model is a classifier."
-        raise MtsimError(f"There is no class '{wanted}'. {known}")
-    target = replace(target, classes=classes, chosen=matching[-1])
-    hits = [code for code, name in codes.items() if name == target.chosen]
-    tasks = tuple(
-        task if task.y is None else replace(task, y=np.where(np.isnan(task.y), np.nan, np.isin(task.y, hits)))
-        for task in cohort.tasks
-    )
-    checks = cohort.checks
-    if wanted is None:
-        remedy = f"Choose another of {listing(classes)} as the class to explain, if that is the one you care about."
-        checks += (check_catalogue.CLASS_CHOSEN(f"The curves show the {target.label}.", remedy=remedy),)
-    return replace(cohort, schema=replace(cohort.schema, target=target), tasks=tasks, checks=checks)
 
 
 def _owners(column: pd.Series) -> tuple[tuple[str, ...], Ints]:
@@ -195,7 +201,7 @@ def _block_column(table: pd.DataFrame, name: str | None, limits: Limits) -> tupl
     return labelled(table[name])[1].astype(float), False
 
 
-def _within(table: pd.DataFrame, columns: Columns, limits: Limits) -> Bools:
+def rows_within(table: pd.DataFrame, columns: Columns, limits: Limits) -> Bools:
     inside = np.ones(len(table), bool)
     for name, (low, high) in columns.within.items():
         feature, values = encode_feature(table[name], limits)

@@ -62,6 +62,7 @@ def under_kept_names(columns: Columns) -> Columns:
         exclude=tuple(name for name in columns.exclude if name not in same),
         block=columns.block and same.get(columns.block, columns.block),
         within=within,
+        periods={same.get(name, name): cuts for name, cuts in columns.periods.items()},
     )
 
 

@@ -7,7 +7,6 @@ import pandas as pd
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import rounded, titled
-from mtsim_core.check import Check
 from mtsim_core.columns import Columns
 from mtsim_core.measure import Interaction
 from mtsim_core.read_options import ReadOptions
@@ -77,7 +76,9 @@ class Schema:
     interactions: tuple[Interaction, ...] = ()
     reading: ReadOptions = field(default_factory=ReadOptions)
     dates: tuple[str, ...] = ()
-    """The columns of `within` that hold dates"""
+    """The columns of `within` and `periods` that hold dates"""
+    visit_times: dict[str, float] = field(default_factory=dict)
+    """What each visit label stood for"""
 
     @property
     def categorical(self) -> list[bool]:
@@ -96,6 +97,10 @@ class Task:
     """The same rows as the table holds them, kept only for given models."""
     has_copies: bool = False
     """Whether its equal rows are copies, and not equal by chance"""
+    whose: str | None = None
+    """The task of the table, where this is one of its periods"""
+    shift: Floats | None = None
+    """For each feature, what has been subtracted so that time starts again in this period"""
 
     def take(self, rows: Ints) -> "Task":
         return replace(
@@ -105,12 +110,3 @@ class Task:
             blocks=None if self.blocks is None else self.blocks[rows],
             frame=None if self.frame is None else self.frame.take(rows),
         )
-
-
-@dataclass(frozen=True, eq=False)
-class Cohort:
-    schema: Schema
-    tasks: tuple[Task, ...]
-    attributes: dict[str, Attribute]
-    """Columns that are constant within each task, with one value for each of the tasks."""
-    checks: tuple[Check, ...]

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from mtsim_core.cohort.tasks import Cohort, Schema, Task
+from mtsim_core.cohort.cohort import Cohort
+from mtsim_core.cohort.tasks import Schema, Task
 from mtsim_core.errors import ModelError
 from mtsim_core.fitting.cohort_model import CohortModel
 from mtsim_core.fitting.fit_cache import CachedFit, FitCache

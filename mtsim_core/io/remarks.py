@@ -27,6 +27,8 @@ class Remarks:
     """Columns that are no features unless asked for, each with the reason."""
     measures: list[str] = field(default_factory=list)
     """The columns that a wide table had once for each visit."""
+    visit_times: dict[str, float] = field(default_factory=dict)
+    """What each visit label stood for"""
     notes: list[list[str]] = field(default_factory=list)
     """A check's code and message for each thing that reshaping did."""
 

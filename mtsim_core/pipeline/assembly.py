@@ -34,7 +34,7 @@ def assemble(
     plain, context = context.cohort, replace(context, cohort=with_terms(context.cohort))
     cohort, settings = context.cohort, context.settings
     explained = {name: weigh_terms(outcome) for name, outcome in outcomes.items() if isinstance(outcome, Explanation)}
-    failures = _failures(outcomes)
+    failures = failure_checks(outcomes)
     if len(explained) < 2:
         causes = " ".join(failure.message for failure in failures[:3])
         raise MtsimError(f"Fewer than two tasks have a working model, so there is nothing to compare. {causes}")
@@ -60,6 +60,9 @@ def assemble(
         columns=cohort.schema.columns,
         reading=cohort.schema.reading,
         dates=cohort.schema.dates,
+        visit_times=cohort.schema.visit_times,
+        outcome=cohort.outcome and cohort.outcome.take(kept),
+        periods=cohort.periods and cohort.periods.take(kept),
         settings=settings,
         summaries=summaries,
         attributes={name: tuple(values[index] for index in kept) for name, values in cohort.attributes.items()},
@@ -75,7 +78,7 @@ def assemble(
             *cohort.checks,
             *context.assignment.checks,
             *failures,
-            *_notes(explained),
+            *model_notes(explained),
             *row_checks([plain.tasks[index] for index in kept], plain.schema.features),
         ),
         provenance=provenance,
@@ -147,7 +150,7 @@ def _axes(context: FitContext, tasks: Sequence[Task]) -> tuple[Axis, ...]:
     )
 
 
-def _failures(outcomes: Mapping[str, Explanation | ModelError]) -> list[Check]:
+def failure_checks(outcomes: Mapping[str, Explanation | ModelError]) -> list[Check]:
     by_cause = defaultdict(list)
     for name, outcome in outcomes.items():
         if isinstance(outcome, ModelError):
@@ -158,7 +161,7 @@ def _failures(outcomes: Mapping[str, Explanation | ModelError]) -> list[Check]:
     ]
 
 
-def _notes(explained: Mapping[str, Explanation]) -> Sequence[Check]:
+def model_notes(explained: Mapping[str, Explanation]) -> Sequence[Check]:
     """What was noted about single models, once for all the tasks that it is true of."""
     tasks = defaultdict(list)
     for name, explanation in explained.items():

@@ -6,9 +6,10 @@ from dataclasses import replace
 import pandas as pd
 
 from mtsim_core._utils.extras import require
+from mtsim_core.cohort.cohort import Cohort
 from mtsim_core.cohort.splitting import split_tasks
 from mtsim_core.cohort.synonyms import under_kept_names, with_synonyms
-from mtsim_core.cohort.tasks import Cohort, Feature, FeatureSource
+from mtsim_core.cohort.tasks import Feature, FeatureSource
 from mtsim_core.columns import Columns
 from mtsim_core.encoders.concepts import concept_columns, predicted_concepts, with_plain_targets
 from mtsim_core.encoders.image_archive import open_image_archive

@@ -9,8 +9,9 @@ from mtsim_core._utils.threads import one_thread
 from mtsim_core.analyses.checks.better_model import try_forests, try_pooled
 from mtsim_core.analyses.checks.interactions import find_interactions
 from mtsim_core.analyses.heterogeneity.sample_fit import fit_sample
+from mtsim_core.analyses.periods.row_tests import run_period_tests
+from mtsim_core.cohort.cohort import Cohort
 from mtsim_core.cohort.interaction_terms import with_terms
-from mtsim_core.cohort.tasks import Cohort
 from mtsim_core.errors import MtsimError
 from mtsim_core.explain.explanation import Explanation, explain
 from mtsim_core.fitting.cohort_model import CohortModel
@@ -50,7 +51,7 @@ class Run:
 def run_study(table: pd.DataFrame, inputs: Inputs) -> Run:
     supplied, guide = read_supplied(inputs, table), open_guide(inputs.guide)
     with open_context(table, inputs) as context:
-        _refuse_unsettled(context)
+        refuse_unsettled(context)
         if inputs.pairs:
             enforce_matching([task.values for task in context.cohort.tasks], context.settings)
         asked = {name: amount for name in FOLLOW_UPS if (amount := getattr(inputs, name, None))}
@@ -89,20 +90,22 @@ def _explain(context: FitContext, inputs: Inputs, *, equal: bool) -> dict[str, A
 
 
 def _with_diagnostics(context: FitContext, data: StudyData) -> StudyData:
-    """Whether tasks differ, whether features act together, and whether the other kind of model would predict better."""
+    """Whether tasks differ or have changed, whether features act together, and whether another model does better."""
     context.progress("Testing whether tasks differ", 0, 1)
     with one_thread():
         if isinstance(context.cohort_model, PooledModel):
             model = context.cohort_model
             found = find_interactions(data, [held_out.rows for held_out in model.held_out], model.fit)
-            return replace(data, checks=(*data.checks, *found, *try_forests(context, model)))
+            tests = run_period_tests(data, context.cohort.tasks, model.fit.cohort)
+            return replace(data, checks=(*data.checks, *found, *try_forests(context, model)), period_tests=tests)
         if (sample := fit_sample(context, data)) is None:
             return data
         checks = (*data.checks, *find_interactions(data, sample.rows, sample.fit), *try_pooled(context, data, sample))
-        return replace(data, checks=checks, heterogeneity=sample.fit.heterogeneity)
+        tests = run_period_tests(data, context.cohort.tasks, sample.fit.cohort)
+        return replace(data, checks=checks, heterogeneity=sample.fit.heterogeneity, period_tests=tests)
 
 
-def _refuse_unsettled(context: FitContext) -> None:
+def refuse_unsettled(context: FitContext) -> None:
     sources = (context.assignment.sources[task.name] for task in context.cohort.tasks)
     blocking = [source.reason for source in sources if isinstance(source, Unusable) and source.blocking]
     problems = list(dict.fromkeys([*context.assignment.problems, *blocking]))

@@ -12,7 +12,7 @@ from mtsim_core import check_catalogue
 from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.wording import label, listing
 from mtsim_core.check import Check
-from mtsim_core.cohort.tasks import Cohort
+from mtsim_core.cohort.cohort import Cohort
 from mtsim_core.errors import ModelError, MtsimError
 from mtsim_core.explain.explanation import Explanation
 from mtsim_core.explain.loss import Loss
@@ -59,7 +59,7 @@ def _importances(given: Any, cohort: Cohort, table: pd.DataFrame) -> Supplied:
     columns = {*map(str, table.columns), *features} - {cohort.schema.columns.task, *cohort.schema.columns.targets}
     cells = _importance_cells(_flat(given, "importances", columns), columns, tasks)
     _refuse_unknown(cells.index.unique(1), columns, features, "importances", "feature")
-    _refuse_unknown(cells.index.unique(0), cohort.schema.task_names, tasks, "importances", "task")
+    _refuse_unknown(cells.index.unique(0), (*cohort.schema.task_names, *tasks), tasks, "importances", "task")
     _refuse_absent(tasks, cells.index.unique(0), "importances", "Add a row for each task.")
     _refuse_absent(features, cells.index.unique(1), "importances", "Give 0 to a feature that should not count.")
     wanted = pd.MultiIndex.from_product([tasks, features])
@@ -98,7 +98,7 @@ def _losses(given: Any, cohort: Cohort) -> dict[str, Loss]:
     if len(titles) != 1:
         raise MtsimError("The losses need two columns: the task, then its loss.")
     cells = frame[titles[0]].set_axis(_labels(frame.iloc[:, 0]))
-    _refuse_unknown(cells.index.unique(), cohort.schema.task_names, tasks, "losses", "task")
+    _refuse_unknown(cells.index.unique(), (*cohort.schema.task_names, *tasks), tasks, "losses", "task")
     _refuse_absent(tasks, cells.index, "losses", "Add a row for each task.")
     values = _numbers(cells, pd.Index(tasks), "loss")
     # They may be of any measure, so nothing says what predicting the mean would lose.

@@ -25,6 +25,13 @@ class Prior:
     """(columns, columns); zero in the columns on which tasks do not differ"""
     noise: float
 
+    @property
+    def total_covariance(self) -> Floats:
+        """Within classes and between them, on the columns where tasks differ."""
+        varying = self.covariance.diagonal() > 0
+        offsets = (self.means - self.shares @ self.means) * varying
+        return self.covariance + offsets.T * self.shares @ offsets
+
 
 class Marginal:
     """Each task's rows with its own deviations integrated out: y ~ Normal(Z mean, V), with V = Z S Z' + noise I."""

@@ -41,16 +41,17 @@ class CohortParameters:
         design = Design(tasks, self.basis, self.binary, self.centre, self.scale)
         predictions = [np.empty(len(fold)) for fold in folds]
         for number in np.unique(np.concatenate(folds)):
-            coefficients = self._coefficients(design, [fold != number for fold in folds])
+            coefficients = self.coefficients(design, [fold != number for fold in folds])
             for z, own, fold, predicted in zip(design.matrices(), coefficients, folds, predictions, strict=True):
                 predicted[fold == number] = self.response(z[fold == number] @ own)
         return predictions
 
-    def _coefficients(self, design: Design, used: Sequence[Bools]) -> Floats:
-        coefficients = np.tile(self.prior.shares @ self.prior.means, (len(used), 1))
+    def coefficients(self, design: Design, used: Sequence[Bools] | None = None) -> Floats:
+        """(tasks, columns), from the `used` rows of each and the cohort's noise."""
+        coefficients = np.tile(self.prior.shares @ self.prior.means, (len(design.tasks), 1))
         for _ in range(NEWTON_STEPS if self.binary else 1):
             grams = design.grams(self.block_variance, coefficients, used)
-            marginal = Marginal(grams, self.prior.covariance, np.full(len(used), self.prior.noise))
+            marginal = Marginal(grams, self.prior.covariance, np.full(len(design.tasks), self.prior.noise))
             coefficients = Posterior(marginal, self.prior).coefficients
         return coefficients
 

@@ -49,9 +49,11 @@ class StudyView:
 
     @property
     def task(self) -> int:
-        """The one shown in detail. By default it is one of the most alike pair."""
+        """The one shown in detail. By default it is a new one, or else one of the most alike pair."""
         if self.chosen_task is not None:
             return self.chosen_task
+        if self.data.new_tasks:
+            return len(self.data.tasks) - 1
         return next((one for one, _ in self.comparison.closest_pairs(1)), 0)
 
     @property

@@ -120,7 +120,7 @@ class Comparison:
 
     @property
     def mean_weights(self) -> Floats:
-        return normalised(self.importances.mean(axis=0))
+        return normalised(self.importances[self.data.reference].mean(axis=0))
 
     def closest_pairs(self, count: int) -> list[tuple[int, int]]:
         """Pairs that are comparable in both directions, by the mean of both. Two flat models are no news."""
@@ -141,7 +141,7 @@ class Comparison:
 
     @cached_property
     def _yardstick(self) -> Floats:
-        pairs = self.distances[self.comparable]
+        pairs = self.distances[self.data.reference][self.comparable[self.data.reference]]
         pairs.sort()
         return pairs
 
@@ -188,7 +188,7 @@ class Comparison:
         """
         felt = np.linalg.norm(self.importances * self.data.spreads, axis=1)
         whole = self.importances.max(axis=1) * np.sqrt([summary.variance for summary in self.data.summaries])
-        return float(np.median(np.divide(felt, whole, out=np.zeros(len(felt)), where=whole > 0)))
+        return float(np.median(np.divide(felt, whole, out=np.zeros(len(felt)), where=whole > 0)[self.data.reference]))
 
     def _weighs(self, features: Bools) -> bool:
         """Whether any of these has more than a token weight."""

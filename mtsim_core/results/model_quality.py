@@ -12,16 +12,16 @@ LEAST_R2 = 0.1
 
 @memoize
 def count_failing_models(data: StudyData) -> int:
-    scores = (loss.r2 for summary in data.summaries if (loss := summary.own_loss))
+    scores = (loss.r2 for summary in data.summaries[data.reference] if (loss := summary.own_loss))
     return sum(score is None or score < LEAST_R2 for score in scores)
 
 
 def mostly_fails(data: StudyData) -> bool:
-    return 2 * count_failing_models(data) > len(data.tasks)
+    return 2 * count_failing_models(data) > data.reference.stop
 
 
 def mostly_untested(data: StudyData) -> bool:
-    return 2 * sum(summary.tested for summary in data.summaries) <= len(data.tasks)
+    return 2 * sum(summary.tested for summary in data.summaries[data.reference]) <= data.reference.stop
 
 
 @memoize

@@ -9,7 +9,7 @@ from mtsim_core.results.study_data import StudyData
 def name_task(data: StudyData, task: int) -> str:
     """'patient 14'; a name that already says what it is stands alone."""
     name = data.tasks[task]
-    return name if name.lower().startswith(data.noun.lower()) else f"{data.noun} {name}"
+    return name if name.lower().startswith(data.plain_noun.lower()) else f"{data.plain_noun} {name}"
 
 
 def draw_noun(data: StudyData) -> str:

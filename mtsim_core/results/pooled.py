@@ -21,20 +21,26 @@ class PooledResult:
     """For each task, whether its curves rest on the cohort's too much for any claim"""
     ranges: Floats
     """(tasks, features, 2): the edges of its curve between which a task has data"""
+    new_fits: tuple[float, ...] = ()
+    """For each task that was placed later, the p value of its belonging to the class that fits it best"""
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
 
     @property
+    def reference(self) -> slice:
+        return slice(len(self.probabilities) - len(self.new_fits))
+
+    @property
     def membership(self) -> Floats:
         """(tasks, groups), the largest group first."""
-        sizes = np.bincount(self.probabilities.argmax(axis=1), minlength=self.probabilities.shape[1])
+        sizes = np.bincount(self.probabilities[self.reference].argmax(axis=1), minlength=self.probabilities.shape[1])
         return self.probabilities[:, np.argsort(-sizes, kind="stable")]
 
     @property
     def groups(self) -> Ints:
-        """Each task's likeliest group, from 1."""
-        return self.membership.argmax(axis=1) + 1
+        """Each task's likeliest group, from 1; 0 for one that was placed later."""
+        return np.pad(self.membership[self.reference].argmax(axis=1) + 1, (0, len(self.new_fits)))
 
     @property
     def unsure(self) -> Bools:
@@ -44,9 +50,10 @@ class PooledResult:
         too_few = tuple(self.too_few[task] for task in tasks)
         return replace(self, probabilities=self.probabilities[tasks], too_few=too_few, ranges=self.ranges[tasks])
 
-    def validate(self, tasks: int, features: int) -> None:
+    def validate(self, tasks: int, features: int, new_tasks: int) -> None:
         if not (
-            self.probabilities.shape == (len(self.too_few), len(self.cohort.prior.shares))
+            len(self.new_fits) == new_tasks
+            and self.probabilities.shape == (len(self.too_few), len(self.cohort.prior.shares))
             and self.ranges.shape == (len(self.too_few), len(self.separating), 2) == (tasks, features, 2)
             and (self.probabilities >= 0).all()
             and np.allclose(self.probabilities.sum(axis=1), 1)

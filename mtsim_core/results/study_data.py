@@ -8,6 +8,8 @@ import numpy as np
 from mtsim_core._utils.arrays import Bools, Floats, Ints, freeze_arrays
 from mtsim_core._utils.wording import label, listing
 from mtsim_core.check import Check
+from mtsim_core.cohort.outcomes import Outcome
+from mtsim_core.cohort.periods import Periods
 from mtsim_core.cohort.tasks import Attribute, Feature, Target
 from mtsim_core.columns import Columns
 from mtsim_core.errors import MtsimError
@@ -17,11 +19,14 @@ from mtsim_core.pooled import Heterogeneity
 from mtsim_core.read_options import ReadOptions
 from mtsim_core.results.borrowing import Borrowing, Training
 from mtsim_core.results.changes import Changes
+from mtsim_core.results.period_tests import PeriodTests
 from mtsim_core.results.pooled import PooledResult
 from mtsim_core.results.resamples import Resamples
 from mtsim_core.results.smoothing import SmoothingEffect
 from mtsim_core.results.weights import Weights
 from mtsim_core.settings import Settings
+
+PERIOD = " period"
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,9 @@ class StudyData:
     columns: Columns
     reading: ReadOptions = field(default_factory=ReadOptions)
     dates: tuple[str, ...] = ()
-    """The columns of `within` that hold dates"""
+    """The columns of `within` and `periods` that hold dates"""
+    visit_times: dict[str, float] = field(default_factory=dict)
+    """What each visit label stood for"""
     settings: Settings
     summaries: tuple[Summary, ...]
     attributes: dict[str, Attribute]
@@ -73,6 +80,11 @@ class StudyData:
     """The title of the study whose distances set a network's sharing"""
     pooled: PooledResult | None = None
     heterogeneity: Heterogeneity | None = None
+    outcome: Outcome | None = None
+    periods: Periods | None = None
+    period_tests: PeriodTests | None = None
+    new_tasks: tuple[str, ...] = ()
+    """The last of the `tasks`, which were placed in the finished study. They shape nothing that is said of the rest."""
     checks: tuple[Check, ...]
     """What came up while the study ran; the other checks are computed from it."""
     provenance: Provenance
@@ -84,6 +96,26 @@ class StudyData:
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
+        if self.periods:  # or 120 patients in two periods would be counted as 240 patients
+            object.__setattr__(self, "noun", self.plain_noun + PERIOD)
+
+    @property
+    def plain_noun(self) -> str:
+        """What a task of the table is called, whether or not it is cut into periods."""
+        return self.noun.removesuffix(PERIOD) if self.periods else self.noun
+
+    @property
+    def reference(self) -> slice:
+        """The tasks that the study was run on."""
+        return slice(len(self.tasks) - len(self.new_tasks))
+
+    @property
+    def timed_outcome(self) -> Outcome | None:
+        return self.outcome if self.outcome and self.outcome.kind == "event" else None
+
+    @cached_property
+    def is_new(self) -> Bools:
+        return np.arange(len(self.tasks)) >= self.reference.stop
 
     @cached_property
     def shown(self) -> Curves:
@@ -128,7 +160,7 @@ class StudyData:
     def typical_effects(self) -> Floats:
         """For each feature, how far a curve rises from its lowest to its highest, at the median over tasks."""
         rises = np.fmax.reduce(self.curves.effect, axis=-1) - np.fmin.reduce(self.curves.effect, axis=-1)
-        return np.ma.median(np.ma.masked_invalid(rises), axis=0).filled(np.nan)
+        return np.ma.median(np.ma.masked_invalid(rises[self.reference]), axis=0).filled(np.nan)
 
     @cached_property
     def spreads(self) -> Floats:

@@ -34,9 +34,21 @@ def validate_study(data: StudyData) -> None:
     if data.training is not None:
         data.training.validate()
     if data.pooled is not None:
-        data.pooled.validate(tasks, features)
+        data.pooled.validate(tasks, features, len(data.new_tasks))
     if data.heterogeneity is not None:
         data.heterogeneity.validate(features)
+    if data.outcome is not None and not data.outcome.values.shape == data.outcome.times.shape == (tasks,):
+        raise ValueError("its outcome does not fit its tasks")
+    if (periods := data.periods) and (len(periods.whose) != tasks or periods.names != data.tasks):
+        raise ValueError("its periods are not its tasks")
+    if (tests := data.period_tests) and (tests.p.shape, *tests.level.shape, *tests.level_p.shape) != (
+        (tasks, features),
+        tasks,
+        tasks,
+    ):
+        raise ValueError("its tests of change do not fit its tasks")
+    if data.reference.stop < 2 or data.tasks[data.reference.stop :] != data.new_tasks:
+        raise ValueError("its new tasks are not its last")
     if data.smoothed is not None:
         data.shown.validate()
     if data.matches is not None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mtsim_core._utils.arrays import Floats
-from mtsim_core.cohort.tasks import Cohort
+from mtsim_core.cohort.cohort import Cohort
 from mtsim_core.models.predictor import Predictor
 
 MOST_OF_A_TASK = 200
@@ -24,8 +24,9 @@ class Visits:
 
 
 def collect_visits(cohort: Cohort, predictors: Mapping[str, Predictor], importances: Floats) -> Visits:
+    """The cohort's tasks are the last of those that `importances` has."""
     feature, parts = _time_feature(cohort, importances), []
-    for place, task in enumerate(cohort.tasks):
+    for place, task in enumerate(cohort.tasks, len(importances) - len(cohort.tasks)):
         x = task.values[:, feature]
         rows = np.argsort(x, kind="stable")[: np.count_nonzero(~np.isnan(x))]
         rows = rows[:: -(-len(x) // MOST_OF_A_TASK)]

@@ -93,6 +93,7 @@ def test_the_h_divergence_is_near_chance_for_one_distribution_and_near_one_for_d
 def test_repeats_of_a_visit_do_not_make_tasks_differ():
     rows = table((40, 40, 40)).rename_axis("visit").reset_index()
     rows = rows.loc[rows.index.repeat(5)]
+    rows = rows.assign(y=rows.y + 1e-9 * np.arange(len(rows)))  # exact copies would be noticed
     apart = [
         related(rows, features=FEATURES, block=block).divergences().loc["small", "twin"] for block in (None, "visit")
     ]

@@ -72,10 +72,9 @@ def test_a_patient_with_30_days_gets_no_neighbour_until_all_are_cut_to_them(cut_
 def test_a_clean_additive_cohort_is_only_offered_the_pooled_model():
     table = simulate_cohort(patients=12).table
     assert codes(mt.analyze(table, task="patient", target=TARGET, block="visit")) == {"better_model"}
-    assert (
-        mt.analyze(table, task="patient", target=TARGET, features=FEATURES, settings=mt.Settings(model="pooled")).checks
-        == ()
-    )
+    pooled = {"task": "patient", "target": TARGET, "features": FEATURES, "settings": mt.Settings(model="pooled")}
+    assert mt.analyze(table, block="visit", **pooled).checks == ()
+    assert codes(mt.analyze(table, **pooled)) == {"repeated_visits"}
 
 
 def test_tasks_on_ranges_apart_have_no_distance_no_overlap_and_a_warning():

@@ -18,5 +18,5 @@ def test_pair_names_each_match_and_draws_its_smoothed_curve(page, server):
     expect(page.locator("#view-pair")).to_contain_text("match each other, whatever they mean")
 
     visit(page, address)
-    shown = table_rows(page, "#overview-sections")["With smoothing"]
+    shown = table_rows(page, "#view-overview .aside")["With smoothing"]
     assert shown == [f"{study.smoothing()[figure]:.3g}" for figure in ("smoothed_mean", "smoothed_deviation")]

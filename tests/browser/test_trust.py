@@ -22,7 +22,7 @@ def study():
     names = {"dose_mg": MARKUP, "day": FORMULA, "years_since_diagnosis": "<i>years</i>"}
     features = [names.get(name, name) for name in (*FEATURES, "copy")]
     options = {"features": features, "settings": mt.Settings(model="linear"), "resamples": 10}
-    return mt.analyze(table.rename(columns=names), task="patient", target=TARGET, **options)
+    return mt.analyze(table.rename(columns=names), task="patient", target=TARGET, block="visit", **options)
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ def test_the_examples_run_in_order(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sample, names = SAMPLES["cohort"], {}
     sample.table().query("patient in (1, 2, 3, 4, 14)").to_csv(sample.file_name, index=False)
-    for page in ("python.md", "borrowing.md", "exports.md", "scale.md"):
+    for page in ("python.md", "borrowing.md", "exports.md", "scale.md", "patients.md"):
         for example in re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL):
             exec(example, names)
     assert_array_equal(names["distances"][0], names["study"].feature_distances("day"))

@@ -3,6 +3,7 @@
 import click
 
 from mtsim_app.cli.files import export, report, sample
+from mtsim_app.cli.place import place
 from mtsim_app.cli.run import run
 from mtsim_app.cli.serve import serve
 from mtsim_app.cli.survey import survey
@@ -21,5 +22,5 @@ def main(context: click.Context) -> None:
         context.invoke(serve, open_browser=True)
 
 
-for command in (serve, run, survey, report, export, sample):
+for command in (serve, run, place, survey, report, export, sample):
     main.add_command(command)

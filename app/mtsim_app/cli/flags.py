@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from mtsim_core.columns import Columns
-from mtsim_core.inputs import Inputs, as_span
+from mtsim_core.inputs import Inputs, as_periods, as_span
 from mtsim_core.options import Syntax, list_options
 from mtsim_core.settings import Settings
 
@@ -60,12 +60,20 @@ def _synonyms(_context: click.Context, _option: click.Parameter, texts: tuple[st
     return dict(pairs) if texts else None
 
 
+def _cuts(_context: click.Context, _option: click.Parameter, text: str | None) -> dict[str, Any] | None:
+    if text is None:
+        return None
+    name, _, cuts = text.partition("=")
+    return as_periods({name: cuts.split(",")} if cuts else name)
+
+
 SYNTAXES: dict[Syntax, dict[str, Any]] = {
     "whole": {"type": int, "metavar": "N"},
     "number": {"type": float, "metavar": "X"},
     "switch": {"is_flag": True},
     "names": {"multiple": True, "callback": _names, "metavar": "A,B"},
     "ranges": {"multiple": True, "callback": _ranges, "metavar": "COLUMN=LOW:HIGH"},
+    "cuts": {"callback": _cuts, "metavar": "COLUMN[=A,B]"},
     "synonyms": {"multiple": True, "callback": _synonyms, "metavar": "COLUMN=OTHER"},
     "paths": {"multiple": True, "metavar": "PATH..."},
 }
@@ -92,7 +100,7 @@ def given(kind: type, flags: dict[str, Any]) -> dict[str, Any]:
 def parse_roles(flags: dict[str, Any]) -> dict[str, Any]:
     """The fields of `Columns` that are set. An empty --task or --block takes that of --like away."""
     roles = given(Columns, flags | {"targets": flags["target"]})
-    return roles | {name: None for name in ("task", "block") if roles.get(name) == ""}
+    return roles | {name: None for name in ("task", "block", "outcome", "outcome_time") if roles.get(name) == ""}
 
 
 def parse_inputs(kind: type[Given], flags: dict[str, Any], columns: Columns, settings: Settings) -> Given:

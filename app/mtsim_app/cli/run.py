@@ -56,7 +56,7 @@ def run(
         StudyInputs, flags, columns, replace(inherited_settings(old) if old else Settings(), **chosen)
     )
     others = [flags[name] for name, option in list_options(Inputs).items() if option.syntax == "path"]
-    _check_destination(out, (*tables, *models, *filter(None, [*others, str(like or "")])))
+    check_destination(out, (*tables, *models, *filter(None, [*others, str(like or "")])))
     table = as_table(list(tables), task=columns.task, reading=inputs.reading, guess=Guess.CERTAIN)
     if old and like:
         earlier.require_columns(old, like, columns, table)
@@ -64,7 +64,7 @@ def run(
             say(f"Warning: '{like.name}' was made with {flag}, and this study is not. Give the flag again to keep it.")
     with closing(ProgressLines()) as progress:
         data = run_study(table, replace(inputs, progress=progress)).data
-    noun = (noun or "").strip() or (old.noun if old else "task")
+    noun = (noun or "").strip() or (old.plain_noun if old else "task")
     data = replace(earlier.following(old, data) if old else data, title=title or out.stem, noun=noun)
     study = Study(Comparison(data, data.weights))
     write_study(data, out)
@@ -72,13 +72,13 @@ def run(
         say(f"{check.level.capitalize()}: {check}")
     for line in [data.changes.summary(noun), *data.changes.details()] if data.changes else []:
         say(line)
-    say(f"Wrote {out}: {counted(len(study.tasks), noun)}, {counted(len(study.features), 'feature')}.")
+    say(f"Wrote {out}: {counted(len(study.tasks), data.noun)}, {counted(len(study.features), 'feature')}.")
 
 
 run.params += make_flags(StudyInputs, Settings)
 
 
-def _check_destination(out: Path, inputs: tuple[str, ...]) -> None:
+def check_destination(out: Path, inputs: tuple[str, ...]) -> None:
     if out.is_dir():
         raise MtsimError(f"--out is the folder '{out}'. Name a file, such as '{out / 'study.mtsim'}'.")
     if not out.parent.is_dir():

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from mtsim_app.disk import link_or_copy
 from mtsim_app.jobs.fit_cache import pass_fits_on
 from mtsim_app.jobs.job import Job
 from mtsim_app.jobs.kinds import ANALYSIS
 from mtsim_app.jobs.results import result_spec
 from mtsim_app.jobs.spec import JobSpec
 from mtsim_app.workspace import LONGEST_TITLE, Range, Roles, Setup, StudyFolder, TableSource, Workspace, read_sharing
-from mtsim_core._utils.wording import counted, shortened
+from mtsim_core._utils.wording import counted, rounded, shortened
 from mtsim_core.analyses.changes.snapshots import take_snapshot
 from mtsim_core.analyses.changes.updating import (
     has_features_from,
@@ -29,6 +30,7 @@ from mtsim_core.results.study_data import StudyData
 from mtsim_core.results.weights import Weights
 
 UPDATED = re.compile(r" \(updated [^()]*\)( \(\d+\))?\Z")
+WITH_NEW = re.compile(r" \(with a new [^()]*\)( \(\d+\))?\Z")
 
 
 def for_new_data(workspace: Workspace, old: StudyFolder) -> StudyFolder:
@@ -105,6 +107,42 @@ def with_more_interactions(workspace: Workspace, old: StudyFolder, comparison: C
     return _started(_derive(workspace, old, spec, title, Weights()), spec)
 
 
+def with_first_window(workspace: Workspace, old: StudyFolder, comparison: Comparison) -> StudyFolder:
+    data, spec, (clock, end) = comparison.data, _inputs(old), _halfway(comparison.data)
+    start = np.fmin.reduce(data.ranges[:, data.feature_index(clock), 0]) if clock in data.feature_names else 0
+    spec = replace(
+        spec,
+        columns=replace(inherited_columns(data), within=data.columns.within | {clock: (min(float(start), 0.0), end)}),
+    )
+    title = _titled(data.title, f"{shortened(clock, 30)} up to {rounded(end, 6)}")
+    return _started(_derive(workspace, old, spec, title, comparison.weights), spec)
+
+
+def in_two_periods(workspace: Workspace, old: StudyFolder, comparison: Comparison) -> StudyFolder:
+    data, spec, (clock, cut) = comparison.data, _inputs(old), _halfway(comparison.data)
+    spec = replace(spec, columns=replace(inherited_columns(data), periods={clock: (cut,)}))
+    title = _titled(data.title, f"cut at {shortened(clock, 30)} {rounded(cut, 6)}")
+    return _started(_derive(workspace, old, spec, title, comparison.weights), spec)
+
+
+def _halfway(data: StudyData) -> tuple[str, float]:
+    if not (data.outcome and data.outcome.clock and data.outcome.halfway is not None):
+        raise MtsimError("No column of this study tells the time of each visit. Choose one in the set-up.")
+    return data.outcome.clock, data.outcome.halfway
+
+
+def for_placing(workspace: Workspace, old: StudyFolder, comparison: Comparison) -> StudyFolder:
+    """A set-up that lacks only the newcomers' rows. It needs the old study's result, and none of its files."""
+    data = comparison.data
+    title = _titled(WITH_NEW.sub("", data.title), f"with a new {data.noun}")
+    folder = workspace.create(
+        title=title, noun=data.plain_noun, weights=comparison.weights, weight_sets=data.weight_sets
+    )
+    link_or_copy(old.result, folder.reference)
+    folder.change_setup(lambda _: Setup(placing=True, own_models=has_given_models(data)))
+    return folder
+
+
 def _inputs(folder: StudyFolder) -> JobSpec:
     try:
         return replace(result_spec(folder), result=None)
@@ -117,7 +155,7 @@ def _derive(workspace: Workspace, old: StudyFolder, spec: JobSpec, title: str, w
     weight_sets = data.weight_sets
     if has_features_from(data, "latent"):  # the next run's 'latent 1' may be another mixture
         weights, weight_sets = Weights(), {}
-    folder = workspace.create(title=title, noun=data.noun, weights=weights, weight_sets=weight_sets)
+    folder = workspace.create(title=title, noun=data.plain_noun, weights=weights, weight_sets=weight_sets)
     folder.take_over(spec.uploads, old)
     pass_fits_on(old, folder)
     setup = Setup(
@@ -127,6 +165,9 @@ def _derive(workspace: Workspace, old: StudyFolder, spec: JobSpec, title: str, w
         features=columns.features,
         within=tuple(_range(data, name, *span) for name, span in columns.within.items()),
         same=columns.same,
+        outcome=columns.outcome,
+        outcome_time=columns.outcome_time,
+        periods=columns.periods,
         own_models=bool(spec.models),
         model_columns=columns.model_columns or (),
         settings=spec.settings,

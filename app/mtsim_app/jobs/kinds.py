@@ -22,6 +22,7 @@ from mtsim_core.inputs import StudyInputs
 from mtsim_core.io.excel import list_sheets
 from mtsim_core.pipeline.follow_ups import run_follow_up
 from mtsim_core.pipeline.model_check import ModelCheck, check_models
+from mtsim_core.pipeline.placing.place import place_tasks
 from mtsim_core.pipeline.run import run_study
 from mtsim_core.progress import Progress
 from mtsim_core.results.study_file import read_study
@@ -71,9 +72,13 @@ def _long_inputs(folder: StudyFolder, spec: JobSpec, progress: Progress) -> Stud
 
 
 def _analyse(folder: StudyFolder, spec: JobSpec, progress: Progress) -> None:
-    with fits_for_a_run(folder) as fits:
-        inputs = replace(_long_inputs(folder, spec, progress), cache=fits)
-        run = run_study(spec.read_table(folder, progress), inputs)
+    if spec.placing:
+        reference = replace(read_study(folder.reference), noun=folder.about().noun)
+        run = place_tasks(reference, spec.source(folder), spec.inputs(folder, progress).models, progress)
+    else:
+        with fits_for_a_run(folder) as fits:
+            inputs = replace(_long_inputs(folder, spec, progress), cache=fits)
+            run = run_study(spec.read_table(folder, progress), inputs)
     data = run.data
     if earlier := folder.setup().earlier:
         opened = with_weights(data, folder.about().weights or data.weights, {})

@@ -10,12 +10,13 @@ from mtsim_app.jobs.table_guesses import Offers, choose_task, with_guesses
 from mtsim_app.workspace import Roles
 from mtsim_core._utils.arrays import Ints
 from mtsim_core._utils.wording import counted, label
+from mtsim_core.cohort.classes import with_class
+from mtsim_core.cohort.cohort import Cohort
 from mtsim_core.cohort.encoding import encode_feature
 from mtsim_core.cohort.role_guessing import Advice, advise, guess_targets
-from mtsim_core.cohort.splitting import split_tasks, with_class
+from mtsim_core.cohort.splitting import split_tasks
 from mtsim_core.cohort.synonyms import with_synonyms
 from mtsim_core.cohort.table_checks import repeated_visits
-from mtsim_core.cohort.tasks import Cohort
 from mtsim_core.columns import Columns
 from mtsim_core.encoders.concepts import is_two_valued
 from mtsim_core.encoders.image_archive import file_name_column
@@ -58,6 +59,7 @@ class Profile:
     """The target's classes. Those of a `numeric_target` are its values, if it has few."""
     numeric_target: bool = False
     names_images: bool = False
+    dates: tuple[str, ...] = ()
     same: dict[str, str] = field(default_factory=dict)
     """The declared synonyms that this table has."""
     reading: ReadOptions = field(default_factory=ReadOptions)
@@ -137,6 +139,7 @@ def profile_table(table: pd.DataFrame, wanted: Roles, task: str | None) -> Profi
             for name in others
         ),
         names_images=names_images,
+        dates=tuple(table.select_dtypes(["datetime", "datetimetz"])),
         same=table.attrs.get("same", {}),
         reading=ReadOptions(**remarks.options),
         reshaping=tuple(check.message for check in remarks.checks if check.level == "note"),

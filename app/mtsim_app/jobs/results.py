@@ -31,6 +31,8 @@ def amend_result(folder: StudyFolder, spec: JobSpec, **findings: Any) -> None:
 def result_spec(folder: StudyFolder) -> JobSpec:
     """The set-up may have been edited since. Raises, with the reason, if the spec cannot be carried out again."""
     spec = _saved_spec(folder)
+    if spec and spec.placing:
+        raise MtsimError("This study has only the rows of those who were placed in it. Use the one that it came from.")
     if spec is None and not folder.setup().table:
         raise MtsimError("This study came from a study file, which holds no rows and no models.")
     if spec is None or not all(folder.upload_path(upload).exists() for upload in spec.uploads):

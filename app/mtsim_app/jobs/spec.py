@@ -25,6 +25,9 @@ class JobSpec(InputFiles):
     settings: Settings = field(default_factory=Settings)
     joining: dict[str, str] = field(default_factory=dict)
     """For a profile: synonyms to join as the table is read. Some may have been declared for another table."""
+    placing: bool = False
+    typed: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For placing: the rows, where there is no file of them"""
     result: str | None = None
     """For a follow-up: which of the study's results it belongs to."""
     within_seconds: float | None = None
@@ -38,6 +41,8 @@ class JobSpec(InputFiles):
     def source(self, folder: StudyFolder) -> Source:
         if self.table.sample is not None:
             return SAMPLES[self.table.sample].table()
+        if self.typed:
+            return pd.DataFrame(self.typed, dtype="str")
         return [folder.table_file(upload) for upload in self.table.files]
 
     def inputs(self, folder: StudyFolder, progress: Progress) -> StudyInputs:

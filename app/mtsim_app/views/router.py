@@ -7,7 +7,7 @@ from dash.exceptions import PreventUpdate
 
 from mtsim_app.components.shell import clear_notice, message_page
 from mtsim_app.jobs import ANALYSIS, Job
-from mtsim_app.views import running, setup, start, study
+from mtsim_app.views import placing, running, setup, start, study
 from mtsim_app.workspace import StudyFolder, Workspace
 from mtsim_core.errors import MtsimError
 
@@ -23,7 +23,7 @@ def page_at(path: str, workspace: Workspace) -> tuple[str, Any]:
                 page = _study_page(folder) if workspace.is_mine(folder) else study.layout(folder, mine=False)
                 return folder.about().title, page
             case ["study", study_id, "setup"]:
-                return "Set-up", setup.layout(workspace.open(study_id))
+                return "Set-up", _setup_page(workspace.open(study_id))
     except MtsimError as error:
         return "Cannot be opened", message_page("This study cannot be opened", str(error))
     return "Not found", message_page("There is no such page", "Check the address, or start from the list of studies.")
@@ -33,7 +33,11 @@ def _study_page(folder: StudyFolder) -> Any:
     status = Job(folder, ANALYSIS).status()
     if status is not None and status.state != "done":
         return running.layout(folder, status)
-    return study.layout(folder, mine=True) if folder.has_result() else setup.layout(folder)
+    return study.layout(folder, mine=True) if folder.has_result() else _setup_page(folder)
+
+
+def _setup_page(folder: StudyFolder) -> Any:
+    return (placing if folder.setup().placing else setup).layout(folder)
 
 
 def register(app: Dash, workspace: Workspace) -> None:

@@ -38,6 +38,7 @@ def _progress(status: Status) -> list[Any]:
 
 def _stopped(folder: StudyFolder, status: Status) -> list[Any]:
     edit = "Upload the table instead" if status.error and folder.setup().table.sample else "Edit the set-up"
+    edit = "Correct the rows" if folder.setup().placing else edit
     actions = [
         dbc.Button("Try again" if status.error else "Run again", id="run-again"),
         dcc.Link(edit, href=study_address(folder.id, "setup"), className="btn btn-outline-secondary"),
@@ -80,7 +81,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         request = job.request()
         if request and request.setup in (None, folder.setup_digest()):
             job.submit(request.order)
-        elif load_draft(folder).obstacle is None:
+        elif not folder.setup().placing and load_draft(folder).obstacle is None:
             run(folder)
         else:  # the page says what is left to do
             return go_to(study_address(folder.id, "setup"))

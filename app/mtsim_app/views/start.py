@@ -65,6 +65,7 @@ def start_sample(workspace: Workspace, name: str) -> StudyFolder:
     left_out = [*columns.exclude, *([columns.block] if columns.features and columns.block else [])]
     ticks = dict.fromkeys(left_out, False) | dict.fromkeys(columns.features or (), True)
     setup = Setup(table=table, roles=Roles(columns.task, columns.targets), block=columns.block, ticks=ticks)
+    setup = replace(setup, outcome=columns.outcome, outcome_time=columns.outcome_time)
     zipped = sample.images() if sample.images else None
     folder = workspace.create(title=sample.title, noun=sample.noun)
     images = receive(BytesIO(zipped), len(zipped), sample.zip_name, folder.inputs) if zipped else None

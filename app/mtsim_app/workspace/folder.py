@@ -12,6 +12,7 @@ from mtsim_app.disk import (
     DISK_FULL,
     DamagedError,
     is_full,
+    link_or_copy,
     locked,
     read_either,
     read_if_whole,
@@ -70,6 +71,11 @@ class StudyFolder:
     def result(self) -> Path:
         return self.path / "study.mtsim"
 
+    @property
+    def reference(self) -> Path:
+        """The study that new tasks are placed in"""
+        return self.path / "reference.mtsim"
+
     def about(self) -> About:
         try:
             about = read_either(self.path / "about.json", About) or About()
@@ -113,10 +119,7 @@ class StudyFolder:
     def take_over(self, uploads: Iterable[Upload], other: "StudyFolder") -> None:
         """An upload is never written to again, so two studies can share its bytes."""
         for upload in uploads:
-            try:
-                self.upload_path(upload).hardlink_to(other.upload_path(upload))
-            except OSError:  # a file system without hard links
-                shutil.copyfile(other.upload_path(upload), self.upload_path(upload))
+            link_or_copy(other.upload_path(upload), self.upload_path(upload))
 
     def table_file(self, upload: Upload) -> TableFile:
         return TableFile(upload.name, self.upload_path(upload))

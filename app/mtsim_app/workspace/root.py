@@ -115,7 +115,7 @@ class Workspace:
         """Copy a study file in. `name` is what the user calls it, where that is not its name on disk."""
         data = read_study(path, name)
         title = Path(name or path.name).stem if data.title == About.title else data.title
-        folder = self.create(title=title, noun=data.noun, weight_sets=data.weight_sets)
+        folder = self.create(title=title, noun=data.plain_noun, weight_sets=data.weight_sets)
         folder.save_result(data)
         return folder
 

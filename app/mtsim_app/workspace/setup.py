@@ -96,6 +96,13 @@ class Setup(InputFiles):
     """Columns of the earlier study that the user has agreed to do without."""
     same: dict[str, str] = field(default_factory=dict)
     """From a column to the one that it is another name for."""
+    outcome: str | None = None
+    outcome_time: str | None = None
+    periods: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    placing: bool = False
+    """Whether the table holds new tasks, to place in the folder's reference study"""
+    typed: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """A new task's rows as they were typed into the page, by column"""
     own_models: bool = False
     model_columns: tuple[str, ...] = ()
     settings: Settings = field(default_factory=Settings)

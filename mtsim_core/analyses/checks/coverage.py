@@ -33,7 +33,7 @@ class CommonRange:
 
 def suggest_common_range(comparison: Comparison) -> CommonRange | None:
     data, partners = comparison.data, comparison.comparable.sum(axis=1)
-    told = ~data.too_few
+    told = ~data.too_few & ~data.is_new
     task = int(np.where(told, partners, len(told)).argmin())
     if 2 * partners[task] >= told.sum() - 1:
         return None
@@ -52,11 +52,12 @@ def suggest_common_range(comparison: Comparison) -> CommonRange | None:
 
 
 def coverage_checks(comparison: Comparison) -> Iterator[Check]:
-    data, count = comparison.data, int((~comparison.data.too_few).sum())
+    data, told = comparison.data, ~comparison.data.too_few & ~comparison.data.is_new
+    count = int(told.sum())
     both = comparison.comparable & comparison.comparable.T
     pairs, apart = count * (count - 1) // 2, (count * (count - 1) - int(both.sum())) // 2
     if apart:
-        names, who = name_tasks(data, ~data.too_few & (2 * comparison.comparable.sum(axis=1) < count - 1))
+        names, who = name_tasks(data, told & (2 * comparison.comparable.sum(axis=1) < count - 1))
         message = (
             f"In {apart:,} of {pairs:,} pairs, the two {plural(data.noun)} have under half of their data over the "
             "same values, so nothing is claimed about them."

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mtsim_core._utils.wording import rounded
 from mtsim_core.analyses.changes.updating import other_model
 from mtsim_core.analyses.checks.coverage import suggest_common_range
 from mtsim_core.analyses.checks.models import FEW_ROWS
@@ -17,7 +18,7 @@ MOST_OFFERED = 10
 def offered_action(comparison: Comparison, check: Check) -> tuple[Action, str] | None:
     """The action and the words for its button; None where it cannot be taken in this study."""
     kind, data = CHECKS.get(check.code), comparison.data
-    if kind is None or kind.remedy not in ("", check.remedy):
+    if kind is None or (data.new_tasks and kind.action != "switch_off") or kind.remedy not in ("", check.remedy):
         return None
     match kind.action:
         case "refit_weighted" if data.columns.targets and len(check.features) < len(data.features):
@@ -28,6 +29,8 @@ def offered_action(comparison: Comparison, check: Check) -> tuple[Action, str] |
             return kind.action, f"Run again with the {MODEL_KINDS[model].noun}"
         case "add_interactions" if _can_add_interactions(data):
             return kind.action, "Compare on interactions too"
+        case "first_window" if data.outcome and data.outcome.clock:
+            return kind.action, f"Learn from '{data.outcome.clock}' up to {rounded(data.outcome.halfway, 6)}"
         case "switch_off":
             return kind.action, "Switch it off"
     return None

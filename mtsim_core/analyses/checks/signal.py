@@ -37,7 +37,7 @@ def failing_models(data: StudyData) -> Check | None:
     if data.pooled or not mostly_fails(data) or real_effects(data).any():
         return None
     return check_catalogue.NO_SIGNAL(
-        f"No reliable signal is left: {count_failing_models(data):,} of the {len(data.tasks):,} models predict "
+        f"No reliable signal is left: {count_failing_models(data):,} of the {data.reference.stop:,} models predict "
         f"{data.target.name} no better than its mean, or barely (R² under {LEAST_R2}). Any pattern among them "
         "may be noise."
     )

@@ -43,16 +43,16 @@ class Outliers:
 def score_outliers(comparison: Comparison) -> Outliers:
     """By distance alone the smallest tasks would always win, since their curves are the noisiest."""
     data = comparison.data
-    few = int(np.clip((len(data.tasks) - 1) // 4, 1, NEIGHBOURS))
+    few = int(np.clip((data.reference.stop - 1) // 4, 1, NEIGHBOURS))
     nearest = np.partition(np.where(comparison.comparable, comparison.distances, np.inf), few - 1, axis=1)[:, :few]
     distance = np.ma.masked_invalid(nearest).mean(axis=1).filled(np.nan)
     distance[~placed_tasks(comparison)] = np.nan
     noise = noise_floors(comparison)
-    measured = noise > 0
-    resampled = bool(2 * measured.sum() > len(noise))
+    measured = (noise > 0) & ~data.is_new
+    resampled = bool(2 * measured.sum() > data.reference.stop)
     by_size = 1 / np.sqrt([summary.rows for summary in data.summaries])
     noise = np.where(measured, noise, by_size * np.median((noise / by_size)[measured])) if resampled else by_size
-    score = distance / np.hypot(noise, np.median(noise))
+    score = distance / np.hypot(noise, np.median(noise[data.reference]))
     remote = (comparison.closer_than(distance) <= 0.75) & (score > (1 if resampled else 0)) & comparison.tasks_differ
     remote &= (distance >= BEYOND_THE_GROUPS * _within_groups(comparison)) & ~np.isin(
         data.tasks, _with_wild_values(data)
@@ -64,7 +64,9 @@ def score_outliers(comparison: Comparison) -> Outliers:
 def _within_groups(comparison: Comparison) -> float:
     """The median distance between two tasks of one group. The last of an even spread is far from its nearest too."""
     groups = group_tasks(comparison, "ward").groups()
-    distances = comparison.distances[comparison.comparable & (groups[:, None] == groups)]
+    distances = comparison.distances[
+        comparison.comparable & (groups[:, None] == groups) & ~comparison.data.is_new[:, None]
+    ]
     return float(np.median(distances)) if len(distances) else 0.0
 
 

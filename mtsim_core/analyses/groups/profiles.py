@@ -42,7 +42,7 @@ def profile_groups(comparison: Comparison, count: int, linkage: str) -> list[Pro
             Profile(
                 number + 1,
                 places,
-                normalised(np.maximum(excess[number], 0) * comparison.importances.mean(axis=0)),
+                normalised(np.maximum(excess[number], 0) * comparison.importances[data.reference].mean(axis=0)),
                 tuple(words for chance, words in tested if chance < threshold),
             )
         )

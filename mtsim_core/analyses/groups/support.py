@@ -47,7 +47,7 @@ def group_support(comparison: Comparison, count: int, linkage: str) -> Floats:
 
 def _class_support(pooled: PooledResult) -> Floats:
     """Each draw gives every task a class by its probabilities. Tasks with too few visits to tell are left out."""
-    told = ~np.array(pooled.too_few)
+    told = ~np.array(pooled.too_few) & (pooled.groups > 0)
     membership, random = pooled.membership[told], np.random.default_rng(0)
     members = pooled.groups[told, None] == np.arange(1, membership.shape[1] + 1)
     drawn = random.multinomial(1, membership, (CLASS_DRAWS, len(membership))).astype(bool)
@@ -74,5 +74,5 @@ def _panel(data: StudyData) -> tuple[Ints, Floats]:
     assert data.resamples is not None
     cells_a_pair = len(data.resamples) * len(data.features) * count_match_candidates(data)
     size = max(int(np.sqrt(MOST_CELLS_KEPT / cells_a_pair)), 2)
-    panel = np.sort(np.random.default_rng(0).permutation(len(data.tasks))[:size])
+    panel = np.sort(np.random.default_rng(0).permutation(data.reference.stop)[:size])
     return panel, resampled_distances(data, data.resamples, panel, None)

@@ -38,7 +38,7 @@ def fit_sample(context: FitContext, data: StudyData) -> SampleFit | None:
     if len(tasks) < 2:
         return None
     tasks = [
-        _with_products(in_content_order(tasks[place]), data) for place in sample_places(len(tasks), MOST_TASKS, seed)
+        with_products(in_content_order(tasks[place]), data) for place in sample_places(len(tasks), MOST_TASKS, seed)
     ]
     features = [Feature(each.name) if each.source == "interaction" else each for each in data.features]
     used = _weightiest(data, features, varies_within_tasks(tasks))
@@ -48,7 +48,7 @@ def fit_sample(context: FitContext, data: StudyData) -> SampleFit | None:
     return SampleFit(tasks, rows, fit_pooled(rows, [feature.categorical for feature in features], options))
 
 
-def _with_products(task: Task, data: StudyData) -> Task:
+def with_products(task: Task, data: StudyData) -> Task:
     """An interaction is tested as the product of its two features."""
     products = [
         np.prod([task.values[:, feature] - data.axes[feature].mean for feature in interaction.features], axis=0)

@@ -30,6 +30,18 @@ class CohortBins:
         binned = bin_features(values, categorical, settings.bins, settings.partition)
         return cls(values, [thinned(bins, order, ROWS_FOR_A_CURVE) for bins in binned])
 
+    @classmethod
+    def from_outline(cls, outline: Curves, seed: int) -> "CohortBins":
+        """With rows drawn from each feature's shares. Only a 0/1 target's curves depend on the other features."""
+        random, count = np.random.default_rng(seed), ROWS_FOR_A_CURVE * outline.edges.shape[-1] // 5
+        values, binned = np.full((count, len(outline.edges)), np.nan), []
+        for feature, length in enumerate(outline.lengths):
+            edges, share, mass = (part[feature, :length] for part in (outline.edges, outline.share, outline.masses))
+            if length:
+                values[:, feature] = random.choice(edges, count, p=mass / mass.sum())
+            binned.append(Bins(edges, share, mass, np.arange(count)[None] % max(length - 1, 1)))
+        return cls(values, binned)
+
     @property
     def outline(self) -> Curves:
         """(features, points): the edges and shares, with no effect."""

@@ -81,11 +81,19 @@ class PooledModel(CohortModel):
         self.progress("Fitting the pooled model", 0, 1)
         return fit_pooled(self.rows, self.schema.categorical, Options(spline_columns=splines, seed=self.settings.seed))
 
+    @property
+    def cohort(self) -> CohortParameters:
+        return self.fit.cohort
+
+    @property
+    def coefficients(self) -> Floats:
+        return self.fit.coefficients
+
     @cached_property
     def held_out(self) -> list[HeldOut]:
         sample = sample_rows(self.rows, ROWS_HELD_OUT, self.settings.seed, least=100)
         folds = [visit_folds(task, rows, self.settings.seed) for task, rows in zip(self.tasks, sample, strict=True)]
-        return list(map(HeldOut, sample, folds, self.fit.cohort.held_out(sample, folds)))
+        return list(map(HeldOut, sample, folds, self.cohort.held_out(sample, folds)))
 
     @cached_property
     def _bins(self) -> CohortBins:
@@ -100,7 +108,7 @@ class PooledModel(CohortModel):
     def _curves(self, coefficients: Floats) -> Curves:
         """A task has no curve of a feature that is blank in all its rows."""
         outline, known = self._bins.outline, np.where(np.isnan(self._ranges[..., :1]), np.nan, 1)
-        effect = self._bins.effects(self.fit.cohort, coefficients)
+        effect = self._bins.effects(self.cohort, coefficients)
         return Curves(outline.edges * known, effect * known, outline.share * known, outline.masses * known)
 
     def _importances(self, curves: Curves) -> tuple[ImportanceBasis, Floats]:
@@ -114,11 +122,11 @@ class PooledModel(CohortModel):
         return "curve spread", normalised(spread)
 
     def predictors(self) -> dict[str, Predictor]:
-        pairs = zip(self.tasks, self.fit.coefficients, strict=True)
-        return {task.name: PooledPredictor(self.fit.cohort, own) for task, own in pairs}
+        pairs = zip(self.tasks, self.coefficients, strict=True)
+        return {task.name: PooledPredictor(self.cohort, own) for task, own in pairs}
 
     def explanations(self) -> dict[str, Explanation]:
-        curves = self._curves(self.fit.coefficients)
+        curves = self._curves(self.coefficients)
         (basis, importances), variances = self._importances(curves), (curves.spread**2).sum(axis=1)
         self.progress("Testing on held-out visits", 0, 1)
         summaries = (
@@ -151,14 +159,15 @@ class PooledModel(CohortModel):
 
     def stored(self) -> dict[str, Any]:
         fit = self.fit
-        too_few, separating = tuple(self._too_few().tolist()), tuple(fit.separating.tolist())
+        too_few = tuple(self._too_few(fit.own_shares, any(fit.heterogeneity.differs)).tolist())
+        separating = tuple(fit.separating.tolist())
         result = PooledResult(fit.cohort, fit.membership(self.settings.seed), separating, too_few, self._ranges)
         return {"pooled": result, "heterogeneity": fit.heterogeneity}
 
-    def _too_few(self) -> Bools:
+    def _too_few(self, own_shares: Floats, tasks_differ: bool) -> Bools:
         """Where tasks do not differ there is nothing for a task's own rows to explain, so its visits are counted."""
-        if any(self.fit.heterogeneity.differs):
-            return self.fit.own_shares < LEAST_OWN_SHARE
+        if tasks_differ:
+            return own_shares < LEAST_OWN_SHARE
         return np.array([len(np.unique(rows.blocks)) < FEWEST_VISITS for rows in self.rows])
 
     def checks(self) -> list[Check]:

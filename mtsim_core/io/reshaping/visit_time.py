@@ -38,6 +38,7 @@ def with_time(table: pd.DataFrame, name: str, task: str | None, reading: ReadOpt
             )
         title, time = unused_name(TIME, table), np.array([*map(found.times.get, labels), np.nan])[codes]
         remarks.note(check_catalogue.RESHAPED, f"'{title}' stands for '{name}': {found}.")
+        remarks.visit_times.update(found.times)
         remarks.labels.update({title: found.unit} if found.unit else {})
     remarks.unused[name] = f"is counted as '{title}'"
     place = table.columns.get_loc(name) + 1

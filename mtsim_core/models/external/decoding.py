@@ -46,6 +46,8 @@ class Decoder:
         return is_number and self._originals[name].dtype == np.float64
 
     def frame(self, values: Floats, rows: Ints) -> pd.DataFrame:
+        if (shift := self._task.shift) is not None:  # the model knows the table's own times
+            values = np.where(shift == 0, values, (values + shift).round(9))
         if self._plain:  # one block, which spares most of what a small task costs
             chosen = values[:, [self._places[name] for name in self.columns]]
             frame = pd.DataFrame(chosen, columns=self._labels.view(), copy=False)

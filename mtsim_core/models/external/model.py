@@ -46,7 +46,7 @@ class ExternalModel(Predictor):
             raise ModelError(f"This is a {type(model).__name__}, not a model: it has no predict method.")
         self.kind = describe_model(model)
         self._model, self._task, self._schema, self._settings, self._shared = model, task, schema, settings, shared
-        self._output = Output(model, task.name, schema)
+        self._output = Output(model, task.whose or task.name, schema)
         self._names = input_names(model)
         self._unnamed = count_inputs(model) is not None and self._names is None
         self._refuse_two_names()
@@ -194,5 +194,5 @@ class ExternalModel(Predictor):
             return None
         if copied._model is self._model:  # a FrozenEstimator is its own clone, and learns nothing
             return None
-        copied._output = Output(copied._model, task.name, self._schema, self._output.numbering)
+        copied._output = Output(copied._model, task.whose or task.name, self._schema, self._output.numbering)
         return copied

@@ -2,6 +2,7 @@
 
 from mtsim_core.presentation.charts.chart import CONFIG, Chart
 from mtsim_core.presentation.charts.coefficients import coefficient_matrix, learnt_matrix
+from mtsim_core.presentation.charts.continuation import continuation
 from mtsim_core.presentation.charts.contributions import contributions
 from mtsim_core.presentation.charts.donors import data_and_response, donors
 from mtsim_core.presentation.charts.gains import bound, gains
@@ -12,6 +13,7 @@ from mtsim_core.presentation.charts.overlay import FEATURES_A_PAGE, neighbourhoo
 from mtsim_core.presentation.charts.ranking import ranking
 from mtsim_core.presentation.charts.style import feature_colours
 from mtsim_core.presentation.charts.surfaces import surfaces
+from mtsim_core.presentation.charts.survival import survival_curves
 from mtsim_core.presentation.charts.task_map import task_map
 from mtsim_core.presentation.charts.training import shared_features, training_curves
 from mtsim_core.presentation.charts.visits import visits
@@ -22,6 +24,7 @@ __all__ = [
     "Chart",
     "bound",
     "coefficient_matrix",
+    "continuation",
     "contributions",
     "data_and_response",
     "donors",
@@ -38,6 +41,7 @@ __all__ = [
     "ranking",
     "shared_features",
     "surfaces",
+    "survival_curves",
     "task_map",
     "training_curves",
     "visits",

@@ -1,18 +1,36 @@
 """All sections, in the order of the report."""
 
-from mtsim_core.presentation.sections import borrowing, detail, groups, method, nearest, overview, trust
+from mtsim_core.presentation.sections import (
+    borrowing,
+    detail,
+    groups,
+    method,
+    nearest,
+    new_tasks,
+    outcomes,
+    overview,
+    periods,
+    trust,
+)
 from mtsim_core.presentation.sections.section import Section
 from mtsim_core.results.study_data import StudyData
 
 SECTIONS = (
     trust.CHECKS,
     overview.CHANGES,
+    new_tasks.NEW_TASKS,
+    periods.PERIODS,
     overview.DIFFERENCES,
     overview.DISTANCES,
     overview.CLOSEST_PAIRS,
     groups.GROUPS,
+    outcomes.BY_GROUP,
+    outcomes.SURVIVAL_BY_GROUP,
     nearest.NEAREST,
     detail.TASK,
+    new_tasks.CONTINUATION,
+    outcomes.AMONG_NEAREST,
+    outcomes.SURVIVAL_OF_NEAREST,
     detail.PAIR,
     detail.SURFACES,
     borrowing.BORROWING,

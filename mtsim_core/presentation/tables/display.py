@@ -84,7 +84,7 @@ def heterogeneity_rows(data: StudyData) -> DisplayTable:
         return DisplayTable(headings, [])
     verdicts = np.where(np.isnan(found.p), "cannot tell", np.where(found.differing, "yes", "no sign"))
     rows: list[tuple[str, ...]] = [
-        (data.feature_names[f], rounded(found.spread[f], 2), _p_value(found.p[f]), str(verdicts[f]))
+        (data.feature_names[f], rounded(found.spread[f], 2), p_value(found.p[f]), str(verdicts[f]))
         for f in np.lexsort((-found.spread, ~found.differing))
     ]
     guide = (
@@ -95,7 +95,7 @@ def heterogeneity_rows(data: StudyData) -> DisplayTable:
     return DisplayTable(headings, rows, guide=guide)
 
 
-def _p_value(p: float) -> str:
+def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else rounded(p, 2)
 
 

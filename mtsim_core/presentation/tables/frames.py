@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mtsim_core.analyses.borrowing.weights import require_borrowing
-from mtsim_core.analyses.groups.number_of_groups import group_tasks
+from mtsim_core.analyses.groups.new_tasks import all_groups
 from mtsim_core.errors import MtsimError
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.matched_curves import match_names
@@ -54,7 +54,7 @@ def smoothing(data: StudyData) -> pd.Series:
 
 
 def clusters(comparison: Comparison, count: int | None, linkage: str) -> pd.Series:
-    return pd.Series(group_tasks(comparison, linkage).groups(count), task_index(comparison.data), name="group")
+    return pd.Series(all_groups(comparison, count, linkage), task_index(comparison.data), name="group")
 
 
 def membership(data: StudyData) -> pd.DataFrame:

@@ -10,8 +10,8 @@ from mtsim_core.results.study_data import StudyData
 
 
 def too_few_sentence(data: StudyData) -> str:
-    count = int(data.too_few.sum())
-    return f"Too few visits to tell for {count:,} of {counted(len(data.tasks), data.noun)}." if count else ""
+    count = int(data.too_few[data.reference].sum())
+    return f"Too few visits to tell for {count:,} of {counted(data.reference.stop, data.noun)}." if count else ""
 
 
 def membership_sentence(comparison: Comparison, task: int) -> str:

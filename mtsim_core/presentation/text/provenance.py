@@ -81,6 +81,12 @@ def _columns(data: StudyData) -> Facts:
         ("Declared the same", "; ".join(f"{other} as {name}" for other, name in columns.same.items())),
         ("Attributes", ", ".join(data.attributes)),
         ("Held out and resampled by", columns.block or ""),
+        ("Outcome", ", ".join(columns.outcomes)),
+        *(
+            ("Periods by", ", ".join([name, *(span(name, cut) for cut in cuts)]))
+            for name, cuts in columns.periods.items()
+        ),
+        ("Placed later", ", ".join(data.new_tasks)),
         ("Left out", ", ".join(columns.exclude)),
         *((f"Rows kept by {name}", span(name, *ends)) for name, ends in columns.within.items()),
         *(

@@ -11,7 +11,9 @@ from mtsim_core.analyses.groups.support import group_support
 from mtsim_core.analyses.heterogeneity.verdict import differences_sentence
 from mtsim_core.analyses.stability.intervals import distance_intervals
 from mtsim_core.presentation.text.curve_shapes import contrast
-from mtsim_core.presentation.text.pooled import membership_sentence, too_few_sentence
+from mtsim_core.presentation.text.new_tasks import group_sentence, new_tasks_sentence
+from mtsim_core.presentation.text.periods import changed_sentence, pair_change_sentence
+from mtsim_core.presentation.text.pooled import too_few_sentence
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.matched_curves import matched_feature, observed_curve
 from mtsim_core.results.model_quality import mostly_untested
@@ -27,13 +29,13 @@ def headline(comparison: Comparison, count: int | None = None, linkage: str = "w
 
 def overview_sentence(comparison: Comparison, count: int | None = None, linkage: str = "ward") -> str:
     """Whether tasks differ and on what, then the groups, then who stands out or cannot be placed."""
-    data, silence = comparison.data, no_signal(comparison)
+    data, silence, changed = comparison.data, no_signal(comparison), changed_sentence(comparison)
     if silence and silence.code == "no_differences":
-        return silence.message
+        return f"{changed} {silence.message}".strip()
     if silence:
-        return f"{differences_sentence(data)} {silence.message}".strip()
-    parts = [differences_sentence(data), groups_sentence(comparison, count, linkage)]
-    parts += [too_few_sentence(data), unplaced_sentence(comparison)]
+        return " ".join(filter(None, [changed, differences_sentence(data), silence.message]))
+    parts = [changed, differences_sentence(data), groups_sentence(comparison, count, linkage)]
+    parts += [too_few_sentence(data), unplaced_sentence(comparison), new_tasks_sentence(data)]
     if not data.pooled:  # on a few visits each, which pair is the most alike is mostly chance
         parts.append(_extremes(comparison))
     if linkage != "ward":
@@ -45,7 +47,7 @@ def overview_sentence(comparison: Comparison, count: int | None = None, linkage:
 
 def unplaced_sentence(comparison: Comparison) -> str:
     data, placed = comparison.data, placed_tasks(comparison)
-    names, who = name_tasks(data, ~placed & ~data.too_few)
+    names, who = name_tasks(data, ~placed & ~data.too_few & ~data.is_new)
     where = " in the tree" if data.pooled else ""  # the pooled model gives each task a group all the same
     return f"Too little shared data to place {who}{where}." if names and placed.any() else ""
 
@@ -97,15 +99,17 @@ def support_sentence(comparison: Comparison, count: int | None, linkage: str) ->
 
 
 def task_sentence(comparison: Comparison, task: int) -> str:
-    data, nearest = comparison.data, int(comparison.neighbours[task])
+    data, nearest, group = comparison.data, int(comparison.neighbours[task]), group_sentence(comparison, task)
     if data.too_few[task]:
-        return f"Too few visits to tell whom {name_task(data, task)} is like. The curves are mostly the cohort's."
+        short = f"Too few visits to tell whom {name_task(data, task)} is like. The curves are mostly the cohort's."
+        return f"{short} {group}".strip()
     if nearest < 0:
-        return f"{capital(name_task(data, task))} shares too little data with any other {data.noun} to be compared."
+        apart = f"{capital(name_task(data, task))} shares too little data with any other {data.noun} to be compared."
+        return f"{apart} {group * int(data.is_new[task])}".strip()
     yardstick = _yardstick(comparison, task, nearest)
     words = _in_target_units(comparison, task, nearest, int(comparison.importances[task].argmax()))
     alike = f"{capital(name_task(data, task))} responds most like {name_task(data, nearest)}: {yardstick}."
-    return " ".join(filter(None, [alike, words, membership_sentence(comparison, task), _caveat(comparison)]))
+    return " ".join(filter(None, [alike, words, group, _caveat(comparison)]))
 
 
 def _caveat(comparison: Comparison) -> str:
@@ -115,7 +119,15 @@ def _caveat(comparison: Comparison) -> str:
 
 
 def pair_sentence(comparison: Comparison, task: int, other: int) -> str:
+    return f"{pair_change_sentence(comparison, task, other)} {_distance_sentence(comparison, task, other)}".strip()
+
+
+def _distance_sentence(comparison: Comparison, task: int, other: int) -> str:
     data = comparison.data
+    if data.is_new[other]:
+        return (
+            f"{capital(name_task(data, other))} came later, and is nobody's neighbour. Put the new {data.noun} first."
+        )
     if short := [name_task(data, place) for place in (task, other) if data.too_few[place]]:
         return f"Too few visits to tell: the curves of {listing(short, quote=False)} are mostly the cohort's."
     if not comparison.comparable[task, other]:

@@ -9,7 +9,7 @@ from dash import dcc, html
 
 from mtsim_app.components.shell import waiting
 from mtsim_app.jobs import ColumnProfile
-from mtsim_app.views.setup import synonyms
+from mtsim_app.views.setup import outcomes, synonyms
 from mtsim_app.views.setup.controls import field_id, labelled, problem, selected, step
 from mtsim_app.views.setup.draft import Draft
 from mtsim_app.workspace import Roles, Setup
@@ -24,7 +24,7 @@ NO_COLUMN = 0
 
 def layout() -> html.Section:
     fields = html.Div([html.Div(id="setup-roles"), html.Div(id="setup-class")], className="fields roles")
-    return step(2, "Columns", fields, html.Div(id="setup-features"), synonyms.layout())
+    return step(2, "Columns", fields, html.Div(id="setup-features"), outcomes.layout(), synonyms.layout())
 
 
 def roles_part(draft: Draft) -> Any:
@@ -87,6 +87,8 @@ def summary(draft: Draft) -> str:
     if latent := draft.settings.latent_features:
         features = f"{counted(latent, 'latent feature')}, made from {features}"
     words = f"Ready to compare {counted(draft.kept, draft.noun)} on {features}."
+    if draft.spec.columns.periods:
+        return f"{words} Each period counts apart."
     if short := draft.profile.tasks - draft.kept:
         words += f" {short:,} more will be set aside, for having under {draft.model.fewest_rows} rows."
     if draft.model is MODEL_KINDS["pooled"]:

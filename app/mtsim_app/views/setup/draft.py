@@ -86,7 +86,8 @@ class Draft:
         return self.offered(column) and self.setup.ticks.get(column.name, advised)
 
     def offered(self, column: ColumnProfile) -> bool:
-        return not column.is_attribute and (column.could_be_concept or not self.setup.images)
+        labels_periods = self.setup.periods.get(column.name) == ()
+        return not (column.is_attribute or labels_periods) and (column.could_be_concept or not self.setup.images)
 
     @property
     def feature_noun(self) -> str:
@@ -107,7 +108,7 @@ class Draft:
         if self.setup.earlier is None or self.profile is None:
             return ()
         old, known = self.setup.earlier.columns, {*self.profile.names, *self.setup.excused}
-        used = [old.task, *old.targets, *(old.features or ()), old.block, *old.within]
+        used = [old.task, *old.targets, *(old.features or ()), old.block, *old.within, *old.outcomes, *old.periods]
         return tuple(dict.fromkeys(name for name in used if name is not None and name not in known))
 
     @property
@@ -122,6 +123,9 @@ class Draft:
             model_columns=self.model_columns if setup.own_models else None,
             within={span.column: (span.low, span.high) for span in setup.within if span.column in profile.names},
             same=profile.same,
+            outcome=setup.outcome if setup.outcome in profile.names else None,
+            outcome_time=setup.outcome_time if setup.outcome_time in profile.names else None,
+            periods={name: cuts for name, cuts in setup.periods.items() if name in profile.names},
         )
         files: dict[str, Any] = setup.files | {"table": replace(setup.table, reading=self.reading)}
         spec = JobSpec(**files, columns=columns, settings=self.settings)

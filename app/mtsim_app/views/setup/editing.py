@@ -10,7 +10,7 @@ from mtsim_app.addresses import study_address
 from mtsim_app.components.buttons import clicked
 from mtsim_app.components.shell import clear_notice, go_to, redraw
 from mtsim_app.jobs import ANALYSIS, KINDS, MODEL_CHECK, Job
-from mtsim_app.views.setup import table_layout
+from mtsim_app.views.setup import outcomes, table_layout
 from mtsim_app.views.setup.columns import LONGEST_NOUN, with_columns
 from mtsim_app.views.setup.controls import changed, field_id
 from mtsim_app.views.setup.draft import load_draft
@@ -45,6 +45,8 @@ def save(folder: StudyFolder, form: dict[str, Any], edited: set[str]) -> None:
         folder.change_setup(lambda setup: with_reading(setup, draft, form, edited))
     if edited & table_layout.FIELDS:
         folder.change_setup(lambda setup: table_layout.with_layout(setup, draft, form, edited))
+    if edited & outcomes.FIELDS:
+        folder.change_setup(lambda setup: outcomes.with_outcomes(setup, form, edited))
     if "model_columns" in edited:
         folder.change_setup(lambda setup: replace(setup, model_columns=tuple(form["model_columns"] or ())))
     if edited & set(FIELDS):

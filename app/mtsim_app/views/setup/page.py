@@ -18,6 +18,7 @@ from mtsim_app.views.setup import (
     images,
     inherited_setup,
     models,
+    outcomes,
     read_options,
     settings,
     supplied,
@@ -38,6 +39,7 @@ PARTS: dict[str, Callable[[Draft], Any]] = {
     "setup-roles": columns.roles_part,
     "setup-class": classes.class_part,
     "setup-features": columns.features_part,
+    "setup-outcomes": outcomes.outcomes_part,
     "same-declared": synonyms.declared_part,
     "same-choice": synonyms.choice_part,
     "setup-files": models.files_part,
@@ -104,7 +106,8 @@ def fingerprints(draft: Draft, drawn: dict[str, str]) -> dict[str, str]:
         "setup-images": setup.images,
         "setup-roles": (setup.table, setup.same, profile is not None),
         "setup-class": classes.choices(draft),
-        "setup-features": (profile, busy, bool(setup.images)),
+        "setup-features": (profile, busy, bool(setup.images), setup.periods),
+        "setup-outcomes": profile and (profile.others, profile.roles),
         "same-declared": setup.same,
         "same-choice": profile and (profile.names, profile.roles.task),
         "setup-files": setup.models,
@@ -134,6 +137,7 @@ def _digest(cause: object) -> str:
 def register(app: Dash, workspace: Workspace) -> None:
     editing.register(app, workspace)
     inherited_setup.register(app, workspace)
+    outcomes.register(app, workspace)
     synonyms.register(app, workspace)
 
     @app.callback(
@@ -146,7 +150,8 @@ def register(app: Dash, workspace: Workspace) -> None:
             "layout": Output("table-layout", "open"),
             "reading": Output("reading", "open"),
             "images": Output("images", "open"),
-            "no_table": Output("same", "hidden"),
+            "no_table": [Output(name, "hidden") for name in ("same", "outcomes")],
+            "outcomes": Output("outcomes", "open"),
             "same": Output("same", "open"),
             "unchecked": Output("column-order", "hidden"),
             "order": Output("column-order", "open"),
@@ -176,7 +181,8 @@ def register(app: Dash, workspace: Workspace) -> None:
             "layout": table_layout.is_called_for(draft) or no_update,
             "reading": read_options.is_called_for(draft),
             "images": images.is_called_for(draft) or no_update,
-            "no_table": not draft.setup.table,
+            "no_table": [not draft.setup.table] * 2,
+            "outcomes": bool(draft.setup.outcome or draft.setup.periods) or no_update,
             "same": bool(draft.setup.same) or no_update,
             "unchecked": draft.checking is None,
             "order": supplied.order_needs_a_look(draft),

@@ -6,12 +6,11 @@ from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
 from mtsim_app.views.study.cards import card_frames
+from mtsim_app.views.study.remedies import offer
 from mtsim_app.views.study.tab import Tab
 from mtsim_app.views.study.view_state import ViewState
 from mtsim_app.views.study.widgets import card, display_table, link
-from mtsim_core.analyses.checks.remedies import offered_action
 from mtsim_core.analyses.checks.run import run_checks
-from mtsim_core.check import Check
 from mtsim_core.presentation.sections.trust import MODELS
 from mtsim_core.presentation.tables.display import model_rows, noise_floor_note
 from mtsim_core.results.study_data import StudyData
@@ -49,16 +48,6 @@ def badge(state: ViewState) -> html.A:
 def headline(state: ViewState) -> str:
     later = " The study has not been resampled, so how stable it is remains unknown." * (state.data.resamples is None)
     return f"{_verdict(state)[1]}.{later}"
-
-
-def offer(state: ViewState, check: Check) -> list[html.Button]:
-    """The remedy as a button, where mtsim can apply it."""
-    if (offered := offered_action(state.comparison, check)) is None:
-        return []
-    action, words = offered
-    # Switching a feature off needs no run, so the browser does it.
-    effect = {"data-off": check.features[0]} if action == "switch_off" else {"data-rerun": action}
-    return [html.Button(words, className="btn btn-outline-secondary btn-sm", **effect)]
 
 
 def findings(state: ViewState) -> list[html.Div]:

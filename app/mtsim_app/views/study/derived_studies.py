@@ -6,7 +6,16 @@ from dash import Dash, Input, State, html
 
 from mtsim_app.addresses import study_address
 from mtsim_app.components.shell import go_to
-from mtsim_app.jobs.derived_studies import for_new_data, narrowed, refitted, with_more_interactions, with_other_model
+from mtsim_app.jobs.derived_studies import (
+    for_new_data,
+    for_placing,
+    in_two_periods,
+    narrowed,
+    refitted,
+    with_first_window,
+    with_more_interactions,
+    with_other_model,
+)
 from mtsim_app.views.study.address import read_address
 from mtsim_app.views.study.view_state import compare
 from mtsim_app.workspace import Workspace
@@ -17,8 +26,12 @@ OFFERS = {
     "common_range": narrowed,
     "other_model": with_other_model,
     "add_interactions": with_more_interactions,
+    "first_window": with_first_window,
+    "two_periods": in_two_periods,
+    "place": for_placing,
 }
 """By the `data-rerun` of a button, which assets/study-follow-ups.js reports."""
+OPENS_ON = {"first_window": "?view=groups", "place": "?view=task"}
 
 
 def update_button() -> html.Button:
@@ -48,4 +61,5 @@ def register(app: Dash, workspace: Workspace) -> None:
         folder = workspace.open(start["study"])
         data = folder.study_data()
         comparison = compare(data, read_address(request["query"], data).weights)
-        go_to(study_address(OFFERS[request["offer"]](workspace, folder, comparison).id))
+        derived = OFFERS[request["offer"]](workspace, folder, comparison)
+        go_to(study_address(derived.id) + OPENS_ON.get(request["offer"], ""))

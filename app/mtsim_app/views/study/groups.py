@@ -38,11 +38,11 @@ def layout(data: StudyData) -> list[Any]:
         html.Div(controls, className="controls"),
         html.Div(id="groups-cards", className="group-cards"),
         figure_panel("group-curves"),
+        *card_frames(data, "groups"),
         html.Div(
             [figure_panel("task-map"), card("Who is least like anyone else?", html.Div(id="groups-outliers"))],
             className="halves",
         ),
-        *card_frames(data, "groups"),
     ]
 
 

@@ -6,11 +6,13 @@ from dash import html
 
 from mtsim_app.components.figure_panel import figure_panel
 from mtsim_app.views.study.cards import card_frames
-from mtsim_app.views.study.checks import offer
 from mtsim_app.views.study.groups import stepper, support
+from mtsim_app.views.study.remedies import offer
 from mtsim_app.views.study.tab import Tab
 from mtsim_app.views.study.view_state import ViewState
 from mtsim_app.views.study.widgets import link, select
+from mtsim_app.workspace import StudyFolder
+from mtsim_core._utils.wording import rounded
 from mtsim_core.analyses.checks.signal import no_signal
 from mtsim_core.presentation import charts
 from mtsim_core.presentation.sections.overview import DISTANCES
@@ -33,6 +35,23 @@ def layout(data: StudyData) -> list[Any]:
     ]
 
 
+def sample_tour(folder: StudyFolder, mine: bool) -> html.P | None:
+    """Only a sample with an outcome has it."""
+    data = folder.study_data()
+    if not (mine and folder.setup().table.sample and data.outcome and data.outcome.landmark is None):
+        return None
+    at = f"{data.outcome.clock} {rounded(data.outcome.halfway, 6)}"
+    offers = {
+        "place": f"Place a new {data.noun}",
+        "first_window": f"Compare outcomes from {at}",
+        "two_periods": f"See who changed at {at}",
+    }
+    buttons = [
+        html.Button(words, className="btn btn-link btn-sm", **{"data-rerun": key}) for key, words in offers.items()
+    ]
+    return html.P(["Try next:", *buttons], id="sample-tour", className="muted m-0")
+
+
 def headline(state: ViewState) -> Any:
     sentence = overview_sentence(*state.cut)
     if silence := no_signal(state.comparison):
@@ -53,4 +72,5 @@ TAB = Tab(
     },
     late={"overview-support": support},
     live=("heatmap",),
+    lead=sample_tour,
 )

@@ -12,6 +12,7 @@ from mtsim_app.views.study.widgets import card, pair_link, picker, switch, table
 from mtsim_core._utils.wording import capital, counted, label, percent, rounded
 from mtsim_core.analyses.stability.intervals import noise_floors
 from mtsim_core.errors import MtsimError
+from mtsim_core.pipeline.placing.place import why_not_placeable
 from mtsim_core.presentation import charts
 from mtsim_core.presentation.sections.detail import TASK
 from mtsim_core.presentation.text.sentences import task_sentence, trust_sentence
@@ -22,18 +23,24 @@ MOST_LISTED_APART = 30
 
 
 def layout(data: StudyData) -> list[Any]:
+    placing = html.Button(
+        f"Place a new {data.noun}",
+        className="btn btn-link btn-sm ms-auto",
+        hidden=bool(why_not_placeable(data)),
+        **{"data-rerun": "place"},
+    )
     return [
         html.Div(
-            [picker("task-picker", capital(data.noun), data), html.Span(id="task-facts", className="muted")],
+            [picker("task-picker", capital(data.noun), data), html.Span(id="task-facts", className="muted"), placing],
             className="choosing",
         ),
         html.P(id="task-headline", className="headline"),
         html.P(id="task-trust", className="trust"),
         html.Div(figure_panel("visits"), id="task-visits"),
         figure_panel("ranking"),
+        *card_frames(data, "task"),
         figure_panel("neighbourhood", controls=[switch("Own scale for each plot", "own_scales")]),
         html.Div(id="task-apart"),
-        *card_frames(data, "task"),
     ]
 
 
@@ -58,7 +65,7 @@ def visits(state: ViewState) -> charts.Chart:
 def listed_apart(state: ViewState) -> Any:
     data, comparison, task = state.data, state.comparison, state.task
     apart = [other for other in range(len(data.tasks)) if other != task and not comparison.comparable[task, other]]
-    apart = [other for other in apart if not data.too_few[other]]
+    apart = [other for other in apart if not (data.too_few[other] or data.is_new[other])]
     if not apart or data.too_few[task]:
         return None
     rows = [

@@ -51,7 +51,7 @@ def make_state(data: StudyData, address: Address, **rest: Any) -> ViewState:
         chosen_count=address.count,
         linkage=address.linkage,
         order=address.order,
-        chosen_task=address.task or 0,
+        chosen_task=(len(data.tasks) - 1) * bool(data.new_tasks) if address.task is None else address.task,
         chosen_other=address.other,
         kappas=settings_with(address.kappas, data),
         chosen_page=address.page,

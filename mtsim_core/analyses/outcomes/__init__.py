@@ -1,0 +1,1 @@
+"""How groups of tasks fare on an outcome."""

@@ -1,0 +1,1 @@
+"""Whether each task has changed since its period before."""

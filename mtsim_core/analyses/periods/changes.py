@@ -1,0 +1,65 @@
+"""Who has changed, on the weighted features, with the false discovery rate held over the cohort."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import false_discovery_control
+
+from mtsim_core._utils.arrays import Bools, Floats, Ints
+from mtsim_core._utils.caching import memoize
+from mtsim_core.errors import MtsimError
+from mtsim_core.results.comparison import ENOUGH_COVERAGE, Comparison
+
+FALSE_DISCOVERY_RATE = 0.05
+CLEARER = 20
+"""How many times smaller a feature's p must be than any other's, for a page to name it"""
+
+
+@dataclass(frozen=True, eq=False)
+class PeriodChanges:
+    """One entry for each task and pair of consecutive periods. A p value is NaN where the rows cannot tell."""
+
+    earlier: Ints
+    later: Ints
+    distance: Floats
+    p: Floats
+    changed: Bools
+    feature: Ints
+    """The one with the strongest evidence of a change, or -1"""
+    feature_is_clear: Bools
+    """On a few visits, a change in one feature can pass for a change in another."""
+    level: Floats
+    level_only: Bools
+    """Whether the level has changed, and the curves have not been shown to"""
+
+
+@memoize
+def find_period_changes(comparison: Comparison) -> PeriodChanges:
+    data = comparison.data
+    if data.periods is None:
+        raise MtsimError("This study has no periods. Run it with periods={'day': [90]}, or with a column of labels.")
+    (earlier, later), tests = data.periods.pairs.T, data.period_tests
+    unknown = np.full((len(later), len(data.features)), np.nan)
+    # Over different values of a feature, one bent curve would pass for two slopes.
+    shared = data.overlap[:, earlier, later].T >= ENOUGH_COVERAGE
+    by_feature = (
+        np.where(shared & (comparison.weights.factors(data.feature_names) > 0), tests.p[later], np.nan)
+        if tests
+        else unknown
+    )
+    tested = np.count_nonzero(~np.isnan(by_feature), axis=1)
+    p = np.minimum(np.fmin.reduce(by_feature, axis=1) * tested, 1)
+    feature = np.where(tested, np.nan_to_num(by_feature, nan=2).argmin(axis=1), -1)
+    rivals = np.where(np.arange(len(data.features)) == feature[:, None], 1, tests.p[later] if tests else unknown)
+    clear = CLEARER * np.fmin.reduce(by_feature, axis=1) < np.fmin.reduce(rivals, axis=1, initial=1)
+    level, level_p = (tests.level[later], tests.level_p[later]) if tests else (unknown[:, 0], unknown[:, 0])
+    changed, distance = _discoveries(p), comparison.symmetric[earlier, later]
+    return PeriodChanges(earlier, later, distance, p, changed, feature, clear, level, _discoveries(level_p) & ~changed)
+
+
+def _discoveries(p: Floats) -> Bools:
+    """By Benjamini and Hochberg's rule."""
+    found, known = np.zeros(len(p), bool), ~np.isnan(p)
+    if known.any():
+        found[known] = false_discovery_control(p[known]) <= FALSE_DISCOVERY_RATE
+    return found

@@ -1,0 +1,27 @@
+"""The tests of change, which need the rows and so are made while a study runs. They hold whichever model ran."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mtsim_core.analyses.heterogeneity.sample_fit import with_products
+from mtsim_core.cohort.tasks import Task
+from mtsim_core.fitting.pooled.inputs import pooled_rows, with_tame_targets
+from mtsim_core.pooled import CohortParameters, compare_periods
+from mtsim_core.results.period_tests import PeriodTests
+from mtsim_core.results.study_data import StudyData
+
+
+def run_period_tests(data: StudyData, tasks: Sequence[Task], cohort: CohortParameters) -> PeriodTests | None:
+    if data.periods is None:
+        return None
+    by_name, every = {task.name: task for task in tasks}, np.ones(len(data.features), bool)
+    rows = with_tame_targets([pooled_rows(with_products(by_name[name], data), every) for name in data.tasks])
+    pairs = [pair for pair in data.periods.pairs if all(len(rows[task].y) for task in pair)]
+    p, (level, level_p) = np.full(data.importances.shape, np.nan), np.full((2, len(data.tasks)), np.nan)
+    if pairs:
+        earlier, later = np.transpose(pairs)
+        p[later], level[later], level_p[later] = compare_periods(
+            cohort, *([rows[t] for t in side] for side in (earlier, later))
+        )
+    return PeriodTests(p, level, level_p)

@@ -1,0 +1,44 @@
+"""The class whose probability the curves show."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mtsim_core import check_catalogue
+from mtsim_core._utils.wording import label, listing, natural
+from mtsim_core.cohort.cohort import Cohort
+from mtsim_core.cohort.encoding import MOST_CLASSES, class_key
+from mtsim_core.errors import MtsimError
+
+
+def with_class(cohort: Cohort, wanted: str | None, model_classes: Sequence[str]) -> Cohort:
+    """Where target or models are about classes, pick one, and make each task's target 1 for it and 0 otherwise."""
+    target = cohort.schema.target
+    if wanted is None and not target.classes and not model_classes:
+        return cohort
+    codes = dict(enumerate(target.classes))
+    if not codes:
+        found = np.unique(np.concatenate([[], *(task.y for task in cohort.tasks if task.y is not None)]))
+        codes = {value: label(value) for value in found[~np.isnan(found)]}
+        if len(codes) > MOST_CLASSES:
+            raise MtsimError(
+                f"A class is explained, but the target '{target.name}' has {len(codes):,} different values. "
+                f"Choose a target with at most {MOST_CLASSES} classes, or use regression models."
+            )
+    classes = tuple(codes.values()) or tuple(natural(set(model_classes)))
+    matching = [name for name in classes if wanted is None or class_key(name) == class_key(wanted)]
+    if not matching:
+        known = f"The classes are {listing(classes, MOST_CLASSES)}." if classes else "No model is a classifier."
+        raise MtsimError(f"There is no class '{wanted}'. {known}")
+    target = replace(target, classes=classes, chosen=matching[-1])
+    hits = [code for code, name in codes.items() if name == target.chosen]
+    tasks = tuple(
+        task if task.y is None else replace(task, y=np.where(np.isnan(task.y), np.nan, np.isin(task.y, hits)))
+        for task in cohort.tasks
+    )
+    checks = cohort.checks
+    if wanted is None:
+        remedy = f"Choose another of {listing(classes)} as the class to explain, if that is the one you care about."
+        checks += (check_catalogue.CLASS_CHOSEN(f"The curves show the {target.label}.", remedy=remedy),)
+    return replace(cohort, schema=replace(cohort.schema, target=target), tasks=tasks, checks=checks)

@@ -1,0 +1,129 @@
+"""Each task's rows cut into periods, each of which is then a task of its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from mtsim_core import check_catalogue
+from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.wording import counted, label, listing
+from mtsim_core.check import Check
+from mtsim_core.cohort.clocks import NEARLY_ALWAYS, tells_time
+from mtsim_core.cohort.encoding import encode_feature
+from mtsim_core.cohort.tasks import Feature
+from mtsim_core.errors import MtsimError
+from mtsim_core.io.cells import without_blanks
+from mtsim_core.io.reshaping.visit_labels import order_visits
+from mtsim_core.limits import Limits
+
+MOST_PERIODS = 20
+WORDS_IN_ORDER = ("before", "during", "after")
+NEAR_ZERO = 0.1
+"""A clock that starts within this share of the first period from 0 is taken to start at 0."""
+
+
+@dataclass(frozen=True)
+class Periods:
+    labels: tuple[str, ...]
+    """Earliest first"""
+    whose: tuple[str, ...]
+    """For each task, the task of the table that it is a period of"""
+    numbers: tuple[int, ...]
+    """For each task, its place among the `labels`"""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(f"{name} ({self.labels[number]})" for name, number in zip(self.whose, self.numbers, strict=True))
+
+    @cached_property
+    def pairs(self) -> Ints:
+        """(pairs, 2): each task that has a next period, and that one."""
+        places = {key: place for place, key in enumerate(zip(self.whose, self.numbers, strict=True))}
+        found = [(place, places[name, n + 1]) for (name, n), place in places.items() if (name, n + 1) in places]
+        return np.array(found, np.intp).reshape(-1, 2)
+
+    def take(self, tasks: Sequence[int] | Ints) -> "Periods":
+        return replace(self, whose=tuple(self.whose[t] for t in tasks), numbers=tuple(self.numbers[t] for t in tasks))
+
+
+def cut_periods(
+    column: pd.Series, cuts: Sequence[float], names: Sequence[str], owner: Ints, usable: np.ndarray
+) -> tuple[Periods, Ints]:
+    """The periods that have a usable row, and each row's place among them; -1 for any other row."""
+    labels, period = _by_cuts(column, cuts) if cuts else _by_labels(column, owner)
+    if not 2 <= len(labels) <= MOST_PERIODS:
+        raise MtsimError(
+            f"'{column.name}' gives {counted(len(labels), 'period')}, and there must be 2 to {MOST_PERIODS}. "
+            "Choose a column of labels, or give the values at which to cut it."
+        )
+    usable = usable & (period >= 0)
+    if empty := [name for number, name in enumerate(labels) if not (usable & (period == number)).any()]:
+        raise MtsimError(
+            f"No row falls into {listing(empty)} of '{column.name}'. Cut it elsewhere, or widen the range."
+        )
+    keys, place = np.unique(owner[usable] * len(labels) + period[usable], return_inverse=True)
+    periods = Periods(labels, tuple(names[key] for key in keys // len(labels)), tuple((keys % len(labels)).tolist()))
+    if not len(periods.pairs):
+        raise MtsimError(f"No task has rows in two consecutive periods of '{column.name}', so none can have changed.")
+    owner = np.full(len(owner), -1)
+    owner[usable] = place
+    return periods, owner
+
+
+def _by_cuts(column: pd.Series, cuts: Sequence[float]) -> tuple[tuple[str, ...], Ints]:
+    """A value at a cut belongs to the later period."""
+    feature, values = encode_feature(column, Limits.read())
+    if feature.categorical:
+        raise MtsimError(f"'{column.name}' holds categories, so it cannot be cut. Name it with no values to cut at.")
+    labels = tuple(f"period {number + 1}" for number in range(len(cuts) + 1))
+    return labels, np.where(np.isnan(values), -1, np.searchsorted(cuts, values, "right"))
+
+
+def _by_labels(column: pd.Series, owner: Ints) -> tuple[tuple[str, ...], Ints]:
+    """In their own order if they have one, and else in that of the rows."""
+    codes, distinct = pd.factorize(without_blanks(column))
+    labels = [label(each).strip() for each in distinct]
+    if getattr(column.dtype, "ordered", False) or pd.api.types.is_numeric_dtype(column):
+        order = pd.Series(distinct).argsort().tolist()
+    elif set(map(str.lower, labels)) <= set(WORDS_IN_ORDER):
+        order = sorted(range(len(labels)), key=lambda place: WORDS_IN_ORDER.index(labels[place].lower()))
+    elif visits := order_visits("visit", labels, {}):
+        order = [labels.index(visit) for visit in visits]
+    else:
+        along = pd.Series(owner).groupby(owner).cumcount()
+        order = along.groupby(codes).mean().drop(-1, errors="ignore").sort_values(kind="stable").index.tolist()
+    return tuple(labels[place] for place in order), np.append(np.argsort(order), -1)[codes]
+
+
+def clock_shifts(
+    periods: Periods, cuts: dict[str, tuple[float, ...]], features: Sequence[Feature], values: Floats, owner: Ints
+) -> tuple[Floats, Check]:
+    """(tasks, features): what to subtract so that time starts again in each period. Else they would not overlap."""
+    shifts, numbers, (earlier, later) = np.zeros((len(periods.whose), len(features))), periods.numbers, periods.pairs.T
+    for place, feature in enumerate(features):
+        x = values[:, place]
+        low, high = pd.Series(x).groupby(owner).agg(["min", "max"]).reindex(range(len(shifts))).to_numpy().T
+        apart = ((low[later] >= high[earlier]) | (low[earlier] >= high[later])).mean() >= NEARLY_ALWAYS and (
+            low < high
+        ).any()
+        if own := cuts.get(feature.name):
+            first = np.nanmin(low)
+            shifts[:, place] = np.append(0, np.subtract(own, first * (abs(first) > NEAR_ZERO * (own[0] - first))))[
+                [*numbers]
+            ]
+        elif apart and not feature.categorical and (feature.kind == "date" or tells_time(feature.name, x, owner)):
+            shifts[:, place] = np.nan_to_num(low - pd.Series(low).groupby(list(periods.whose)).transform("min"))
+    restarted = [feature.name for feature, moved in zip(features, shifts.T, strict=True) if moved.any()]
+    ((name, own),) = cuts.items()
+    cut = Feature(name, next((each.kind for each in features if each.name == name), "number"))
+    how = (
+        f"cut at {listing(map(cut.reading, own), quote=False)}"
+        if own
+        else f"in the order {listing(periods.labels, MOST_PERIODS)}"
+    )
+    message = f"Each period of '{name}', {how}, is a task of its own."
+    message += f" {listing(restarted)} starts again in each." * bool(restarted)
+    return shifts, check_catalogue.PERIODS(message)

@@ -1,0 +1,1 @@
+"""New tasks, placed in a finished study that does not move. Start at `place.py`."""

@@ -1,0 +1,155 @@
+"""The new tasks' rows, read and encoded as the study's own were."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mtsim_core import check_catalogue
+from mtsim_core._utils.arrays import Floats
+from mtsim_core._utils.wording import listing
+from mtsim_core.check import Check
+from mtsim_core.cohort.cohort import Cohort
+from mtsim_core.cohort.encoding import class_key, encode_feature, labelled
+from mtsim_core.cohort.roles import plain_value
+from mtsim_core.cohort.splitting import make_tasks, rows_within
+from mtsim_core.cohort.synonyms import with_synonyms
+from mtsim_core.cohort.tasks import Feature, Schema, Task
+from mtsim_core.errors import MtsimError
+from mtsim_core.io.cells import without_blanks
+from mtsim_core.io.column_names import task_parts
+from mtsim_core.io.dates import with_iso_dates
+from mtsim_core.io.pieces import Source, read_pieces
+from mtsim_core.io.reshaping.arrangement import Guess, arrange, with_derived_columns
+from mtsim_core.io.reshaping.visit_time import DAYS, TIME
+from mtsim_core.limits import Limits
+from mtsim_core.results.study_data import StudyData
+
+UNNAMED = "new"
+OTHER_UNITS = 5
+"""Values that all lie this many times above or below the cohort's range are taken to be in another unit."""
+MARGIN = 0.1
+"""Of the cohort's range, by which a value may lie outside it without a warning"""
+
+
+def needed_columns(data: StudyData) -> list[str]:
+    return list(dict.fromkeys([*data.model_features, *data.columns.targets, *data.columns.within]))
+
+
+def read_new_rows(data: StudyData, source: Source) -> pd.DataFrame:
+    """The study's layout, time and categories are applied where the table does not have their result already."""
+    task, reading = data.columns.task, replace(data.reading, visit_times=data.visit_times or data.reading.visit_times)
+    pieces, remarks = read_pieces(source, task, reading)
+    names = {str(name) for piece in pieces for name in piece.frame}
+    if names >= set(data.columns.targets):  # REDCap's rows are merged unasked
+        reading = replace(reading, layout=None)
+    table = arrange(pieces, task, reading, remarks, Guess.CERTAIN).rename(columns=str)
+    time = reading.time if reading.time in table and not {DAYS, TIME} & set(table) else ""
+    reading = replace(reading, time=time, one_hot=[stem for stem in reading.one_hot if stem not in table])
+    if task not in table and not set(task_parts(task)) <= set(table):
+        table[task] = Path(pieces[0].name).stem if task == "file" and pieces[0].rows is not None else UNNAMED
+    table = with_derived_columns(table, task, reading)
+    for other, name in data.columns.same.items():
+        if other in table:
+            table = with_synonyms(table, {other: name}) if name in table else table.rename(columns={other: name})
+    return table
+
+
+def new_cohort(data: StudyData, table: pd.DataFrame, *, for_given_models: bool) -> Cohort:
+    columns = replace(data.columns, block=data.columns.block if data.columns.block in table else None)
+    if lacking := [name for name in needed_columns(data) if name not in table]:
+        raise MtsimError(f"The new rows lack {listing(lacking, 20)}, which the study uses. Add each, even if blank.")
+    names, owner = labelled(table[columns.task])
+    if not names or (owner < 0).any():
+        raise MtsimError(f"Every new row needs its '{columns.task}', and there must be at least one row.")
+    if used := [name for name in names if name in data.tasks]:
+        raise MtsimError(
+            f"The study has {listing(used)} already. Give a new {data.noun} an id of its own. To add visits to a "
+            "known one, update the study (--like)."
+        )
+    features = data.features[: len(data.model_features)]
+    dated = with_iso_dates(table, [name for name in needed_columns(data) if data.is_date(name)])
+    values = np.column_stack([_encoded(dated[feature.name], feature) for feature in features])
+    ys = [_target(table[name], data) for name in columns.targets]
+    owner = np.where(rows_within(dated, columns, Limits.read()), owner, -1)
+    tasks, checks = make_tasks(
+        table if for_given_models else dated, columns, names, owner, values, ys, for_given_models
+    )
+    if empty := [task.name for task in tasks if not len(task.values)]:
+        where = " within the study's range of " + listing(columns.within) if columns.within else ""
+        raise MtsimError(
+            f"{listing(empty)} has no row with a value of {listing(columns.targets) or 'anything'}{where}."
+        )
+    if left_out := int((owner < 0).sum()):
+        message = (
+            f"Dropped {left_out:,} of the new rows, which lie outside the study's range of {listing(columns.within)}."
+        )
+        checks.append(check_catalogue.ROWS_DROPPED(message, remedy="", level="note"))
+    checks += [check for task in tasks for check in _against_the_cohort(task, data)]
+    known = table.reindex(columns=list(data.attributes)).groupby(labelled(table[columns.task])[1]).first()
+    attributes = {name: tuple(map(plain_value, known[name])) for name in known}
+    schema = Schema(features, data.target, columns, names, data.interactions)
+    return Cohort(schema, tuple(tasks), attributes, tuple(checks))
+
+
+def _encoded(column: pd.Series, feature: Feature) -> Floats:
+    if feature.levels is not None:
+        return _among(column, feature.levels)
+    found, values = encode_feature(column, Limits.read())
+    if found.kind != feature.kind and not np.isnan(values).all():
+        example = found.reading(values[~np.isnan(values)][0])
+        raise MtsimError(f"'{feature.name}' holds {feature.kind}s in the study, but the new rows have '{example}'.")
+    return values
+
+
+def _among(column: pd.Series, levels: Sequence[str]) -> Floats:
+    names, codes = labelled(without_blanks(column))
+    places = {class_key(level).casefold(): place for place, level in enumerate(levels)}
+    found = [levels.index(name) if name in levels else places.get(class_key(name).casefold()) for name in names]
+    if unseen := [name for name, place in zip(names, found, strict=True) if place is None]:
+        raise MtsimError(
+            f"'{column.name}' is {listing(unseen)} in the new rows, which the study has never seen. Use one of "
+            f"{listing(levels, 20)}, or leave the cell blank."
+        )
+    return np.array([*found, np.nan], float)[codes]
+
+
+def _target(column: pd.Series, data: StudyData) -> Floats:
+    """As the codes of the study's classes, where it has any."""
+    return _among(column, data.target.classes) if data.target.classes else _encoded(column, Feature(data.target.name))
+
+
+def _against_the_cohort(task: Task, data: StudyData) -> Iterator[Check]:
+    """Refuses what is plainly in another unit, and warns of what else lies outside."""
+    ranges = data.ranges[data.reference]
+    spans = [
+        (feature, task.values[:, place], np.fmin.reduce(ranges[:, place, 0]), np.fmax.reduce(ranges[:, place, 1]))
+        for place, feature in enumerate(data.features[: task.values.shape[1]])
+        if not feature.categorical
+    ]
+    if task.y is not None and not data.target.classes:
+        errors = [loss.value for summary in data.summaries if (loss := summary.own_loss)]
+        means, reach = data.means[data.reference], 3 * np.hypot(data.scale, np.median(errors or [0]))
+        low = means.min() - reach
+        spans.append(
+            (
+                Feature(data.target.name),
+                task.y,
+                max(low, means.min() / 2) if means.min() > 0 else low,
+                means.max() + reach,
+            )
+        )
+    for feature, values, low, high in spans:
+        if not (len(values := values[~np.isnan(values)]) and low < high):
+            continue
+        beyond = np.maximum(low - values, values - high) / (high - low)
+        words = (
+            f"'{feature.name}' runs from {feature.reading(values.min())} to {feature.reading(values.max())} for "
+            f"'{task.name}', and from about {feature.reading(low)} to {feature.reading(high)} in the cohort."
+        )
+        if np.median(beyond) > OTHER_UNITS - 1 or 0 < OTHER_UNITS * values.max() < low:
+            raise MtsimError(f"{words} Is it in another unit? Convert it to the study's.")
+        if beyond.max() > MARGIN or beyond.min() > 0:
+            yield check_catalogue.OUTSIDE_COHORT(words, tasks=(task.name,), features=(feature.name,))
