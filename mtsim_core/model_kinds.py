@@ -45,6 +45,12 @@ MODEL_KINDS = {
         scope="task",
         factory="mtsim_core.models.builtin.estimators:forest",
     ),
+    "fast_forest": ModelKind(
+        noun="fast random forest",
+        label="A fast random forest for each: for large tables",
+        scope="task",
+        factory="mtsim_core.models.builtin.estimators:fast_forest",
+    ),
     "boosting": ModelKind(
         noun="gradient boosting",
         label="Gradient boosting for each",
@@ -67,7 +73,7 @@ MODEL_KINDS = {
     ),
     "amtnn": ModelKind(
         noun="adversarial network",
-        label="One adversarial network for everybody (AMTNN)",
+        label="One adversarial network for everybody (AMTNN): seldom better than a plain one",
         scope="cohort",
         factory="mtsim_core.fitting.networks:AdversarialModel",
         requires="torch",

@@ -23,6 +23,7 @@ Match = Literal["name", "best"]
 Smoothing = Literal["none", "display", "distances"]
 Sharing = Literal["equal", "distances"]
 Divergence = Literal["h", "wasserstein", "none"]
+BorrowingLevel = Literal["own", "shared"]
 Coefficients = Literal["learnt", "own"]
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -68,7 +69,7 @@ class Settings:
     interactions : int, default 0
         How many of the strongest pairs of features become terms of the distance.
     aggregate : {"sum", "max"}, default "sum"
-    model : {"auto", "pooled", "forest", "boosting", "linear", "network", "amtnn"}, default "auto"
+    model : {"auto", "pooled", "forest", "fast_forest", "boosting", "linear", "network", "amtnn"}, default "auto"
         What to fit where no model is given.
     importance : {"model", "permutation", "equal"}, default "model"
     target_class : str, optional
@@ -81,7 +82,7 @@ class Settings:
     smoothing : {"none", "display", "distances"}, default "none"
     latent_features, epochs, sharing, sharing_strength, coefficients, rho
         For neural models; see docs/networks.md and docs/encoders.md.
-    divergence, kappa1, kappa2
+    borrowing_level, divergence, kappa1, kappa2
         For borrowing; see docs/borrowing.md.
 
     Examples
@@ -168,6 +169,13 @@ class Settings:
     )
     sharing_strength: float = _number(
         1.0, "Sharing strength", "How closely a network's tasks are tied. With 0 they drift apart.", requires="torch"
+    )
+    borrowing_level: BorrowingLevel = _choice(
+        "own",
+        BorrowingLevel,
+        "Level in borrowing",
+        "Each task keeps its own and borrows only the response, or donors' targets count as they are.",
+        refits=False,
     )
     divergence: Divergence = _choice(
         "h",

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy import stats
 
 from benchmarks.amtnn.data import SETS
 from benchmarks.amtnn.runs import Run
 
-SEEDS = {"amazon": 5, "digits": 3}
+SEEDS = range(100, 105)
 CANDIDATES = {
+    "planted": {"rate": (3e-3, 1e-2), "kappa1": (0.2, 1.0), "rho": (0.01, 0.1), "kappa2": (0.05, 0.2)},
     "amazon": {
         "rate": (3e-4, 1e-3, 3e-3),
         "kappa1": (0.03, 0.2, 1.0),
@@ -42,10 +44,14 @@ def chosen(name: str, results: Results) -> dict[str, Run]:
     return methods
 
 
+def _margin(values: np.ndarray) -> float:
+    return float(stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values)))
+
+
 def report(name: str, results: Results) -> None:
-    methods, seeds = chosen(name, results), range(SEEDS[name.partition("-")[0]])
+    methods, seeds = chosen(name, results), SEEDS
     found = iter(results([replace(run, seed=seed) for run in methods.values() for seed in seeds]))
-    print(f"\n{name}: {', '.join(SETS[name][1])}; mean ± standard deviation over {len(seeds)} seeds")
+    print(f"\n{name}: {', '.join(SETS[name][1])}; mean ± half its 95% interval over {len(seeds)} seeds")
     baseline = None
     for method, run in methods.items():
         own = [next(found) for _ in seeds]
@@ -53,8 +59,9 @@ def report(name: str, results: Results) -> None:
         means = scores.mean(axis=1)
         baseline = means if baseline is None else baseline
         print(
-            f"{method:14} {scores.mean(axis=0).round(1)} {means.mean():.2f} ± {means.std(ddof=1):.2f}, "
-            f"against uniform {np.mean(means - baseline):+.2f} ± {np.std(means - baseline, ddof=1):.2f} "
+            f"{method:14} {scores.mean(axis=0).round(1)} {means.mean():.2f} ± {_margin(means):.2f}, "
+            f"against uniform {np.mean(means - baseline):+.2f} ± {_margin(means - baseline):.2f}, "
+            f"ahead in {(means > baseline).sum()} "
             f"(rate {run.rate}, kappa1 {run.kappa1}, kappa2 {run.kappa2}, rho {run.rho})",
             flush=True,
         )

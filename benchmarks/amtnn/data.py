@@ -9,6 +9,7 @@ import torch
 from sklearn.datasets import load_svmlight_file
 from torch.nn import functional
 
+from benchmarks.amtnn.planted import TASKS, planted
 from mtsim_core.neural.batching import Examples
 
 Split = tuple[Examples, Examples, Examples]
@@ -41,6 +42,7 @@ def digits(rows: int, data: Path, seed: int) -> Iterator[Split]:
 
 
 SETS: dict[str, tuple[Callable[[Path, int], Iterator[Split]], tuple[str, ...], int]] = {
+    "planted": (planted, TASKS, 2),
     "amazon-1000": (partial(amazon, 1000), AMAZON, 2),
     "amazon-1600": (partial(amazon, 1600), AMAZON, 2),
     "digits-3000": (partial(digits, 3000), tuple(DIGITS), 10),

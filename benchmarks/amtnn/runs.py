@@ -14,7 +14,7 @@ from mtsim_core.neural import amtnn
 from mtsim_core.neural.batching import Batches, Examples
 from mtsim_core.neural.multitask import Multitask
 
-EPOCHS = {"amazon": 10, "digits": 20}
+EPOCHS = {"planted": 30, "amazon": 10, "digits": 20}
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from benchmarks.dashboard import paint_times
 from benchmarks.speed import peers, studies
 from benchmarks.speed.measuring import on_cores
 
-PARTS = ("frechet", "ale", "analyze", "fitting", "studies", "scaling", "pages")
+PARTS = ("frechet", "ale", "analyze", "fitting", "studies", "models", "scaling", "pages")
 
 
 def main() -> None:
@@ -27,6 +27,8 @@ def main() -> None:
             print(f"  {on_cores(2, studies.cheaper_forests, arguments.data)}", flush=True)
         elif part == "studies":
             studies.print_stages(arguments.data)
+        elif part == "models":
+            studies.print_models(arguments.data)
         elif part == "scaling":
             studies.print_scaling()
         elif part == "pages":

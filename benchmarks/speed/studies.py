@@ -16,13 +16,18 @@ from sklearn.ensemble import RandomForestRegressor
 import mtsim_core as mt
 from benchmarks.speed.measuring import on_cores, watching_memory
 from benchmarks.speed.tables import simulated, stations
+from mtsim_core.parallel.local import Cores
+from mtsim_core.pipeline.duration import expected_seconds
 
 SETTINGS = mt.Settings(bins=30)
 
 
-def timed(table: Callable[[], pd.DataFrame], model: str = "forest", cache: str | None = None) -> tuple[float, str]:
-    """The seconds of a study, and its stages and peak memory in words."""
+def timed(
+    table: Callable[[], pd.DataFrame], model: str = "forest", cache: str | None = None
+) -> tuple[float, str, float, np.ndarray]:
+    """The seconds of a study, its stages and peak memory in words, its mean held-out RMSE and its distances."""
     rows, stages, last = table(), Counter(), "Starting"
+    expected = expected_seconds(model, rows.task.value_counts().tolist(), rows.shape[1] - 2, Cores().cores)
 
     def note(stage: str, *_: int) -> None:
         nonlocal last, since
@@ -37,14 +42,29 @@ def timed(table: Callable[[], pd.DataFrame], model: str = "forest", cache: str |
         note("")
     each = ", ".join(f"{stage.lower()} {seconds:.1f} s" for stage, seconds in stages.items() if seconds >= 0.05)
     size = f"{len(study.tasks):,} tasks, {len(rows):,} rows"
-    return stages.total(), f"{size}: {stages.total():.0f} s, {max(gigabytes):.2f} GB ({each})"
+    words = f"{size}: {stages.total():.0f} s, {expected:.0f} s expected, {max(gigabytes):.2f} GB ({each})"
+    return stages.total(), words, study.losses.loss.mean(), study.distances().to_numpy()
+
+
+def _large_tables(data: Path) -> dict[str, Callable[[], pd.DataFrame]]:
+    return {"simulated": partial(simulated, 264, 7600), "stations": partial(stations, data)}
 
 
 def print_stages(data: Path) -> None:
-    for name, table in {"stations": partial(stations, data), "simulated": partial(simulated, 264, 7600)}.items():
+    for name, table in _large_tables(data).items():
         with TemporaryDirectory() as kept:
             print(f"  {name}, {on_cores(2, timed, table, 'forest', kept)[1]}", flush=True)
             print(f"  {name} from kept fits, {on_cores(2, timed, table, 'forest', kept)[1]}", flush=True)
+
+
+def print_models(data: Path) -> None:
+    for name, table in _large_tables(data).items():
+        pairs = {}
+        for model in ("forest", "fast_forest", "pooled", "boosting"):
+            _, words, error, matrix = on_cores(2, timed, table, model)
+            pairs[model] = matrix[~np.eye(len(matrix), dtype=bool)]
+            agreement = spearmanr(pairs["forest"], pairs[model], nan_policy="omit").statistic
+            print(f"  {name}, {model}, {words}; RMSE {error:.4f}; rank correlation {agreement:.3f}", flush=True)
 
 
 def print_scaling() -> None:

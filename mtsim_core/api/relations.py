@@ -63,7 +63,9 @@ class Relations:
         return self._square(self._found.coefficients(self._with(kappa1=kappa1, kappa2=kappa2, divergence=divergence)))
 
     def cross_losses(self) -> pd.DataFrame:
-        """The error of each task's model on each donor's rows.
+        """How well each donor's model predicts the task's rows, apart from their level.
+
+        With ``borrowing_level="shared"`` it is the error of the task's model on the donor's rows, level included.
 
         Returns
         -------
@@ -127,7 +129,8 @@ class Relations:
         Returns
         -------
         DataFrame
-            By task: `alone`, `pooled`, `borrowing` and a `verdict`.
+            By task: `alone`, `pooled`, `borrowing` and a `verdict`. `pooled` is one model of everybody's rows, and
+            `pooled_model` the model in which each task has curves of its own.
 
         Examples
         --------
@@ -135,6 +138,21 @@ class Relations:
         True
         """
         return frames.gains(self._data)
+
+    def gains_by_rows(self) -> pd.DataFrame:
+        """The same four errors where every task has only 5, 10, 20 or 50 rows to learn from.
+
+        Returns
+        -------
+        DataFrame
+            By number of rows, as far as half of the tasks have that many: the mean error over those tasks.
+
+        Examples
+        --------
+        >>> relations.gains_by_rows().index.tolist()
+        [5, 10, 20]
+        """
+        return frames.gains_by_rows(self._data)
 
     def _with(self, **options: Any) -> Settings:
         return replace(self._data.settings, **{name: value for name, value in options.items() if value is not None})

@@ -16,6 +16,7 @@ from mtsim_core.measure.curves import Curve, Curves
 from mtsim_core.measure.distances import curve_distances
 from mtsim_core.measure.frechet import Polylines, all_pairs, coupling, frechet
 from mtsim_core.measure.grid import Axis, fences, on_knots, on_levels, pooled_axis
+from mtsim_core.measure.growing import Grower
 from mtsim_core.measure.levels import order_levels
 from mtsim_core.measure.metric import CurveMetric
 from mtsim_core.measure.overlap import matched_overlaps, overlaps
@@ -32,6 +33,7 @@ __all__ = [
     "Curve",
     "CurveMetric",
     "Curves",
+    "Grower",
     "Interaction",
     "Link",
     "Polylines",

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mtsim_core.measure.frechet import Polylines, all_pairs
+from mtsim_core.measure.growing import Grower
 from mtsim_core.measure.trees import Tree, Trees
 from mtsim_core.settings import Settings
 
@@ -16,6 +17,7 @@ def warm_tree_kernels() -> None:
 
 def warm_kernels() -> None:
     warm_tree_kernels()
+    Grower(np.zeros((1, 1)), np.zeros(1)).tree(np.ones(1), 1, 0)
     line = np.array([1.0, 2.0])
     for grid in (line, line[None]):
         all_pairs(Polylines(grid, line[None], grid), Settings().resolved())

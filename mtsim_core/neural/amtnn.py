@@ -47,7 +47,8 @@ def train(
     """Targets are the numbers of `classes`, or with 0 classes standardised amounts."""
     count, epochs = len(training), settings.epochs or EPOCHS
     with seeded(settings.seed) as device:
-        batches, checking = Batches(training, device), Batches(held_out, device).spread(MOST_ROWS_CHECKED)
+        batches, unseen = Batches(training, device), Batches(held_out, device)
+        checking = unseen.spread(MOST_ROWS_CHECKED)
         network = Multitask(count, checking[0].shape[2:], classes).to(device)
         if not classes:
             network.heads.biases[-1].data[:, 0, 0] = tensor([task.targets.mean() for task in training], device)
@@ -82,7 +83,7 @@ def train(
             with torch.no_grad():
                 checked = (checking[2] * network.squared_errors(*checking[:2])).sum() / count
                 require_finite(loss + checked, "the adversarial network", epoch, "Lower rho, or choose another model.")
-                losses, divergences = _relations(network, judges, batches)
+                losses, divergences = _relations(network, judges, batches, unseen)
             history[epoch, 1:] = checked.item(), divergences.sum() / max(count * (count - 1), 1)
             if history[: epoch + 1, 1].argmin() == epoch:
                 kept = deepcopy(network), alpha, epoch
@@ -111,13 +112,22 @@ def _donors(weights: torch.Tensor, learns: bool) -> tuple[torch.Tensor, torch.Te
     return torch.cat([own, drawn], dim=1), torch.cat([kept, ((1 - kept) / drawn.shape[1]).expand_as(drawn)], dim=1)
 
 
-def _relations(network: Multitask, judges: Adversaries | None, batches: Batches) -> tuple[Floats, Floats]:
-    """Every head's loss on every task, and every pair's divergence, from fresh draws of the training rows."""
+def _relations(
+    network: Multitask, judges: Adversaries | None, batches: Batches, unseen: Batches
+) -> tuple[Floats, Floats]:
+    """(tasks, donors): the loss of each donor's head on the task's unseen rows, and every pair's divergence.
+
+    The paper has the task's head on the donor's training rows. But a head predicts best whatever it has been trained
+    on, so one wrong loan then confirms itself, and a task can end up with the labels of its opposite.
+    """
     count = len(batches.sizes)
-    inputs, targets = batches.drawn(max(ROWS_TO_RELATE // count, 64))
-    features, everyone = network.extract(inputs), torch.arange(count, device=inputs.device).expand(count, count)
-    losses = array(network.cross_losses(features, targets, everyone))
-    return losses, array(judges.divergences(features)) if judges else np.zeros(losses.shape)
+    rows = max(ROWS_TO_RELATE // count, 64)
+    inputs, targets = unseen.drawn(rows)
+    everyone = torch.arange(count, device=inputs.device).expand(count, count)
+    losses = array(network.cross_losses(network.extract(inputs), targets, everyone)).T
+    if judges is None:
+        return losses, np.zeros(losses.shape)
+    return losses, array(judges.divergences(network.extract(batches.drawn(rows)[0])))
 
 
 def _units(training: Sequence[Examples], classes: int) -> Floats:

@@ -3,28 +3,25 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from mtsim_core import check_catalogue
-from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.wording import listing
 from mtsim_core.analyses.checks.rows import row_checks
 from mtsim_core.check import Check
 from mtsim_core.cohort.interaction_terms import with_terms
 from mtsim_core.cohort.selection_bias import selection_check
-from mtsim_core.cohort.tasks import Task
 from mtsim_core.errors import ModelError, MtsimError
 from mtsim_core.explain.explanation import Explanation, weigh_terms
 from mtsim_core.fitting.context import FitContext
-from mtsim_core.measure import Axis, Curves, curve_distances, overlaps, pooled_axis, smoothed
-from mtsim_core.parallel.local import Call, reported
+from mtsim_core.measure import Curves, smoothed
+from mtsim_core.pipeline.curve_comparison import compare_curves, pooled_axes
 from mtsim_core.pipeline.pairs import with_pairs
 from mtsim_core.results.study_data import Provenance, StudyData
 from mtsim_core.settings import Settings
 
-MOST_PAIRS_AT_ONCE = 10_000_000
 MOST_VARIANCE_OVER_THE_NEXT = 100
 
 
@@ -51,7 +48,7 @@ def assemble(
         failures.append(selection_check(cohort.tasks, cohort.attributes, cohort.schema.target, stays))
     no_pairs = np.empty((len(features), 0, 0))
     axes, distances, overlap = (
-        _compared(context, tasks, measured, scale) if pairs else (_axes(context, tasks), no_pairs, no_pairs)
+        compare_curves(context, tasks, measured, scale) if pairs else (pooled_axes(context, tasks), no_pairs, no_pairs)
     )
     data = StudyData(
         tasks=tuple(explained),
@@ -99,55 +96,6 @@ def _splines(context: FitContext, curves: Curves) -> Floats | None:
         return None
     context.progress("Smoothing curves", 0, 1)
     return smoothed(curves, context.cohort.schema.categorical)
-
-
-def _compared(
-    context: FitContext, tasks: Sequence[Task], curves: Curves, scale: float
-) -> tuple[tuple[Axis, ...], Floats, Floats]:
-    features = context.cohort.schema.features
-
-    def call(index: int) -> Call:
-        columns = [task.values[:, index] for task in tasks]
-        return partial(_on_one_feature, curves[:, index], columns, features[index].categorical, scale, context.settings)
-
-    axes, shape = {}, (len(features), len(tasks), len(tasks))
-    distances, overlap = np.empty(shape), np.empty(shape)
-    # Among very many tasks one feature fills the cores by itself, and several at once would fill the memory.
-    few = len(tasks) ** 2 * min(context.workers.cores, len(features)) <= MOST_PAIRS_AT_ONCE
-    answers = context.workers.each(
-        ((index, call(index)) for index in range(len(features))), "threads" if few else "in turn"
-    )
-    with reported(answers, context.progress, "Comparing curves", len(features)) as compared:
-        for index, answer in compared:
-            axes[index], distances[index], overlap[index] = answer
-    return tuple(axes[index] for index in range(len(features))), distances, overlap
-
-
-def _on_one_feature(
-    curves: Curves, columns: Sequence[Floats], categorical: bool, scale: float, settings: Settings
-) -> tuple[Axis, Floats, Floats]:
-    axis = _axis(columns, categorical, settings)
-    return axis, *along_axis(curves, columns, axis, scale, settings)
-
-
-def along_axis(
-    curves: Curves, columns: Sequence[Floats], axis: Axis, scale: float, settings: Settings, rows: Ints | None = None
-) -> tuple[Floats, Floats]:
-    """Distances and overlaps on one feature: among all tasks, or from those in `rows` to all."""
-    distances, overlap = curve_distances(curves, axis, scale, settings, rows), overlaps(columns, axis.categorical, rows)
-    overlap[np.isnan(distances)] = 0.0
-    return distances, overlap
-
-
-def _axis(columns: Sequence[Floats], categorical: bool, settings: Settings) -> Axis:
-    return pooled_axis(np.concatenate(columns), settings.bins, categorical, robust=settings.ranges == "shared")
-
-
-def _axes(context: FitContext, tasks: Sequence[Task]) -> tuple[Axis, ...]:
-    return tuple(
-        _axis([task.values[:, index] for task in tasks], feature.categorical, context.settings)
-        for index, feature in enumerate(context.cohort.schema.features)
-    )
 
 
 def failure_checks(outcomes: Mapping[str, Explanation | ModelError]) -> list[Check]:

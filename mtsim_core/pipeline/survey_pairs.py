@@ -8,7 +8,7 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.limits import Limits
-from mtsim_core.pipeline.assembly import along_axis
+from mtsim_core.pipeline.curve_comparison import along_axis
 from mtsim_core.results.study_data import StudyData
 
 

@@ -26,6 +26,12 @@ class Borrowing:
     """(tasks, 3): RMSE or Brier score alone, pooled and with borrowing; NaN for a task that was not tested."""
     evidence: Floats
     """(tasks,): the gain from borrowing, as a z-score."""
+    own_levels: bool = False
+    """Whether each task kept its own level. A loss is then of the donor's model on the borrower's rows."""
+    pooled_model: Floats | None = None
+    """(tasks,): the pooled model's error in the same test"""
+    by_rows: Floats | None = None
+    """(sizes, 5): a number of rows a task, and the four mean errors with no more than that"""
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
@@ -36,7 +42,10 @@ class Borrowing:
         squares[:, places[:, None], places] = self.losses, self.h_divergence, self.wasserstein
         held_out, errors, evidence = np.ones(tasks, bool), np.full((tasks, 3), np.nan), np.full(tasks, np.nan)
         held_out[places], errors[places], evidence[places] = self.held_out, self.errors, self.evidence
-        return Borrowing(squares[0], squares[1], squares[2], tuple(held_out.tolist()), errors, evidence)
+        model = np.full(tasks, np.nan)
+        model[places] = np.nan if self.pooled_model is None else self.pooled_model
+        extras = self.own_levels, None if self.pooled_model is None else model, self.by_rows
+        return Borrowing(squares[0], squares[1], squares[2], tuple(held_out.tolist()), errors, evidence, *extras)
 
     def divergences(self, kind: str) -> Floats:
         return {"h": self.h_divergence, "wasserstein": self.wasserstein, "none": 0 * self.h_divergence}[kind]
@@ -66,6 +75,8 @@ class Borrowing:
             all(square.shape == (tasks, tasks) for square in squares)
             and self.errors.shape == (tasks, 3)
             and self.evidence.shape == (len(self.held_out),) == (tasks,)
+            and (self.pooled_model is None or self.pooled_model.shape == (tasks,))
+            and (self.by_rows is None or self.by_rows.shape[1:] == (5,))
             and not any((part < 0).any() or np.isinf(part).any() for part in (*squares, self.errors))
             and all(np.isfinite(square.diagonal()).all() for square in squares)
         ):

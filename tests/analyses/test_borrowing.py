@@ -13,8 +13,10 @@ from sklearn.preprocessing import OneHotEncoder
 
 import mtsim_core as mt
 from mtsim_core.analyses.borrowing import evaluation as borrowing
+from mtsim_core.analyses.borrowing import gains_test
 from mtsim_core.analyses.borrowing.divergences import PointSample, h_divergence, wasserstein
 from mtsim_core.analyses.borrowing.gains import FoldedTask, evidence, in_common_folds
+from mtsim_core.analyses.changes.updating import inherited_settings
 from mtsim_core.api.study import get_comparison
 from mtsim_core.cohort.tasks import Task
 from mtsim_core.follow_ups import FOLLOW_UPS
@@ -25,6 +27,7 @@ from mtsim_core.pipeline.run import run_study
 from mtsim_core.presentation.text.borrowing import borrowing_notes
 
 LINEAR = mt.Settings(model="linear")
+SHARED = replace(LINEAR, borrowing_level="shared")
 FEATURES = ["a", "b", "c", "d"]
 
 
@@ -114,10 +117,12 @@ def test_twins_borrow_from_each_other_and_not_from_the_flipped_task(model, class
     assert study.nearest("small").index[0] == "twin"
 
 
-def test_borrowing_helps_a_small_task_and_pooling_with_its_opposite_does_not():
-    relations = related(table((20, 150, 150), noise=0.2), settings=mt.Settings())
+@pytest.mark.parametrize(("level", "share"), [("shared", 0.7), ("own", 0.8)])
+def test_borrowing_helps_a_small_task_and_pooling_with_its_opposite_does_not(level, share):
+    """At its own level the task's own model has half the say, so a perfect donor gains less."""
+    relations = related(table((20, 150, 150), noise=0.2), settings=mt.Settings(borrowing_level=level))
     small, flipped = (relations.gains().loc[task] for task in ("small", "flipped"))
-    assert small.borrowing < 0.7 * small.alone and small.pooled > small.borrowing and small.verdict == "helps"
+    assert small.borrowing < share * small.alone and small.pooled > small.borrowing and small.verdict == "helps"
     assert flipped.borrowing == flipped.alone < flipped.pooled and flipped.verdict == "no clear difference"
 
 
@@ -130,7 +135,7 @@ def test_losses_divergences_and_the_bound_follow_their_definitions_in_any_unit()
     rows = table((150, 150, 150), noise=0)
     rows.loc[rows.task == "twin", FEATURES] = rows.loc[rows.task == "small", FEATURES].to_numpy() + np.eye(4)[3] * 9
     rows.loc[rows.task == "twin", "y"] = rows.y[rows.task == "small"].to_numpy() + 1
-    relations, variance = related(rows), rows.y[rows.task == "small"].var(ddof=0)
+    relations, variance = related(rows, settings=SHARED), rows.y[rows.task == "small"].var(ddof=0)
     assert relations.cross_losses().loc["small", "twin"] == pytest.approx(1 / variance, rel=1e-3)
     assert relations.divergences().loc["small", "twin"] == 1
     shift = 9 / rows.d.std(ddof=0) / np.sqrt(2 * 4)
@@ -144,7 +149,7 @@ def test_losses_divergences_and_the_bound_follow_their_definitions_in_any_unit()
         (shares * apart).sum(axis=1),
     ]
     np.testing.assert_allclose(relations.bound(**options).T, terms)
-    other_units = related(rows.assign(a=rows.a * 365 + 7, y=rows.y / 100)[::-1])
+    other_units = related(rows.assign(a=rows.a * 365 + 7, y=rows.y / 100)[::-1], settings=SHARED)
     pd.testing.assert_frame_equal(other_units.coefficients(**options), shares, atol=1e-6)
 
 
@@ -164,7 +169,7 @@ def test_given_models_meet_the_other_tasks_rows_as_their_own(kind):
 
 def test_among_many_tasks_only_candidates_are_compared_and_the_smallest_tested(monkeypatch):
     monkeypatch.setattr(borrowing, "MOST_CANDIDATES", 1)
-    monkeypatch.setattr(borrowing, "MOST_TESTED", 1)
+    monkeypatch.setattr(gains_test, "MOST_TESTED", 1)
     rows = table()
     relations = related(pd.concat([rows, rows[rows.task == "flipped"].assign(task="its copy")]))
     assert relations.divergences().isna().to_numpy().tolist() == np.not_equal.outer(*[[0, 0, 1, 1]] * 2).tolist()
@@ -221,7 +226,7 @@ def test_a_targets_losses_do_not_depend_on_another_targets_unit():
 
 def test_constant_targets_are_not_measured_in_rounding_errors():
     rows = table((30, 60, 60))
-    relations = related(rows.assign(y=rows.task.map({"small": 0.1, "twin": 0.1, "flipped": 0.2})))
+    relations = related(rows.assign(y=rows.task.map({"small": 0.1, "twin": 0.1, "flipped": 0.2})), settings=SHARED)
     assert relations.cross_losses().loc["small"].tolist() == pytest.approx([0.01 / np.var([0.1, 0.1, 0.2]), 0, 0])
     assert not relations.gains()[["alone", "borrowing"]].any(axis=None)
 
@@ -236,7 +241,8 @@ def test_a_task_that_is_set_aside_is_no_obstacle():
     }
 
 
-def test_a_category_that_a_model_never_saw_costs_only_the_donors_that_have_it():
+@pytest.mark.parametrize(("settings", "tried"), [(SHARED, ("small", "twin")), (LINEAR, ("twin", "small"))])
+def test_a_category_that_a_model_never_saw_costs_only_the_pairs_that_need_it(settings, tried):
     rows = table((40, 40, 40)).assign(d=["u", "v"] * 60)
     rows.loc[0, "d"] = "once"  # so one refit of `small` fails too
 
@@ -245,9 +251,9 @@ def test_a_category_that_a_model_never_saw_costs_only_the_donors_that_have_it():
         return make_pipeline(columns, LinearRegression()).fit(own[FEATURES], own.y)
 
     models = {task: fitted(own) for task, own in rows.groupby("task")}
-    study = mt.analyze(rows, task="task", target="y", models=models, borrowing=True, settings=LINEAR)
+    study = mt.analyze(rows, task="task", target="y", models=models, borrowing=True, settings=settings)
     shares = study.relations.coefficients()
-    assert shares.loc["small", "twin"] == pytest.approx(0.5, abs=0.1) and shares.loc["twin", "small"] == 0
+    assert shares.loc[tried] == pytest.approx(0.5, abs=0.1) and shares.loc[tried[::-1]] == 0
     (note,) = borrowing_notes(get_comparison(study).data)
     assert note.startswith("For 'flipped' and 'twin', the model could not be run")
 
@@ -267,3 +273,38 @@ def test_chance_gives_a_verdict_as_rarely_with_few_blocks_as_with_many(blocks):
     own = FoldedTask(Task("a", np.zeros((60, 1)), blocks=np.arange(60) % blocks), np.zeros(60, int))
     scores = [evidence(own, errors) for errors in np.random.default_rng(0).normal(size=(1000, 2, 60))]
     assert np.mean(np.abs(scores) >= 2) == pytest.approx(0.0455, abs=0.02)
+
+
+def test_a_donors_level_counts_only_when_levels_are_shared():
+    rows = table((20, 150, 150), noise=0.2)
+    moved = rows.assign(y=rows.y + 50 * (rows.task == "twin"))
+    before, after = related(rows), related(moved)
+    pd.testing.assert_frame_equal(after.cross_losses(), before.cross_losses(), atol=1e-6)
+    ways = ["alone", "pooled", "borrowing"]
+    pd.testing.assert_frame_equal(after.gains()[ways], before.gains()[ways], atol=1e-6)
+    assert after.coefficients().loc["small", "twin"] > 0.3
+    assert related(moved, settings=SHARED).coefficients().loc["small", "twin"] == 0
+
+
+def test_borrowing_from_before_the_setting_is_updated_at_one_level():
+    data = get_comparison(mt.analyze(table(), task="task", target="y", settings=SHARED, borrowing=True)).data
+    assert inherited_settings(replace(data, settings=LINEAR.resolved())).borrowing_level == "shared"
+
+
+def test_at_own_levels_a_constant_target_has_no_error():
+    rows = table((30, 60, 60))
+    relations = related(rows.assign(y=rows.task.map({"small": 0.1, "twin": 0.1, "flipped": 0.2})))
+    np.testing.assert_allclose(relations.cross_losses(), 0, atol=1e-9)
+    np.testing.assert_allclose(relations.gains()[["alone", "pooled", "borrowing"]], 0, atol=1e-9)
+    assert set(relations.gains().verdict) == {"no clear difference"}
+
+
+def test_the_gain_falls_as_a_task_has_more_rows_and_is_saved(tmp_path):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.normal(size=(480, 4)), columns=FEATURES).assign(task=np.arange(480) // 80)
+    rows["y"] = 20 * rows.task + rows.a + rows.b - rows.c + random.normal(0, 0.5, 480)
+    mt.analyze(rows, task="task", target="y", settings=LINEAR, borrowing=True).save(tmp_path / "a.mtsim")
+    by_rows = mt.load(tmp_path / "a.mtsim").relations.gains_by_rows()
+    gain = 1 - by_rows.borrowing / by_rows.alone
+    assert by_rows.index.tolist() == [5, 10, 20, 50] and gain[5] > 0.15 > abs(gain[50])
+    np.testing.assert_allclose(by_rows.loc[50], 0.5, rtol=0.15)  # all four reach the noise

@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 
 import mtsim_core as mt
+from support.builders import plane_table
 
 torch = pytest.importorskip("torch")
 
@@ -91,3 +92,19 @@ def test_unequal_tasks_are_padded_with_rows_that_weigh_nothing():
 def test_a_diverging_loss_is_named():
     with pytest.raises(mt.MtsimError, match=r"adversarial network diverged in epoch 1.*Lower rho"):
         trained(tasks([1, 1], [50, 50]), tasks([1, 1], [50, 50]), rho=1e300)
+
+
+def test_on_planted_tasks_the_flipped_one_lends_nothing_and_uniform_weights_lose():
+    signs = [1, 1, 1, -1]
+    given = [tasks(signs, [30] * 4, seed=seed) for seed in (0, 1)]
+    learnt, uniform = (trained(*given, epochs=10, divergence="none", kappa1=kappa1) for kappa1 in (0.2, 1e9))
+    assert learnt.coefficients[:3, 3].max() < 0.01 and learnt.coefficients[3, 3] > 0.99
+    assert learnt.history[learnt.kept, 1] < uniform.history[uniform.kept, 1]
+
+
+def test_a_run_trains_its_network_once(monkeypatch):
+    calls, train = [], amtnn.train
+    monkeypatch.setattr(amtnn, "train", lambda *given, **named: calls.append(1) or train(*given, **named))
+    settings = mt.Settings(model="amtnn", epochs=2)
+    study = mt.analyze(plane_table(rows=30), task="task", target="y", settings=settings, borrowing=True)
+    assert len(calls) == 1 and len(study.relations.coefficients()) == 3

@@ -97,6 +97,18 @@ def test_both_workers_fit_and_resample_and_give_the_local_result(cluster, monkey
     assert min(done) > 0 and sum(done) >= 2 * 12 + 2 * 3
 
 
+@pytest.mark.parametrize("preset", ["response", "published"])
+def test_both_workers_compare_the_pairs_of_a_single_feature(cluster, monkeypatch, preset):
+    monkeypatch.setattr("mtsim_core.pipeline.curve_comparison.FEWEST_PAIRS_IN_A_BLOCK", 1)
+    table, totals = TABLE.assign(u=TABLE.u.mask(TABLE.task == "b1", 0)), {}  # one task has no curve
+    options = {"task": "task", "target": "y", "features": ["u"], "settings": mt.Settings(model="linear", preset=preset)}
+    study = mt.analyze(table, **options, scheduler=cluster.client, progress=lambda s, _, n: totals.update({s: n}))
+    local = mt.analyze(table, **options)
+    assert_frame_equal(study.distances(), local.distances(), check_exact=True)
+    assert_frame_equal(study.nearest("c3"), local.nearest("c3"), check_exact=True)
+    assert totals["Comparing curves"] == 2
+
+
 def test_the_command_keeps_the_fits_that_workers_made(cluster, tmp_path):
     table, before = TABLE.query("task in ('a0', 'c3')"), sum(calls_done(cluster).values())
     table.to_parquet(tmp_path / "rows.parquet")

@@ -85,7 +85,7 @@ def test_pairs_follow_the_weights_and_the_divergence_and_skip_the_unmeasured(rec
 def test_gains_are_ratios_to_learning_alone(record):
     drawn = {trace.name: list(trace.y) for trace in plots.gains(mt.Study(Comparison(record))).data}
     assert drawn == {
-        "everyone pooled": [2, 2, 3],
+        "one model of everybody": [2, 2, 3],
         "borrowing: helps": [0.5],
         "borrowing: no clear difference": [1.1],
         "borrowing: harms": [1.5],
@@ -110,7 +110,9 @@ def test_the_sentences_say_when_it_does_not_help_and_what_was_not_held_out(recor
     assert "to <i>case 007 from <i>case </script> (50%)" in borrowing_sentence(borrowing)
     assert "helps 1 of 4 <i>cases and harms 1." in borrowing_sentence(borrowing)
     assert "would borrow nothing" in donors_sentence(borrowing, Comparison(record), 1)
-    assert gains_sentence(record).endswith("10% higher with borrowing, and 2.0 times as large with everyone pooled.")
+    assert gains_sentence(record).endswith(
+        "10% higher with borrowing, and 2.0 times as large with one model of everybody."
+    )
     useless = replace(record, borrowing=replace(record.borrowing, evidence=np.zeros(6)))
     assert gains_sentence(useless).endswith("no clear sign that borrowing helps here.")
     assert borrowing_notes(record)[0].startswith("For 'http://a.invalid', the model's own loss is from rows that")

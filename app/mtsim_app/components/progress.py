@@ -14,6 +14,12 @@ def stage_text(status: Status) -> str:
     return f"{status.stage}: {status.done:,} of {status.total:,}" if status.total > 1 else f"{status.stage}…"
 
 
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return counted(max(round(seconds), 1), "second")
+    return counted(round(seconds / 60), "minute") if seconds < 2 * 3600 else counted(round(seconds / 3600), "hour")
+
+
 def time_left(seconds: float | None) -> str:
     if seconds is None:
         return ""

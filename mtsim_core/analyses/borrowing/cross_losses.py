@@ -20,7 +20,7 @@ ROUNDING = 1e-12
 @dataclass(frozen=True, eq=False)
 class CrossErrors:
     errors: Floats
-    """The mean squared error on each sample; NaN where the model cannot take its rows."""
+    """On each sample, the errors' mean square or their variance. NaN where the model cannot take its rows."""
     held_out: float | None
     """The same on the task's own rows, by refitted copies."""
 
@@ -45,7 +45,8 @@ def try_on_all(
     if predictions is None:
         predictions = _by_refits(model, task, settings.seed) if refits else np.full(len(task.values), np.nan)
     own = squares(predictions, np.asarray(task.y))[~np.isnan(predictions)]
-    return CrossErrors(errors_on(model, samples, by_row(task, predictions)), float(own.mean()) if len(own) else None)
+    errors = errors_on(model, samples, by_row(task, predictions), own_levels=settings.borrowing_level == "own")
+    return CrossErrors(errors, float(own.mean()) if len(own) else None)
 
 
 def _by_refits(model: Predictor, task: Task, seed: int) -> Floats:
@@ -57,7 +58,7 @@ def _by_refits(model: Predictor, task: Task, seed: int) -> Floats:
     return predictions
 
 
-def errors_on(model: Predictor, samples: Sequence[Task], held_out: pd.Series) -> Floats:
+def errors_on(model: Predictor, samples: Sequence[Task], held_out: pd.Series, *, own_levels: bool = False) -> Floats:
     """Where a sample has one of the model's own rows, the `held_out` prediction counts.
 
     A model remembers the noise in its rows, so a donor that shares it would seem better than the task itself.
@@ -68,11 +69,14 @@ def errors_on(model: Predictor, samples: Sequence[Task], held_out: pd.Series) ->
     except ModelError:  # such as a category that it never saw
         if not samples[1:]:
             return np.array([np.nan])
-        return np.concatenate([errors_on(model, [one], held_out) for one in samples])
+        return np.concatenate([errors_on(model, [one], held_out, own_levels=own_levels) for one in samples])
     unseen = held_out.reindex(row_keys(rows.values)).to_numpy()
-    errors = squares(np.where(np.isnan(unseen), predictions, unseen), np.asarray(rows.y))
+    predictions, y = np.where(np.isnan(unseen), predictions, unseen), np.asarray(rows.y)
     sizes = np.array([len(sample.values) for sample in samples])
-    return np.add.reduceat(errors, sizes.cumsum() - sizes) / sizes
+    starts = sizes.cumsum() - sizes
+    if own_levels:
+        predictions += np.repeat(np.add.reduceat(y - predictions, starts) / sizes, sizes)
+    return np.add.reduceat(squares(predictions, y), starts) / (sizes - own_levels).clip(1)
 
 
 def squares(predictions: Floats, y: Floats) -> Floats:

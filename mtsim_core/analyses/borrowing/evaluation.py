@@ -13,13 +13,14 @@ from mtsim_core._utils.threads import one_thread
 from mtsim_core._utils.wording import listing
 from mtsim_core.analyses.borrowing.cross_losses import ROUNDING, CrossErrors, try_on_all
 from mtsim_core.analyses.borrowing.divergences import PointSample, h_divergence, wasserstein
-from mtsim_core.analyses.borrowing.gains import FoldedTask, alone_and_borrowing, evidence, in_common_folds, pooled
+from mtsim_core.analyses.borrowing.gains import FoldedTask, in_common_folds
+from mtsim_core.analyses.borrowing.gains_test import MOST_TESTED, GainsTest
 from mtsim_core.cohort.tasks import Task
 from mtsim_core.errors import MtsimError
 from mtsim_core.explain.cross_validation import assign_folds, labelled_rows
 from mtsim_core.fitting.context import FitContext
 from mtsim_core.fitting.model_sources import Unusable
-from mtsim_core.model_kinds import FEWEST_ROWS, MODEL_KINDS
+from mtsim_core.model_kinds import FEWEST_ROWS
 from mtsim_core.models.ordering import in_content_order
 from mtsim_core.models.scaling import Scaling
 from mtsim_core.models.step import Step
@@ -28,7 +29,7 @@ from mtsim_core.progress import silent
 from mtsim_core.results.borrowing import Borrowing
 from mtsim_core.results.study_data import StudyData
 
-MOST_TASKS, MOST_CANDIDATES, MOST_TESTED = 1000, 45, 50
+MOST_TASKS, MOST_CANDIDATES = 1000, 45
 MOST_OWN_ROWS, MOST_ROWS_SAMPLED, ROWS_OF_ALL_SAMPLES = 1000, 200, 20_000
 MOST_ROWS_POOLED = MOST_TESTED * MOST_OWN_ROWS
 FEWEST_TASKS_FOR_PROCESSES = 8
@@ -55,9 +56,9 @@ def run(context: FitContext, data: StudyData, _amount: int) -> dict[str, Any]:
     evaluation = BorrowingEvaluation.of(context, data, [data.tasks[place] for place in places])
     losses, held_out = evaluation.cross_losses()
     h, transport = evaluation.divergences(losses)
-    found = Borrowing(losses, h, transport, held_out, np.empty(0), np.empty(0))
-    errors, scores = evaluation.gains(found.divergences(context.settings.divergence))
-    return {"borrowing": replace(found, errors=errors, evidence=scores).among(len(data.tasks), places)}
+    found = Borrowing(losses, h, transport, held_out, np.empty(0), np.empty(0), evaluation.own_levels)
+    found = replace(found, **evaluation.gains(found.divergences(context.settings.divergence)))
+    return {"borrowing": found.among(len(data.tasks), places)}
 
 
 def _long_enough(data: StudyData) -> Ints:
@@ -108,7 +109,15 @@ class BorrowingEvaluation:
         own, size = in_common_folds(own), min(ROWS_OF_ALL_SAMPLES // len(data.tasks), MOST_ROWS_SAMPLED)
         return cls(context, data, tasks, own, [task.first(size) for task in own], _units(tasks))
 
+    @property
+    def own_levels(self) -> bool:
+        return self.context.settings.borrowing_level == "own"
+
     def cross_losses(self) -> tuple[Floats, tuple[bool, ...]]:
+        """With own levels, each donor's model is tried on the task's rows.
+
+        The other way round, a small task's poor model would favour whichever donor varies least.
+        """
         known = {
             name: loss.mean_squared_error
             for name, summary in zip(self.data.tasks, self.data.summaries, strict=True)
@@ -127,10 +136,10 @@ class BorrowingEvaluation:
             own = known.get(name, getattr(tried, "held_out", None))
             held_out.append(own is not None)
             errors[place, place] = np.nan_to_num(errors[place, place], nan=self.units[place]) if own is None else own
-        return errors / self.units[:, None], tuple(held_out)
+        return (errors.T if self.own_levels else errors) / self.units[:, None], tuple(held_out)
 
     def divergences(self, losses: Floats) -> Floats:
-        """(2, tasks, tasks). A task's candidates are those that its model predicts best."""
+        """(2, tasks, tasks). A task's candidates are those with the lowest cross loss."""
         scaling = Scaling.of(np.concatenate([one.task.values for one in self.own]), self.context.cohort.schema.features)
         clouds = [PointSample(scaling(one.task.values), one.folds) for one in self.samples]
         typical = np.sqrt(2 * np.concatenate([cloud.points for cloud in clouds]).var(axis=0).sum()) or 1.0
@@ -145,32 +154,11 @@ class BorrowingEvaluation:
             result[:, task, task] = 0
         return result
 
-    def gains(self, divergences: Floats) -> tuple[Floats, Floats]:
-        """With models that mtsim fits, since others cannot be fitted to weighted rows. Small tasks come first."""
+    def gains(self, divergences: Floats) -> dict[str, Any]:
+        rows = [len(task.values) for task in self.tasks]
         schema, settings = self.context.cohort.schema, self.context.settings
-        settings = replace(settings, model="forest") if MODEL_KINDS[settings.model].scope == "cohort" else settings
-        by_size = np.argsort([len(task.values) for task in self.tasks], kind="stable")
-        tested = [task for task in by_size if np.ptp(self.own[task].folds)][:MOST_TESTED]
-
-        def trial(task: int) -> Call:
-            donors = [other for other in np.flatnonzero(~np.isnan(divergences[task])).tolist() if other != task]
-            offered = [self.samples[other] for other in donors], divergences[task, donors]
-            return partial(alone_and_borrowing, self.own[task], *offered, self.units[task], schema, settings)
-
-        folds, own = np.unique(np.concatenate([one.folds for one in self.own])), [self.own[task] for task in tested]
-        # With the samples alone, the pool could hold fewer rows than one task has, and lose for that reason.
-        everyone = [one.first(MOST_ROWS_POOLED // len(self.data.tasks)) for one in self.own]
-        calls: list[Call] = [
-            *(partial(pooled, everyone, own, fold, schema, settings) for fold in folds),
-            *map(trial, tested),
-        ]
-        answers = self._each(calls, len(calls), "Testing whether borrowing helps")
-        errors, scores = np.full((len(self.tasks), 3), np.nan), np.full(len(self.tasks), np.nan)
-        for place, (task, squares) in enumerate(zip(tested, answers[len(folds) :], strict=True)):
-            with_all = np.concatenate([answer[place] for answer in answers[: len(folds)]])
-            errors[task] = squares[0].mean(), with_all.mean(), squares[1].mean()
-            scores[task] = evidence(self.own[task], squares)
-        return errors if schema.target.chosen is not None else np.sqrt(errors), scores
+        pool = MOST_ROWS_POOLED // len(self.data.tasks)
+        return GainsTest(self.own, self.samples, rows, pool, self.units, schema, settings, self._each).run(divergences)
 
     def _each(self, calls: Iterable[Call], count: int, stage: str) -> list[Any]:
         backend: Backend = "processes" if len(self.tasks) >= FEWEST_TASKS_FOR_PROCESSES else "in turn"

@@ -30,6 +30,11 @@ class FoldedTask:
     def without(self, fold: int) -> Task:
         return self.task.take(np.flatnonzero(self.folds != fold))
 
+    def split(self, fold: int, most: int | None = None) -> tuple["FoldedTask", Task]:
+        """Up to `most` rows of the other folds, and the rows of this one."""
+        rest = np.flatnonzero(self.folds != fold)[:most]
+        return FoldedTask(self.task.take(rest), self.folds[rest]), self.task.take(np.flatnonzero(self.folds == fold))
+
     def predictions(self, model: BuiltinModel, fold: int) -> Floats:
         unseen = self.task.take(np.flatnonzero(self.folds == fold))
         return model.predict_elsewhere(unseen) if len(unseen.values) else np.empty(0)
@@ -61,7 +66,7 @@ def alone_and_borrowing(
 ) -> Floats:
     """(2, rows): squared errors. Each fold has its own coefficients, so that its targets do not choose its donors."""
     predictions, folds = np.empty(len(own.folds)), np.unique(own.folds)
-    alone = {fold: _fitted(own.without(fold), schema, settings) for fold in folds}
+    alone = {fold: fit_to(own.without(fold), schema, settings) for fold in folds}
     for fold, model in alone.items():
         predictions[own.folds == fold] = own.predictions(model, fold)
     errors, held_out = np.tile(squares(predictions, np.asarray(own.task.y)), (2, 1)), by_row(own.task, predictions)
@@ -71,9 +76,8 @@ def alone_and_borrowing(
         losses = np.append(errors[0, own.folds != fold].mean(), errors_on(model, offered, held_out)) / unit
         shares = coefficients(losses[None], np.append(0, divergences)[None], settings.kappa1, settings.kappa2)[0]
         if shares[1:].any():
-            errors[1, own.folds == fold] = own.errors(
-                _borrowing(own.without(fold), offered, shares, schema, settings), fold
-            )
+            parts, weights = borrowed_rows(own.without(fold), offered, shares)
+            errors[1, own.folds == fold] = own.errors(fit_to(together(parts), schema, settings, weights), fold)
     return errors
 
 
@@ -81,7 +85,7 @@ def pooled(
     everyone: Sequence[FoldedTask], tested: Sequence[FoldedTask], fold: int, schema: Schema, settings: Settings
 ) -> list[Floats]:
     """The squared errors of one model for all tasks, on this fold of each of the `tested`."""
-    model = _fitted(together([task.without(fold) for task in everyone]), schema, settings)
+    model = fit_to(together([task.without(fold) for task in everyone]), schema, settings)
     return [task.errors(model, fold) for task in tested]
 
 
@@ -91,7 +95,7 @@ def _apart_from(donor: Task, held_out: Floats) -> Task:
     return donor.take(rows) if 2 * len(rows) > len(donor.values) else donor
 
 
-def _borrowing(own: Task, donors: Sequence[Task], shares: Floats, schema: Schema, settings: Settings) -> BuiltinModel:
+def borrowed_rows(own: Task, donors: Sequence[Task], shares: Floats) -> tuple[list[Task], Floats]:
     """Each task's rows together weigh its coefficient, as in the paper's weighted loss."""
     wanted = np.ceil(MOST_ROWS_BORROWED * shares[1:] / shares[1:].sum()).astype(int)
     parts = [
@@ -100,10 +104,10 @@ def _borrowing(own: Task, donors: Sequence[Task], shares: Floats, schema: Schema
     ]
     sizes = np.array([len(part.values) for part in parts])
     weights = np.repeat(shares / np.maximum(sizes, 1), sizes)
-    return _fitted(together(parts), schema, settings, weights / weights.mean())
+    return parts, weights / weights.mean()
 
 
-def _fitted(task: Task, schema: Schema, settings: Settings, weights: Floats | None = None) -> BuiltinModel:
+def fit_to(task: Task, schema: Schema, settings: Settings, weights: Floats | None = None) -> BuiltinModel:
     return BuiltinModel(replace(task, frame=None), schema, settings, np.arange(len(task.values)), weights=weights)
 
 

@@ -30,8 +30,7 @@ def require_images(data: StudyData, images: object, remedy: str) -> None:
 
 def inherited_settings(data: StudyData) -> Settings:
     """What merely follows the preset is left open again, so that another preset takes effect."""
-    # A study from before the setting existed held its curves flat.
-    settings = replace(data.settings, ranges=data.settings.ranges or "flat")
+    settings = data.settings_in_effect
     implied = [name for name, value in PRESETS[settings.preset].items() if getattr(settings, name) == value]
     return replace(settings, **dict.fromkeys(implied), target_class=data.target.chosen)  # type: ignore[arg-type]
 

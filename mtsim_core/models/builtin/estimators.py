@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from mtsim_core.models.builtin.fast_forest import FastForest
 from mtsim_core.models.builtin.forest import Forest
 
 TREES = 100
@@ -30,15 +31,19 @@ class Problem:
     seed: int
 
 
-def forest(problem: Problem) -> Any:
+def forest(problem: Problem, kind: type[Forest | FastForest] = Forest) -> Any:
     # On a 0/1 target a regression forest is a probability forest. Trying every feature at each split keeps
     # noise out of the curves.
     trees = TREES_IN_A_REFIT if problem.refit else TREES
     if problem.rows <= MOST_ROWS_OF_A_SMALL_TASK:
-        return Forest(trees, problem.seed)
+        return kind(trees, problem.seed)
     # A bin's mean over hundreds of rows evens out what more and deeper trees would.
     drawn = max(MOST_ROWS_OF_A_SMALL_TASK, problem.rows // 10)
-    return Forest(trees // 2, problem.seed, max_samples=drawn, min_samples_leaf=2)
+    return kind(trees // 2, problem.seed, max_samples=drawn, min_samples_leaf=2)
+
+
+def fast_forest(problem: Problem) -> Any:
+    return forest(problem, FastForest)
 
 
 def boosting(problem: Problem) -> Any:

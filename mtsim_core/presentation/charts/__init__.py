@@ -5,7 +5,7 @@ from mtsim_core.presentation.charts.coefficients import coefficient_matrix, lear
 from mtsim_core.presentation.charts.continuation import continuation
 from mtsim_core.presentation.charts.contributions import contributions
 from mtsim_core.presentation.charts.donors import data_and_response, donors
-from mtsim_core.presentation.charts.gains import bound, gains
+from mtsim_core.presentation.charts.gains import bound, gains, gains_by_rows
 from mtsim_core.presentation.charts.group_curves import group_curves
 from mtsim_core.presentation.charts.heatmap import list_orders, matrix, order_tasks
 from mtsim_core.presentation.charts.model_errors import model_errors
@@ -30,6 +30,7 @@ __all__ = [
     "donors",
     "feature_colours",
     "gains",
+    "gains_by_rows",
     "group_curves",
     "learnt_matrix",
     "list_orders",

@@ -25,9 +25,11 @@ def coefficient_matrix(
     data, tasks = borrowing.data, tuple(borrowing.data.tasks[task] for task in places)
     shares = borrowing.shares[np.ix_(places, places)]
     figure = _figure(data.noun, tasks, shares, zoom, height)
+    fit = "the borrower's model predicts its rows well, level included"
+    fit = "its model predicts the borrower's rows well, level aside" if borrowing.found.own_levels else fit
     guide = (
-        f"{_guide(data.noun, figure)} A donor gets more where the borrower's model predicts its rows well, level "
-        "included, and where those rows lie near the borrower's own. A larger κ1 spreads the weight over more donors, "
+        f"{_guide(data.noun, figure)} A donor gets more where {fit}"
+        ", and where those rows lie near the borrower's own. A larger κ1 spreads the weight over more donors, "
         f"and a larger κ2 keeps it to those with alike rows. Here {options_in_words(borrowing.settings)} are used. The "
         "order is that of the heatmap of distances."
     )

@@ -66,10 +66,11 @@ def donors(borrowing: BorrowingWeights, comparison: Comparison, task: int) -> Ch
         yaxis=style.axis(range=[rows - 0.5, -0.5], visible=False),
         bargap=0.3,
     )
+    needs = f"must be at about the same level of {data.target.label}, which the distance ignores"
+    needs = "must also have rows like its own, and enough of them" if borrowing.found.own_levels else needs
     guide = (
         f"On the left is whose rows would help this {data.noun}'s model; on the right, who responds most alike. "
-        f"Names on both sides are bold. The lists can differ: a donor must be at about the same level of "
-        f"{data.target.label}, which the distance ignores."
+        f"Names on both sides are bold. The lists can differ: a donor {needs}."
     )
 
     def table() -> pd.DataFrame:

@@ -7,12 +7,14 @@ from mtsim_core._utils.wording import plural, rounded
 from mtsim_core.analyses.borrowing.weights import BorrowingWeights, require_borrowing
 from mtsim_core.presentation.charts import style
 from mtsim_core.presentation.charts.chart import Chart, Spec
+from mtsim_core.presentation.tables import frames
 from mtsim_core.presentation.tables.borrowing import bound_table, gains_table
 from mtsim_core.presentation.text.borrowing import error_ratios
 from mtsim_core.results.study_data import StudyData
 
 MOST_LABELS, FARTHEST = 50, 8
 SPECIAL_TICKS = {1 / FARTHEST: f"≤ 1/{FARTHEST}", 1: "alone", FARTHEST: f"≥ {FARTHEST}×"}
+MODEL = {"color": style.colour(2), "symbol": "diamond", "size": 7}
 MARKS = {
     "helps": {"color": style.colour(0), "symbol": "triangle-down", "size": 11},
     "no clear difference": {"color": style.INK, "symbol": "circle-open", "size": 8},
@@ -27,7 +29,7 @@ def gains(data: StudyData) -> Chart:
 
     def dots(name: str, places: Ints, values: Floats, marker: Spec) -> Spec:
         readings = [
-            "{}<br>error alone {}, pooled {}, borrowing {}".format(
+            "{}<br>error alone {}, everybody {}, borrowing {}".format(
                 style.named(data, task), *map(rounded, found.errors[task])
             )
             for task in order[places]
@@ -37,14 +39,15 @@ def gains(data: StudyData) -> Chart:
 
     pooled = {"color": style.GREY, "symbol": "square", "size": 7}
     traces = [
-        dots("everyone pooled", np.arange(len(order)), heights[:, 0], pooled),
+        dots("one model of everybody", np.arange(len(order)), heights[:, 0], pooled),
+        *[dots("the pooled model", np.arange(len(order)), heights[:, 2], MODEL)] * (found.pooled_model is not None),
         *(
             dots(f"borrowing: {verdict}", np.flatnonzero(verdicts == verdict), heights[:, 1], marker)
             for verdict, marker in MARKS.items()
             if verdict in verdicts
         ),
     ]
-    low, high = np.log10([heights.min(initial=0.8), heights.max(initial=1.25)]).tolist()
+    low, high = np.log10([np.nanmin(heights, initial=0.8), np.nanmax(heights, initial=1.25)]).tolist()
     steps = [0.125, 0.25, 0.5, 1, 2, 4, 8] if high - low > 0.6 else [0.33, 0.5, 0.67, 0.8, 1, 1.25, 1.5, 2, 3]
     layout = _by_task(
         data,
@@ -62,11 +65,43 @@ def gains(data: StudyData) -> Chart:
     layout["shapes"] = [line | {"line": {"color": style.MUTED, "width": 1}}]
     measure = "root mean squared error" if data.target.chosen is None else "Brier score"
     guide = (
-        f"Each {data.noun}'s model was fitted three ways and tried on rows that it had not seen: on its own rows "
-        f"alone, on everyone's pooled, and on rows weighted by its coefficients. Under the line, the {measure} is "
+        f"Each {data.noun}'s model was fitted in several ways and tried on rows that it had not seen: on its own rows "
+        f"alone, on everybody's, and on rows weighted by its coefficients. Under the line, the {measure} is "
         f"lower than alone. Ratios past {FARTHEST} times either way are drawn at that."
     )
     return Chart("Would borrowing help?", guide, {"data": traces, "layout": layout}, lambda: gains_table(data))
+
+
+def gains_by_rows(data: StudyData) -> Chart:
+    table = frames.gains_by_rows(data)
+    ratios = table.drop(columns="alone").div(table.alone.where(table.alone > 0), axis=0)
+    looks = {
+        "borrowing": ("borrowing", {"color": style.colour(0), "size": 9}),
+        "pooled": ("one model of everybody", {"color": style.GREY, "symbol": "square", "size": 8}),
+        "pooled_model": ("the pooled model", MODEL),
+    }
+    traces: list[Spec] = [
+        {"type": "scatter", "mode": "lines+markers", "name": name, "marker": marker, "line": {"color": marker["color"]}}
+        | {"x": table.index.tolist(), "y": ratios[column].to_numpy() - 1}
+        | {"hovertemplate": f"{name}, %{{x}} rows: %{{y:+.0%}}<extra></extra>"}
+        for column, (name, marker) in looks.items()
+    ]
+    rows = f"rows a {style.text(data.noun, 30)} has to learn from" if len(table) else "too few rows to leave any out"
+    layout = style.layout(
+        300,
+        (36, 12, 44, 64),
+        xaxis=style.axis(title=style.title(rows), type="log", tickvals=table.index.tolist()),
+        yaxis=style.axis(title=style.title("error, against learning alone"), tickformat="+.0%", rangemode="tozero")
+        | {"zeroline": True, "zerolinecolor": style.MUTED},
+        **style.legend_on_top(),
+    )
+    guide = (
+        f"The test was repeated with every {data.noun} cut down to so many rows. Under the line, the mean error on "
+        f"other rows is lower than alone. The same {plural(data.noun)} are tested at each size."
+    )
+    return Chart(
+        "How much does borrowing gain with few rows?", guide, {"data": traces, "layout": layout}, table.reset_index
+    )
 
 
 def bound(borrowing: BorrowingWeights) -> Chart:

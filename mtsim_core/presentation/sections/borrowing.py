@@ -7,6 +7,7 @@ from mtsim_core.analyses.borrowing.weights import options_in_words, require_trai
 from mtsim_core.presentation import charts
 from mtsim_core.presentation.charts import Chart
 from mtsim_core.presentation.sections.section import Caution, Export, Figure, Section
+from mtsim_core.presentation.tables import frames
 from mtsim_core.presentation.tables.borrowing import bound_table, coefficients_table, gains_table
 from mtsim_core.presentation.tables.long_form import square_table
 from mtsim_core.presentation.text.borrowing import (
@@ -79,6 +80,19 @@ BORROWING = Section(
         ),
     ],
     needs="borrowing",
+)
+GAINS_BY_ROWS = Section(
+    lambda view: "For how few rows does borrowing pay?",
+    [Figure("gains-by-rows", lambda view: charts.gains_by_rows(view.data))],
+    [
+        Export(
+            "Gains by rows",
+            lambda view: f"Mean errors on unseen rows where each {view.data.noun} has only so many to learn from.",
+            lambda view: frames.gains_by_rows(view.data).reset_index(),
+            needs="gains_by_rows",
+        )
+    ],
+    needs="gains_by_rows",
 )
 NETWORK = Section(
     lambda view: "What did the network learn?",

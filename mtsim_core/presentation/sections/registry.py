@@ -34,6 +34,7 @@ SECTIONS = (
     detail.PAIR,
     detail.SURFACES,
     borrowing.BORROWING,
+    borrowing.GAINS_BY_ROWS,
     borrowing.NETWORK,
     trust.MODELS,
     method.WEIGHTS,

@@ -14,7 +14,9 @@ def coefficients_table(borrowing: BorrowingWeights) -> pd.DataFrame:
 
 def gains_table(data: StudyData) -> pd.DataFrame:
     evidence = require_borrowing(data).evidence
-    return frames.gains(data).assign(z_score=evidence).reset_index()
+    table = frames.gains(data).reset_index()
+    table.insert(table.columns.get_loc("verdict") + 1, "z_score", evidence)
+    return table
 
 
 def bound_table(borrowing: BorrowingWeights) -> pd.DataFrame:

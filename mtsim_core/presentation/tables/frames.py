@@ -75,7 +75,17 @@ def heterogeneity(data: StudyData) -> pd.DataFrame:
 
 def gains(data: StudyData) -> pd.DataFrame:
     found = require_borrowing(data)
-    return pd.DataFrame(found.errors, task_index(data), ["alone", "pooled", "borrowing"]).assign(verdict=found.verdicts)
+    table = pd.DataFrame(found.errors, task_index(data), ["alone", "pooled", "borrowing"]).assign(
+        verdict=found.verdicts
+    )
+    return table if found.pooled_model is None else table.assign(pooled_model=found.pooled_model)
+
+
+def gains_by_rows(data: StudyData) -> pd.DataFrame:
+    if (found := require_borrowing(data).by_rows) is None:
+        raise MtsimError("The gain by rows is measured only where each task keeps its own level. Run with that again.")
+    rows = pd.Index(found[:, 0].astype(int), name="rows")
+    return pd.DataFrame(found[:, 1:], rows, ["alone", "pooled", "borrowing", "pooled_model"])
 
 
 def bound(data: StudyData, settings: Settings) -> pd.DataFrame:

@@ -58,16 +58,19 @@ def donors_sentence(borrowing: BorrowingWeights, comparison: Comparison, task: i
 
 
 def error_ratios(data: StudyData) -> np.ndarray:
-    """(tasks, 2): the error pooled and with borrowing, over that alone. NaN if untested, or perfect alone."""
-    errors = require_borrowing(data).errors
-    return np.divide(errors[:, 1:], errors[:, :1], out=np.full((len(errors), 2), np.nan), where=errors[:, :1] > 0)
+    """(tasks, 3): the error of everybody, borrowing and the pooled model over that alone. NaN if there is none."""
+    found = require_borrowing(data)
+    errors = np.column_stack(
+        [found.errors, found.evidence * np.nan if found.pooled_model is None else found.pooled_model]
+    )
+    return np.divide(errors[:, 1:], errors[:, :1], out=np.full((len(errors), 3), np.nan), where=errors[:, :1] > 0)
 
 
 def gains_sentence(data: StudyData) -> str:
     ratios, verdicts = error_ratios(data), require_borrowing(data).verdicts
     if np.isnan(ratios).all():
         return _tally(data)
-    pooled, borrowing = (_change(ratio) for ratio in np.nanmedian(ratios, axis=0))
+    pooled, borrowing, *model = (_change(np.nanmedian(each)) for each in ratios.T if not np.isnan(each).all())
     helps, harms = verdicts.count("helps"), verdicts.count("harms")
     advice = (
         " There is no clear sign that borrowing helps here."
@@ -76,7 +79,7 @@ def gains_sentence(data: StudyData) -> str:
     )
     return (
         f"{_tally(data)} Against learning alone, the typical error is {borrowing} with borrowing, and {pooled} with "
-        f"everyone pooled.{advice}"
+        f"one model of everybody.{''.join(f' With the pooled model it is {each}.' for each in model)}{advice}"
     )
 
 
@@ -91,10 +94,12 @@ def _change(ratio: float) -> str:
 
 
 def gains_basis(data: StudyData) -> str:
-    untested = require_borrowing(data).verdicts.count("not tested")
+    found = require_borrowing(data)
+    untested = found.verdicts.count("not tested")
     return (
         f"The test used models that mtsim fits, under the study's own {options_in_words(data.settings)}. It does not "
-        "follow the sliders. A verdict needs a difference that chance gives under 5% of the time."
+        f"follow the sliders. {'Each kept its own level. ' * found.own_levels}"
+        "A verdict needs a difference that chance gives under 5% of the time."
     ) + (f" It takes the smallest {plural(data.noun)} that have rows to hold out, and left out {untested:,}.") * bool(
         untested
     )
@@ -112,14 +117,15 @@ def borrowing_notes(data: StudyData) -> list[str]:
         notes.append(
             f"The {counted(int((~long).sum()), data.noun)} with under {FEWEST_ROWS} rows neither lend nor borrow."
         )
-    if failing := list(compress(data.tasks, long & np.isnan(found.losses[:, long]).any(axis=1))):
+    by_model = found.losses.T if found.own_levels else found.losses
+    if failing := list(compress(data.tasks, long & np.isnan(by_model[:, long]).any(axis=1))):
         notes.append(
             f"For {listing(failing)}, the model could not be run on the rows of some other {plural(data.noun)}, as "
-            "with a category that it never saw. Those donors have a coefficient of 0, however alike they are."
+            "with a category that it never saw. Those pairs have a coefficient of 0, however alike they are."
         )
     if np.isnan(found.h_divergence[np.ix_(long, long)]).any():
         notes.append(
-            f"With so many {plural(data.noun)}, each was compared only with those that its model predicts best. The "
+            f"With so many {plural(data.noun)}, each was compared only with the most promising donors. The "
             "other pairs have no divergence, and a coefficient of 0."
         )
     return notes

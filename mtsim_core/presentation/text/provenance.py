@@ -53,10 +53,10 @@ def _same(data: StudyData, one: Weights, other: Weights) -> bool:
 
 def _settings(comparison: Comparison, count: int | None, linkage: str) -> Facts:
     data, suggested = comparison.data, group_tasks(comparison, linkage).suggested
-    settings = asdict(data.settings)
+    settings = asdict(data.settings_in_effect)
     if all(summary.origin != "fitted" for summary in data.summaries):
         del settings["model"]  # it names the kind that mtsim would have fitted
-    settings |= {"ranges": data.settings.ranges or "flat", "guide": data.guide}
+    settings |= {"guide": data.guide}
     found = "no clear groups" if suggested == 1 else f"{suggested}, as suggested"
     return [
         ("Groups", found if count in (None, suggested) else f"{count}, chosen by hand"),

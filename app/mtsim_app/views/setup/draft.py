@@ -66,12 +66,14 @@ class Draft:
 
     @property
     def model(self) -> ModelKind:
+        return MODEL_KINDS[self.model_name]
+
+    @property
+    def model_name(self) -> str:
         """The kind that a run would fit."""
         assert self.profile is not None
         features = [Feature(name) for name in self.spec.columns.features or ()]
-        return MODEL_KINDS[
-            choose_model(self.settings, self.profile.sizes, features, given_models=self.setup.own_models)
-        ]
+        return choose_model(self.settings, self.profile.sizes, features, given_models=self.setup.own_models)
 
     @property
     def kept(self) -> int:

@@ -17,6 +17,7 @@ from mtsim_app.views.setup import (
     editing,
     images,
     inherited_setup,
+    long_runs,
     models,
     outcomes,
     read_options,
@@ -137,6 +138,7 @@ def _digest(cause: object) -> str:
 def register(app: Dash, workspace: Workspace) -> None:
     editing.register(app, workspace)
     inherited_setup.register(app, workspace)
+    long_runs.register(app)
     outcomes.register(app, workspace)
     synonyms.register(app, workspace)
 
@@ -186,6 +188,6 @@ def register(app: Dash, workspace: Workspace) -> None:
             "same": bool(draft.setup.same) or no_update,
             "unchecked": draft.checking is None,
             "order": supplied.order_needs_a_look(draft),
-            "verdict": draft.obstacle or columns.summary(draft),
+            "verdict": draft.obstacle or [columns.summary(draft), *long_runs.notice(draft)],
             "blocked": draft.obstacle is not None,
         }

@@ -15,7 +15,7 @@ from mtsim_app.workspace import StudyFolder
 from mtsim_core._utils.wording import capital, plural
 from mtsim_core.analyses.borrowing.weights import DIVERGENCES, OPTIONS
 from mtsim_core.analyses.checks.signal import no_signal
-from mtsim_core.presentation.sections.borrowing import BORROWING, NETWORK
+from mtsim_core.presentation.sections.borrowing import BORROWING, GAINS_BY_ROWS, NETWORK
 from mtsim_core.presentation.text.borrowing import (
     OPPOSITE,
     borrowing_notes,
@@ -63,6 +63,7 @@ def layout(data: StudyData) -> list[Any]:
         figure_panel("data-and-response"),
         html.P(id="gains-headline", className="headline"),
         html.P(id="gains-basis", className="trust"),
+        html.Div(figure_panel("gains-by-rows"), id="by-rows"),
         figure_panel("borrowing-gains"),
         figure_panel("bound"),
     ]
@@ -89,7 +90,7 @@ TAB = Tab(
     "borrowing",
     lambda data: "Borrowing",
     layout,
-    sections=[BORROWING, NETWORK],
+    sections=[BORROWING, GAINS_BY_ROWS, NETWORK],
     pickers=("borrower-picker",),
     above_the_heatmap=300,
     parts=PARTS,

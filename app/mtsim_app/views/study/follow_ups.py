@@ -6,7 +6,7 @@ from typing import Any
 
 from dash import ClientsideFunction, Dash, Input, State, dcc, html, set_props
 
-from mtsim_app.components.progress import stage_text, time_left
+from mtsim_app.components.progress import duration, stage_text, time_left
 from mtsim_app.config import Config
 from mtsim_app.jobs import FOLLOW_UP_JOBS, Job, Status
 from mtsim_app.jobs.background import keep_going
@@ -66,7 +66,7 @@ def describe_status(folder: StudyFolder, name: str) -> Line:
         return Line(f"{work} failed. {status.error}", "Try again", status)
     if (seconds := Job(folder, FOLLOW_UP_JOBS[name]).result(status).seconds) is None:  # type: ignore[union-attr]
         return Line()
-    words = f"Measuring {follow_up.subject} takes about {_duration(seconds)}."
+    words = f"Measuring {follow_up.subject} takes about {duration(seconds)}."
     return Line(words, offer if follow_up.automatic else "Go ahead", status)
 
 
@@ -83,12 +83,6 @@ def _progress(status: Status, follow_up: FollowUp, noun: str) -> str:
     by_task = status.stage == follow_up.work
     count = f"{follow_up.work}: {status.done:,} of {counted(status.total, noun)}" if by_task else stage_text(status)
     return ". ".join(filter(None, [count, time_left(status.seconds_left)]))
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 60:
-        return counted(max(round(seconds), 1), "second")
-    return counted(round(seconds / 60), "minute") if seconds < 2 * 3600 else counted(round(seconds / 3600), "hour")
 
 
 def status_line(folder: StudyFolder, name: str, button: str = "btn-link") -> html.Div:

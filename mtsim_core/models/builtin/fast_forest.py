@@ -1,0 +1,43 @@
+"""The random forest of `forest.py`, grown by mtsim's own code. It has other random draws, and so other digits."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mtsim_core._utils.arrays import Floats
+from mtsim_core.measure import Grower, Trees, normalised
+
+
+@dataclass(eq=False)
+class FastForest:
+    """The names are scikit-learn's."""
+
+    n_estimators: int
+    random_state: int
+    max_samples: int | None = None
+    min_samples_leaf: int = 1
+    oob_score: bool = False
+    trees_: Trees = field(init=False)
+    feature_importances_: Floats = field(init=False)
+    oob_prediction_: Floats | None = None
+
+    def fit(self, X: Floats, y: Floats, sample_weight: Floats | None = None) -> "FastForest":
+        """A row's weight is its chance of being drawn."""
+        random, grower = np.random.default_rng(self.random_state), Grower(X, y)
+        chances = None if sample_weight is None else sample_weight / sample_weight.sum()
+        nodes, importances, (totals, counts) = [], np.zeros(X.shape[1]), np.zeros((2, len(y)))
+        for rows in random.choice(len(y), (self.n_estimators, self.max_samples or len(y)), p=chances):
+            drawn = np.bincount(rows, minlength=len(y))
+            tree, gains = grower.tree(drawn, self.min_samples_leaf, int(random.integers(2**31)))
+            nodes.append(tree.nodes)
+            importances += gains / (gains.sum() or 1)
+            if self.oob_score:
+                totals += tree.predict(X) * (drawn == 0)
+                counts += drawn == 0
+        self.trees_ = Trees(np.concatenate(nodes), np.cumsum([0, *map(len, nodes[:-1])]), 1 / len(nodes))
+        self.feature_importances_ = normalised(importances)
+        self.oob_prediction_ = totals / np.maximum(counts, 1) if self.oob_score else None
+        return self
+
+    def predict(self, X: Floats) -> Floats:
+        return self.trees_.predict(X)
