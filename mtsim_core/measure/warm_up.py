@@ -17,7 +17,7 @@ def warm_tree_kernels() -> None:
 
 def warm_kernels() -> None:
     warm_tree_kernels()
-    Grower(np.zeros((1, 1)), np.zeros(1)).tree(np.ones(1), 1, 0)
+    Grower(np.zeros((1, 1)), np.zeros(1)).tree(np.ones(1, np.intp), 1, 0)
     line = np.array([1.0, 2.0])
     for grid in (line, line[None]):
         all_pairs(Polylines(grid, line[None], grid), Settings().resolved())

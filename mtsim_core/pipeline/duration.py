@@ -1,9 +1,6 @@
 """Roughly how long a run will take, from the table's size alone. `benchmarks.speed` compares it with real runs."""
 
-import time
-import timeit
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
@@ -17,24 +14,18 @@ SECONDS_FOR_A_TASK = {
     "linear": (0.09, 0.16, 0.16, 1.3),
     "pooled": (0.01, 0.09, 0.09, 1.0),
 }
-"""With so many rows and 16 features, on one core of a machine that takes `SECONDS_FOR_THE_LOOP`"""
-SECONDS_FOR_A_PAIR, SECONDS_FOR_THE_LOOP = 3e-7, 0.0078
+"""With so many rows and 16 features, on one AMD EPYC core"""
+SECONDS_FOR_A_PAIR, SECONDS_FOR_A_CELL = 3e-7, 3e-7
 FORESTS = ("forest", "fast_forest")
 
 
 def expected_seconds(
     model: str, rows: Sequence[int], features: int, cores: int, *, block: bool = False
 ) -> float | None:
-    """`rows` holds each task's number. None for a network, whose training stops when it will."""
+    """`rows` holds each task's number. None for a network, for which no times have been measured."""
     if model not in SECONDS_FOR_A_TASK:
         return None
     fitting = make_interp_spline(ROWS, SECONDS_FOR_A_TASK[model], k=1)(np.asarray(rows)).sum() * (4 + features) / 20
     refits = 2 if block and model in FORESTS else 1  # no out-of-bag rows, so folds are fitted too
     comparing = SECONDS_FOR_A_PAIR * len(rows) ** 2 * features
-    return float(refits * fitting + comparing) * _slowness() / min(cores, len(rows))
-
-
-@cache
-def _slowness() -> float:
-    loop = timeit.repeat("sum(n * n for n in range(100_000))", timer=time.thread_time, repeat=5, number=1)
-    return min(loop) / SECONDS_FOR_THE_LOOP
+    return float(refits * fitting + comparing) / min(cores, len(rows)) + SECONDS_FOR_A_CELL * sum(rows) * features

@@ -9,6 +9,7 @@ from mtsim_core.pooled.heterogeneity import Heterogeneity
 from mtsim_core.pooled.model import Options, fit_pooled
 from mtsim_core.pooled.new_tasks import NewFit, fit_new_tasks
 from mtsim_core.pooled.results import CohortParameters, PooledFit
+from mtsim_core.pooled.serial_correlation import serial_correlation
 
 __all__ = [
     "CohortParameters",
@@ -21,4 +22,5 @@ __all__ = [
     "fit_new_tasks",
     "fit_pooled",
     "sample_rows",
+    "serial_correlation",
 ]

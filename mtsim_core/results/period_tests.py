@@ -14,9 +14,11 @@ class PeriodTests:
     level: Floats
     """How much higher the target lies at the same values of the features; for 0/1, in log odds"""
     level_p: Floats
+    wandering: tuple[str, ...] = ()
+    """The clocks along which scores wander by themselves. They and the level are not tested."""
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
 
     def take(self, tasks: Ints) -> "PeriodTests":
-        return PeriodTests(self.p[tasks], self.level[tasks], self.level_p[tasks])
+        return PeriodTests(self.p[tasks], self.level[tasks], self.level_p[tasks], self.wandering)

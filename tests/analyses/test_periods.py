@@ -43,6 +43,16 @@ def test_a_reversed_slope_has_changed_and_a_new_level_is_listed_apart(table, mod
     assert not study.weighted({"dose": 0}, mode="scale").period_changes().changed.any()
 
 
+def test_scores_that_wander_are_no_change_and_a_reversed_slope_still_is(tmp_path):
+    mt.analyze(two_periods(0, share=0.1, drift=True), **CUT, settings=mt.Settings(model="pooled")).save(
+        tmp_path / "a.mtsim"
+    )
+    study = mt.load(tmp_path / "a.mtsim")
+    found = study.period_changes()
+    assert found.query("changed").feature.to_dict() == dict.fromkeys("0123", "dose") and not found.level_only.any()
+    assert "the level and the course along 'day' are not tested" in headline(get_comparison(study))
+
+
 def test_with_no_change_the_p_values_are_uniform():
     table = two_periods(1, patients=300, rows=12, unequal=True).drop(columns="sleep")
     found = mt.analyze(table, **CUT, features=["dose"]).period_changes()

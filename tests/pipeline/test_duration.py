@@ -4,10 +4,9 @@ from mtsim_core.pipeline import duration
 from mtsim_core.pipeline.duration import expected_seconds
 
 
-def test_the_time_follows_the_tasks_the_cores_and_the_machine(monkeypatch):
-    monkeypatch.setattr(duration, "_slowness", lambda: 3)
-    assert expected_seconds("forest", [2500] * 10, 16, 2) == pytest.approx(3 * 10 * 2 / 2, rel=1e-3)
-    assert expected_seconds("forest", [2500] * 2, 6, 64, block=True) == pytest.approx(3 * 2 * 2 / 2, rel=1e-3)
+def test_the_time_follows_the_tasks_the_features_and_the_cores():
+    assert expected_seconds("forest", [2500] * 10, 16, 2) == pytest.approx(10 * 2 / 2, rel=0.02)
+    assert expected_seconds("forest", [2500] * 2, 6, 64, block=True) == pytest.approx(2 * 2 / 2, rel=0.02)
     assert expected_seconds("network", [2500] * 10, 16, 2) is None
 
 

@@ -7,9 +7,11 @@ import numpy as np
 from mtsim_core.analyses.heterogeneity.sample_fit import with_products
 from mtsim_core.cohort.tasks import Task
 from mtsim_core.fitting.pooled.inputs import pooled_rows, with_tame_targets
-from mtsim_core.pooled import CohortParameters, compare_periods
+from mtsim_core.pooled import CohortParameters, compare_periods, serial_correlation
 from mtsim_core.results.period_tests import PeriodTests
 from mtsim_core.results.study_data import StudyData
+
+WANDERING_Z = 2.5
 
 
 def run_period_tests(data: StudyData, tasks: Sequence[Task], cohort: CohortParameters) -> PeriodTests | None:
@@ -24,4 +26,10 @@ def run_period_tests(data: StudyData, tasks: Sequence[Task], cohort: CohortParam
         p[later], level[later], level_p[later] = compare_periods(
             cohort, *([rows[t] for t in side] for side in (earlier, later))
         )
-    return PeriodTests(p, level, level_p)
+    clocks = np.unique([place for task in tasks if task.shift is not None for place in np.flatnonzero(task.shift)])
+    wandering = [
+        clock for clock in clocks if serial_correlation(cohort, [r for r in rows if len(r.y)], clock) > WANDERING_Z
+    ]
+    if wandering:
+        p[:, wandering] = level_p[:] = np.nan
+    return PeriodTests(p, level, level_p, tuple(data.feature_names[clock] for clock in wandering))
