@@ -16,12 +16,15 @@ from mtsim_core.api.study import get_comparison
 from mtsim_core.check_catalogue import CHECKS
 from mtsim_core.results.comparison import Comparison
 from mtsim_core.results.weights import Weights
-from support.submitting import finish, submitted
+from support.submitting import COLUMNS, finish, submitted
 
 RANDOM = np.random.default_rng(0)
 ROWS = pd.DataFrame(RANDOM.uniform(-1, 1, (400, 2)), columns=["dose", "sleep"]).assign(patient=np.arange(400) // 80)
 ROWS["score"] = (2 + ROWS.patient) * ROWS.dose + RANDOM.normal(0, 0.5, 400)
+FOLLOWED = ROWS.assign(day=np.arange(400) % 80, died=ROWS.patient % 2, followed=80 + ROWS.patient)
+OUTCOME = replace(COLUMNS, features=("day", "dose"), outcome="died", outcome_time="followed")
 CASES = {
+    "no_landmark": (FOLLOWED, "linear", Weights()),
     "task_set_aside": (ROWS.iloc[77:], "linear", Weights()),
     "better_model": (ROWS.groupby("patient").head(20), "forest", Weights()),
     "interactions": (ROWS.assign(score=ROWS.score + 8 * ROWS.dose * ROWS.sleep), "forest", Weights()),
@@ -38,7 +41,8 @@ def test_every_check_with_a_button_is_tried():
 @pytest.mark.parametrize("code", CASES)
 def test_it_clears_its_check(tmp_path, code):
     (rows, model, weights), workspace = CASES[code], Workspace(tmp_path)
-    finish(folder := submitted(workspace.create(), rows, model=model).folder, ANALYSIS)
+    columns = OUTCOME if rows is FOLLOWED else COLUMNS
+    finish(folder := submitted(workspace.create(), rows, model=model, columns=columns).folder, ANALYSIS)
     comparison = Comparison(folder.study_data(), weights)
     check = next(check for check in run_checks(comparison) if check.code == code)
     action, _ = offered_action(comparison, check)

@@ -11,7 +11,8 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBClassifier, XGBRegressor
 
 import mtsim_core as mt
-from mtsim_core.cohort.splitting import split_tasks, with_class
+from mtsim_core.cohort.classes import with_class
+from mtsim_core.cohort.splitting import split_tasks
 from mtsim_core.columns import Columns
 from mtsim_core.explain.explanation import compute_curves
 from mtsim_core.measure import Trees, accumulate, bin_features, thinned

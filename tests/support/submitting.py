@@ -13,13 +13,13 @@ from mtsim_core.columns import Columns
 COLUMNS = Columns(task="patient", targets=("score",), features=("dose", "sleep"))
 
 
-def submitted(folder, rows, kind=ANALYSIS, model="linear", models=()):
+def submitted(folder, rows, kind=ANALYSIS, model="linear", models=(), columns=COLUMNS):
     """`rows` and the files of `models` are uploaded, and the job waits for a worker."""
     table = TableSource((receive(io.BytesIO(rows.to_csv(index=False).encode()), None, "visits.csv", folder.inputs),))
     files = tuple(receive(io.BytesIO(path.read_bytes()), None, path.name, folder.inputs) for path in models)
     folder.change_setup(lambda setup: replace(setup, table=table, models=files))
     job = Job(folder, kind)
-    job.submit(JobSpec(table=table, models=files, columns=COLUMNS, settings=mt.Settings(model=model)))
+    job.submit(JobSpec(table=table, models=files, columns=columns, settings=mt.Settings(model=model)))
     return job
 
 

@@ -1,14 +1,16 @@
 """Before a run of over a minute: how long it will take, and the offer of a faster model."""
 
+from dataclasses import replace
 from typing import Any
 
-from dash import ALL, Dash, Input, html, set_props
+from dash import ALL, Dash, Input, State, html, set_props
 
 from mtsim_app.components.buttons import clicked
 from mtsim_app.components.progress import duration
 from mtsim_app.config import Config
 from mtsim_app.views.setup.controls import field_id
 from mtsim_app.views.setup.draft import Draft
+from mtsim_app.workspace import Workspace
 from mtsim_core.parallel.local import Cores
 from mtsim_core.pipeline.duration import expected_seconds
 
@@ -35,7 +37,10 @@ def notice(draft: Draft) -> list[Any]:
     return [words, html.Button(offer, id={"faster": FASTER}, className="btn btn-link btn-sm")]
 
 
-def register(app: Dash) -> None:
-    @app.callback(Input({"faster": ALL}, "n_clicks"), prevent_initial_call=True)
-    def choose(_: object) -> None:
-        set_props(field_id("model"), {"value": clicked()["faster"]})
+def register(app: Dash, workspace: Workspace) -> None:
+    @app.callback(Input({"faster": ALL}, "n_clicks"), State("setup-study", "data"), prevent_initial_call=True)
+    def choose(_: object, study_id: str) -> None:
+        clicked()
+        folder = workspace.open(study_id)
+        folder.change_setup(lambda setup: replace(setup, settings=replace(setup.settings, model=FASTER)))
+        set_props(field_id("model"), {"value": FASTER})

@@ -138,7 +138,7 @@ def _digest(cause: object) -> str:
 def register(app: Dash, workspace: Workspace) -> None:
     editing.register(app, workspace)
     inherited_setup.register(app, workspace)
-    long_runs.register(app)
+    long_runs.register(app, workspace)
     outcomes.register(app, workspace)
     synonyms.register(app, workspace)
 
