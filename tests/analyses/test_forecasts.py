@@ -13,7 +13,7 @@ from benchmarks.forecasts import cut, forecast, rmse
 from mtsim_app.cli import main
 from mtsim_core.analyses.forecasts import backtest
 from mtsim_core.analyses.forecasts.calibration import Calibration
-from mtsim_core.analyses.forecasts.chart import fan, forecast_sentence, has_fan
+from mtsim_core.analyses.forecasts.fan import fan, forecast_sentence, has_fan
 from mtsim_core.analyses.forecasts.result import Forecaster
 from mtsim_core.analyses.forecasts.states import Latent, covariance_within, find_states, forecast_latent
 from mtsim_core.api.study import get_comparison

@@ -10,7 +10,8 @@ from mtsim_core.analyses.distances.curves import neighbourhood_chart, pair_curve
 from mtsim_core.analyses.distances.nearness import Nobody, nearness
 from mtsim_core.analyses.distances.sentences import closest_sentence, pair_sentence, task_sentence
 from mtsim_core.analyses.distances.tables import nearest_table
-from mtsim_core.analyses.forecasts.chart import course_chart, forecast_sentence, has_fan
+from mtsim_core.analyses.forecasts.chart import course_chart
+from mtsim_core.analyses.forecasts.fan import forecast_sentence, has_fan
 from mtsim_core.analyses.rates.task import rate_sentence
 from mtsim_core.api.study import get_comparison
 from mtsim_core.study.closest_pairs import closest_pairs

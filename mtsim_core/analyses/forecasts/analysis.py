@@ -1,7 +1,7 @@
 """What is to be expected at the next visit?"""
 
 from mtsim_core._utils.parallel import one_thread
-from mtsim_core.analyses.forecasts.chart import forecast_sentence
+from mtsim_core.analyses.forecasts.fan import forecast_sentence
 from mtsim_core.analyses.forecasts.result import Forecasts, find_forecasts, is_tested, why_no_forecasts
 from mtsim_core.analyses.forecasts.tables import accuracy_sentences, backtest_table
 from mtsim_core.models.context import FitContext

@@ -66,7 +66,7 @@ def find_forecasts(context: FitContext, data: StudyData) -> Forecasts | None:
         fits, cohorts, backtest = [*own], tuple(fit.cohort for fit in own), run_backtest(own, time)
     elif stored := context.placed_in.result(Forecasts):
         cohorts = stored.cohorts
-        fits += [placed_under(cohort, context, context.fitted.tasks, time) for cohort in cohorts]
+        fits += [placed_under(cohort, context.placed_in, context.fitted.tasks, time) for cohort in cohorts]
     else:
         return None
     places = {task.name: place for place, task in enumerate(context.fitted.tasks)}

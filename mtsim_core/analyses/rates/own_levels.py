@@ -156,7 +156,7 @@ def _total(context: FitContext, data: StudyData, time: int) -> Fit | None:
     tasks = context.cohort.tasks if has_given_models(data) else context.fitted.tasks
     if not cohort or not all(len(labelled_rows(task)) for task in tasks):
         return None
-    return Fit(cohort, placed_under(cohort, context, tasks, time), tasks)
+    return Fit(cohort, placed_under(cohort, context.placed_in, tasks, time), tasks)
 
 
 def _records(curves: Curves, tasks: Sequence[Task], feature: int) -> tuple[Floats, Floats]:

@@ -31,10 +31,10 @@ def has_other_features(fit: MixedFit, time: int) -> bool:
     return fit.cohort.basis.size > 1 + len(fit.cohort.basis.columns[time])
 
 
-def placed_under(cohort: CohortParameters, context: FitContext, tasks: Sequence[Task], time: int) -> NewFit:
-    """New tasks, under stored parameters."""
+def placed_under(cohort: CohortParameters, study: StudyData, tasks: Sequence[Task], time: int) -> NewFit:
+    """Any tasks, under the parameters that the `study` stores."""
     used = np.array([term.values.size > 0 for term in cohort.basis.terms])
-    if context.placed_in.time == context.placed_in.feature_names[time]:  # a few visits may not show that it is a time
+    if study.time == study.feature_names[time]:  # a few visits may not show that it is a time
         tasks = [replace(task, times=task.values[:, time], has_time=True) for task in tasks]
     return fit_new_tasks(cohort, [mixed_rows(task, used) for task in tasks])
 

@@ -15,7 +15,8 @@ from mtsim_app.views.study.task_list import flags, task_list
 from mtsim_core._utils.wording import capital, counted, label, percent, rounded
 from mtsim_core.analyses.distances.analysis import TASK
 from mtsim_core.analyses.distances.sentences import standing_sentence
-from mtsim_core.analyses.forecasts.chart import course_chart, forecast_sentence, has_course
+from mtsim_core.analyses.forecasts.chart import course_chart, has_course
+from mtsim_core.analyses.forecasts.fan import forecast_sentence
 from mtsim_core.analyses.forecasts.result import is_tested
 from mtsim_core.analyses.placing.new_tasks import task_window_sentence
 from mtsim_core.analyses.rates.task import rate_sentence
