@@ -172,3 +172,17 @@ def test_lightgbm_weighs_features_by_their_gain():
     table = TABLE.assign(y=(TABLE.dose > 0) * 10 + RANDOM.normal(size=240))
     model = lightgbm.LGBMRegressor(verbose=-1, n_jobs=1, min_child_samples=5).fit(table[FITTED_ON], table.y)
     assert study_of({"a": model, "b": model}, "y", table).importances.dose.min() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("versions", "operator", "words"),
+    [
+        ('ir_version: 99, opset_import: ["" : 17]', "Relu", r"too new .* IR version \d+ or lower"),
+        ('ir_version: 8, opset_import: ["" : 99]', "Relu", r"too new .* opset \d+ of ai.onnx or lower"),
+        ('ir_version: 8, opset_import: ["" : 17, "mine" : 1]', "mine.Bend", "lacks its operator mine:Bend"),
+    ],
+)
+def test_a_sound_onnx_file_that_the_runtime_cannot_run_is_not_called_damaged(versions, operator, words):
+    text = f"<{versions}> net (float[1, 2] rows) => (float[1, 2] out) {{ out = {operator}(rows) }}"
+    with pytest.raises(mt.MtsimError, match=words):
+        OnnxModel(pytest.importorskip("onnx.parser").parse_model(text).SerializeToString())

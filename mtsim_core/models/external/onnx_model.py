@@ -1,5 +1,6 @@
 """An ONNX graph, made to look like a scikit-learn estimator."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -21,11 +22,9 @@ class OnnxModel:
         try:
             self._session = runtime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
         except Exception as error:
-            if not any(tensor.external_data for tensor in graph.initializer):
+            if (cause := _why_refused(graph, str(error), runtime.__version__)) is None:
                 raise
-            raise ModelError(
-                "Its weights are in a second file. Export it as one file (`external_data=False`)."
-            ) from error
+            raise ModelError(cause) from error
         self._inputs = self._session.get_inputs()
         self._types = {
             given.name: onnx.helper.tensor_dtype_to_np_dtype(given.type.tensor_type.elem_type) for given in graph.input
@@ -68,6 +67,20 @@ class OnnxModel:
             raise ModelError(f"Its input '{given.name}' takes whole numbers, and so no blanks.")
         array = part.astype(str).fillna("").to_numpy(object) if kind.kind == "O" else part.to_numpy(kind)
         return array.reshape(len(array), *(size if isinstance(size, int) else -1 for size in given.shape[1:]))
+
+
+def _why_refused(graph: Any, said: str, runtime: str) -> str | None:
+    """None unless the file is sound. ONNX Runtime has one class for all its errors, so what it `said` must tell."""
+    if any(tensor.external_data for tensor in graph.initializer):
+        return "Its weights are in a second file. Export it as one file (`external_data=False`)."
+    too_new = f"It is too new for ONNX Runtime {runtime}. Export it again with {{}}, or upgrade onnxruntime."
+    if found := re.search(r"max supported IR version: (\d+)", said):
+        return too_new.format(f"IR version {found[1]} or lower")
+    if found := re.search(r"support for domain (\S+) is till opset (\d+)", said):
+        return too_new.format(f"opset {found[2]} of {found[1]} or lower")
+    if found := re.search(r"([\w.:]+)\(-?\d+\) is not a registered function", said):
+        return f"ONNX Runtime {runtime} lacks its operator {found[1]}. Export it with standard operators only."
+    return None
 
 
 def _classes(graph: Any, last_shape: list[Any]) -> list[object]:
