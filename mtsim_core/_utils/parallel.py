@@ -32,11 +32,11 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
 
 def one_thread() -> AbstractContextManager[Any]:
     """Tasks are the unit of parallel work. On a busy machine OpenMP's threads would mostly wait for each other."""
-    return _thread_pools().limit(limits=1)
+    return thread_pools().limit(limits=1)
 
 
 @cache
-def _thread_pools() -> ThreadpoolController:
+def thread_pools() -> ThreadpoolController:
     """Finding them takes longer than fitting a small model. Those of mtsim's own models are loaded by now."""
     return ThreadpoolController()
 

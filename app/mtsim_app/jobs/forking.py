@@ -17,7 +17,11 @@ from select import select
 
 from mtsim_app.jobs.kinds import KINDS
 from mtsim_app.jobs.worker import serve_requests
+from mtsim_core._utils.extras import versions
+from mtsim_core._utils.parallel import thread_pools
+from mtsim_core.model_kinds import FOR_SHORT_RECORDS, MODEL_KINDS
 from mtsim_core.models.kernels import warm_kernels
+from mtsim_core.study.analysis import analyses
 
 LONGEST_MESSAGE = 8192
 
@@ -83,19 +87,23 @@ class ForkServer:
                 return
             folder, kind = os.fsdecode(message).split("\0")
             if KINDS[kind].queue != "quick":
-                _load_kernels()
+                _load_what_runs_need()
             with suppress(OSError):
                 _fork(partial(_wait_for_worker, requests, Path(folder), kind, *pipes))
             for pipe in pipes:
                 os.close(pipe)
-            _load_kernels()  # while the first table is read, so that its run need not wait
+            _load_what_runs_need()  # while the first table is read, so that its run need not wait
 
 
 @cache
-def _load_kernels() -> None:
+def _load_what_runs_need() -> None:
     """Each worker would spend longer on that than on a small study."""
     with suppress(Exception):  # the worker meets it again, and can report it
         warm_kernels()
+        analyses()
+        MODEL_KINDS[FOR_SHORT_RECORDS].load()
+        versions()
+        thread_pools()
     gc.freeze()
 
 
