@@ -133,10 +133,8 @@ def with_copies_in_blocks(tasks: Sequence[Task]) -> tuple[list[Task], list[Check
 
 
 def _hashes(values: np.ndarray) -> np.ndarray:
-    total = np.zeros(len(values), np.uint64)
-    for column in values.T:
-        total = total * np.uint64(1_000_003) + pd.util.hash_array(column + 0.0)
-    return total
+    cells = pd.util.hash_array(values.ravel() + 0.0).reshape(values.shape)
+    return cells @ np.uint64(1_000_003) ** np.arange(values.shape[1], dtype=np.uint64)
 
 
 def _copies(numbers: Ints) -> int:

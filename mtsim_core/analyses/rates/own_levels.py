@@ -4,12 +4,13 @@ A study's curves are at the cohort's levels, so that they can be compared. At a 
 a task's own scores do. Nor are they the whole change over time, where there are other features.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mtsim_core._utils.arrays import Floats, Ints, freeze_arrays
+from mtsim_core._utils.arrays import Bools, Floats, Ints, freeze_arrays
 from mtsim_core.analyses.rates.features import numeric_features, time_feature
 from mtsim_core.analyses.rates.total import placed_under, total_fit
 from mtsim_core.cohort.tasks import Task
@@ -136,7 +137,7 @@ class Fit:
         The other features' terms are held at their means over the task's rows.
         """
         basis, places, columns, z = self.cohort.basis, self.places(data), self.cohort.basis.columns, {}
-        usual = np.array([basis(self.fit.design.tasks[task].values).mean(axis=0) for task in places])
+        usual = self.fit.design.task_means()[places]
         for feature in features:
             curves = data.curves[:, feature]
             edges = curves.edges[[curves.lengths.argmax()]] if data.mixed else curves.edges  # there all share them
@@ -162,32 +163,42 @@ def _total(context: FitContext, data: StudyData, time: int) -> Fit | None:
 def _records(curves: Curves, tasks: Sequence[Task], feature: int) -> tuple[Floats, Floats]:
     """Each task's weights of its slope, and its ends. NaN if it has no value of the feature."""
     weights, ends = np.full(curves.edges.shape, np.nan), np.full((len(tasks), 2), np.nan)
-    for place, (task, edges, length) in enumerate(zip(tasks, curves.edges, curves.lengths, strict=True)):
-        assert task.y is not None
-        if length and len(x := task.values[~np.isnan(task.values[:, feature] + task.y), feature]):
-            x = x.clip(edges[0], edges[length - 1])
-            weights[place, :length], weights[place, length:] = _slope_weights(x, edges[:length]), 0
-            ends[place] = _rounded_ends(x, edges[:length])
+    records = [task.values[~np.isnan(task.values[:, feature] + np.asarray(task.y)), feature] for task in tasks]
+    sharing = defaultdict[bytes, list[int]](list)  # under the mixed model, all tasks have the same edges
+    for place, (x, edges, length) in enumerate(zip(records, curves.edges, curves.lengths, strict=True)):
+        if length and len(x):
+            sharing[edges[:length].tobytes()].append(place)
+    for key, places in sharing.items():
+        edges, sizes = np.frombuffer(key), np.array([len(records[place]) for place in places])
+        x = np.concatenate([records[place] for place in places]).clip(edges[0], edges[-1])
+        low, high = (end.reduceat(x, sizes.cumsum() - sizes) for end in (np.minimum, np.maximum))
+        weights[places] = 0
+        weights[places, : len(edges)] = _slope_weights(x, sizes, low < high, edges)
+        ends[places] = _rounded_ends(low, high, edges)
     return weights, ends
 
 
-def _slope_weights(x: Floats, edges: Floats) -> Floats:
-    """Those that turn a curve's values at its edges into its least-squares slope over the rows at `x`."""
-    if x.min() == x.max():
-        return np.full(len(edges), np.nan)
-    pulls = (x - x.mean()) / (len(x) * x.var())
-    below = (edges.searchsorted(x, "right") - 1).clip(0, len(edges) - 2)
-    along = (x - edges[below]) / np.diff(edges)[below]
-    weights = np.zeros(len(edges))
-    np.add.at(weights, np.stack([below, below + 1]), pulls * np.stack([1 - along, along]))
-    return weights
+def _slope_weights(x: Floats, sizes: Ints, varies: Bools, edges: Floats) -> Floats:
+    """For each task, those that turn a curve's values at its edges into its least-squares slope over its rows.
+
+    `x` holds the rows of one task after another, which have these `sizes`.
+    """
+    weights, owner = np.zeros((len(sizes), len(edges))), np.arange(len(sizes)).repeat(sizes)
+    if varies.any():
+        offsets = x - (np.bincount(owner, x) / sizes)[owner]
+        pulls = offsets / np.where(varies, np.bincount(owner, offsets**2), 1)[owner]
+        below = (edges.searchsorted(x, "right") - 1).clip(0, len(edges) - 2)
+        along = (x - edges[below]) / np.diff(edges)[below]
+        np.add.at(weights, (owner, np.stack([below, below + 1])), pulls * np.stack([1 - along, along]))
+    return np.where(varies[:, None], weights, np.nan)
 
 
-def _rounded_ends(x: Floats, edges: Floats) -> Floats:
-    """To an edge, or where the edges are sparse to one of some evenly spaced points.
+def _rounded_ends(low: Floats, high: Floats, edges: Floats) -> Floats:
+    """(tasks, 2): to an edge, or where the edges are sparse to one of some evenly spaced points.
 
     They are rounded inward, so that no course goes on past a last visit, unless that would leave no stretch.
     """
     points = np.union1d(edges, np.linspace(edges[0], edges[-1], PARTS_OF_THE_RANGE + 1))
-    within = points[(points >= x.min()) & (points <= x.max())]
-    return within[[0, -1]] if len(within) > 1 else points[np.abs(points - [[x.min()], [x.max()]]).argmin(axis=1)]
+    first, last = points.searchsorted(low), points.searchsorted(high, "right") - 1
+    nearest = np.abs(points - np.stack([low, high])[..., None]).argmin(axis=2)
+    return points[np.where(first < last, [first, last], nearest).T]

@@ -221,6 +221,11 @@ class Design:
         grams = Grams.of(products, self.sites.unseen, counts, float(np.log(self._filter[0][:, 0]).sum()))
         return replace(grams, centres=self._centres)
 
+    def task_means(self) -> Floats:
+        """(tasks, columns): of Z over each task's rows."""
+        sums = np.concatenate([self._sums(self.z(batch), batch) for batch in self.rows.batches])
+        return sums / np.diff(self.rows.starts).clip(1)[:, None]
+
     @property
     def _centres(self) -> Floats | None:
         """Where levels have a prior, it holds for each task's own rows.
@@ -229,8 +234,7 @@ class Design:
         """
         if not (self.scale.bounded and self.own_centres):
             return None
-        sums = np.concatenate([self._sums(self.z(batch), batch) for batch in self.rows.batches])
-        centres = sums / np.diff(self.rows.starts).clip(1)[:, None]
+        centres = self.task_means()
         centres[:, 0] = 0
         return centres
 

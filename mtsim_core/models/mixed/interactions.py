@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import stats
+import pandas as pd
+from scipy.sparse import csc_array
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.cohort.tasks import Schema
@@ -11,6 +12,7 @@ from mtsim_core.measure.ale import Interaction
 from mtsim_core.models.cross_validation import units_of
 from mtsim_core.models.mixed import Rows
 from mtsim_core.models.mixed.basis import Term, make_term
+from mtsim_core.models.mixed.design import ROWS_AT_ONCE
 from mtsim_core.models.mixed.inputs import AdditiveFit
 
 COLUMNS_OF_A_NUMBER = 2
@@ -49,23 +51,33 @@ def product_scores(sample: AdditiveFit, pairs: Ints) -> Floats:
 
     Each task may have its own coefficient on a pair's product, so opposite interactions do not cancel.
     """
-    sums = np.zeros((3, len(pairs)))
-    for task, rows, coefficients in zip(sample.tasks, sample.rows, sample.fit.coefficients, strict=True):
-        residuals = rows.y - sample.fit.cohort.predict(coefficients, rows.values)
-        sums += _scores(rows.values, residuals, units_of(task, rows.blocks), pairs)
-    return sums
+    batches = min(1 + sum(len(rows.y) for rows in sample.rows) // ROWS_AT_ONCE, len(sample.rows))
+    return np.sum(
+        [_scores(sample, places, pairs) for places in np.array_split(np.arange(len(sample.rows)), batches)], axis=0
+    )
 
 
-def _scores(values: Floats, residuals: Floats, units: Ints, pairs: Ints) -> Floats:
-    ranks = stats.rankdata(values[:, np.unique(pairs)], axis=0, nan_policy="omit")
-    ranks = np.nan_to_num(ranks - (np.count_nonzero(~np.isnan(ranks), axis=0) + 1) / 2)
-    products = ranks[:, np.unique(pairs).searchsorted(pairs)].prod(axis=2)
-    products -= products.mean(axis=0)
-    units = np.unique(units, return_inverse=True)[1]
-    scores = np.zeros((units.max() + 1, len(pairs)))
-    np.add.at(scores, units, products * residuals[:, None])
-    squares = (scores**2).sum(axis=0)
-    cross, known = scores.sum(axis=0) ** 2 - squares, squares > 0
+def _scores(sample: AdditiveFit, places: Ints, pairs: Ints) -> Floats:
+    """Summed over the tasks at these `places`."""
+    tasks, cohort = [sample.rows[place] for place in places], sample.fit.cohort
+    owner = np.arange(len(tasks)).repeat([len(rows.y) for rows in tasks])
+    values, y = np.concatenate([rows.values for rows in tasks]), np.concatenate([rows.y for rows in tasks])
+    residuals = y - cohort.response(np.vecdot(cohort.basis(values), sample.fit.coefficients[places[owner]]))
+    units = np.concatenate([units_of(sample.tasks[place], sample.rows[place].blocks) for place in places])
+    _, firsts, units = np.unique(owner * (units.max() + 1) + units, return_index=True, return_inverse=True)
+
+    ranks = pd.DataFrame(values[:, np.unique(pairs)]).groupby(owner).rank()
+    ranks = (ranks - ranks.groupby(owner).transform("mean")).fillna(0).to_numpy()
+    first, second = np.unique(pairs).searchsorted(pairs.T)
+    products = ranks[:, first] * ranks[:, second]
+    products -= (_sums(products, owner) / np.bincount(owner)[:, None])[owner]
+    scores, of_unit = _sums(products * residuals[:, None], units), owner[firsts]
+    squares = _sums(scores**2, of_unit)
+    cross, known = _sums(scores, of_unit) ** 2 - squares, squares > 0
     squares = np.where(known, squares, 1)
-    noise = 2 * (1 - ((scores**2 / squares) ** 2).sum(axis=0)) * known
-    return np.array([cross / squares, noise, cross / (products**2).sum(axis=0).clip(1e-12)])
+    noise = 2 * (1 - _sums((scores**2 / squares[of_unit]) ** 2, of_unit)) * known
+    return np.sum([cross / squares, noise, cross / _sums(products**2, owner).clip(1e-12)], axis=1)
+
+
+def _sums(rows: Floats, groups: Ints) -> Floats:
+    return csc_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1))) @ rows
