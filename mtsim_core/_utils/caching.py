@@ -26,10 +26,11 @@ class _Results(LRUCache[tuple[Hashable, ...], Any]):
 
 def memoize(function: Function) -> Function:
     """Keeps each result on the first argument. A second thread that asks for the same one waits for the first."""
+    name = f"_{function.__qualname__}"
 
     @wraps(function)
     def once(owner: object, *arguments: Hashable) -> Any:
-        results = vars(owner).setdefault(f"_{function.__qualname__}", _Results())
+        results = vars(owner).get(name) or vars(owner).setdefault(name, _Results())
         with results.lock:
             if arguments not in results:
                 results[arguments] = function(owner, *arguments)

@@ -7,10 +7,22 @@ from mtsim_core.measure.compiling import compiled, uint64
 
 
 @compiled
-def integrate(zz: Floats, zy: Floats, yy: Floats, varying: Ints, root: Floats, inverses: Floats) -> None:
+def cholesky(covariance: Floats) -> tuple[Ints, Floats]:
+    """The columns that have a variance, and the lower root of the covariance among those."""
+    varying = np.flatnonzero(np.diag(covariance))
+    among = np.empty((len(varying), len(varying)))
+    for row in range(len(varying)):
+        for column in range(len(varying)):
+            among[row, column] = covariance[varying[row], varying[column]]
+    return varying, np.linalg.cholesky(among).copy()
+
+
+@compiled
+def integrate(zz: Floats, zy: Floats, yy: Floats, varying: Ints, root: Floats, inverses: Floats, sizes: Floats) -> None:
     """Turns each task's Z'Z, Z'y and y'y into those under V⁻¹, where V = I + Z R R'Z' and R is `root` on `varying`.
 
     With LL' = I + R'Z'ZR, one Gaussian elimination turns [LL', R'Z'Z, R'Z'y, I] into [L', L⁻¹R'Z'Z, L⁻¹R'Z'y, L⁻¹].
+    L⁻¹ goes into `inverses`, and log|V| and the trace of I - V⁻¹ are added to the task's two `sizes`.
     Indices are unsigned, which spares numba's test for negative ones.
     """
     one, count, size = uint64(1), uint64(len(varying)), uint64(zz.shape[1])
@@ -44,6 +56,9 @@ def integrate(zz: Floats, zy: Floats, yy: Floats, varying: Ints, root: Floats, i
                 zy[task, column] -= pull[row, column] * table[row, target]
             for column in range(count):
                 inverses[task, row, column] = table[row, target + one + column]
+                sizes[task, 1] -= inverses[task, row, column] ** 2
+            sizes[task, 0] += 2 * np.log(table[row, row])
+            sizes[task, 1] += 1
         np.dot(pull.T, pull, taken)
         for row in range(size):
             for column in range(size):

@@ -62,13 +62,13 @@ class Basis:
         pairs = zip(values.T, categorical, strict=True)
         return cls(tuple(make_term(column, kind, spline_columns) for column, kind in pairs))
 
-    @property
+    @cached_property
     def columns(self) -> list[Ints]:
         """For each feature, the places of its columns."""
         ends = np.cumsum([1, *(term.values.shape[1] for term in self.terms)])
         return list(map(np.arange, ends[:-1], ends[1:]))
 
-    @property
+    @cached_property
     def size(self) -> int:
         return 1 + sum(map(len, self.columns))
 

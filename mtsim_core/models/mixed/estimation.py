@@ -11,7 +11,8 @@ from typing import Literal
 import numpy as np
 from scipy.linalg import eigh
 
-from mtsim_core._utils.arrays import Bools, Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints, read_only
+from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.parallel import thread_map
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.posterior import Marginal, Posterior, Prior
@@ -56,18 +57,20 @@ class Structure:
     """The weight c of a prior |S|^(c/2), which keeps variances off 0 (Chung and others, 2015)."""
     tolerance: float = TOLERANCE
 
+    @memoize
     def loadings(self, classes: int) -> Floats:
         """(classes, columns, parameters). A class's mean is the cohort's, and in `by_class` an offset of its own."""
         size, offsets = len(self.mean_groups), np.tile(self.by_class, classes)
         loadings = np.tile(np.eye(size, size + len(offsets)), (classes, 1, 1))
         loadings[np.arange(classes).repeat(len(self.by_class)), offsets, size + np.arange(len(offsets))] = 1
-        return loadings
+        return read_only(loadings)
 
+    @memoize
     def mean_priors(self, classes: int) -> tuple[Ints, Floats]:
         """Each parameter's group and scale. The offsets of all classes form groups after the cohort's."""
         offsets = np.tile(self.by_class, classes)
         groups = np.append(self.mean_groups, self.mean_groups[offsets] + self.mean_groups.max() + 1)
-        return groups, np.append(self.mean_scales, self.mean_scales[offsets])
+        return read_only(groups), read_only(np.append(self.mean_scales, self.mean_scales[offsets]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,24 +124,30 @@ def _step(grams: Grams, structure: Structure, current: Estimate) -> Estimate:
     loadings = structure.loadings(current.membership.shape[1])
     means, mean_covariance, mean_variances, determined = _means(marginal, structure, current, loadings)
     shares = (current.membership.sum(axis=0) + 0.5) / (len(grams.yy) + len(means) / 2)
-    posterior = Posterior(marginal, replace(current.prior, shares=shares, means=means))
+    posterior = Posterior(marginal, Prior(shares, means, current.prior.covariance, current.prior.noise))
 
     varying, weights = marginal.varying, posterior.membership
     scores = (posterior.scores[:, :, varying] * np.sqrt(weights)[:, :, None]).reshape(-1, len(varying))
-    observed, expected, spent = np.zeros((3, *current.prior.covariance.shape))
+    observed, expected, spent, covariance = np.zeros((4, *current.prior.covariance.shape))
     inner, doubts = (varying[:, None], varying), loadings @ mean_covariance @ loadings.mT
 
     def spent_on_means(part: slice) -> Floats:
         rows = marginal.zz[part, varying]
-        return (rows @ (doubts if len(doubts) == 1 else np.tensordot(weights[part], doubts, 1)) @ rows.mT).sum(axis=0)
+        if len(doubts) > 1:
+            return (rows @ np.tensordot(weights[part], doubts, 1) @ rows.mT).sum(axis=0)
+        stacked = rows.swapaxes(0, 1).reshape(len(varying), -1)
+        return (stacked.reshape(-1, rows.shape[2]) @ doubts[0]).reshape(stacked.shape) @ stacked.T
 
     spent[inner] = sum(thread_map(spent_on_means, marginal.parts))
     observed[inner], expected[inner] = scores.T @ scores, marginal.zz.sum(axis=0)[inner] - spent[inner]
-    covariance = np.zeros(observed.shape)
     for block in structure.blocks:
-        part = block.columns[:, None], block.columns
-        present = current.prior.covariance[part]
-        covariance[part] = _covariance(present, observed[part], expected[part], block, structure.off_zero)
+        if block.kind == "correlated" and len(block.columns) > 1:
+            part = block.columns[:, None], block.columns
+            present = current.prior.covariance[part]
+            covariance[part] = _covariance(present, observed[part], expected[part], structure.off_zero)
+        else:
+            variance = _variance(current.prior.covariance, observed, expected, block, structure.off_zero)
+            covariance[block.columns, block.columns] = variance
 
     noise, noises = current.prior.noise, current.noises
     if structure.noise_rows is not None:
@@ -155,28 +164,31 @@ def _means(
     The prior variances are learnt too, which smooths the cohort's curves and steadies collinear features.
     """
     groups, scales = structure.mean_priors(len(loadings))
-    shrunk: Bools = groups >= 0
-    penalty = np.full(len(groups), 1e-14)
-    penalty[shrunk] = 1 / (current.mean_variances[groups[shrunk]] * scales[shrunk])
+    members = groups[:, None] == np.arange(len(current.mean_variances))
+    penalty = 1 / np.where(groups >= 0, members @ current.mean_variances * scales, 1e14)
     totals = (current.membership.T @ marginal.zz.reshape(len(marginal.zz), -1)).reshape(-1, *marginal.zz.shape[1:])
     covariance = np.linalg.inv((loadings.mT @ totals @ loadings).sum(axis=0) + np.diag(penalty))
     pull = np.vecmat(current.membership.T @ marginal.zy, loadings).sum(axis=0)
     free, determined = covariance @ pull, 1 - covariance.diagonal() * penalty
-    count = len(current.mean_variances)
-    squares, degrees = (np.bincount(groups[shrunk], part[shrunk], count) for part in (free**2 / scales, determined))
+    squares, degrees = np.array([free**2 / scales, determined]) @ members
     variances = (squares + OFF_ZERO * current.mean_variances) / np.maximum(degrees, OFF_ZERO)
-    return loadings @ free, covariance, variances.clip(LEAST_VARIANCE), float(determined.sum())
+    return loadings @ free, covariance, np.maximum(variances, LEAST_VARIANCE), float(determined.sum())
 
 
-def _covariance(present: Floats, observed: Floats, expected: Floats, block: Block, off_zero: float) -> Floats:
-    """S becomes M S M', with M the root of expected⁻¹ observed."""
+def _variance(present: Floats, observed: Floats, expected: Floats, block: Block, off_zero: float) -> float:
+    """The one that a block's columns share, from the matrices of all columns."""
+    columns = block.columns.tolist()
+    variance = present.item(columns[0], columns[0])
     if block.kind == "free":
-        return present
-    # `expected` is kept above the prior's pull, so a variance that the data say nothing about stays as it is.
-    if block.kind == "shared" or len(present) == 1:
-        pull = off_zero * len(present) / present[0, 0]
-        variance = block.widening * present[0, 0] * (observed.trace() + pull) / max(expected.trace(), pull)
-        return np.eye(len(present)) * min(max(variance, LEAST_VARIANCE), MOST_VARIANCE)
+        return variance
+    pull = off_zero * len(columns) / variance
+    seen, foreseen = (sum(squares[column, column] for column in columns) for squares in (observed, expected))
+    # What is expected is kept above the prior's pull, so a variance that the data say nothing about stays as it is.
+    return min(max(block.widening * variance * (seen + pull) / max(foreseen, pull), LEAST_VARIANCE), MOST_VARIANCE)
+
+
+def _covariance(present: Floats, observed: Floats, expected: Floats, off_zero: float) -> Floats:
+    """As `_variance`, for correlated columns: S becomes M S M', with M the root of expected⁻¹ observed."""
     anchor = off_zero * np.linalg.inv(present)
     observed = observed + anchor
     floors, axes = eigh(expected, anchor)
@@ -190,10 +202,10 @@ def _covariance(present: Floats, observed: Floats, expected: Floats, block: Bloc
 def _noises(posterior: Posterior, spent: float, noise_rows: float) -> tuple[float, Floats]:
     """`spent` is the degrees of freedom that the means take from the noise."""
     marginal, squares = posterior.marginal, posterior.residual_squares
-    degrees = (marginal.grams.rows - marginal.own_parameters).clip(LEAST_VARIANCE)
+    degrees = np.maximum(marginal.grams.rows - marginal.own_parameters, LEAST_VARIANCE)
     degrees *= max(1 - spent / degrees.sum(), 0.01)
     own = min(noise_rows, 1e12)
     # Each task counts by its precision, so that one outlying task does not set the cohort's noise.
     say = (changing := marginal.grams.changing) / ((own + degrees) * marginal.noises)
     noise = max(float(say @ squares / (say @ degrees)), LEAST_NOISE) if changing.any() else LEAST_NOISE
-    return noise, np.where(changing, (own * noise + squares) / (own + degrees), noise).clip(LEAST_NOISE)
+    return noise, np.maximum(np.where(changing, (own * noise + squares) / (own + degrees), noise), LEAST_NOISE)

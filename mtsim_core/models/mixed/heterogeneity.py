@@ -44,17 +44,18 @@ def score_test(
     mean = (mean_covariance @ marginal.zy.sum(axis=0))[None]
     scores = marginal.scores(mean)
     squares = marginal.squares(mean, scores)[:, 0]
-    degrees = grams.rows - np.tensordot(marginal.zz, mean_covariance)
+    degrees = grams.rows - marginal.zz.reshape(len(squares), -1) @ mean_covariance.ravel()
     telling = (grams.rows >= 2) & (degrees > 0.5) & (squares > 1e-6 * grams.rows)
     if telling.sum() < 2:
         return np.nan
 
     root, degrees = np.sqrt(weights), degrees[telling]
-    rows = marginal.zz[:, columns][telling] * root[:, None]
+    rows = marginal.zz.take(columns, 1)[telling] * root[:, None]
     spent = rows @ mean_covariance @ rows.mT
-    sizes = np.linalg.eigvalsh(rows[:, :, columns] * root - spent).clip(0)
-    first, second, third = ((sizes**power).sum(axis=1) for power in (1, 2, 3))
-    statistic = ((scores[telling, 0][:, columns] * root) ** 2).sum(axis=1)
+    left = rows.take(columns, 2) * root - spent  # the traces of its powers are the sums of its eigenvalues' powers
+    cells, squared = left.reshape(len(left), -1), (left @ left).reshape(len(left), -1)
+    first, second, third = left.trace(0, 1, 2), np.vecdot(cells, cells), np.vecdot(cells, squared)
+    statistic = scores[:, 0, columns][telling] ** 2 @ weights
     if own_noise:
         statistic *= degrees / squares[telling]
         second, third = (
@@ -65,7 +66,8 @@ def score_test(
         statistic *= degrees.sum() / squares[telling].sum()
 
     # The estimated mean ties the tasks' scores together, which matters where they are few.
-    shared = mean_covariance @ np.tensordot(rows, rows, ((0, 1), (0, 1)))
+    stacked = rows.reshape(-1, len(covariance))
+    shared = mean_covariance @ (stacked.T @ stacked)
     between = (shared * shared.T).sum() - (spent**2).sum()
     variance = 2 * (second.sum() + between)
     if not (first.sum() > 1e-6 and variance > 1e-9 * first.sum() ** 2):

@@ -7,7 +7,7 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.parallel import thread_map
-from mtsim_core.models.mixed._matrix_kernels import integrate
+from mtsim_core.models.mixed._matrix_kernels import cholesky, integrate
 from mtsim_core.models.mixed.grams import Grams
 
 CELLS_AT_ONCE = 100_000
@@ -32,6 +32,11 @@ class Prior:
         return self.covariance + offsets.T * self.shares @ offsets
 
 
+def _times(stack: Floats, matrix: Floats) -> Floats:
+    """`stack @ matrix` as one large product, where numpy would make one for each task."""
+    return (stack.reshape(-1, len(matrix)) @ matrix).reshape(*stack.shape[:-1], matrix.shape[1])
+
+
 class Marginal:
     """Each task's rows with its own deviations integrated out: y ~ Normal(Z mean, V), with V = Z S Z' + noise I.
 
@@ -40,25 +45,23 @@ class Marginal:
 
     def __init__(self, grams: Grams, covariance: Floats, noises: Floats) -> None:
         self.grams, self.noises = grams, noises
-        self.varying = varying = np.flatnonzero(covariance.diagonal())
-        self._prior_root = root = np.linalg.cholesky(covariance[np.ix_(varying, varying)])
+        # A copy of one type and layout, so that one compiled version serves.
+        self.varying, self._prior_root = varying, root = cholesky(np.array(covariance, float, order="C"))
         self.zz = np.divide(grams.centred.zz, noises[:, None, None], order="C")
         """Z'V⁻¹Z"""
         self.zy, self.yy = np.divide(grams.centred.zy, noises[:, None], order="C"), grams.yy / noises
         self._inverses = inverses = np.empty((len(noises), len(varying), len(varying)))
-        if len(varying):
-            thread_map(
-                lambda part: integrate(self.zz[part], self.zy[part], self.yy[part], varying, root, inverses[part]),
-                self.parts,
-            )
-        diagonals = self._inverses.diagonal(axis1=1, axis2=2)
-        self.log_determinants = grams.rows * np.log(noises) - 2 * np.log(diagonals).sum(axis=1)
-
-    @property
-    def parts(self) -> list[slice]:
+        sizes, step = np.zeros((len(noises), 2)), 1 + CELLS_AT_ONCE // len(covariance) ** 2
+        self.parts = [slice(start, start + step) for start in range(0, len(noises), step)]
         """A few tasks at a time stay in the processor's cache."""
-        step = 1 + CELLS_AT_ONCE // self.zz[0].size
-        return [slice(start, start + step) for start in range(0, len(self.zz), step)]
+
+        def integrated(part: slice) -> None:
+            integrate(self.zz[part], self.zy[part], self.yy[part], varying, root, inverses[part], sizes[part])
+
+        thread_map(integrated, self.parts if len(varying) else [])
+        self.log_determinants = grams.rows * np.log(noises) + sizes[:, 0]
+        self.own_parameters = sizes[:, 1]
+        """How many degrees of freedom each task's deviations take from its rows."""
 
     @cached_property
     def root(self) -> Floats:
@@ -67,16 +70,11 @@ class Marginal:
 
     def scores(self, means: Floats) -> Floats:
         """(tasks, classes, columns): Z'V⁻¹(y - Z mean)"""
-        return self.zy[:, None] - means @ self.zz
+        return np.subtract(self.zy[:, None], _times(self.zz, means.T).mT, order="C")
 
     def squares(self, means: Floats, scores: Floats) -> Floats:
         """(tasks, classes): r'V⁻¹r for r = y - Z mean"""
-        return self.yy[:, None] - ((self.zy[:, None] + scores) * means).sum(axis=2)
-
-    @cached_property
-    def own_parameters(self) -> Floats:
-        """How many degrees of freedom each task's deviations take from its rows."""
-        return len(self.varying) - np.einsum("tij,tij->t", self._inverses, self._inverses)
+        return self.yy[:, None] - np.vecdot(self.zy[:, None] + scores, means)
 
 
 class Posterior:
@@ -95,7 +93,7 @@ class Posterior:
     def deviations(self) -> Floats:
         """(tasks, classes, columns)"""
         means = self.prior.means
-        return self.marginal.grams.uncentred(means + self.scores @ self.prior.covariance) - means
+        return self.marginal.grams.uncentred(means + _times(self.scores, self.prior.covariance)) - means
 
     @cached_property
     def coefficients(self) -> Floats:
@@ -105,8 +103,8 @@ class Posterior:
     @property
     def residual_squares(self) -> Floats:
         """For each task, the sum of squares that its own curves leave."""
-        left = (self.squares - np.vecdot(self.scores @ self.prior.covariance, self.scores)).clip(0)
-        return (self.membership * left).sum(axis=1) * self.marginal.noises
+        left = np.maximum(self.squares - np.vecdot(_times(self.scores, self.prior.covariance), self.scores), 0)
+        return np.vecdot(self.membership, left) * self.marginal.noises
 
     def draw(self, random: np.random.Generator) -> Floats:
         """(tasks, columns): a class for each task, and then its coefficients."""
