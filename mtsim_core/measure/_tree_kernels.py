@@ -126,14 +126,19 @@ def detours(nodes: Any, roots: Ints, cells: Floats, out: Floats, changes: Floats
 
 
 @inlined
-def _best_cut(x: Any, rows: Any, weights: Floats, gaps: Floats, total: float, leaf: int) -> tuple[float, int, bool]:
-    """The fall in squared error, how many of the known values go left, and whether blanks do. Blanks come last."""
+def _best_cut(
+    x: Any, rows: Any, weights: Floats, gaps: Floats, total: float, leaf: int, to_beat: float
+) -> tuple[float, int, bool]:
+    """The fall in squared error, how many of the known values go left, and whether blanks do. Blanks come last.
+
+    Few cuts gain more than another feature's best, `to_beat`, so the processor seldom guesses wrong.
+    """
     count = known = len(rows)
     blank_weight = blank_sum = 0.0
     while known and np.isnan(x[rows[known - 1]]):
         known -= 1
         blank_weight, blank_sum = blank_weight + weights[rows[known]], blank_sum + gaps[rows[known]]
-    best, cut, blanks_left = 0.0, 0, False
+    best, cut, blanks_left = to_beat / total, 0, False
     for side in range(1 + (known < count)):
         weight, moved, ahead = side * blank_weight, side * blank_sum, side * (count - known)
         for place in range(min(known, count - ahead - leaf)):
@@ -181,8 +186,10 @@ def grow(
         # Among a few rows many features split alike, and none may always win the tie.
         best, chosen, cut, blanks_left, first = 0.0, -1, 0, False, np.random.randint(features)
         for turn in range(features):
-            feature = turns[(first + turn) % features]
-            found = _best_cut(columns[feature], rows[feature, start:stop], weights, gaps, total, leaf)
+            feature = turns[first + turn - features * (first + turn >= features)]
+            if columns[feature, rows[feature, start]] == columns[feature, rows[feature, stop - 1]]:
+                continue
+            found = _best_cut(columns[feature], rows[feature, start:stop], weights, gaps, total, leaf, best)
             if found[0] > best * (1 + PURE):
                 (best, cut, blanks_left), chosen = found, feature
         if chosen < 0:

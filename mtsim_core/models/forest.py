@@ -36,8 +36,9 @@ class Forest:
             nodes.append(tree.nodes)
             importances += gains / (gains.sum() or 1)
             if self.oob_score:
-                totals += tree.predict(X) * (drawn == 0)
-                counts += drawn == 0
+                unseen = np.flatnonzero(drawn == 0)
+                totals[unseen] += tree.predict(X.take(unseen, 0))
+                counts[unseen] += 1
         self.trees_ = Trees(np.concatenate(nodes), np.cumsum([0, *map(len, nodes[:-1])]), 1 / len(nodes))
         self.feature_importances_ = normalised(importances)
         self.oob_prediction_ = totals / np.maximum(counts, 1) if self.oob_score else None
