@@ -256,7 +256,7 @@ class Study:
         Returns
         -------
         DataFrame
-            By task: `distance` and `coverage`.
+            By task: `distance` and `coverage`, which is blank in a study too large to store its pairs.
 
         Examples
         --------
@@ -277,7 +277,8 @@ class Study:
         -------
         DataFrame
             By feature: `distance`, `weight`, `contribution` and `overlap`. Contributions sum to the pair's distance.
-            Under best match, `match` names the feature of `other` that each was compared with.
+            Under best match, `match` names the feature of `other` that each was compared with. `overlap` is blank in a
+            study too large to store its pairs.
 
         Examples
         --------

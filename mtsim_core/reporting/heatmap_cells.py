@@ -82,7 +82,7 @@ def cells(comparison: Comparison, order: Ints, rows: Side, columns: Side, top: f
     if not gaps.any():
         return [shades]
     coverage = 0 if blocked else sample.coverage[references].take(others, axis=1)
-    why = "too little shared data to compare" + " (%{z:.0%})" * (not blocked)
+    why = "too little shared data to compare" + " (%{z:.0%})" * (sample.pairs.exact_overlap and not blocked)
     if comparison.data.certainty:
         why = "not compared: one has a single visit, came later, or lacks the weighted features"
     elif comparison.data.too_few.any():

@@ -32,6 +32,8 @@ class Pairs:
     """(features, references, others), as are the next two"""
     overlap: Floats
     matches: Ints | None = None
+    exact_overlap: bool = True
+    """An overlap that was estimated from the curves settles which pairs count, but is too rough to show"""
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
@@ -63,7 +65,7 @@ def compute_pairs(
     overlap[np.isnan(distances)] = 0.0
     matches = None if values is None else rematched(data, distances, overlap, values, tasks, rows)
     allow_for_errors(data, distances, matches, rows, tasks)
-    return Pairs(references, tasks, distances, overlap, matches)
+    return Pairs(references, tasks, distances, overlap, matches, values is not None)
 
 
 def _stored(data: StudyData, rows: slice = slice(None)) -> Pairs:
@@ -81,7 +83,7 @@ def pairs_from(data: StudyData, task: int) -> Pairs:
 
 def pairs_among(data: StudyData, tasks: Ints) -> Pairs:
     """Among at least these tasks."""
-    if data.has_pairs or np.isin(tasks, sampled_tasks(data)).all():
+    if np.isin(tasks, sampled_tasks(data)).all():
         return sample_pairs(data)
     return compute_pairs(data, np.unique(tasks))
 
@@ -103,8 +105,8 @@ def sampled_tasks(data: StudyData) -> Ints:
 
 def of_sample(data: StudyData) -> str:
     """The words that follow whatever, in a large study, is of its sample alone."""
-    size = len(sampled_tasks(data))
-    return "" if data.has_pairs else f", in a random sample of {size:,} of the {counted(len(data.tasks), data.noun)}"
+    size, count = len(sampled_tasks(data)), len(data.tasks)
+    return f", in a random sample of {size:,} of the {counted(count, data.noun)}" * (size < count)
 
 
 @memoize
@@ -114,12 +116,10 @@ def sample_pairs(data: StudyData) -> Pairs:
 
 @memoize
 def panel_pairs(data: StudyData) -> Pairs:
-    """From every task to a part of the sample, which shows who lies far from the rest, or shares no data with them."""
-    if data.has_pairs:
-        return sample_pairs(data)
+    """From each task of a large study to a part of the sample, which shows who lies far from the rest or apart."""
     back = compute_pairs(data, np.arange(len(data.tasks)), np.sort(_drawn(data)[:MOST_IN_PANEL]))
-    forth = (layers.mT.astype(np.float32, order="C") for layers in (back.distances, back.overlap))
-    return Pairs(back.others, back.references, *forth)  # type: ignore[arg-type]
+    distances, overlap = (layers.mT.astype(np.float32, order="C") for layers in (back.distances, back.overlap))
+    return Pairs(back.others, back.references, distances, overlap, exact_overlap=False)
 
 
 @memoize
@@ -132,7 +132,6 @@ def new_task_pairs(data: StudyData) -> Pairs:
         compute_pairs(data, np.append(sample, some), len(sample) + np.arange(len(some)))
         for some in np.array_split(new, -(-len(new) // NEW_AT_ONCE))
     ]
-    layers = zip(
-        *((part.distances[..., : len(sample)], part.overlap[..., : len(sample)]) for part in parts), strict=True
-    )
-    return Pairs(new, sample, *(np.concatenate(each, axis=1) for each in layers))
+    distances = np.concatenate([part.distances[..., : len(sample)] for part in parts], axis=1)
+    overlap = np.concatenate([part.overlap[..., : len(sample)] for part in parts], axis=1)
+    return Pairs(new, sample, distances, overlap, exact_overlap=False)

@@ -120,8 +120,3 @@ def convert_axis(data: StudyData, x: Floats, source: int, goal: int) -> Floats:
         return x
     old, new = data.axes[source], data.axes[goal]
     return new.mean + (x - old.mean) * (new.deviation / old.deviation if data.settings.axes == "standardised" else 1)
-
-
-def coverage_heading(data: StudyData) -> str:
-    """A large study has it from the curves, and the mixed model's curves are spread as the cohort's rows are."""
-    return "Shared data" + ("" if data.has_pairs else ", roughly")

@@ -125,7 +125,8 @@ class Row:
     def __init__(self, weighted: WeightedPairs) -> None:
         self._weighted, self._task = weighted, weighted.references[0]
         self.distances: Floats = weighted.distances[0]
-        self.coverage: Floats = weighted.coverage[0]
+        self.coverage: Floats = np.where(weighted.pairs.exact_overlap, weighted.coverage[0], np.nan)
+        """NaN in a large study, as the breakdown's overlap is"""
         self.comparable: Bools = weighted.comparable[0]
         self.adjustment: Floats | None = None if weighted.adjustment is None else weighted.adjustment[0]
         self.nearest = int(weighted.neighbours[0])
@@ -150,4 +151,4 @@ class Row:
         contribution = weight * np.nan_to_num(distance)
         if self.adjustment is not None:
             contribution *= self.adjustment[:, None]
-        return Breakdown(distance, weight, contribution, pairs.overlap[:, 0].T)
+        return Breakdown(distance, weight, contribution, np.where(pairs.exact_overlap, pairs.overlap[:, 0].T, np.nan))

@@ -38,10 +38,11 @@ def test_every_view_is_drawn(served, query):
             assert "parts" in drawn, (tab.name, drawn)
 
 
-def test_shared_data_is_called_rough(served):
+def test_shared_data_is_left_out(served):
     client, folder = served
     query = "view=pair&task=R00003&other=R00004"
-    assert "Shared data, roughly" in client.post(f"/study/{folder.id}/view", data={"query": query}).text
+    page = client.post(f"/study/{folder.id}/view", data={"query": query}).text
+    assert "Contribution" in page and "Shared data" not in page and "nan%" not in page
 
 
 def test_exports_are_of_everybody_and_those_of_all_pairs_are_not_offered(served, study):

@@ -18,7 +18,7 @@ from mtsim_core.analyses.updates.analysis import Changes
 from mtsim_core.analyses.updates.snapshots import following
 from mtsim_core.api.study import get_comparison
 from mtsim_core.study.comparison import Comparison
-from mtsim_core.study.distances import sampled_tasks
+from mtsim_core.study.distances import pairs_from, sampled_tasks
 from support.builders import codes, message, plane_table, planes
 from support.given_models import awkward
 
@@ -66,12 +66,14 @@ def test_distances_on_demand_are_the_stored_ones(large, small):
 
 
 @pytest.mark.parametrize("preset", ["response", "published"])
-def test_so_are_those_of_given_models_and_coverage_is_near(preset):
+def test_so_are_those_of_given_models_and_the_same_pairs_count(preset):
     small, large = mt.analyze(**awkward(preset)), without_pairs(most=2, **awkward(preset))
     assert_same_distances(large, small, small.tasks)
-    for task in small.tasks:
-        assert_allclose(large.nearest(task).coverage, small.nearest(task).coverage, atol=0.05)
-    assert_allclose(large.explain("a", "d").overlap["kind"], small.explain("a", "d").overlap["kind"])
+    stored, estimated = get_comparison(small), get_comparison(large)
+    for task in range(len(small.tasks)):
+        assert_array_equal(estimated.row(task).comparable, stored.row(task).comparable)
+        assert_allclose(estimated.weigh(pairs_from(estimated.data, task)).coverage[0], stored.coverage[task], atol=0.05)
+    assert large.nearest("a").coverage.isna().all() and large.explain("a", "d").overlap.isna().all()
 
 
 def test_so_are_those_of_several_scores():
@@ -200,7 +202,7 @@ def test_a_newcomers_short_record_is_compared_with_long_ones(monkeypatch):
     table["y"] = (table.task % 2 - 0.5 + table.task / 200) * table.x + np.sin(table.index) / 10
     large = without_pairs(table, task="task", target="y", settings=mt.Settings(model="linear"))
     placed = large.place(table.query("task < 2 and x < 15").eval("task = task + 100"))
-    assert_allclose(placed.nearest("100").coverage[list(large.tasks)], 1)
+    assert get_comparison(placed).row(24).comparable[:24].all()
     assert placed.clusters()[["100", "101"]].tolist() == large.clusters()[["0", "1"]].tolist() != [1, 1]
 
 

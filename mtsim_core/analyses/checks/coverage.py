@@ -69,7 +69,7 @@ def _sampled(comparison: Comparison) -> Check:
         f"{counted(len(data.tasks), data.noun)} have too many pairs to compare them all, so the heatmap, the map and "
         f"the tree show a random {len(comparison.sample.others):,}, and a distance is ranked among their pairs. For "
         f"{groups}, that tree is cut, and everybody else joins the group with the nearest mean curves. Each "
-        f"{data.noun}'s nearest are found among everybody, and coverage is estimated from the curves."
+        f"{data.noun}'s nearest are found among everybody, but how much data two share is not given."
     )
 
 

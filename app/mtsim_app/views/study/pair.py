@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from dash import html
 
 from mtsim_app.components import figure_panel
@@ -11,7 +12,7 @@ from mtsim_core._utils.wording import beside, capital, counted, percent, rounded
 from mtsim_core.analyses.distances.analysis import PAIR
 from mtsim_core.analyses.distances.sentences import pair_sentence, trust_sentence
 from mtsim_core.reporting.panels import FEATURES_A_PAGE
-from mtsim_core.study.naming import CAVEAT, coverage_heading, match_names
+from mtsim_core.study.naming import CAVEAT, match_names
 from mtsim_core.study.result import StudyData
 
 MOST_ROWS = 10
@@ -68,7 +69,10 @@ def sum_table(state: ViewState) -> html.Div:
         percent(comparison.row(task).coverage[other]),
         beside(total, total),
     ]
-    headings = ["Feature", "Weight", "Distance", coverage_heading(data), "Contribution"]
+    headings = ["Feature", "Weight", "Distance", "Shared data", "Contribution"]
+    if np.isnan(overlap).all():
+        for row in [headings, *rows, foot]:
+            del row[3]
     if data.matches is not None:
         names = [name or "none" for name in match_names(data, task)[other, order[:named]]]
         for row, name in zip([headings, *rows, foot], ["Best match", *names, "", ""], strict=False):

@@ -21,7 +21,7 @@ from mtsim_core.analyses.forecasts.result import is_tested
 from mtsim_core.analyses.placing.new_tasks import task_window_sentence
 from mtsim_core.analyses.rates.task import rate_sentence
 from mtsim_core.reporting.charts import Chart
-from mtsim_core.study.naming import coverage_heading, how_known, name_task
+from mtsim_core.study.naming import how_known, name_task
 from mtsim_core.study.placing import why_not_placeable
 from mtsim_core.study.result import StudyData
 
@@ -104,8 +104,9 @@ def listed_apart(state: ViewState) -> Any:
     apart = np.setdiff1d(np.flatnonzero(~(row.comparable | data.left_out | data.is_new)), [task])
     if not len(apart) or data.left_out[task]:
         return None
+    headings = [capital(data.noun)] + ["Shared data"] * data.has_pairs
     rows = [
-        [pair_link(data, task, other, data.tasks[other]), percent(row.coverage[other])]
+        [pair_link(data, task, other, data.tasks[other]), percent(row.coverage[other])][: len(headings)]
         for other in apart[:MOST_LISTED_APART].tolist()
     ]
     why = "They have under half of the data over the same values, so nothing is claimed about them." + (
@@ -114,7 +115,7 @@ def listed_apart(state: ViewState) -> Any:
     return card(
         f"{capital(counted(len(apart), data.noun))} cannot be compared with {name_task(data, task)}",
         html.P(why),
-        table([capital(data.noun), coverage_heading(data)], rows, className="narrow"),
+        table(headings, rows, className="narrow"),
     )
 
 
