@@ -24,6 +24,9 @@ CASES = [
 ]
 """The last column is above 0 for a patient who in the end dies or has a transplant, or gets dementia."""
 OTHERS = [
+    ("clinical/pbc.csv", "id", "day", "albumin", "status"),
+    ("cohorts/paquid.csv", "ID", "age", "BVRT", "dem"),
+    ("cohorts/paquid.csv", "ID", "age", "CESD", "dem"),
     ("cohorts/parkinson_simulated.csv.gz", "ID", "TIME", "MDS2_total", None),
     ("cohorts/milk.csv", "Cow", "Time", "protein", None),
     ("cohorts/sitka.csv", "tree", "Time", "size", None),
@@ -74,19 +77,20 @@ def within_reach(study, hidden, task, when, target=None):
 
 
 def forecast(seen, hidden, task, when, target):
-    """The `hidden` rows with each forecast's error, and whether mtsim's interval held."""
+    """The `hidden` rows with each forecast's error, whether mtsim's interval held, and its width."""
     study = mt.analyze(seen[[task, when, target]], task=task, target=target)
     with warnings.catch_warnings(action="ignore"):
         found = study.predict(hidden := within_reach(study, hidden, task, when))
     errors = simpler_forecasts(seen, hidden, task, when, target).assign(mtsim=found.estimate)
-    return hidden.join(errors.sub(hidden[target], axis=0)).assign(held=hidden[target].between(found.low, found.high))
+    held = hidden[target].between(found.low, found.high)
+    return hidden.join(errors.sub(hidden[target], axis=0)).assign(held=held, width=found.high - found.low)
 
 
-def print_errors(name, rows, error, coverage):
+def print_errors(name, rows, error, coverage, width):
     others = rows[["last value", "linear mixed model"]].apply(rmse)
     print(
         f"{name}, {len(rows)} visits: RMSE {error:.3f}, {error / others.min() - 1:+.1%} beside the better of "
-        f"{others.round(3).to_dict()}; coverage {coverage:.1%}",
+        f"{others.round(3).to_dict()}; coverage {coverage:.1%}, mean width {width:.3g}",
         flush=True,
     )
 
@@ -96,8 +100,11 @@ def print_real(folder, cases):
         columns, table = (task, when, target), pd.read_csv(folder / file).dropna(subset=[when, target])
         seen, hidden = split(table, task, when)
         own = mt.analyze(table[[*columns]], task=task, target=target).backtest().loc["mtsim"]
-        simpler = simpler_forecasts(seen, hidden, *columns).sub(hidden[target], axis=0)
-        print_errors(f"{target}, backtest", simpler, own.rmse, own.coverage)
+        # The backtest leaves out the visits that came longest after the one before.
+        gaps = hidden[when] - hidden[task].map(seen.groupby(task)[when].max())
+        tested = hidden.loc[gaps.nsmallest(int(own.tasks)).index]
+        simpler = simpler_forecasts(seen, tested, *columns).sub(tested[target], axis=0)
+        print_errors(f"{target}, backtest", simpler, own.rmse, own.coverage, own.width)
         final = forecast(seen, hidden, *columns)
         parts = {"final visits": final}
         if event:
@@ -107,7 +114,7 @@ def print_real(folder, cases):
         cuts = [both for share in CUTS if len((both := cut(table, task, when, share))[1])]
         parts["next visits"] = pd.concat([forecast(*both, *columns) for both in cuts], ignore_index=True)
         for name, rows in parts.items():
-            print_errors(f"{target}, {name}", rows, rmse(rows.mtsim), rows.held.mean())
+            print_errors(f"{target}, {name}", rows, rmse(rows.mtsim), rows.held.mean(), rows.width.mean())
 
 
 def print_beside_leaspy(folder, python):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+import pandas as pd
 
 from mtsim_core import check_catalogue
 from mtsim_core._utils.wording import label, listing, natural
@@ -26,6 +27,8 @@ class Cohort:
     checks: tuple[Check, ...]
     outcome: Outcome | None = None
     periods: Periods | None = None
+    table: pd.DataFrame | None = None
+    """All its rows and columns, for what they say beside the features"""
 
 
 def with_class(cohort: Cohort, wanted: str | None, model_classes: Sequence[str]) -> Cohort:

@@ -86,10 +86,10 @@ def find_coding(columns: Columns, found: Sequence[str], numeric: bool, metadata:
         # Beside 'Lost to follow-up', a yes or a no still answers the question that the name asks.
         answers = [value for value in found if _key(value) in YES | NO]
         noes = answers if set(events) & set(answers) else _by_name(name, answers, variable_label).censored
-        censored = tuple(value for value in rest if (value in noes if value in answers else _says_no_event(value)))
+        censored = tuple(value for value in rest if (value in noes if value in answers else says_no_event(value)))
     if not censored:
         needs_no_other = events and (len(rest) < 2 or not timed or (reasons and "0" in events))
-        censored = tuple(rest if needs_no_other else filter(_says_no_event, rest))
+        censored = tuple(rest if needs_no_other else filter(says_no_event, rest))
         if not events and len(censored) == len(found) > 1:  # completed or withdrawn
             censored = ()
     rest = [value for value in rest if value not in censored]
@@ -137,7 +137,7 @@ def _key(value: str) -> str:
     return class_key(value).strip().lower()
 
 
-def _says_no_event(value: str) -> bool:
+def says_no_event(value: str) -> bool:
     words = set(split_words(value))
     if words & {"with", "fatal"} or (words & DEATH and words - DEATH - NEGATIONS):  # alive with disease; non-CV death
         return False

@@ -154,7 +154,7 @@ def split_tasks(
         time=time,
     )
     outcome, periods = outcome and outcome.take(kept), periods and periods.take(kept)
-    return Cohort(schema, tuple(tasks[code] for code in kept), attributes, tuple(checks), outcome, periods)
+    return Cohort(schema, tuple(tasks[code] for code in kept), attributes, tuple(checks), outcome, periods, dated)
 
 
 def make_tasks(

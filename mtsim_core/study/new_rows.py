@@ -121,7 +121,7 @@ def new_cohort(data: StudyData, table: pd.DataFrame, *, for_given_models: bool) 
     if periods and any(columns.periods.values()):  # the first attribute names the period
         attributes[next(iter(attributes))] = tuple(periods.labels[number] for number in periods.numbers)
     schema = Schema(features, data.target, columns, names, data.interactions, time=data.time)
-    return Cohort(schema, tuple(tasks), attributes, (*codes, *checks), periods=periods)
+    return Cohort(schema, tuple(tasks), attributes, (*codes, *checks), periods=periods, table=table)
 
 
 def _in_periods(

@@ -99,7 +99,7 @@ def test_nothing_is_said_or_drawn_of_a_patient_after_death(pbc):
     own = [each for each in traces if each.get("name", "").endswith(" 15") or "0,114,178" in each.get("fillcolor", "")]
     assert len(own) == 2 and all(3250 < max(trace["x"]) <= 3537 for trace in own)
     assert course_chart(pbc, dead).table().x.max() <= 3537
-    assert "ends with the outcome" in forecast_sentence(pbc.data, dead) and has_fan(pbc.data, living)
+    assert "ends with a death" in forecast_sentence(pbc.data, dead) and has_fan(pbc.data, living)
 
 
 def test_the_axes_of_two_short_records_keep_to_them(pbc):

@@ -6,6 +6,7 @@ They are known only after the visits. That those who died got worse faster is tr
 import numpy as np
 from scipy import stats
 
+from mtsim_core._utils.arrays import Floats
 from mtsim_core.analyses.attributes.coding import Coded, Units
 from mtsim_core.analyses.rates.features import time_feature
 from mtsim_core.cohort.event_coding import CENSORING, DEATH, EITHER_WAY, EVENT, FILLERS, LIFE, LOST
@@ -33,10 +34,15 @@ def _names_an_event(coded: Coded, ends: set[str]) -> bool:
 
 
 def _follows_the_last_visit(data: StudyData, units: Units, coded: Coded) -> bool:
-    """By the rank correlation with the time of the last visit, given that of the first."""
     if (time := time_feature(data)) is None:
         return False
-    columns = np.column_stack([units.means(data.ranges[units.tasks, time])[coded.units], coded.x])
+    first, last = units.means(data.ranges[units.tasks, time])[coded.units].T
+    return follows_last_visit(first, last, coded.x[:, 0])
+
+
+def follows_last_visit(first: Floats, last: Floats, values: Floats) -> bool:
+    """By the rank correlation with the time of the last visit, given that of the first."""
+    columns = np.column_stack([first, last, values])
     ranks = stats.rankdata(columns[~np.isnan(columns).any(axis=1)], axis=0)
     given = np.column_stack([np.ones(len(ranks)), ranks[:, 0]])
     last, own = (ranks[:, 1:] - given @ np.linalg.lstsq(given, ranks[:, 1:])[0]).T

@@ -16,6 +16,10 @@ from mtsim_core.models.mixed.propagation import converge
 FEWEST_VISITS, FEWEST_TASKS = 3, 12
 FOLDS = 10
 TESTED_SHARE = 0.95
+LEAST_Z = 3
+"""Of the evidence that the score goes with drop-out"""
+FARTHEST = 2
+"""A time is refused from this many times as far ahead as was tested."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,21 @@ def _last_visits(rows: OrderedRows, among: Bools) -> Bools:
     return times == np.fmax.reduceat(times, rows.starts[:-1])[rows.owner]
 
 
+def drop_out(rows: OrderedRows, latent: Floats, among: Bools) -> float:
+    """The log odds that a visit is a task's last, for a score that is one standard deviation higher. 0 if in doubt.
+
+    It is Peto's one-step estimate from `among` the rows, within each number of visits so far.
+    """
+    visits = np.flatnonzero(among & (rows.gaps > 0) & ~np.isnan(rows.times))
+    owner, scores = rows.owner[visits], latent[visits]
+    number, last = np.arange(len(owner)) - owner.searchsorted(owner), np.diff(owner, append=-1) != 0
+    share, mean = (np.bincount(number, part)[number] / np.bincount(number)[number] for part in (last, scores))
+    gradient, information = (scores - mean) @ (last - share), share * (1 - share) @ (scores - mean) ** 2
+    if gradient**2 <= LEAST_Z**2 * information + 1e-12:
+        return 0.0
+    return float((gradient / information - LEAST_Z**2 / gradient) * scores.std())
+
+
 def _beside(y: Floats, estimate: Floats, folds: Ints) -> Accuracy:
     """With intervals of one width, from the other folds' errors."""
     errors = np.abs(y - estimate)
@@ -87,15 +106,17 @@ def _shortened(design: Design, hidden: Bools, time: int, times: Floats) -> Desig
     return replace(design, basis=shorter.basis, matrix=shorter.matrix).without(hidden)
 
 
-def _refitted(fit: MixedFit, hidden: Bools, time: int, soonest: float) -> tuple[CohortParameters, Latent, Floats]:
-    """The parameters without the `hidden` rows, their forecasts of those, and the cohort's mean score at each."""
+def _refitted(
+    fit: MixedFit, hidden: Bools, tested: Bools, time: int, soonest: float
+) -> tuple[CohortParameters, Latent, Floats]:
+    """The parameters without the `hidden` rows, their forecasts of those `tested`, and the cohort's mean at each."""
     start = replace(fit.estimate, log_likelihood=-np.inf)
     values = np.concatenate([task.values for task in fit.design.tasks])[fit.design.rows.order]
     design, estimate = converge(_shortened(fit.design, hidden, time, values[:, time]), fit.structure, start)
     cohort = CohortParameters.of(design, posterior := estimate.posterior(design.grams))
-    states = find_states(cohort, design, posterior, time).take(design.rows.owner[hidden])
-    latent = forecast_latent(cohort, states, covariance_within(design), values[hidden], time, soonest)
-    return cohort, latent, _cohort_scores(cohort, values[hidden], time)
+    states = find_states(cohort, design, posterior, time).take(design.rows.owner[tested])
+    latent = forecast_latent(cohort, states, covariance_within(design), values[tested], time, soonest)
+    return cohort, latent, _cohort_scores(cohort, values[tested], time)
 
 
 def run_backtest(fits: Sequence[MixedFit], time: int) -> Backtest | None:
@@ -106,15 +127,19 @@ def run_backtest(fits: Sequence[MixedFit], time: int) -> Backtest | None:
     rows = fits[0].design.rows
     visits = 1 + rows.by_task(np.isfinite(rows.gaps) & (rows.gaps > 0))
     hidden = _last_visits(rows, (visits >= FEWEST_VISITS)[rows.owner])
-    owner, y, times = rows.owner[hidden], rows.y[hidden], rows.times[hidden]
-    tested, places = np.unique(owner, return_inverse=True)
-    if len(tested) < FEWEST_TASKS:
+    if len(np.unique(rows.owner[hidden])) < FEWEST_TASKS:
         return None
     before = _last_visits(rows, ~hidden)
     last, then = (
-        (rows.by_task(np.where(before, part, 0)) / rows.by_task(before).clip(1))[owner] for part in (rows.y, rows.times)
+        (rows.by_task(np.where(before, part, 0)) / rows.by_task(before).clip(1))[rows.owner]
+        for part in (rows.y, rows.times)
     )
-    soonest, ahead = np.quantile(times - then, [1 - TESTED_SHARE, TESTED_SHARE]).tolist()
+    # The longest gap, which may be a slip, never sets the reach. A visit that would be refused is not tested.
+    gaps = (rows.times - then)[hidden][np.unique(rows.owner[hidden], return_index=True)[1]]
+    soonest, ahead = float(np.quantile(gaps, 1 - TESTED_SHARE)), float(np.quantile(gaps, TESTED_SHARE, method="lower"))
+    tested = hidden & (rows.times - then <= FARTHEST * ahead)
+    y, times, last = rows.y[tested], rows.times[tested], last[tested]
+    tasks, places = np.unique(rows.owner[tested], return_inverse=True)
 
     # Visits that are later than all others share the error of the cohort's curve, which says nothing of the next.
     telling = times <= np.nanmax(rows.times[~hidden])
@@ -122,15 +147,17 @@ def run_backtest(fits: Sequence[MixedFit], time: int) -> Backtest | None:
 
     folds, accuracies, calibrations, means = places % FOLDS, [], [], []
     for fit in fits:
-        cohort, latent, mean = _refitted(fit, hidden, time, soonest)
-        forecasts = np.empty((3, len(y)))
+        cohort, latent, mean = _refitted(fit, hidden, tested, time, soonest)
+        forecasts, scores = np.empty((3, len(y))), cohort.scale.guess(rows.y)
         for own in (folds == fold for fold in range(FOLDS)):
-            calibration = Calibration.of(cohort.scale, latent.take(~own), y[~own], telling[~own], least)
+            odds = drop_out(rows, scores, ~np.isin(rows.owner, tasks[places[own]]))
+            calibration = Calibration.of(cohort.scale, latent.take(~own), y[~own], telling[~own], least, odds)
             forecasts[:, own] = calibration.scores(cohort.scale, latent.take(own))
         accuracies.append(Accuracy.of(y, forecasts))
-        calibrations.append(Calibration.of(cohort.scale, latent, y, telling, least))
+        odds = drop_out(rows, scores, rows.owner >= 0)
+        calibrations.append(Calibration.of(cohort.scale, latent, y, telling, least, odds))
         means.append(mean)
 
     simpler = _beside(y, last, folds), _beside(y, means[0], folds)
     within = covariance_within(fits[0].design)
-    return Backtest(len(tested), soonest, ahead, accuracies[0], accuracies[-1], *simpler, tuple(calibrations), within)
+    return Backtest(len(tasks), soonest, ahead, accuracies[0], accuracies[-1], *simpler, tuple(calibrations), within)

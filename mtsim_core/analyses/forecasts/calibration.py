@@ -1,10 +1,11 @@
 """From the model's latent forecast to a score with its interval, by what hidden visits showed of its errors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
-from scipy.special import ndtri
+from scipy.optimize import brentq
+from scipy.special import expit, ndtr
 
 from mtsim_core._utils.arrays import Bools, Floats, freeze_arrays
 from mtsim_core.analyses.forecasts.states import Latent
@@ -18,6 +19,11 @@ LEAST_PENALTIES = np.array([0, 0, 4, 4])
 part that the shortened records all but lose would be multiplied many times, and then so would the whole records'."""
 MOST_ERROR = 3
 """In standard deviations; a larger error counts as this one in the correction"""
+PENALTY_OF_THE_WIDTH, STEPS_OF_THE_WIDTH = 100, 10
+FARTHEST_STATE = 2.5
+"""In standard deviations over the tasks. The hidden visits say little of any that lies farther out."""
+MOST_SKEW = 0.5
+"""By this share at most, the usual task's interval reaches farther to the side on which records stop."""
 
 
 def conformal_quantile(errors: Floats) -> float:
@@ -26,11 +32,55 @@ def conformal_quantile(errors: Floats) -> float:
 
 
 @dataclass(frozen=True, eq=False)
+class Shape:
+    """How far intervals reach to either side, for tasks in different states."""
+
+    centre: Floats
+    unit: Floats
+    """Of the states"""
+    slopes: Floats
+    """Of the logarithm of an error's size, on the standardised states"""
+    drop_out: float
+    """The log odds that a record stops, for a score that is one standard deviation higher"""
+
+    def __post_init__(self) -> None:
+        freeze_arrays(self)
+
+    @classmethod
+    def of(cls, states: Floats, sizes: Floats, drop_out: float) -> "Shape":
+        """A ridge regression of the errors' `sizes`, with a log link."""
+        # Tasks that differ in nothing still differ by rounding.
+        unit = np.maximum(states.std(axis=0), 1e-6 * np.abs(states).max(axis=0) + 1e-300)
+        flat = cls(states.mean(axis=0), unit, np.zeros(states.shape[1]), drop_out)
+        x = flat._standardised(states)
+        x, slopes = x - x.mean(axis=0), flat.slopes
+        inverse = np.linalg.inv(x.T @ x + PENALTY_OF_THE_WIDTH * np.eye(len(slopes)))
+        for _ in range(STEPS_OF_THE_WIDTH):
+            left = (sizes + 1e-12) / np.exp(x @ slopes)
+            slopes = slopes + inverse @ (x.T @ (left / left.mean()) - PENALTY_OF_THE_WIDTH * slopes)
+        return replace(flat, slopes=slopes)
+
+    def _standardised(self, states: Floats) -> Floats:
+        return ((states - self.centre) / self.unit).clip(-FARTHEST_STATE, FARTHEST_STATE)
+
+    def reaches(self, states: Floats) -> Floats:
+        """(2, rows): downward and upward, in proportion.
+
+        The visit before a record stops is often far worse than the course so far, and a table holds few such visits or
+        none. So fewer of the misses are left to that side, the more so for a task whose record is likely to stop.
+        """
+        x = self._standardised(states)
+        skew = np.clip(2 * self.drop_out, -MOST_SKEW, MOST_SKEW) * 2 * expit(self.drop_out * x[:, 0])
+        return np.exp(x @ self.slopes) * (1 + np.array([-skew, skew]).clip(0))
+
+
+@dataclass(frozen=True, eq=False)
 class Calibration:
     correction: Floats
     """A coefficient for each of the latent forecast's leads"""
+    shape: Shape
     deviations: float
-    """How many of the model's standard deviations an interval reaches to either side"""
+    """How many of the model's standard deviations an interval reaches where the `shape` is 1"""
     least: float | None
     """0 for a score that is never negative, even if too few reach 0 for its scale to have a floor"""
 
@@ -38,10 +88,12 @@ class Calibration:
         freeze_arrays(self)
 
     @classmethod
-    def of(cls, scale: Scale, latent: Latent, y: Floats, telling: Bools, least: float | None) -> "Calibration":
+    def of(
+        cls, scale: Scale, latent: Latent, y: Floats, telling: Bools, least: float | None, drop_out: float
+    ) -> "Calibration":
         """The correction is a ridge regression on the `telling` rows, and the interval is conformal."""
         deviation = np.sqrt(latent.variance)
-        given = scale.guess(y) if scale.exact else scale.given(y, latent.mean, latent.variance)[1]
+        given, doubt = (scale.guess(y), 0.0) if scale.exact else scale.given(y, latent.mean, latent.variance)[1:]
         errors, leads = (
             ((given - latent.mean) / deviation).clip(-MOST_ERROR, MOST_ERROR),
             latent.leads / deviation[:, None],
@@ -54,17 +106,20 @@ class Calibration:
         leverage = np.vecdot(leads @ inverse, leads)
         own = deviation * leverage / (1 - leverage) * (errors - leads @ correction)
         mean = latent.mean + latent.leads @ correction - own
-        low, high = _latent_ends(scale, y)
-        misses = np.maximum(low - mean, mean - high) / _deviation(scale, mean, latent.variance)
+        sizes = np.sqrt(((given - mean) ** 2 + doubt) / latent.variance).clip(max=MOST_ERROR)
+        shape, (low, high) = Shape.of(latent.state, sizes, drop_out), _latent_ends(scale, y)
+        reaches = shape.reaches(latent.state)
+        misses = (np.array([mean - high, low - mean]) / reaches).max(axis=0) / _deviation(scale, mean, latent.variance)
         # Visits that share a time share their luck too, so hidden visits may widen an interval and never narrow it.
-        return cls(correction, max(conformal_quantile(misses), float(ndtri((1 + LEVEL) / 2))), least)
+        of_the_model = brentq(lambda deviations: 2 * ndtr(deviations * reaches).mean() - 1 - LEVEL, 0, 10, xtol=1e-4)
+        return cls(correction, shape, max(conformal_quantile(misses), of_the_model), least)
 
     def scores(self, scale: Scale, latent: Latent) -> Floats:
         """(3, rows): the mean score, and the ends of its interval."""
         mean = latent.mean + latent.leads @ self.correction
         estimate = scale.expected(mean, latent.variance)
-        reach = self.deviations * _deviation(scale, mean, latent.variance)
-        low, high = _score(scale, mean - reach), _score(scale, mean + reach)
+        down, up = self.deviations * self.shape.reaches(latent.state) * _deviation(scale, mean, latent.variance)
+        low, high = _score(scale, mean - down), _score(scale, mean + up)
         if not isinstance(scale, Counts | Grades):  # rounding may leave it a hair outside
             estimate = np.clip(estimate, scale.floor, scale.ceiling)
         return np.clip([estimate, np.minimum(low, estimate), np.maximum(high, estimate)], self.least, None)
@@ -81,7 +136,7 @@ def _latent_ends(scale: Scale, y: Floats) -> Floats:
         return scale.intervals(y)
     if isinstance(scale, Counts):
         return np.array([np.where(y > 0, scale.guess(y - 1), -np.inf), scale.guess(y)])
-    return np.where(np.isinf(ends := scale.intervals(y)), ends, scale.guess(y))
+    return np.where(np.isinf(ends := scale.intervals(y)).any(axis=0), ends, scale.guess(y))
 
 
 def _score(scale: Scale, latent: Floats) -> Floats:
@@ -89,4 +144,9 @@ def _score(scale: Scale, latent: Floats) -> Floats:
         return scale.levels[np.searchsorted(scale.thresholds, latent)]
     if isinstance(scale, Counts):
         return np.round(scale.rate * np.exp(latent))
-    return np.clip(make_interp_spline(scale.latent, scale.scores, k=1)(latent), scale.floor, scale.ceiling)
+    scores = make_interp_spline(scale.latent, scale.scores, k=1)(latent)
+    # What rounds to a bound is that bound. Else an interval would end at 29.9 for somebody who most likely scores 30.
+    for bound, inward in ((scale.floor, 1), (scale.ceiling, -1)):
+        if bound is not None:
+            scores[inward * (scores - bound) <= scale.step / 2] = bound
+    return scores

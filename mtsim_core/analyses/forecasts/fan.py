@@ -4,11 +4,10 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.wording import rounded
+from mtsim_core.analyses.forecasts.backtest import FARTHEST
 from mtsim_core.analyses.forecasts.result import Forecaster, is_tested
 from mtsim_core.analyses.forecasts.tables import outlying_refusal, span_words
-from mtsim_core.analyses.rates.courses import task_courses
 from mtsim_core.analyses.rates.sentences import target_words
-from mtsim_core.cohort.outcomes import EVENT
 from mtsim_core.study.result import StudyData
 
 POINTS = 21
@@ -17,23 +16,16 @@ POINTS = 21
 def why_no_fan(data: StudyData, task: int) -> str:
     """Of a study whose forecasts were tested. A fan knows only the time, so it must beat the last value with that."""
     forecaster = Forecaster.of(data)
+    if ending := forecaster.forecasts.endings[task]:
+        return f"The record ends with {ending}."
     if not forecaster.backtest.beats_last_value(time_alone=True):
         return "When tested, forecasts were no better than the last value."
     if np.isnan(forecaster.states.origins[task]):
         return f"No visit has a {data.time}."
-    return outlying_refusal(data, np.array([task])) or _ended(data, forecaster, task)
-
-
-def _ended(data: StudyData, forecaster: Forecaster, task: int) -> str:
-    """There is no next visit to forecast where the outcome came in its place."""
-    outcome = data.outcome
-    if outcome is None or outcome.clock != data.time or not outcome.values[task] >= EVENT:
-        return ""
-    first, last = task_courses(data, forecaster.time).ends[task]
-    at = outcome.times[task] + (first if outcome.dated and outcome.landmark is None else 0)
-    if not last <= at <= forecaster.states.origins[task] + forecaster.backtest.ahead:
-        return ""
-    return f"The record ends with the outcome ({outcome.name})."
+    if forecaster.forecasts.long_ago[task]:
+        reach = span_words(data, forecaster.time, FARTHEST * forecaster.backtest.ahead)
+        return f"The last visit here is too long ago: the table goes on for over {reach} after it."
+    return outlying_refusal(data, np.array([task]))
 
 
 def has_fan(data: StudyData, task: int) -> bool:
@@ -58,7 +50,7 @@ def forecast_sentence(data: StudyData, task: int) -> str:
     expected, lowest, highest = (rounded(round(score, decimals), 6) for score in (estimate, low, high))
     # The interval is of the class that will be seen, and says nothing of how sure its probability is.
     interval = "" if data.target.classes else f", and probably from {lowest} to {highest}"
-    # A death that was not named as the outcome is unknown here, so the sentence promises no visit.
+    # A table need not record deaths, so the sentence promises no visit.
     return (
         f"If there is a visit {span_words(data, forecaster.time, forecaster.backtest.ahead)} after the last, "
         f"{target_words(data)} is expected at about {expected}{interval}."

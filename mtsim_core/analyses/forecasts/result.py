@@ -6,7 +6,8 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import plural
-from mtsim_core.analyses.forecasts.backtest import FEWEST_TASKS, FEWEST_VISITS, Backtest, run_backtest
+from mtsim_core.analyses.forecasts.backtest import FARTHEST, FEWEST_TASKS, FEWEST_VISITS, Backtest, run_backtest
+from mtsim_core.analyses.forecasts.endings import Records, find_endings
 from mtsim_core.analyses.forecasts.states import States, find_states, forecast_latent
 from mtsim_core.analyses.rates.features import numeric_features
 from mtsim_core.analyses.rates.total import has_other_features, placed_under, total_fit
@@ -25,18 +26,29 @@ class Forecasts(Result):
     states: tuple[States, ...]
     backtest: Backtest | None
     """None where too few tasks could be tested, and for placed tasks until they have joined the study"""
+    endings: tuple[str, ...]
+    """What each task's record ends with, such as a death; empty where it may go on"""
+    long_ago: tuple[bool, ...]
+    """Whether the table goes on after a task's last visit for longer than any forecast reaches"""
 
     def validate(self, tasks: int, features: int) -> None:
         sizes, test = [cohort.basis.size for cohort in self.cohorts], self.backtest
         whole = test is None or (len(test.within), len(test.calibrations)) == (sizes[0], len(sizes))
+        whole &= len(self.endings) == len(self.long_ago) == tasks
         if not (whole and all(own.fits(tasks, size) for own, size in zip(self.states, sizes, strict=True))):
             raise ValueError("its forecasts do not fit its tasks")
 
     def take(self, tasks: Ints) -> "Forecasts":
-        return replace(self, states=tuple(own.take(tasks) for own in self.states))
+        endings, long_ago = (tuple(part[task] for task in tasks) for part in (self.endings, self.long_ago))
+        return replace(self, states=tuple(own.take(tasks) for own in self.states), endings=endings, long_ago=long_ago)
 
     def extended(self, count: int, new: "Forecasts | None") -> "Forecasts | None":
-        return new and replace(self, states=tuple(map(States.extended, self.states, new.states)))
+        return new and replace(
+            self,
+            states=tuple(map(States.extended, self.states, new.states)),
+            endings=self.endings + new.endings,
+            long_ago=self.long_ago + new.long_ago,
+        )
 
 
 def why_no_forecasts(data: StudyData) -> str | None:
@@ -59,20 +71,28 @@ def is_tested(data: StudyData) -> bool:
 
 def find_forecasts(context: FitContext, data: StudyData) -> Forecasts | None:
     time, backtest, fits = data.feature_index(data.time), None, list[MixedFit | NewFit]()
+    stored = context.placed_in and context.placed_in.result(Forecasts)
     if context.placed_in is None:
         whole, total = context.fitted.additive_fit(), total_fit(context, data)
         assert whole and total
         own = [whole.fit, total.fit] if has_other_features(whole.fit, time) else [total.fit]
         fits, cohorts, backtest = [*own], tuple(fit.cohort for fit in own), run_backtest(own, time)
-    elif stored := context.placed_in.result(Forecasts):
+    elif stored:
         cohorts = stored.cohorts
         fits += [placed_under(cohort, context.placed_in, context.fitted.tasks, time) for cohort in cohorts]
     else:
         return None
     places = {task.name: place for place, task in enumerate(context.fitted.tasks)}
     order = np.array([places[name] for name in data.tasks])
-    states = (find_states(cohort, fit.design, fit.posterior, time) for cohort, fit in zip(cohorts, fits, strict=True))
-    return Forecasts(cohorts, tuple(own.take(order) for own in states), backtest)
+    states = tuple(
+        find_states(cohort, fit.design, fit.posterior, time).take(order)
+        for cohort, fit in zip(cohorts, fits, strict=True)
+    )
+    assert context.cohort.table is not None
+    records, tested = Records.of(data, context.cohort.table), stored.backtest if stored else backtest
+    long_ago = records.known_until > states[0].origins + (FARTHEST * tested.ahead if tested else np.inf)
+    endings = find_endings(records, stored.endings if stored else ())
+    return Forecasts(cohorts, states, backtest, endings, tuple(long_ago.tolist()))
 
 
 @dataclass(frozen=True, eq=False)

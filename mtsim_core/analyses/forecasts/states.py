@@ -60,9 +60,11 @@ class Latent:
     variance: Floats
     leads: Floats
     """(rows, 4): what may go with its error, each of which is 0 at the origin"""
+    state: Floats
+    """(rows, 2): the task's level and its slope at the origin, which may go with the size of the error"""
 
     def take(self, rows: Bools) -> "Latent":
-        return Latent(self.mean[rows], self.variance[rows], self.leads[rows])
+        return Latent(self.mean[rows], self.variance[rows], self.leads[rows], self.state[rows])
 
 
 def origin_step(cohort: CohortParameters, time: int) -> float:
@@ -147,4 +149,9 @@ def forecast_latent(
     level = states.coefficients[:, 0] - cohort.level + np.vecdot(start, deviations[:, columns])
     change = np.vecdot(z[:, columns] - start, deviations[:, columns])
     leads = np.column_stack([ahead, ahead * level, change, (1 - carried) * states.serial]) * (ahead > 0)[:, None]
-    return Latent(np.vecdot(z, states.coefficients) + carried * states.serial, variance, leads)
+    own, step = states.coefficients[:, columns], origin_step(cohort, time)
+    now = states.coefficients[:, 0] + np.vecdot(states.usual, states.coefficients) + np.vecdot(start, own)
+    state = np.column_stack(
+        [now + states.serial, np.vecdot(continued(basis, time, states.origins + step) - start, own)]
+    )
+    return Latent(np.vecdot(z, states.coefficients) + carried * states.serial, variance, leads, state / [1, step])

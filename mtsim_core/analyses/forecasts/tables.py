@@ -1,5 +1,6 @@
 """Forecasts of the rows that a user gives, and how well such forecasts did, as tables and in words."""
 
+from collections import defaultdict
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import counted, listing, percent, rounded
+from mtsim_core.analyses.forecasts.backtest import FARTHEST
 from mtsim_core.analyses.forecasts.result import Forecaster
 from mtsim_core.analyses.rates.features import usual_step
 from mtsim_core.check_catalogue import WILD_VALUE
@@ -20,9 +22,6 @@ from mtsim_core.io.reshaping.visit_time import DAYS
 from mtsim_core.study.naming import name_task
 from mtsim_core.study.new_rows import UNNAMED, encoded_as, read_new_rows
 from mtsim_core.study.result import StudyData
-
-FARTHEST = 2
-"""A time is refused from this many times as far ahead as was tested."""
 
 
 def backtest_table(data: StudyData, time_alone: bool = False) -> pd.DataFrame:
@@ -42,6 +41,8 @@ def span_words(data: StudyData, time: int, span: float) -> str:
 def accuracy_sentences(data: StudyData, time_alone: bool) -> str:
     forecaster = Forecaster.of(data)
     test, own = forecaster.backtest, forecaster.backtest.own(time_alone)
+    drop_out = test.calibrations[-1].shape.drop_out
+    side = "high" if drop_out > 0 else "low"
     digits = 2 if rounded(own.rmse, 2) != rounded(test.last_value.rmse, 2) else 3
     return (
         f"As a test, the last visit of {counted(test.tasks, data.noun)} was hidden and forecast, up to about "
@@ -49,7 +50,8 @@ def accuracy_sentences(data: StudyData, time_alone: bool) -> str:
         f"{rounded(own.rmse, digits)}, and repeating the last value by {rounded(test.last_value.rmse, digits)}. "
         + (
             f"The range was set to hold nine such visits in ten, and held {percent(own.coverage)}. "
-            "A sudden worsening falls outside it more often."
+            + f"It allows more for {side} scores, since records tend to stop after those. " * (drop_out != 0)
+            + "A sudden worsening falls outside it more often."
             if test.beats_last_value(time_alone)
             else "So here a forecast is no better than the last value."
         )
@@ -57,15 +59,16 @@ def accuracy_sentences(data: StudyData, time_alone: bool) -> str:
 
 
 def outlying_refusal(data: StudyData, tasks: Ints) -> str:
-    """The fit takes an outlying score as the nearest ordinary one, so a forecast from it would be far off."""
-    checks = (check for check in data.checks if check.code == WILD_VALUE.code and data.target.name in check.features)
-    outlying = {name for check in checks for name in check.tasks}
-    if not (names := [data.tasks[task] for task in np.unique(tasks) if data.tasks[task] in outlying]):
-        return ""
-    return (
-        f"A value of '{data.target.name}' for {listing(names)} lies far from nearly all others, so no forecast is "
-        "made from it. If it is a slip, correct it and run the study again."
-    )
+    """The fit takes an outlying score or time as a more ordinary one, so a forecast from it would be far off."""
+    for column in (data.target.name, data.time):
+        checks = (check for check in data.checks if check.code == WILD_VALUE.code and column in check.features)
+        outlying = {name for check in checks for name in check.tasks}
+        if names := [data.tasks[task] for task in np.unique(tasks) if data.tasks[task] in outlying]:
+            return (
+                f"A value of '{column}' for {listing(names)} lies far from nearly all others, so no forecast is "
+                "made from it. If it is a slip, correct it and run the study again."
+            )
+    return ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +81,12 @@ class Predictions:
 def predict_rows(data: StudyData, source: Source) -> Predictions:
     forecaster, table = Forecaster.of(data), _read(data, source)
     tasks, values = _tasks(data, table), _values(data, forecaster, table)
-    if refusal := outlying_refusal(data, tasks):
+    going_on, ended = np.array(forecaster.forecasts.endings)[tasks] == "", _ended_words(data, forecaster, tasks)
+    if refusal := outlying_refusal(data, tasks[going_on]) if going_on.any() else ended:
         raise MtsimError(refusal)
-    _refuse_untested(data, forecaster, tasks, values[:, forecaster.time])
-    estimate, low, high = forecaster.scores(tasks, values)
+    _refuse_untested(data, forecaster, tasks[going_on], values[going_on, forecaster.time])
+    estimate, low, high = scores = np.full((3, len(tasks)), np.nan)
+    scores[:, going_on] = forecaster.scores(tasks[going_on], values[going_on])
 
     varying = [term.values.size > 0 for term in forecaster.cohort.basis.terms]
     test, time_alone = forecaster.backtest, (np.isnan(values) & varying).any(axis=1)
@@ -93,7 +98,7 @@ def predict_rows(data: StudyData, source: Source) -> Predictions:
     if isinstance(source, pd.DataFrame) and len(source) == len(found):
         found.index = source.index
 
-    warnings = []
+    warnings = [f"{ended} Those rows are left blank."] if ended else []
     if not all(map(test.beats_last_value, np.unique(time_alone))):
         warnings.append(f"On hidden visits, such forecasts did no better than each {data.noun}'s last value.")
     if centred := [feature.name for feature in data.features if feature.centred and feature.name in table]:
@@ -102,6 +107,18 @@ def predict_rows(data: StudyData, source: Source) -> Predictions:
             "forecasts take those values as unknown."
         )
     return Predictions(found, accuracy_sentences(data, bool(time_alone.any())), warnings)
+
+
+def _ended_words(data: StudyData, forecaster: Forecaster, tasks: Ints) -> str:
+    names = defaultdict(list)
+    for task in np.unique(tasks):
+        names[forecaster.forecasts.endings[task]].append(data.tasks[task])
+    return " ".join(
+        f"There is no forecast for {listing(own, 5)}, whose {'record ends' if len(own) == 1 else 'records end'} "
+        f"with {ending}."
+        for ending, own in names.items()
+        if ending
+    )
 
 
 def _read(data: StudyData, source: Source) -> pd.DataFrame:

@@ -1,0 +1,231 @@
+"""Who can have no next visit, by what the table says beside the scores, whether or not it is named as the outcome."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from mtsim_core._utils.arrays import Bools, Floats, Ints
+from mtsim_core.analyses.attributes.outcomes import follows_last_visit
+from mtsim_core.cohort.encoding import as_labels, class_key, in_days, labelled
+from mtsim_core.cohort.event_coding import CENSORING, DEATH, EITHER_WAY, LIFE, NO, YES, names_censoring, says_no_event
+from mtsim_core.cohort.outcomes import EVENT
+from mtsim_core.cohort.role_guessing import constant_within
+from mtsim_core.io.column_names import UNRECORDED, plain_name, split_words
+from mtsim_core.io.metadata import TableMetadata
+from mtsim_core.study.result import StudyData
+
+OF_OTHERS = re.compile(
+    r"\b(mother|father|parent|spouse|partner|sibling|brother|sister|relative|family|donor|fetal|"
+    r"history|fear|thought|wish|risk|predicted)s?\b"
+)
+"""Beside these words, a death or a life is somebody else's or only thought of"""
+FILLED_AT_DEATH = re.compile(
+    r"(date|age|year|days?|cause)(of|at|to)?death|death(date|age|year|days?|cause)|dthdtc?|dod"
+)
+STATUS = {"status", "event", "outcome", "failure", "failed", "vital", "final", "patient", "os", *CENSORING}
+TRANSPLANT = {"transplant", "transplanted", "transplantation"}
+MOST_WORDS, MOST_CODES = 5, 10
+MOST_SLIPS = 0.05
+"""The share of those with an event who may, by a slip, have a visit after it"""
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """A study's tasks in the whole table, whatever its window. Excluded columns are not read."""
+
+    data: StudyData
+    table: pd.DataFrame
+    owner: Ints
+    """Each row's place among the study's tasks, or -1"""
+
+    @classmethod
+    def of(cls, data: StudyData, table: pd.DataFrame) -> "Records":
+        names, codes = labelled(table[data.columns.task])
+        return cls(data, table, np.array([*(data.places.get(name, -1) for name in names), -1])[codes])
+
+    @cached_property
+    def names(self) -> list[str]:
+        columns = self.data.columns
+        return [name for name in self.table if name not in (columns.task, *columns.targets, *columns.exclude)]
+
+    def _numbers(self, name: str) -> Floats:
+        column = self.table[name]
+        if types.is_datetime64_any_dtype(column):
+            return in_days(column)
+        return pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
+
+    def _each(self, values: Floats, how: str) -> Floats:
+        return pd.Series(values).groupby(self.owner).agg(how).reindex(range(len(self.data.tasks))).to_numpy(float)
+
+    def _at_visits(self, name: str) -> Floats:
+        return np.where(self.table[list(self.data.columns.targets)].notna().any(axis=1), self._numbers(name), np.nan)
+
+    @cached_property
+    def span(self) -> tuple[Floats, Floats]:
+        """The times of each task's first and last visit."""
+        times = self._at_visits(str(self.data.time))
+        return self._each(times, "min"), self._each(times, "max")
+
+    @cached_property
+    def labels(self) -> dict[str, Any]:
+        return TableMetadata.on(self.table).value_labels
+
+    def texts(self, name: str) -> tuple[tuple[str, ...], Ints]:
+        """A column's distinct values, by their labels if they have any, and each row's place among them."""
+        return labelled(as_labels(self.table[name], self.labels.get(name, ())))
+
+    def final(self, name: str) -> pd.Series:
+        """Each task's last value that is filled in, as text, or ''. A row with no time comes after the others."""
+        texts, codes = self.texts(name)
+        order = np.argsort(self._numbers(str(self.data.time)), kind="stable")
+        last = pd.Series(codes[order]).where(lambda code: code >= 0).groupby(self.owner[order]).last()
+        return last.reindex(range(len(self.data.tasks))).map(dict(enumerate(texts))).fillna("").astype(str)
+
+    @cached_property
+    def ends(self) -> dict[str, Floats]:
+        """The columns that say when follow-up ended or an event came, on the visits' own clock."""
+        (first, last), outcome, found = self.span, self.data.outcome, {}
+        for name in self.names:
+            column = self.table[name]
+            timed = types.is_numeric_dtype(column) or types.is_datetime64_any_dtype(column)
+            if timed and name not in self.data.feature_names and constant_within(column, self.owner):
+                own = self._each(self._numbers(name), "max")
+                if self._has_dates(name):
+                    own = own - self._last_dates + last
+                if follows_last_visit(first, last, own) and abs(np.nanmedian(own - last)) <= np.nanmedian(last - first):
+                    found[name] = own
+        if outcome and (outcome.clock == self.data.time or outcome.dated):
+            since_first = outcome.dated and outcome.landmark is None
+            found[str(self.data.columns.outcome_time)] = outcome.times + (np.floor(first) if since_first else 0)
+        return found
+
+    def nobody_is_seen_after(self, members: Bools, name: str) -> bool:
+        """An end that is rounded to whole units may seem to come just before the last visit."""
+        ends, last = self.ends[name][members], self.span[1][members]
+        known = ~np.isnan(ends + last)
+        slack = 1.0 if (ends[known] % 1 == 0).all() and (last[known] % 1).any() else 0.01
+        return bool(known.any() and (last > ends + slack)[known].mean() <= MOST_SLIPS)
+
+    @property
+    def known_until(self) -> Floats:
+        """The latest time that the table speaks of for each task. With dates, that is about the table's last day."""
+        until, last = [self.span[1], *self.ends.values()], self._last_dates
+        if not np.isnan(last).all():
+            until.append(self.span[1] + np.nanquantile(last, 0.9, method="lower") - last)  # the latest may be a slip
+        return np.fmax.reduce(until)
+
+    @cached_property
+    def _last_dates(self) -> Floats:
+        """Of each task's last visit, where the time is a date or was counted from dates. Else NaN."""
+        dates = next(filter(self._has_dates, (self.data.time, self.data.reading.time)), None)
+        return self._each(self._at_visits(dates), "max") if dates else self.span[1] * np.nan
+
+    def _has_dates(self, name: str | None) -> bool:
+        return name in self.table and types.is_datetime64_any_dtype(self.table[name])
+
+
+def find_endings(records: Records, known: tuple[str, ...] = ()) -> tuple[str, ...]:
+    """What each task's record ends with, or ''. A few placed tasks show too little, and go by the `known` endings."""
+    endings = np.full(len(records.data.tasks), "", object)
+    deaths = dict(_deaths(records)) or dict(_filled_at_death(records, known))
+    for name, dead in reversed(deaths.items()):
+        endings[dead] = _death(name)
+    dead = endings != ""
+    for name in records.names:
+        if known and any(f"('{name}' is " in each for each in set(known)):
+            own = np.array([_event(name, value) for value in records.final(name)], object)
+            endings = np.where((endings == "") & np.isin(own, list(set(known))), own, endings)
+        for value, members in () if known else _closing_events(records, name, dead):
+            endings[members & (endings == "")] = _event(name, value)
+    return tuple(endings)
+
+
+def _death(name: str) -> str:
+    return f"a death (see '{name}')"
+
+
+def _event(name: str, value: str) -> str:
+    return f"an event after which nobody has a visit ('{name}' is {value})"
+
+
+def _words(text: str) -> set[str]:
+    words = split_words(text)
+    return set() if OF_OTHERS.search(" ".join(words)) else set(words)
+
+
+def _key(value: str) -> str:
+    return class_key(value).lower()
+
+
+def _says_dead(value: str) -> bool:
+    words = _words(value)
+    return bool(words & DEATH) and len(words) <= MOST_WORDS and not words & LIFE and not says_no_event(value)
+
+
+def _deaths(records: Records) -> Iterator[tuple[str, Bools]]:
+    """A value such as 'Dead', or the answer to a name such as 'died' or 'alive'."""
+    for name in records.names:
+        column, words = records.table[name], _words(name)
+        asks = (words & (DEATH | LIFE - {"living"}) and not words & (CENSORING | EITHER_WAY)) or words == {"dthfl"}
+        worded = name in records.labels or not (types.is_numeric_dtype(column) or types.is_datetime64_any_dtype(column))
+        if not (asks or (worded and (words or not split_words(name)))):
+            continue
+        found, codes = records.texts(name)
+        meaning = set(filter(_says_dead, found))
+        if asks and len(found) <= MOST_CODES:
+            meaning |= {value for value in found if _key(value) in (NO if names_censoring(name) else YES)}
+            meaning |= set(filter(str.isdigit, _events(name, set(found))))
+        if not meaning:
+            continue
+        dead = records.final(name).isin(meaning).to_numpy()
+        ever = np.unique(records.owner[np.isin(codes, [found.index(value) for value in meaning])])
+        # What comes and goes, such as the deaths on a ward, is not the task's own.
+        if dead.sum() >= (1 - MOST_SLIPS) * (ever >= 0).sum() - 1:
+            yield name, dead
+
+
+def _filled_at_death(records: Records, known: tuple[str, ...]) -> Iterator[tuple[str, Bools]]:
+    """A number that everybody has is the end of follow-up, of the living too."""
+    for name in filter(lambda name: FILLED_AT_DEATH.fullmatch(plain_name(name)), records.names):
+        values = records.final(name)
+        blank = values.map(lambda value: not value or says_no_event(value) or re.fullmatch(UNRECORDED, value.lower()))
+        filled = ~blank.map(bool).to_numpy()
+        if not types.is_numeric_dtype(records.table[name]) or (_death(name) in known if known else filled.mean() < 0.9):
+            yield name, filled
+
+
+def _closing_events(records: Records, name: str, dead: Bools) -> Iterator[tuple[str, Bools]]:
+    """A code does not say what happened. A transplant shows in that visits stop, and dementia in that they go on."""
+    data, words, outcome = records.data, set(split_words(name)), records.data.outcome
+    named = outcome if outcome and outcome.kind == "event" and name == outcome.name else None
+    if not (named or (words and (words <= STATUS or words <= TRANSPLANT))):
+        return
+    values, clocks = records.final(name), [data.columns.outcome_time] if named else list(records.ends)
+    if len(found := set(values) - {""}) > MOST_CODES:
+        return
+    events = set(values[named.values >= EVENT]) if named else _events(name, found)
+    # A status has the dead among its events. A transplant is no start of the record if it rules death out.
+    if not named and values[dead].isin(events if words <= TRANSPLANT else found - events).any():
+        return
+    if words <= TRANSPLANT and not (named or dead.any()):
+        return
+    for value in sorted(events):
+        members = (values == value).to_numpy()
+        seen = [not records.nobody_is_seen_after(members, each) for each in clocks if each in records.ends]
+        if not all(seen) or (not seen and dead.any() and TRANSPLANT & {*words, *split_words(value)}):
+            yield value, members
+
+
+def _events(name: str, found: set[str]) -> set[str]:
+    """None unless some value says that there was no event. Of 1 and 2, either may."""
+    if all(_key(value).isdigit() or _key(value) in YES | NO for value in found):
+        noes = {value for value in found if _key(value) in NO}
+        return noes if names_censoring(name) or not noes else found - noes
+    none = set(filter(says_no_event, found))
+    return {value for value in found - none if not LIFE & set(split_words(value))} if none else set()
