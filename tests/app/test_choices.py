@@ -8,8 +8,8 @@ import mtsim_core as mt
 from mtsim_app.cli.flags import parse_inputs
 from mtsim_app.cli.run import run
 from mtsim_app.cli.terminal import as_flags
-from mtsim_app.views.setup.columns import with_outcomes
 from mtsim_app.views.setup.controls import with_choice
+from mtsim_app.views.setup.outcomes import with_outcomes
 from mtsim_app.workspace import Setup, TableSource
 from mtsim_core.errors import Choice
 from mtsim_core.io.column_names import task_parts

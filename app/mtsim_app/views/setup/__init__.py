@@ -12,7 +12,7 @@ from mtsim_app.components import POLL_MILLISECONDS, prose
 from mtsim_app.disk import digest
 from mtsim_app.jobs import MODEL_CHECK, PROFILE, Job
 from mtsim_app.jobs.background import keep_going
-from mtsim_app.views.setup import columns, controls, data, editing, inherited_setup, models
+from mtsim_app.views.setup import columns, controls, data, editing, inherited_setup, models, outcomes, synonyms
 from mtsim_app.views.setup.controls import field_id, labelled
 from mtsim_app.views.setup.draft import Draft, load_draft
 from mtsim_app.views.setup.editing import Editor, new_editor, note_change
@@ -29,10 +29,10 @@ PARTS: dict[str, Callable[[Draft], Any]] = {
     "setup-class": columns.class_part,
     "setup-features": columns.features_part,
     "setup-attributes": columns.attributes_part,
-    "setup-outcomes": columns.outcomes_part,
+    "setup-outcomes": outcomes.outcomes_part,
     "setup-visits": columns.visits_part,
-    "same-declared": columns.declared_part,
-    "same-choice": columns.choice_part,
+    "same-declared": synonyms.declared_part,
+    "same-choice": synonyms.choice_part,
     "setup-files": models.files_part,
     "setup-check": models.check_part,
     "order-used": models.order_used_part,
@@ -134,8 +134,8 @@ def fingerprints(draft: Draft, drawn: dict[str, str]) -> dict[str, str]:
 def register(app: Dash, workspace: Workspace) -> None:
     editing.register(app, workspace)
     inherited_setup.register(app, workspace)
-    columns.register_window(app, workspace)
-    columns.register_synonyms(app, workspace)
+    outcomes.register(app, workspace)
+    synonyms.register(app, workspace)
 
     @app.callback(
         output={

@@ -1,29 +1,25 @@
-"""Step 2: the part that each column plays, with the outcome, the window and periods folded away."""
+"""Step 2: the part that each column plays."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
-from urllib.parse import quote, unquote
 
 import dash_bootstrap_components as dbc
-from dash import ALL, Dash, Input, State, dcc, html
+from dash import dcc, html
 
-from mtsim_app.components import clicked, prose, row_button, waiting
+from mtsim_app.components import prose, waiting
 from mtsim_app.jobs import ColumnProfile
-from mtsim_app.views.setup.controls import changed, field_id, fold, labelled, optional_select, problem, selected, step
-from mtsim_app.views.setup.draft import Draft, load_draft
-from mtsim_app.workspace import About, Setup, Workspace
-from mtsim_core._utils.wording import capital, counted, label, listing, titled
-from mtsim_core.cohort.tasks import Feature
-from mtsim_core.errors import MtsimError
-from mtsim_core.options import as_span, split_cuts, task_name
+from mtsim_app.views.setup import synonyms
+from mtsim_app.views.setup.controls import field_id, fold, labelled, optional_select, problem, selected, step
+from mtsim_app.views.setup.draft import Draft
+from mtsim_app.workspace import About, Setup
+from mtsim_core._utils.wording import capital, counted, listing, titled
+from mtsim_core.options import task_name
 from mtsim_core.study.result import PERIOD
 
 LONGEST_NOUN = 30
 NO_COLUMN = 0
 """Stands among the names of columns, which are all text."""
-OUTCOME_FIELDS = {"outcome", "outcome_time", "event", "periods", "cuts"}
 
 
 def class_choices(draft: Draft) -> dict[str, str]:
@@ -54,84 +50,13 @@ def class_part(draft: Draft) -> Any:
     return labelled("Class to explain", control, "With a class, the curves show its probability.")
 
 
-def synonyms_layout() -> html.Details:
-    words = "Such as age in one file and edad in another. The two are joined, under the second name."
-    parts = [html.P(words, className="muted my-2"), html.Div(id="same-declared"), html.Div(id="same-choice")]
-    return html.Details([html.Summary("Two names for one feature"), *parts], id="same")
-
-
-def declared_part(draft: Draft) -> Any:
-    """Shown even when the table cannot be read, since one of these may be the cause."""
-    pairs = [
-        html.Li(
-            [
-                html.Span(prose(f"'{name}' is '{other}'")),
-                row_button("Separate", name, {"separate": quote(name, safe="")}),
-            ]
-        )
-        for name, other in draft.setup.columns.same.items()
-    ]
-    return html.Ul(pairs, className="files") if pairs else None
-
-
-def choice_part(draft: Draft) -> Any:
-    names = [name for name in draft.profile.names if name != draft.profile.columns.task] if draft.profile else []
-    controls = [
-        labelled("The column", dcc.Dropdown(names, id="same-name", placeholder="Choose")),
-        labelled("Is the same as", dcc.Dropdown(names, id="same-other", placeholder="Choose")),
-        html.Div(dbc.Button("Join them", id="same-apply", color="primary", outline=True)),
-    ]
-    return html.Div(controls, className="fields align-items-end")
-
-
-def joined(setup: Setup, name: str, other: str) -> Setup:
-    """Whatever was said of `name` is now said of `other`."""
-
-    def renamed(column: str) -> str:
-        return other if column == name else column
-
-    old = setup.columns
-    same = {column: renamed(into) for column, into in old.same.items()} | {name: other}
-    targets = tuple(dict.fromkeys(map(renamed, old.targets)))
-    return setup.with_columns(same=same, targets=targets, block=old.block and renamed(old.block))
-
-
-def register_synonyms(app: Dash, workspace: Workspace) -> None:
-    study = State("setup-study", "data")
-
-    @app.callback(
-        Input("same-apply", "n_clicks"),
-        State("same-name", "value"),
-        State("same-other", "value"),
-        study,
-        prevent_initial_call=True,
-    )
-    def join(_: object, name: str | None, other: str | None, study_id: str) -> None:
-        clicked()
-        folder = workspace.open(study_id)
-        if name is None or other is None or name == other:
-            raise MtsimError("Choose two different columns to join.")
-        folder.change_setup(lambda setup: joined(setup, name, other))
-        changed()
-
-    @app.callback(Input({"separate": ALL}, "n_clicks"), study, prevent_initial_call=True)
-    def separate(_: object, study_id: str) -> None:
-        name = unquote(clicked()["separate"])
-        workspace.open(study_id).change_setup(
-            lambda setup: setup.with_columns(
-                same={key: into for key, into in setup.columns.same.items() if key != name}
-            )
-        )
-        changed()
-
-
 def layout() -> html.Section:
     fields = html.Div([html.Div(id="setup-roles"), html.Div(id="setup-class")], className="fields roles")
     more = [
         fold("attributes", "What describes each, such as age"),
         fold("outcomes", "Outcome and periods"),
         fold("visits", "Rows of one visit"),
-        synonyms_layout(),
+        synonyms.layout(),
     ]
     folds = html.Div(more, id="more-columns", className="folds", hidden=True)
     return step(2, "What to compare", fields, html.Div(id="setup-features"), folds)
@@ -271,86 +196,3 @@ def with_columns(setup: Setup, draft: Draft, form: Mapping[str, Any], edited: se
     if "attributes" in edited and draft.profile is not None and set(form["attributes"]) != set(draft.attributes):
         setup = setup.with_columns(attributes=form["attributes"])
     return setup
-
-
-def outcomes_part(draft: Draft) -> list[Any]:
-    if draft.profile is None:
-        return []
-    chosen, others = draft.spec.columns, draft.profile.others
-    constant, varying = ([each.name for each in others if each.is_attribute == kind] for kind in (True, False))
-    column, cuts = next(iter(chosen.periods.items()), (None, ()))
-    write = Feature("", "date").reading if column in draft.profile.dates else label
-
-    def choose(name: str, names: list[str], value: str | None) -> dcc.Dropdown:
-        return dcc.Dropdown(names, value, id=field_id(name), placeholder="None")
-
-    event = chosen.event or draft.profile.event or None
-    outcome = [
-        labelled(
-            "Outcome",
-            choose("outcome", constant, chosen.outcome),
-            "One number, or yes or no, for each. Groups are compared on it.",
-        ),
-        labelled(
-            "Time to the outcome",
-            choose("outcome_time", constant, chosen.outcome_time),
-            "Optional. Or to the end of follow-up. It needs a window.",
-        ),
-        labelled(
-            "The event is",
-            choose("event", list(dict.fromkeys([*draft.profile.outcome_values, *filter(None, [event])])), event),
-            "The value of the outcome that stands for it.",
-        )
-        if draft.profile.outcome_values
-        else None,
-        labelled("Periods by", choose("periods", varying, column), "Compares each with their earlier self."),
-        labelled(
-            "Cut at",
-            dbc.Input(id=field_id("cuts"), value=", ".join(map(write, cuts)), debounce=True),
-            "Such as 90, 180. Leave it empty for a column of labels.",
-        ),
-    ]
-    window = [
-        labelled("Window on", dcc.Dropdown(varying, id="window-column", placeholder="Choose")),
-        labelled("Window from", dbc.Input(id="window-low", value="0")),
-        labelled("Window to", dbc.Input(id="window-high")),
-        html.Div(dbc.Button("Use only these rows", id="window-apply", color="primary", outline=True)),
-    ]
-    return [html.Div(outcome, className="fields mt-2"), html.Div(window, className="fields align-items-end mt-3")]
-
-
-def with_outcomes(setup: Setup, draft: Draft, form: Mapping[str, Any], edited: set[str]) -> Setup:
-    old = setup.columns
-    if "outcome" in edited and form["outcome"] != old.outcome:
-        setup = setup.with_columns(outcome=form["outcome"], event=None, no_event=None)
-    elif "event" in edited and draft.profile and form["event"] != (old.event or draft.profile.event or None):
-        setup = setup.with_columns(event=form["event"], no_event=None)
-    if "outcome_time" in edited and form["outcome_time"] != old.outcome_time:
-        setup = setup.with_columns(outcome_time=form["outcome_time"], outcome_scale=None)
-    if edited & {"periods", "cuts"}:
-        cuts = split_cuts(form["cuts"] or "", ambiguous=r"\d,\d")
-        setup = setup.with_columns(periods={form["periods"]: cuts} if form["periods"] else {})
-    return setup
-
-
-def register_window(app: Dash, workspace: Workspace) -> None:
-    controls = [State(f"window-{name}", "value") for name in ("column", "low", "high")]
-
-    @app.callback(Input("window-apply", "n_clicks"), *controls, State("setup-study", "data"), prevent_initial_call=True)
-    def restrict(_: object, column: str | None, low: str | None, high: str | None, study_id: str) -> None:
-        clicked()
-        folder = workspace.open(study_id)
-        try:
-            start, end = as_span(low, high)
-        except ValueError:
-            start = end = math.nan
-        if column is None or not -math.inf < start <= end < math.inf:
-            raise MtsimError("Choose a column, and give two numbers or two dates such as 2024-01-31, the lower first.")
-        profile = load_draft(folder).profile
-        folder.change_setup(
-            lambda setup: replace(
-                setup.with_columns(within=setup.columns.within | {column: (start, end)}),
-                dates=profile.dates if profile else setup.dates,
-            )
-        )
-        changed()

@@ -11,11 +11,12 @@ from mtsim_app.addresses import study_address
 from mtsim_app.components import clicked, go_to, notify, redraw
 from mtsim_app.disk import digest, read_if_whole, write_json
 from mtsim_app.jobs import ANALYSIS, KINDS, MODEL_CHECK, Job
-from mtsim_app.views.setup.columns import LONGEST_NOUN, OUTCOME_FIELDS, with_columns, with_outcomes
+from mtsim_app.views.setup.columns import LONGEST_NOUN, with_columns
 from mtsim_app.views.setup.controls import changed, chosen, field_id, with_choice
 from mtsim_app.views.setup.data import OPTIONS, RESHAPING_FIELDS, with_layout, with_reading
 from mtsim_app.views.setup.draft import load_draft
 from mtsim_app.views.setup.models import FIELDS, FIT, parse_settings
+from mtsim_app.views.setup.outcomes import OUTCOME_FIELDS, with_outcomes
 from mtsim_app.workspace import LONGEST_TITLE, About, StudyFolder, Workspace
 from mtsim_app.workspace.uploads import remove_uploads
 from mtsim_core.errors import MtsimError
