@@ -53,7 +53,10 @@ def guess_task(table: pd.DataFrame) -> str | None:
 
 
 def guess_target(table: pd.DataFrame, task: str | None, times: Container[str]) -> str | None:
-    """Of the columns that could be one, the last with a telling name; else a wide table's fullest; else the last."""
+    """Of the columns that could be one, the last with a telling name; else a wide table's fullest.
+
+    Else it is the only one, or the one that ends the columns of a visit. Among several others there is no knowing.
+    """
     tasks = np.zeros(len(table), np.intp) if task is None else pd.factorize(table[task])[0]
     ids = task, table.attrs.get("task")
     others = [name for name in reversed(table.columns) if name not in ids and name not in times]
@@ -62,7 +65,12 @@ def guess_target(table: pd.DataFrame, task: str | None, times: Container[str]) -
     measures = [name for name in metadata.measures if name in others and table[name].nunique() > MOST_CLASSES]
     named += sorted(measures, key=lambda name: -table[name].count())
     named, others = ([name for name in names if name not in metadata.unused] for names in (named, others))
-    return next((name for name in named + others if _could_be_target(table[name], tasks)), next(iter(others), None))
+    possible = [name for name in dict.fromkeys(named + others) if _could_be_target(table[name], tasks)]
+    if not possible:
+        return next(iter(others), None)
+    later = table.columns[table.columns.get_loc(best := possible[0]) + 1 :]
+    ends = all(constant_within(table[name], tasks) for name in later if name in times)
+    return best if best in named or len(possible) == 1 or ends else None
 
 
 def guess_targets(table: pd.DataFrame, task: str | None, times: Container[str] = ()) -> tuple[str, ...]:

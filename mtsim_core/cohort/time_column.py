@@ -44,6 +44,9 @@ QUALIFIERS = {
     *("randomisation", "randomization", "of", "in", "on", "at", "no", "num", "number", "id"),
 }
 """Words that leave a time the time of the visit, as 'sleep' and 'reaction' do not."""
+CYCLE = re.compile(r"\b(time|hour|day|week|month) (of|in) (the )?(day|week|month|year)$")
+PARTS_OF_A_DATE = {"day": (31, "month"), "week": (53, "year"), "month": (12, "year")}
+"""The highest value of each, and the unit in which it starts again"""
 
 
 class Sign(IntEnum):
@@ -74,6 +77,7 @@ def find_time(table: pd.DataFrame, columns: Columns, owner: Ints) -> str | None:
         require_typed_dates(table, [name for name in table if set(split_words(name)) - QUALIFIERS <= CALENDAR | TIMES])
     table, owner = _sample(table, owner)
     names = [name for name in _free_columns(table, columns) if _is_measured(table[name])]
+    names = [name for name in names if not _starts_again(table, name, owner)]
     found = [each for name in names if (each := _candidate(table[name], columns, owner))]
     bookkeeping = {*TableMetadata.on(table).unused, *(name for name in names if DATA_ENTRY & set(split_words(name)))}
     bookkeeping -= {*columns.within, *columns.periods, *(columns.features or ())}
@@ -140,6 +144,33 @@ def keeps_time(values: Floats, times: Floats, owner: Ints) -> bool:
 
 def names_a_time(name: object) -> bool:
     return bool((CALENDAR | TIMES) & set(split_words(name)))
+
+
+def names_the_time(name: object) -> bool:
+    """As 'study day' does, and neither 'sleep time' nor 'day of month'."""
+    return set() < set(split_words(name)) - QUALIFIERS <= CALENDAR | TIMES and not _names_a_cycle(name)
+
+
+def _names_a_cycle(name: object) -> bool:
+    return bool(CYCLE.search(" ".join(split_words(name))))
+
+
+def _starts_again(table: pd.DataFrame, name: str, owner: Ints) -> bool:
+    """Whether it is a part of a date: by its name, or as a 'day' that does not rise with the 'month' beside it."""
+    if _names_a_cycle(name):
+        return True
+    most, larger = PARTS_OF_A_DATE.get(_bare(name), (0, ""))
+    if not most or table[name].dtype.kind not in "iuf" or not table[name].dropna().between(1, most).all():
+        return False
+    beside = [table[each] for each in table if _bare(each) == larger and table[each].dtype.kind in "iuf"]
+    own = VisitColumn.of(table[name]).values
+    return any(
+        not (constant_within(each, owner) or keeps_order(VisitColumn.of(each).values, own, owner)) for each in beside
+    )
+
+
+def _bare(name: object) -> str:
+    return " ".join(word for word in split_words(name) if word not in QUALIFIERS)
 
 
 def _sample(table: pd.DataFrame, owner: Ints) -> tuple[pd.DataFrame, Ints]:

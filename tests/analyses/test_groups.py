@@ -30,7 +30,7 @@ def test_planted_groups_are_found_with_high_support_and_described():
     groups, comparison = study.clusters(), get_comparison(study)
     assert adjusted_rand_score(cohort.groups, groups) >= 0.95
     assert study.support().min() >= 0.9
-    assert "Patients differ in how symptom_score changes with day, dose_mg" in study.summary()
+    assert "Patients differ in how symptom_score changes over time and with dose_mg" in study.summary()
     assert "There are four groups, of {}, {}, {} and {} patients.".format(*np.bincount(groups)[1:]) in study.summary()
     scores = study.outliers().score
     assert scores.idxmax() == cohort.outlier and scores.max() > 2 * scores.drop(cohort.outlier).max()
@@ -104,7 +104,7 @@ def test_a_pair_is_told_in_the_targets_units_over_the_range_that_both_have():
     )
     assert pair_sentence(get_comparison(study), 0, 1).endswith(
         "Over day 10 to 170, task a's predicted y rises by 12, while task b's falls by 3. "
-        "This accounts for 100% of their distance."
+        "Of their distance, 100% comes from day."
     )
 
 

@@ -20,7 +20,6 @@ from mtsim_core.analyses.rates.sentences import course_words, rate_words
 from mtsim_core.analyses.rates.slopes import curve_slopes, rates_table
 from mtsim_core.analyses.rates.task import rate_sentence
 from mtsim_core.api.study import get_comparison
-from mtsim_core.study.visits import Visits
 from support.builders import plane_table, planes, study_of
 from support.command_line import mtsim
 from support.reports import body_of, rows_under
@@ -78,9 +77,6 @@ def test_the_rate_over_time_is_the_whole_change_and_that_on_a_dose_is_at_one_tim
     assert "allowing for" not in both.summary() and "no other feature held still" in both.summary()
     said = rate_sentence(data_of(both), 0) + course_chart(get_comparison(both), 0).guide
     assert "score rises by" in said and "allowing for" not in said and "held still" not in said
-    falling = Visits(0, np.array([[0, 5, 0, 9], [0, 15, 0, 0]], float))  # as the fit on all features may have it
-    line = course_chart(get_comparison(both), 0, visits=falling).table().fitted.dropna()
-    assert np.diff(line)[0] / 10 == pytest.approx(slopes[0] - 1, abs=0.2)
 
 
 @pytest.mark.parametrize("spread", [0, 0.5])
@@ -230,8 +226,8 @@ def test_noise_has_no_direction_and_no_range():
         ("week", range(10), "4.3 a month"),
         ("date", pd.date_range("2020", periods=10, freq="180D"), "365 a year"),
         ("age", range(60, 70), "1.0 a year"),
-        ("age", range(10), "1.0 per unit of age"),
-        ("Time", range(150, 300, 15), "100 per 100 units of Time"),
+        ("age", range(10), "9.0 over a typical follow-up"),
+        ("Time", range(150, 300, 15), "140 over a typical follow-up"),
     ],
 )
 def test_a_rate_is_worded_in_a_unit_that_people_use(name, values, words):

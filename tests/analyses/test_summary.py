@@ -26,7 +26,7 @@ def rats():
 
 def test_the_cohort_comes_first_then_differences_attributes_and_groups_in_units(rats):
     said = rats.summary()
-    parts = ["weight rises by 2.0 a day", "Rats differ in how weight changes with day", "rich", "There are two groups"]
+    parts = ["weight rises by 2.0 a day", "Rats differ in how weight changes over time", "rich", "There are two groups"]
     places = [said.index(part) for part in parts]
     assert places == sorted(places)
     assert sorted(re.findall(r"\(12 rats\), weight rises by (\S+) a day", said)) == ["1.0", "3.0"]

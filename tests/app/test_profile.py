@@ -100,12 +100,20 @@ def test_the_run_bar_names_all_that_is_undecided():
         ("clinical/sleep.csv", "Reaction", "Days"),
         ("cohorts/sitka.csv", "size", "Time"),
         ("cohorts/rats.csv", "weight", "Time"),
-        ("cohorts/paquid.csv", "CESD", "age"),
+        ("cohorts/paquid.csv", None, "age"),
     ],
 )
 def test_the_time_is_never_guessed_to_be_the_target(shared, name, target, time):
     profile = profile_files(shared / name, StudySpec()).profile
-    assert (profile.columns.targets, profile.time) == ((target,), time)
+    assert (profile.columns.targets, profile.time) == ((target,) if target else (), time)
+
+
+def test_a_score_among_several_is_left_to_the_user_unless_its_name_or_place_tells():
+    table = visits().rename(columns={"score": "mood"})[["patient", "dose", "sleep", "mood"]]
+    day = table.groupby("patient").cumcount()
+    assert "Still to choose: the score to follow" in draft_of(table.assign(day=day), Columns()).obstacle
+    ends_in_mood = table.assign(day=day, arm=table.patient == "1")[["patient", "day", "dose", "mood", "arm"]]
+    assert draft_of(ends_in_mood, Columns()).profile.columns.targets == ("mood",)
 
 
 def test_a_time_in_another_language_is_no_target_and_a_rising_score_is_one():

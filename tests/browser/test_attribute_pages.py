@@ -12,11 +12,11 @@ def test_one_click_shows_an_attributes_curves_and_orders_the_heatmap_by_it(page,
     study = mt.analyze(table.assign(site=table.id // 2 % 3), task="id", target="y")
     studying.visit(page, studying.put(server, study))
     expect(page.locator("#overview-headline")).to_contain_text("Where arm is 1")
-    expect(page.get_by_text("How does y change with day, by arm?")).to_be_visible()
+    expect(page.get_by_text("How does y change over time, by arm?")).to_be_visible()
 
     page.get_by_text("Tests and p values").click()
     page.get_by_role("link", name="site", exact=True).click()
-    expect(page.get_by_text("How does y change with day, by site?")).to_be_visible()
+    expect(page.get_by_text("How does y change over time, by site?")).to_be_visible()
     studying.settled(page)
     sites = [int(task) // 2 % 3 for task in studying.plotted(page, "heatmap", "plot.layout.meta.tasks")]
     assert sites == sorted(sites)

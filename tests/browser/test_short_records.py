@@ -33,9 +33,7 @@ def test_short_records_show_groups_and_a_patients_visits(page, server):
     page.goto(f"/study/{start_sample(server.workspace, 'visits').id}")
     driving.wait_for_run(page)
     driving.wait_for_result(page)
-    expect(page.locator("#overview-headline")).to_contain_text(
-        "Patients differ in how symptom_score changes with month"
-    )
+    expect(page.locator("#overview-headline")).to_contain_text("Patients differ in how symptom_score changes over time")
     expect(page.locator("#overview-headline")).to_contain_text("three groups")
     page.get_by_role("link", name="Groups", exact=True).click()
     expect(page.locator("#view-groups")).to_contain_text("stay as they are when the weights change")

@@ -195,3 +195,20 @@ def test_when_a_row_was_typed_in_is_not_when_the_visit_was():
     typed = pd.Timestamp("2023-01-01") + pd.to_timedelta(np.arange(120), "h")
     assert _time_and_visit_of_two_rows_a_visit(visit_date=seen, last_modified=typed) == ("visit_date", "visit_date")
     assert _time_and_visit_of_two_rows_a_visit(created_at=seen) == ("created_at", "created_at")
+
+
+@pytest.mark.parametrize(
+    ("parts", "time"),
+    [
+        ({"day_of_month": "day"}, None),
+        ({"DayOfWeek": "day_of_week"}, None),
+        ({"day": "day", "month": "month"}, "month"),
+        ({"day": "day", "month": "month", "day_of_year": "day_of_year", "study_day": None}, "study_day"),
+    ],
+)
+def test_a_part_of_a_date_that_starts_again_is_not_the_time(parts, time):
+    table = visits()
+    dates = (START + pd.to_timedelta(table.day * 1.4, "D")).dt
+    columns = {name: getattr(dates, part) if part else table.day for name, part in parts.items()}
+    table = table.drop(columns="day").assign(**columns).sample(frac=1, random_state=0)
+    assert find_time(table, Columns(task="patient", targets=("score",)), table.patient.to_numpy()) == time

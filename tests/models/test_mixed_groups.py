@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
 from benchmarks.pooled.departures import simulate_courses
+from mtsim_core.analyses.groups.departures import Departures, departures
 from mtsim_core.analyses.groups.summaries import classes_sentence, evidence_rows, outlier_rows, support_sentence
 from mtsim_core.api.study import get_comparison
 from mtsim_core.models.mixed import Rows, fit_mixed
@@ -155,3 +156,10 @@ def test_a_narrower_gap_is_enough_between_groups_that_other_weights_established(
         return Grouping(distances, np.ones(20, bool), "ward", 10, established=lambda: established + 1).suggested
 
     assert (suggested(kinds), suggested(0 * kinds), suggested(np.arange(20) % 2)) == (2, 1, 1)
+
+
+def test_a_clear_departure_that_is_too_small_to_matter_is_not_named():
+    data = get_comparison(analyzed(simulate_courses(0, patients=40, fall=9))).data
+    (found,) = data.result(Departures).found
+    slight = data.with_results(departures=Departures((replace(found, size=0.1 * data.scale),)))
+    assert list(departures(data)) == [found.task] and not departures(slight)

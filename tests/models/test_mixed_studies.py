@@ -56,7 +56,7 @@ def test_the_summary_names_the_features_on_which_patients_differ(study):
     true = COHORT.true_curves("months", COHORT.table.months.to_numpy())
     true -= true.mean(axis=1, keepdims=True)
     assert found.spread["months"] == pytest.approx(np.sqrt(true.var(axis=0).mean()), rel=0.2)
-    assert "Patients differ in how score changes with months and dose." in study.summary()
+    assert "Patients differ in how score changes over time and with dose." in study.summary()
 
 
 def test_nothing_is_claimed_of_a_patient_with_one_visit(study):
@@ -141,7 +141,7 @@ def test_the_command_line_keeps_every_patient_of_a_real_cohort(shared, tmp_path,
 @pytest.mark.parametrize(
     ("code", "table"),
     [
-        ("collinear_features", SMALL.assign(grams=SMALL.dose / 1000)),
+        ("collinear_features", SMALL.assign(both=SMALL.dose / SMALL.dose.std() + SMALL.months / SMALL.months.std())),
         ("no_noise", SMALL.assign(score=SMALL.patient * SMALL.dose)),
         ("more_features_than_visits", COHORT.table.groupby("patient").head(3)),
     ],
@@ -150,6 +150,12 @@ def test_awkward_data_gets_a_warning_and_loses_no_patient(code, table):
     study = analyzed(table)
     assert code in codes(study) and len(study.tasks) == table.patient.nunique()
     assert np.isfinite(study.distances()).all(axis=None)
+
+
+def test_near_copies_get_one_warning():
+    assert {"collinear_features", "near_duplicate_features"} & set(codes(analyzed(SMALL.assign(g=SMALL.dose)))) == {
+        "near_duplicate_features"
+    }
 
 
 def test_a_constant_feature_changes_no_distance():

@@ -37,10 +37,13 @@ def most_like(task, *others):
 READINGS = {
     r"No reliable signal is left|Any likeness .* may be chance": lambda: {SIGNAL: False},
     r"^(?!.*leave out).*No reliable signal is left:": lambda: {"they differ on what has weight": False},
-    r"s differ in how .* changes? with (?!.*leave out)": lambda: {"they differ on what has weight": True, SIGNAL: True},
-    r"s differ in how \S+ changes with ([^:.]+?)(?:, which|[:.])": lambda names: {
+    r"s differ in how .* changes? (?:with|over time)(?!.*leave out)": lambda: {
+        "they differ on what has weight": True,
+        SIGNAL: True,
+    },
+    r"s differ in how .+? changes (?:over time|(?:over time and )?with ([^:.]+?))(?:, which|[:.])": lambda names: {
         DIFFER: True,
-        **{("differ on", name): True for name in names_in(names) if "how" not in names},
+        **{("differ on", name): True for name in (names_in(names) if names and "how" not in names else ())},
     },
     r"have (?:also )?drifted apart": lambda: {DIFFER: True},
     r"\| drifted apart$": lambda: {DIFFER: True, GROUPS: 1},

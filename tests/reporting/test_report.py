@@ -32,10 +32,10 @@ def test_it_follows_the_weights_the_cut_and_the_pair_that_were_chosen():
     assert heatmap["layout"]["meta"]["tasks"][0] == "007" and len(others) == 10
     text = text_of(body)
     rise, fall = re.search(
-        r"007's predicted \S+ rises by (\S+), while \S+ =1\+1's falls by (\S+)\. This", text
+        r"007's predicted \S+ rises by (\S+), while \S+ =1\+1's falls by (\S+)\. Of their", text
     ).groups()
     assert (float(rise), float(fall)) == pytest.approx((2, 2), abs=0.35)
-    assert "This accounts for 100% of their distance." in text
+    assert "Of their distance, 100% comes from" in text
     assert "These weights are saved as <b>z</b> alone" in text
     assert [row[:2] for row in rows_under(body, "weighed")[1:]] == [[Z, "100%"], [X, "off"]]
 

@@ -14,6 +14,7 @@ from mtsim_core.analyses.updates.derived_specs import REMEDIES, for_update
 from mtsim_core.analyses.updates.opening import opening_of
 from mtsim_core.analyses.updates.snapshots import has_features_from, take_snapshot
 from mtsim_core.errors import MtsimError
+from mtsim_core.sample_data.catalogue import SAMPLES
 from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.result import StudyData, has_given_models
 from mtsim_core.study.weights import Weights
@@ -46,6 +47,16 @@ def _remedied(remedy: str, workspace: Workspace, old: StudyFolder, seen: Compari
     return folder
 
 
+def sample_landmark(folder: StudyFolder) -> float | None:
+    return SAMPLES[name].landmark if (name := folder.setup().table.sample) in SAMPLES else None
+
+
+def _with_the_samples_window(workspace: Workspace, old: StudyFolder, seen: Comparison) -> StudyFolder:
+    if (landmark := sample_landmark(old)) and seen.data.outcome:
+        seen = Comparison(replace(seen.data, outcome=replace(seen.data.outcome, halfway=landmark)), seen.weights)
+    return _remedied("first_window", workspace, old, seen)
+
+
 def for_placing(workspace: Workspace, old: StudyFolder, seen: Comparison) -> StudyFolder:
     """A set-up that lacks only the newcomers' rows. It needs the old study's result, and none of its files."""
     data = seen.data
@@ -57,6 +68,7 @@ def for_placing(workspace: Workspace, old: StudyFolder, seen: Comparison) -> Stu
 
 OFFERS: dict[str, Callable[[Workspace, StudyFolder, Comparison], StudyFolder]] = {
     **{remedy: partial(_remedied, remedy) for remedy in REMEDIES},
+    "sample_window": _with_the_samples_window,
     "place": for_placing,
     "update": for_new_data,
 }

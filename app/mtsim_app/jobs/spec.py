@@ -15,6 +15,7 @@ from mtsim_app.disk import locked, read_if_whole, writing_json
 from mtsim_app.workspace import StudyFolder
 from mtsim_app.workspace.setup import Plan
 from mtsim_core._utils.archive import read_content, read_header, replacing, write_archive
+from mtsim_core.analyses.rates.visits import fitted_visits
 from mtsim_core.errors import MtsimError
 from mtsim_core.io.pieces import Source
 from mtsim_core.models.confined import ModelFiles
@@ -138,7 +139,7 @@ def save_visits(folder: StudyFolder, run: Run) -> None:
         for path in folder.path.glob("visits*.zip"):
             path.unlink()
         for own in run.scores or [run]:
-            if (visits := own.visits()) is not None:
+            if (visits := fitted_visits(own)) is not None:
                 with replacing(_visits_path(folder, targets.index(own.data.target.name))) as file:
                     write_archive(file, visits, study=run.data.provenance.created)
 

@@ -8,6 +8,7 @@ from mtsim_core._utils.wording import counted, plural
 from mtsim_core.analyses.attributes.effects import coded_attributes, task_levels
 from mtsim_core.analyses.attributes.sentences import strongest
 from mtsim_core.analyses.rates.courses import task_courses
+from mtsim_core.analyses.rates.sentences import along_words, target_words
 from mtsim_core.reporting import charts
 from mtsim_core.reporting.charts import Chart, Spec
 from mtsim_core.reporting.panels import along, feature_ticks
@@ -66,7 +67,8 @@ def levels_chart(data: StudyData, attribute: str) -> Chart:
         + f" {len(drawn):,} are drawn, chosen at random." * (len(drawn) < len(members) and not feature.categorical)
         + " The differences in how they change may be chance." * (not effect.found)
     )
-    question = f"How does {data.target.name} change with {feature.name}, by {attribute}?"
+    way = along_words(data, [data.feature_index(feature.name)])
+    question = f"How does {target_words(data)} change {way}, by {attribute}?"
     return Chart(question, guide, {"data": traces, "layout": layout}, table)
 
 

@@ -9,7 +9,7 @@ from mtsim_core.analyses.attributes.ranges import uneven_features
 from mtsim_core.analyses.groups.members import profile_groups
 from mtsim_core.analyses.heterogeneity.verdict import differ_on
 from mtsim_core.analyses.rates.features import time_feature, usual_step
-from mtsim_core.analyses.rates.sentences import amount, target_words
+from mtsim_core.analyses.rates.sentences import along_words, amount, target_words
 from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.grouping import group_tasks
 from mtsim_core.study.result import StudyData
@@ -67,7 +67,7 @@ def effect_sentence(data: StudyData, effect: Effect) -> str:
         gap = f"{amount(abs(estimate))} {'higher' if estimate > 0 else 'lower'}"
         return f"Where {effect.attribute} is {one}, the average level of {target} is {gap}{than}."
     if not (low > 0 or high < 0):
-        along = "over time" if data.feature_index(effect.feature) == time_feature(data) else f"with {effect.feature}"
+        along = along_words(data, [data.feature_index(effect.feature)])
         figure = ", though no one figure describes how" * (low <= high)
         return f"On average, how {target} changes {along} differs with {effect.attribute}{figure}."
     verb, more = ("falls", estimate < 0) if effect.falling else ("rises", estimate > 0)
@@ -86,7 +86,7 @@ def effect_details(comparison: Comparison, effect: Effect) -> str:
         size = f"{least} to {most}{f' {over}' * bool(effect.feature)} ({1 - SIGNIFICANCE:.0%} interval)"
         words.append(f"The difference by {effect.attribute} in {target_words(data)} is {size}.")
     if effect.explained >= 0 and (not data.heterogeneity or differ_on(comparison, data.feature_index(effect.feature))):
-        which = f" in the response to {effect.feature}" * (len(data.model_features) > 1)
+        which = f" {along_words(data, [data.feature_index(effect.feature)])}" * (len(data.model_features) > 1)
         subject = "That" if words else effect.attribute
         words.append(f"{subject} accounts for {share_words(effect.explained)} of the differences{which}.")
     return " ".join(words)

@@ -8,7 +8,7 @@ from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import rounded
 from mtsim_core.analyses.updates.derived_specs import can_apply
 from mtsim_core.analyses.updates.snapshots import other_model
-from mtsim_core.check_catalogue import CHECKS, Action, Check
+from mtsim_core.check_catalogue import CHECKS, COLLINEAR_FEATURES, NEAR_DUPLICATE_FEATURES, Action, Check
 from mtsim_core.model_kinds import MODEL_KINDS
 from mtsim_core.study.analysis import Analysis, analyses_of
 from mtsim_core.study.comparison import Comparison
@@ -23,7 +23,13 @@ def run_checks(comparison: Comparison) -> tuple[Check, ...]:
     """Those of every analysis, and those that came up while the study ran. Warnings come before notes."""
     found = [check for analysis in analyses_of(comparison.data) for check in _checks_of(analysis, comparison)]
     found += comparison.data.checks
-    return tuple(sorted(filter(None, found), key=lambda check: check.level != "warning"))
+    return tuple(sorted(_said_once(list(filter(None, found))), key=lambda check: check.level != "warning"))
+
+
+def _said_once(checks: list[Check]) -> list[Check]:
+    """Near copies are collinear too, and the check that names them in pairs is of more use."""
+    copies = {name for check in checks if check.code == NEAR_DUPLICATE_FEATURES.code for name in check.features}
+    return [check for check in checks if check.code != COLLINEAR_FEATURES.code or not set(check.features) <= copies]
 
 
 def _checks_of(analysis: Analysis, comparison: Comparison) -> Iterable[Check | None]:

@@ -11,6 +11,8 @@ from mtsim_core.analyses.groups.members import score_outliers
 from mtsim_core.analyses.heterogeneity.verdict import only_drifted
 from mtsim_core.analyses.periods.analysis import pair_change_sentence
 from mtsim_core.analyses.placing.new_tasks import group_sentence, task_window_sentence
+from mtsim_core.analyses.rates.sentences import target_words
+from mtsim_core.analyses.rates.slopes import is_total
 from mtsim_core.analyses.stability.intervals import distance_intervals
 from mtsim_core.cohort.tasks import Feature
 from mtsim_core.measure.curves import Curve
@@ -155,7 +157,8 @@ def _distance_sentence(comparison: Comparison, task: int, other: int) -> str:
         return sentence
     if not parts.any() or not (words := _in_target_units(comparison, task, other, int(parts.argmax()))):
         return sentence
-    return f"{sentence} {words} This accounts for {percent(parts.max() / parts.sum())} of their distance."
+    source = data.feature_names[int(parts.argmax())]
+    return f"{sentence} {words} Of their distance, {percent(parts.max() / parts.sum())} comes from {source}."
 
 
 def trust_sentence(comparison: Comparison, task: int, other: int) -> str:
@@ -188,10 +191,13 @@ def _in_target_units(comparison: Comparison, task: int, other: int, feature: int
     if words is None:
         return ""
     where, own, theirs = words
-    predicted = f"predicted {part.target.label}" if data.columns.targets else data.target.label
+    predicted = f"predicted {target_words(part).removeprefix('the ')}" if data.columns.targets else data.target.label
     if data.features[feature].source == "interaction":
         predicted = f"interaction effect on {data.target.label}"
     joint = "and" if own.split()[::3] == theirs.split()[::3] else "while"
     if (match := matched_feature(data, task, other, feature)) != feature:
         theirs += f" over the matching values of {data.feature_names[match]}"
+    if len(part.model_features) > 1 and place < len(part.model_features):
+        # The rate over time, elsewhere on the pages, holds nothing still.
+        where += ", with the other features held still" + " (so not the whole change)" * is_total(part, place)
     return f"{where}, {name_task(data, task)}'s {predicted} {own}, {joint} {name_task(data, other)}'s {theirs}."

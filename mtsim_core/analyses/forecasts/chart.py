@@ -6,6 +6,7 @@ import pandas as pd
 from mtsim_core._utils.arrays import Floats
 from mtsim_core.analyses.distances.nearness import nearness
 from mtsim_core.analyses.forecasts.fan import fan, has_fan
+from mtsim_core.analyses.forecasts.result import Forecaster
 from mtsim_core.analyses.rates.courses import Courses, task_courses
 from mtsim_core.analyses.rates.features import time_feature
 from mtsim_core.analyses.rates.sentences import target_words
@@ -35,13 +36,22 @@ def _course(courses: Courses, task: int, span: Floats | None = None) -> tuple[Fl
     low, high = (low, high) if span is None else (max(low, span[0]), min(high, span[1]))
     if not low < high or np.isnan(courses.scores[task]).all():
         return np.zeros(0), np.zeros(0)
+    return _between(courses, task, low, high)
+
+
+def _between(courses: Courses, task: int, low: float, high: float) -> tuple[Floats, Floats]:
     x = np.union1d(courses.x[(courses.x > low) & (courses.x < high)], [low, high])
-    return x, _course_at(courses, task, x)
-
-
-def _course_at(courses: Courses, task: int, x: Floats) -> Floats:
     known = ~np.isnan(courses.scores[task])
-    return np.interp(x, courses.x[known], courses.scores[task, known]) if known.any() else x + np.nan
+    return x, np.interp(x, courses.x[known], courses.scores[task, known])
+
+
+def _leading_into(data: StudyData, x: Floats, fitted: Floats, start: float) -> Floats:
+    """A forecast starts from the trend and the noise that carries over, which a study keeps for the last visit alone.
+
+    Looking back, that fades as it does looking ahead. A course through the visits has nearly all of it already.
+    """
+    noise = Forecaster.of(data).forecasts.cohorts[-1].noise
+    return fitted + (start - fitted[-1]) * np.exp((x - x[-1]) / (noise.range if noise.serial else np.ptp(x) or 1))
 
 
 def course_chart(comparison: Comparison, task: int, score: int = 0, visits: Visits | None = None) -> Chart:
@@ -60,16 +70,18 @@ def course_chart(comparison: Comparison, task: int, score: int = 0, visits: Visi
         return {"mode": "lines", "x": along(feature, x), "y": y, "name": name, "line": style, "hovertemplate": hover}
 
     x, fitted = (rows[:, 0], rows[:, 2]) if len(rows) else _course(task_courses(data, place), own)
-    # Beside other features, the model's own values at the visits could fall where the rate and the forecast rise.
-    whole = timed and len(data.model_features) > 1 and is_total(data, place)
-    if len(rows) and whole:
-        fitted = _course_at(task_courses(data, place), own, x)
-    parts = [pd.DataFrame({"x": x, "fitted": fitted} | ({"observed": rows[:, 1]} if len(rows) else {}))]
-    traces = [line(x, fitted, "Fitted course", color=shade, width=2.5)]
-    if feature.categorical:
-        traces[0] |= {"mode": "markers", "marker": {"color": shade, "size": 9}}
+    drawn = x, fitted
     if forecast := timed and has_fan(data, own):
         times, (estimate, low, high) = fan(data, own)
+        if not len(rows):  # a stored record's end is rounded down, and a forecast's start up
+            x, fitted = _between(task_courses(data, place), own, x[0], times[0])
+        fitted = _leading_into(data, x, fitted, estimate[0])
+        drawn = np.append(x, times[0]), np.append(fitted, estimate[0])
+    parts = [pd.DataFrame({"x": x, "fitted": fitted} | ({"observed": rows[:, 1]} if len(rows) else {}))]
+    traces = [line(*drawn, "Fitted course", color=shade, width=2.5)]
+    if feature.categorical:
+        traces[0] |= {"mode": "markers", "marker": {"color": shade, "size": 9}}
+    if forecast:
         parts.append(pd.DataFrame({"x": times, "forecast": estimate, "low": low, "high": high}))
         traces += [
             charts.band(along(feature, times), low, high, charts.faint(shade, 0.18)) | {"showlegend": False},
@@ -101,11 +113,16 @@ def course_chart(comparison: Comparison, task: int, score: int = 0, visits: Visi
         f"A dark point is one row of the table, of which {MOST_OF_A_TASK} at most are drawn. Only those who may open "
         "the set-up see them. "
     ) * bool(len(rows))
-    if len(rows) and not whole:
-        guide += f"The line is what the model expects of this {data.noun} at each, from all its features."
-    else:
+    if not len(rows):
         guide += f"The line is this {data.noun}'s fitted course."
         guide += " The other features are held still." * (not is_total(data, place))
+    elif timed and is_total(data, place):
+        guide += (
+            "The line is the score that a second measurement would be expected to give. It follows the ups and downs "
+            "that last from visit to visit, where the rate is that of the trend beneath them."
+        )
+    else:
+        guide += f"The line is what the model expects of this {data.noun} at each, from all its features."
     guide += (
         " The dashed line is the expected score, and nine in ten new measurements should lie in the shaded range. It "
         "goes no further than it was tested, assumes that there is another visit, and knows only its time."

@@ -9,7 +9,14 @@ from mtsim_core.analyses.groups.members import Profile, profile_groups
 from mtsim_core.analyses.rates.cohort import cohort_rate, to_scale
 from mtsim_core.analyses.rates.courses import task_courses
 from mtsim_core.analyses.rates.features import main_feature, numeric_features
-from mtsim_core.analyses.rates.sentences import amount, course_words, levels_words, place_words, target_words
+from mtsim_core.analyses.rates.sentences import (
+    along_words,
+    amount,
+    course_words,
+    levels_words,
+    place_words,
+    target_words,
+)
 from mtsim_core.analyses.rates.slopes import is_total
 from mtsim_core.cohort.encoding import as_dates
 from mtsim_core.reporting import charts
@@ -63,8 +70,7 @@ def apart_sentence(comparison: Comparison, count: int, linkage: str) -> str:
     if data.scores:
         names = dict.fromkeys(target_words(data.term(feature)[0]) for feature in features)
         return f"They differ most in the course of {listing(names, MOST_SCORES, quote=False)}."
-    names = dict.fromkeys(data.feature_names[feature] for feature in features)
-    return f"They differ most in how {target_words(data)} changes with {listing(names, MOST_SCORES, quote=False)}."
+    return f"They differ most in how {target_words(data)} changes {along_words(data, features)}."
 
 
 def _common_features(comparison: Comparison, profiles: list[Profile]) -> list[int]:

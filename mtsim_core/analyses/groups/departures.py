@@ -13,6 +13,8 @@ from mtsim_core.study.naming import name_task
 from mtsim_core.study.result import StudyData
 
 MOST_NAMED = 2
+LEAST_SIZE = 0.25
+"""As a share of the score's scale, which is how much it moves in a typical task"""
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,9 @@ class Departures(Result):
 
 
 def departures(data: StudyData) -> dict[int, Departure]:
-    """By task, the clearest first."""
-    result = data.result(Departures)
-    return {each.task: each for each in result.found} if result else {}
+    """By task, the clearest first. Where a score has hardly any noise, a clear one can be too small to matter."""
+    found = result.found if (result := data.result(Departures)) else ()
+    return {each.task: each for each in found if abs(each.size) >= LEAST_SIZE * data.scale}
 
 
 def departure_words(departure: Departure) -> str:

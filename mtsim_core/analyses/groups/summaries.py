@@ -155,7 +155,7 @@ def group_title(data: StudyData, group: Profile) -> str:
 def describe_group(comparison: Comparison, count: int, linkage: str, group: Profile) -> list[str]:
     """A sentence for each score, and then who is in it."""
     clauses = group_clauses(comparison, profile_groups(comparison, count, linkage), group)
-    sentences = [f"{clause}." for clause in clauses]
+    sentences = [f"{capital(clause) if clause.startswith(('the ', 'it ')) else clause}." for clause in clauses]
     named = named_attributes(comparison, linkage)
     sentences += [f"{words} in the rest." for name, words in group.attributes.items() if name in named]
     if unsure := int(unsure_members(comparison, count)[group.members].sum()):

@@ -8,7 +8,7 @@ from mtsim_core._utils.arrays import Bools, Floats
 from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import capital, listing, plural
 from mtsim_core.analyses.rates.features import numeric_features
-from mtsim_core.analyses.rates.sentences import amount, middle_words, target_words
+from mtsim_core.analyses.rates.sentences import along_words, amount, middle_words, target_words
 from mtsim_core.models.mixed.heterogeneity import SIGNIFICANCE, Heterogeneity
 from mtsim_core.study.comparison import LEAST_WEIGHT, Comparison
 from mtsim_core.study.grouping import group_tasks
@@ -108,7 +108,7 @@ def _with_size(whole: StudyData, clause: str, features: Bools, most: str) -> str
     if features.sum() == 1:
         return f"{clause}: {middle}." if middle else f"{clause}. {capital(gap)}."
     where = [f"in {target_words(data)}"] * bool(whole.scores)
-    where += [f"with {data.feature_names[feature]}"] * (not (whole.scores and middle))
+    where += [along_words(data, [feature])] * (not (whole.scores and middle))
     return f"{clause}. They {most} {' '.join(where)}: {middle or gap}."
 
 
@@ -130,15 +130,15 @@ def _no_difference(comparison: Comparison) -> str:
 
 def _ways(data: StudyData, features: Bools) -> str:
     """The largest difference first. Scores that differ on the same features are named together."""
-    by_target: dict[str, list[str]] = {}
+    by_score: dict[StudyData, list[int]] = {}
     order = np.argsort(-data.require(Heterogeneity).spread / data.scales, kind="stable")
     for part, feature in map(data.term, order[features[order]]):
-        by_target.setdefault(target_words(part), []).append(part.feature_names[feature])
+        by_score.setdefault(part, []).append(feature)
     by_features: dict[str, list[str]] = {}
-    for target, names in by_target.items():
-        by_features.setdefault(listing(names, MOST_FEATURES, quote=False), []).append(target)
+    for part, own in by_score.items():
+        by_features.setdefault(along_words(part, own, MOST_FEATURES), []).append(target_words(part))
     ways = (
-        f"how {listing(targets, MOST_FEATURES, quote=False)} change{'s' * (len(targets) == 1)} with {names}"
+        f"how {listing(targets, MOST_FEATURES, quote=False)} change{'s' * (len(targets) == 1)} {names}"
         for names, targets in by_features.items()
     )
     return listing(ways, MOST_WAYS, quote=False)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.parallel import one_thread
-from mtsim_core._utils.wording import capital, plural
+from mtsim_core._utils.wording import capital, plural, rounded
 from mtsim_core.analyses.heterogeneity.verdict import differ_on, judge_features
 from mtsim_core.analyses.rates.chart import courses_chart
 from mtsim_core.analyses.rates.cohort import cohort_rate
@@ -64,6 +64,8 @@ def rates_rows(data: StudyData, feature: int, falling: bool) -> DisplayTable:
         f"This is the change in {target_words(data)} {step.words}, over each {data.noun}'s own record. The percentile "
         f"sets it beside the others over that same stretch{of_sample(data)}: at 90, nine in ten rise less or fall more."
     )
+    if step.note:
+        guide += f" A typical follow-up is {rounded(step.size)} on the scale of {data.feature_names[feature]}."
     if unrated := len(data.tasks) - len(tasks):
         guide += f" {unrated_words(data, feature, unrated)}"
     rows = list(zip(*columns.values(), strict=True))
@@ -74,7 +76,7 @@ def _fastest(view: StudyView) -> list[Block]:
     data, feature = view.data, _feature(view)
     found, blocks = cohort_rate(data, feature), list[Block]()
     if found and found.turn:
-        ways = "rises and then falls" if found.turn.peak else "falls and then rises"
+        ways = " and then ".join(found.turn.ways)
         blocks.append(Caution(f"On average, {target_words(data)} {ways}, so one rate says little of the course."))
     if (differ := differ_on(view.comparison, feature)) is False and not whole_change_differs(data):
         blocks.append(

@@ -6,7 +6,7 @@ import pandas as pd
 from mtsim_core._utils.arrays import Floats, sample_places
 from mtsim_core._utils.wording import plural
 from mtsim_core.analyses.rates.courses import places_of, task_courses
-from mtsim_core.analyses.rates.features import time_feature
+from mtsim_core.analyses.rates.sentences import along_words, target_words
 from mtsim_core.analyses.rates.slopes import is_total
 from mtsim_core.cohort.encoding import as_dates
 from mtsim_core.reporting import charts
@@ -67,7 +67,5 @@ def courses_chart(data: StudyData, feature: int) -> Chart:
         + f" New {tasks} are orange." * bool(len(new))
         + " The other features are held still." * (not is_total(data, feature))
     )
-    question = (
-        f"How does {data.target.name} change {'over time' if feature == time_feature(data) else f'with {own.name}'}?"
-    )
+    question = f"How does {target_words(data)} change {along_words(data, [feature])}?"
     return Chart(question, guide, {"data": traces, "layout": layout}, table)

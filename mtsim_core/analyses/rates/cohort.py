@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.analyses.rates.courses import Members, places_of, task_courses
@@ -16,6 +16,8 @@ from mtsim_core.study.result import StudyData
 MIDDLE = (0.1, 0.9)
 LEAST_LEG, LEVEL_OF_A_LEG = 0.2, 0.99
 """A course turns if it goes each way by this share of its height, with a mean slope whose interval leaves out 0."""
+LEAST_OWN_LEG = 1 / 3
+"""One task's course is rougher than a mean, and may have no interval."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class Turn:
     @property
     def peak(self) -> bool:
         return self.scores[1] > self.scores[0]
+
+    @property
+    def ways(self) -> tuple[str, str]:
+        return ("rises", "falls") if self.peak else ("falls", "rises")
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,7 @@ def cohort_rate(data: StudyData, feature: int, members: Members = None) -> Cohor
     mean, margin = _mean(data, rates, tasks, LEVEL)
     spread = _true_rates(rates, tasks)
     low, high = np.quantile(spread, MIDDLE).tolist()
-    deviation, turn = float(spread.std()), _turn(data, feature, tasks)
+    deviation, turn = float(spread.std()), find_turn(data, feature, tasks)
     return CohortRate(feature, len(tasks), mean, mean - margin, mean + margin, deviation, (low, high), turn)
 
 
@@ -102,7 +108,8 @@ def _true_rates(rates: Slopes, tasks: Ints) -> Floats:
     return estimates.mean() + (estimates - estimates.mean()) * np.sqrt(max(1 - noise / estimates.var(ddof=1), 0))
 
 
-def _turn(data: StudyData, feature: int, tasks: Ints) -> Turn | None:
+def find_turn(data: StudyData, feature: int, tasks: Ints) -> Turn | None:
+    """Of their mean course, or of one task's own."""
     courses = task_courses(data, feature)
     shown = ~np.isnan(course := courses.mean(tasks))
     if not shown.any():
@@ -111,7 +118,7 @@ def _turn(data: StudyData, feature: int, tasks: Ints) -> Turn | None:
     extremes = int(course.argmax()), int(course.argmin())
     legs = {place: np.abs(course[place] - course[[0, -1]]).min() for place in extremes}
     place = max(legs, key=legs.__getitem__)
-    if legs[place] <= LEAST_LEG * np.ptp(course):
+    if legs[place] <= (LEAST_OWN_LEG if len(tasks) == 1 else LEAST_LEG) * np.ptp(course):
         return None
     sign, own = np.sign(course[place] - course[0]), own_levels(data, feature)
     for way, start, stop in ((sign, x[0], x[place]), (-sign, x[place], x[-1])):
@@ -119,6 +126,9 @@ def _turn(data: StudyData, feature: int, tasks: Ints) -> Turn | None:
         if not len(there := _with_a_rate(slopes, tasks)):
             return None
         mean, margin = _mean(data, slopes, there, LEVEL_OF_A_LEG)
+        if len(tasks) == 1:
+            widening = ndtri((1 + LEVEL_OF_A_LEG) / 2) / ndtri((1 + LEVEL) / 2)
+            margin = widening * np.nan_to_num(slopes.high - slopes.estimate)[tasks[0]]
         if not way * mean > margin:
             return None
     first, middle, last = to_scale(course[[0, place, -1]], np.ptp(course))

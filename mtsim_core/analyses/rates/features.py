@@ -6,7 +6,7 @@ import numpy as np
 
 from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import listing, rounded
-from mtsim_core.cohort.time_column import CALENDAR, QUALIFIERS, TIMES
+from mtsim_core.cohort.time_column import names_the_time
 from mtsim_core.errors import MtsimError
 from mtsim_core.io.column_names import PATIENT_WORDS, names_visits, split_words
 from mtsim_core.study.result import StudyData
@@ -37,10 +37,7 @@ def time_feature(data: StudyData) -> int | None:
     """The time column. Where that is no feature, or was not stored, it is the one date or number named as a time."""
     numeric = numeric_features(data)
     found = [place for place in numeric if data.feature_names[place] == data.time] or [
-        place
-        for place in numeric
-        if data.features[place].kind == "date"
-        or set() < set(split_words(data.feature_names[place])) - QUALIFIERS <= CALENDAR | TIMES
+        place for place in numeric if data.features[place].kind == "date" or names_the_time(data.feature_names[place])
     ]
     return found[0] if len(found) == 1 else None
 
@@ -70,10 +67,12 @@ def choose_feature(data: StudyData, name: str | None) -> int:
 
 @dataclass(frozen=True)
 class Step:
-    """A rate times `size` is the change that `words` describe, as in 'a year' or 'as dose goes up by 10'."""
+    """A rate times `size` is the change that `words` describe, as in 'a year' or 'when dose is 10 higher'."""
 
     size: float
     words: str
+    note: str = ""
+    """A sentence that says how much that is, where the words do not"""
 
 
 def usual_step(data: StudyData, feature: int) -> Step:
@@ -84,13 +83,13 @@ def usual_step(data: StudyData, feature: int) -> Step:
         sizes = {words: days / DAYS_IN[own] for words, days in DAYS_IN.items()}
         words = [words for words, size in sizes.items() if size == 1 or 1 < size <= span / FEWEST_STEPS][-1]
         return Step(sizes[words], words)
-    size = 1.0 if 1 <= span < 100 else float(10 ** np.floor(np.log10(span)))
-    if feature == time_feature(data):
-        name = data.feature_names[feature]
-        if size == 1 and names_visits(name):
-            return Step(size, "a visit")
-        return Step(size, f"per {'unit' if size == 1 else f'{rounded(size)} units'} of {name}")
-    return Step(size, f"as {data.feature_names[feature]} goes up by {rounded(size)}")
+    size, name = 1.0 if 1 <= span < 100 else float(10 ** np.floor(np.log10(span))), data.feature_names[feature]
+    if feature != time_feature(data):
+        return Step(size, f"when {name} is {rounded(size)} higher")
+    if size == 1 and names_visits(name):
+        return Step(size, "a visit")
+    size = float(f"{span:.2g}")  # a time of unknown unit
+    return Step(size, "over a typical follow-up", f"In that time, {name} advances by {rounded(size)}.")
 
 
 def _time_unit(data: StudyData, feature: int) -> str | None:

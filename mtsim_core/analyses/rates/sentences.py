@@ -1,18 +1,23 @@
 """Rates in words, for every page that states one."""
 
 import math
+import re
+from collections.abc import Sequence
 
 import pandas as pd
 
-from mtsim_core._utils.wording import counted, rounded
+from mtsim_core._utils.wording import counted, listing, rounded
 from mtsim_core.analyses.rates.cohort import CohortRate, Turn, cohort_rate
 from mtsim_core.analyses.rates.courses import Members, places_of
 from mtsim_core.analyses.rates.features import time_feature, usual_step
 from mtsim_core.measure.metric import on_levels
+from mtsim_core.models.mixed.scales import Counts
 from mtsim_core.study.resamples import LEVEL
 from mtsim_core.study.result import StudyData
 
 FEWEST_FOR_A_RANGE = 10
+PLURAL, VERBS = re.compile(r"[A-Za-z][a-z]+[^isu\W]s"), {"falls", "rises", "changes", "gains", "drops"}
+"""Names that cannot stand before a verb: 'seizures rises', 'falls rises'."""
 
 
 def amount(value: float, signed: bool = False) -> str:
@@ -29,7 +34,7 @@ def amount(value: float, signed: bool = False) -> str:
 
 
 def rate_words(data: StudyData, feature: int, rate: float) -> str:
-    """'rises by 1.3 a year', or 'falls by 2 as dose goes up by 10', from a rate for one unit of the feature."""
+    """'rises by 1.3 a year', or 'falls by 2 when dose is 10 higher', from a rate for one unit of the feature."""
     if not rate:
         return "does not change"
     step = usual_step(data, feature)
@@ -58,8 +63,7 @@ def place_words(data: StudyData, feature: int, x: float) -> str:
 
 
 def turn_words(data: StudyData, feature: int, turn: Turn) -> str:
-    ways = ("rises", "falls") if turn.peak else ("falls", "rises")
-    first, middle, last = map(amount, turn.scores)
+    ways, (first, middle, last) = turn.ways, map(amount, turn.scores)
     at, end = (place_words(data, feature, x) for x in turn.x[1:])
     return f"{ways[0]} from {first} to {middle} {at}, and then {ways[1]} to {last} {end}"
 
@@ -70,13 +74,23 @@ def course_words(data: StudyData, found: CohortRate) -> str:
         return turn_words(data, found.feature, found.turn)
     if found.direction or found.tasks == 1:
         return rate_words(data, found.feature, found.mean)
-    timed = found.feature == time_feature(data)
-    return f"shows no clear rise or fall {'over time' if timed else f'with {data.feature_names[found.feature]}'}"
+    return f"shows no clear rise or fall {along_words(data, [found.feature])}"
+
+
+def along_words(data: StudyData, features: Sequence[int], most: int = 4) -> str:
+    """'over time', 'with dose', or 'over time and with dose and sleep'."""
+    others = [data.feature_names[feature] for feature in features if feature != time_feature(data)]
+    ways = ["over time"] * (len(others) < len(features))
+    return " and ".join(ways + [f"with {listing(others, most, quote=False)}"] * bool(others))
 
 
 def target_words(data: StudyData) -> str:
     """To open a sentence. A column's name keeps its own capitals."""
-    return data.target.name if data.target.chosen is None else f"the {data.target.label}"
+    name = data.target.name
+    if data.target.chosen is not None:
+        return f"the {data.target.label}"
+    counts = data.mixed and data.mixed.cohort and isinstance(data.mixed.cohort.scale, Counts) and PLURAL.fullmatch(name)
+    return f"the number of {name}" if counts or name.lower() in VERBS else name
 
 
 def levels_words(data: StudyData, feature: int, members: Members = None) -> str:

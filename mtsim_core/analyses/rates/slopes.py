@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from mtsim_core._utils.arrays import Floats
+from mtsim_core._utils.arrays import Bools, Floats
 from mtsim_core._utils.caching import memoize
 from mtsim_core.analyses.rates.courses import own_masses, task_courses
 from mtsim_core.analyses.rates.features import choose_feature, time_feature
@@ -32,6 +32,11 @@ class Slopes:
     draws: Floats | None
     """(draws, tasks): from the posterior, or from resamples"""
     posterior: bool
+
+    @property
+    def unclear(self) -> Bools:
+        """Where the interval holds 0, so that no page may claim a direction."""
+        return (self.low < 0) & (self.high > 0)
 
 
 @memoize

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mtsim_core._utils.wording import listing, plural
 from mtsim_core.analyses.checks.signal import no_signal
 from mtsim_core.analyses.rates.cohort import CohortRate, cohort_rate
-from mtsim_core.analyses.rates.features import numeric_features, time_feature
+from mtsim_core.analyses.rates.features import numeric_features, time_feature, usual_step
 from mtsim_core.analyses.rates.own_levels import whole_change_differs
 from mtsim_core.analyses.rates.sentences import course_words, interval_sentence, middle_words, target_words
 from mtsim_core.analyses.rates.slopes import is_total
@@ -26,13 +26,15 @@ def _stated_rate(comparison: Comparison) -> CohortRate | None:
 
 def cohort_sentences(scores: Sequence[Comparison]) -> str:
     """One sentence for all the scores."""
-    clauses, spreads, others = [], [], dict[str, None]()
+    clauses, spreads, others, notes = [], [], dict[str, None](), dict[str, None]()
     for comparison in scores:
         if (found := _stated_rate(comparison)) is None:
             continue
         data = comparison.data
         subject = target_words(data) if data.columns.targets else f"the models' {data.target.name}"
         clauses.append(f"{subject} {course_words(data, found)}")
+        if found.direction and not found.turn and (note := usual_step(data, found.feature).note):
+            notes[note] = None
         if not is_total(data, found.feature):
             others |= {name: None for place, name in enumerate(data.model_features) if place != found.feature}
         # Where there is a test of whether tasks differ, its sentence says by how much.
@@ -43,7 +45,7 @@ def cohort_sentences(scores: Sequence[Comparison]) -> str:
         return ""
     named = listing(others, quote=False) if len(others) <= MOST_NAMED else f"the {len(others):,} other features"
     held = f", allowing for {named}" if others else ""
-    return " ".join([f"On average, {listing(clauses, len(clauses), quote=False)}{held}.", *spreads])
+    return " ".join([f"On average, {listing(clauses, len(clauses), quote=False)}{held}.", *notes, *spreads])
 
 
 def whole_change_sentence(comparison: Comparison) -> str:

@@ -2,11 +2,16 @@
 
 import numpy as np
 
-from mtsim_core.analyses.rates.cohort import cohort_rate
+from mtsim_core.analyses.rates.cohort import Turn, cohort_rate, find_turn
 from mtsim_core.analyses.rates.features import main_feature, time_feature, usual_step
-from mtsim_core.analyses.rates.sentences import amount, range_words, rate_words, target_words
+from mtsim_core.analyses.rates.sentences import amount, range_words, rate_words, target_words, turn_words
 from mtsim_core.analyses.rates.slopes import is_total, task_rates
 from mtsim_core.study.result import StudyData
+
+
+def own_turn(data: StudyData, feature: int, task: int) -> Turn | None:
+    """Where its course goes both ways, so that its rate is not stated. A short record's course is the cohort's."""
+    return None if data.little_known[task] else find_turn(data, feature, np.array([task]))
 
 
 def rate_sentence(data: StudyData, task: int) -> str:
@@ -18,14 +23,16 @@ def rate_sentence(data: StudyData, task: int) -> str:
     if np.isnan(rate):
         return ""
     ends = sorted(abs(end) * step.size for end in (low, high))
-    if low < 0 < high:
+    if turn := own_turn(data, feature, task):
+        words = turn_words(data, feature, turn)
+    elif rates.unclear[task]:
         words = f"shows no clear rise or fall (probably {range_words(low * step.size, high * step.size)} {step.words})"
     else:
         least, most = map(amount, ends)
         words = rate_words(data, feature, rate) + f" (probably {least} to {most})" * (least != most)
     others = [name for place, name in enumerate(data.model_features) if place != feature]
     held = f", allowing for {others[0] if len(others) == 1 else 'the other features'}" * (not is_total(data, feature))
-    turning = (cohort := cohort_rate(data, feature)) is not None and cohort.turn is not None
+    turning = not turn and (cohort := cohort_rate(data, feature)) is not None and cohort.turn is not None
     borrowed = " The visits say little, so that is mostly the cohort's rate." * bool(data.little_known[task])
     turns = " Courses here turn, so one rate says little." * turning
     opening = "So far" if feature == time_feature(data) else "On average"

@@ -26,7 +26,7 @@ from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.result import StudyData
 
 POLL_MILLISECONDS = 1000
-OPENS_ON = {"first_window": "?view=groups", "place": "?view=task", "update": "/setup"}
+OPENS_ON = {"first_window": "?view=groups", "sample_window": "?view=groups", "place": "?view=task", "update": "/setup"}
 
 
 @dataclass(frozen=True)

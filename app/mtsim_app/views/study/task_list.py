@@ -19,6 +19,7 @@ from mtsim_core.analyses.placing.new_tasks import all_groups, fit_no_group
 from mtsim_core.analyses.rates.features import main_feature, usual_step
 from mtsim_core.analyses.rates.sentences import amount
 from mtsim_core.analyses.rates.slopes import task_rates
+from mtsim_core.analyses.rates.task import own_turn
 from mtsim_core.check_catalogue import WILD_VALUE
 from mtsim_core.study.naming import KNOWN, known_grades
 from mtsim_core.study.result import StudyData
@@ -49,10 +50,16 @@ def _rates(data: StudyData, score: int) -> Column | None:
     part, rates = data.parts[score], np.full(len(data.tasks), np.nan)
     if (feature := main_feature(part)) is None:
         return None
-    step = usual_step(part, feature)
-    rates[data.score_tasks[score]] = task_rates(part, feature).estimate * step.size
+    step, found, unclear = usual_step(part, feature), task_rates(part, feature), np.zeros(len(data.tasks), bool)
+    rates[data.score_tasks[score]], unclear[data.score_tasks[score]] = found.estimate * step.size, found.unclear
     heading = f"{part.target.name}, change {step.words}" if data.scores else f"Change {step.words}"
-    return Column(heading, rates, lambda task: amount(rates[task], signed=True), largest_first=True)
+
+    def cell(task: int) -> str:
+        if not np.isnan(rates[task]) and (turn := own_turn(part, feature, part.task_index(data.tasks[task]))):
+            return ", then ".join(turn.ways)
+        return "not clear" if unclear[task] else amount(rates[task], signed=True)
+
+    return Column(heading, np.where(unclear, 0, rates), cell, largest_first=True)
 
 
 def _groups(state: ViewState) -> Column | None:
