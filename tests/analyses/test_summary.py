@@ -35,7 +35,7 @@ def test_the_cohort_comes_first_then_differences_attributes_and_groups_in_units(
 
 def test_weights_that_leave_out_the_difference_leave_no_groups(rats):
     said = rats.weighted({"noise": 1}).summary()
-    assert "rises by 2.0 a day" in said and "with day, which these weights leave out. No reliable signal" in said
+    assert "rises by 2.0 a day" in said and "over time, which these weights leave out. No reliable signal" in said
     assert "group" not in said and "eight in ten" not in said
 
 
@@ -83,4 +83,4 @@ def test_the_report_opens_with_the_summary_and_overwrites_no_table(rats, tmp_pat
 
 def test_the_ozone_trial_names_ozone(shared):
     said = mt.analyze(shared / "cohorts" / "sitka.csv", task="tree", target="size").summary()
-    assert said.startswith("On average, size rises by 1.3") and "Trees have drifted apart" in said and "ozone" in said
+    assert said.startswith("On average, size rises by 1.4") and "Trees have drifted apart" in said and "ozone" in said

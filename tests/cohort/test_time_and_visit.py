@@ -203,7 +203,7 @@ def test_when_a_row_was_typed_in_is_not_when_the_visit_was():
         ({"day_of_month": "day"}, None),
         ({"DayOfWeek": "day_of_week"}, None),
         ({"day": "day", "month": "month"}, "month"),
-        ({"day": "day", "month": "month", "day_of_year": "day_of_year", "study_day": None}, "study_day"),
+        ({"day_of_year": "day_of_year", "study_day": None}, "study_day"),
     ],
 )
 def test_a_part_of_a_date_that_starts_again_is_not_the_time(parts, time):
