@@ -87,7 +87,7 @@ def move_weights(host: str, address: str, user: int, end: float, tally: Tally) -
 
 
 def long_job(server: Any) -> Job[None]:
-    """Random forests on a simulated table, which take longer than the benchmark."""
+    """Gradient boosting on a simulated table. It takes minutes of CPU time, and so outlasts the benchmark."""
     random, folder, tasks, rows = np.random.default_rng(0), server.workspace.create(), JOB_TASKS, 500
     values = random.random((tasks * rows, FEATURES))
     columns = [np.repeat(np.arange(tasks), rows), values.sum(axis=1) + random.normal(size=len(values)), values]
@@ -95,7 +95,7 @@ def long_job(server: Any) -> Job[None]:
     np.savetxt(text, np.column_stack(columns), "%.4g", ",", header=",".join(["task", "y", *names]), comments="")
     table = TableSource((receive(io.BytesIO(text.getvalue()), None, "table.csv", folder.inputs),))
     job, roles = Job(folder, ANALYSIS), Columns(task="task", targets=("y",), features=tuple(names))
-    job.submit(JobSpec(table=table, columns=roles, settings=mt.Settings(model="forest")))
+    job.submit(JobSpec(table=table, columns=roles, settings=mt.Settings(model="boosting")))
     return job
 
 

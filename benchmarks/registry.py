@@ -73,21 +73,26 @@ def read(patients, path):
 
 
 def on_the_page(patients, folder, pictures):
-    """From the upload on. Waits are by the clock."""
+    """From the upload on. Each wait is by the clock, and in CPU seconds of the web process."""
     from benchmarks.browsing import driving, served_page, studying
 
     simulate_registry(patients)[0].to_csv(table := folder / "registry.csv", index=False)
-    with served_page() as (server, page):
-        figures, start = {}, time.perf_counter()
+    with served_page(MTSIM_WORKERS="1") as (server, page):
+        address = f"/study/{driving.new_study(page)}"
+        (web,) = psutil.Process(server.process.pid).children()
+
+        def now():
+            return np.array([time.perf_counter(), sum(web.cpu_times()[:2])])
+
+        figures, start = {}, now()
 
         def lap(name):
             nonlocal start
-            figures[f"{name}, s"] = time.perf_counter() - start
+            figures[f"{name}, s"], figures[f"{name}, CPU s"] = now() - start
             if pictures:
                 page.screenshot(path=pictures / f"{name}.png", full_page=True)
-            start = time.perf_counter()
+            start = now()
 
-        address = f"/study/{driving.new_study(page)}"
         driving.upload_table(page, table)
         lap("set-up")
         driving.run(page)
@@ -98,8 +103,7 @@ def on_the_page(patients, folder, pictures):
             studying.visit(page, f"{address}?{query}")
             studying.finished(page)
             lap(name)
-        workers = psutil.Process(server.process.pid).children()
-        return figures | {"web process, GB": max(worker.memory_info().rss for worker in workers) / 1e9}
+        return figures | {"web process, GB": web.memory_info().rss / 1e9}
 
 
 def main():
@@ -116,7 +120,7 @@ def main():
             path = (arguments.keep or Path(scratch)) / f"registry-{patients}.mtsim"
             rows[patients] = on_cores(2, run, patients, path) | on_cores(2, read, patients, path)
     table = pd.DataFrame(rows)
-    print("Times are by the clock." if arguments.page else "Times are CPU seconds.")
+    print("Times are by the clock, and of the web process's CPU." if arguments.page else "Times are CPU seconds.")
     print(table.assign(ratio=table.iloc[:, -1] / table.iloc[:, 0]).round(2).to_string())
 
 

@@ -47,6 +47,12 @@ def cpu_seconds(call: Callable[[], Any]) -> tuple[float, Any]:
     return time.process_time() - start, result
 
 
+def cpu_with_children() -> float:
+    """The CPU seconds so far of this process and of its workers, which stay for the next call."""
+    process = psutil.Process()
+    return sum(sum(one.cpu_times()[:2]) for one in [process, *process.children(True)])
+
+
 @contextmanager
 def watching_memory() -> Iterator[list[float]]:
     """Gigabytes resident in this process and its children, five times a second."""

@@ -14,7 +14,7 @@ from scipy.stats import spearmanr
 from sklearn.ensemble import RandomForestRegressor
 
 import mtsim_core as mt
-from benchmarks.speed.measuring import on_cores, watching_memory
+from benchmarks.speed.measuring import cpu_with_children, on_cores, watching_memory
 from benchmarks.speed.tables import simulated, stations
 from mtsim_core._utils.parallel import Cores
 from mtsim_core.model_kinds import MODEL_KINDS
@@ -35,14 +35,17 @@ def timed(
         last, since = stage, time.perf_counter()
 
     with watching_memory() as gigabytes:
+        before = cpu_with_children()
         since, settings = time.perf_counter(), mt.Settings(bins=SETTINGS.bins, model=model)
         study = mt.analyze(rows, task="task", target="y", settings=settings, progress=note, cache=cache)
         note("Weighing and grouping")
         study.clusters()
         note("")
+        cpu = cpu_with_children() - before
     each = ", ".join(f"{stage.lower()} {seconds:.1f} s" for stage, seconds in stages.items() if seconds >= 0.05)
     size = f"{len(study.tasks):,} tasks, {len(rows):,} rows"
-    words = f"{size}: {stages.total():.0f} s, {expected:.0f} s expected, {max(gigabytes):.2f} GB ({each})"
+    times = f"{stages.total():.0f} s, {expected:.0f} s expected, {cpu:.0f} s of CPU"
+    words = f"{size}: {times}, {max(gigabytes):.2f} GB ({each})"
     return stages.total(), words, study.losses.loss.mean(), study.distances().to_numpy()
 
 
