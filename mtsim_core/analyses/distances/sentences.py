@@ -144,7 +144,7 @@ def _distance_sentence(comparison: Comparison, task: int, other: int) -> str:
     if not row.comparable[other]:
         shared = "no weighted feature"
         if not np.isnan(row.distances[other]):
-            shared = f"too little data ({percent(row.coverage[other])})"
+            shared = "too little data" + f" ({percent(row.coverage[other])})" * data.has_pairs
         return (
             f"{capital(name_task(data, task))} and {name_task(data, other)} share {shared}, so they cannot be compared."
         )
