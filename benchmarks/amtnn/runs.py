@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,8 @@ from typing import Any
 import torch
 
 from benchmarks.amtnn.data import SETS
-from mtsim_core import Settings
+from benchmarks.amtnn.printed import without
+from mtsim_core import MtsimError, Settings
 from mtsim_core.neural import amtnn
 from mtsim_core.neural.amtnn import Multitask
 from mtsim_core.neural.training import Batches, Examples
@@ -27,9 +29,11 @@ class Run:
     kappa1: float = 1.0
     kappa2: float = 0.2
     rho: float = 0.1
+    undone: tuple[str, ...] = ()
+    """Which of mtsim's departures from the paper."""
 
     def result(self, data: Path, kept: Path) -> dict[str, Any]:
-        """Each domain's accuracy in percent on `validation` and `test`, and the `coefficients`."""
+        """Each domain's accuracy in percent on `validation` and `test`, and the `coefficients`. NaN if it diverged."""
         path = kept / f"{hashlib.sha256(repr((self, EPOCHS)).encode()).hexdigest()[:16]}.json"
         if not path.exists():
             path.with_suffix(".part").write_text(json.dumps(asdict(self) | self._measured(data)))
@@ -40,9 +44,14 @@ class Run:
         torch.set_num_threads(1)
         load, _, classes = SETS[self.name]
         training, validation, test = zip(*load(data, self.seed), strict=True)
-        fields = {name: value for name, value in asdict(self).items() if name not in ("name", "rate")}
+        fields = {name: value for name, value in asdict(self).items() if name not in ("name", "rate", "undone")}
         settings = Settings(epochs=EPOCHS[self.name.partition("-")[0]], **fields)
-        outcome = amtnn.train(training, validation, settings, classes=classes, rate=self.rate)
+        try:
+            with without(self.undone):
+                outcome = amtnn.train(training, validation, settings, classes=classes, rate=self.rate)
+        except MtsimError:
+            blank = [math.nan] * len(training)
+            return {"validation": blank, "test": blank, "coefficients": [blank] * len(training)}
         scores = {
             part: [_accuracy(outcome.network, task, rows) for task, rows in enumerate(domains)]
             for part, domains in {"validation": validation, "test": test}.items()

@@ -60,8 +60,7 @@ class Adversaries(nn.Module):
         errors = others - ones if self.wasserstein else functional.softplus(-ones) + functional.softplus(others)
         between = torch.lerp(*both.detach().chunk(2, dim=1), torch.rand_like(ones)[..., None]).requires_grad_()
         (slopes,) = torch.autograd.grad(self.judges(between, chosen).sum(), between, create_graph=True)
-        steepest = 1 if self.wasserstein else STEEPEST_LOGIT
-        return (errors + GRADIENT_PENALTY * (slopes.norm(dim=-1) / steepest - 1).relu().square()).mean(dim=1).sum()
+        return (errors + GRADIENT_PENALTY * self._penalty(slopes.norm(dim=-1))).mean(dim=1).sum()
 
     def divergences(self, features: torch.Tensor) -> torch.Tensor:
         """(tasks, tasks): 2 × accuracy − 1, or the critic's estimate in typical distances between two rows."""
@@ -71,6 +70,9 @@ class Adversaries(nn.Module):
             ones, others = (scores if self.wasserstein else (scores > 0).float()).chunk(2, dim=1)
             result[*self.pairs[:, chosen]] = (ones - others).mean(dim=1).relu()
         return result + result.T
+
+    def _penalty(self, slopes: torch.Tensor) -> torch.Tensor:
+        return (slopes / (1 if self.wasserstein else STEEPEST_LOGIT) - 1).relu().square()
 
     def _sides(self, features: torch.Tensor, chosen: torch.Tensor) -> torch.Tensor:
         """(pairs, both tasks' rows, features). Scaled, or the extractor could win by shrinking everything."""

@@ -78,7 +78,7 @@ def concept_probabilities(
     progress: Progress,
 ) -> Floats:
     """(images, concepts). `pixels` are bytes, (images, side, side, 3). Labels run from 0 to 1, and a blank is NaN."""
-    with seeded(seed) as device, torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True):
+    with seeded(seed) as device:
         encoder = _cnn(pixels.shape[1], concepts.shape[1])
         head = nn.Sequential(nn.Sigmoid(), nn.Linear(concepts.shape[1], 64), nn.ReLU(), nn.Linear(64, targets.shape[1]))
         network = nn.ModuleList([encoder, head]).to(device)

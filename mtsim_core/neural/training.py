@@ -24,7 +24,10 @@ ROWS_AT_ONCE = 512
 def seeded(seed: int) -> Iterator[torch.device]:
     """Yields the GPU if there is one, else the CPU. The caller's own random state is left as it was."""
     gpu = torch.cuda.is_available()
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count()) if gpu else []):
+    with (
+        torch.random.fork_rng(devices=range(torch.cuda.device_count()) if gpu else []),
+        torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True),  # or a GPU's convolutions vary
+    ):
         torch.manual_seed(seed)
         yield torch.device("cuda" if gpu else "cpu")
 

@@ -7,6 +7,7 @@ from support.builders import plane_table
 
 torch = pytest.importorskip("torch")
 
+from benchmarks.amtnn.printed import DEPARTURES, without  # noqa: E402
 from mtsim_core.neural import amtnn  # noqa: E402
 from mtsim_core.neural.amtnn import Adversaries, reversed_gradient  # noqa: E402
 from mtsim_core.neural.training import Batches, Examples  # noqa: E402
@@ -100,6 +101,18 @@ def test_on_planted_tasks_the_flipped_one_lends_nothing_and_uniform_weights_lose
     learnt, uniform = (trained(*given, epochs=10, divergence="none", kappa1=kappa1) for kappa1 in (0.2, 1e9))
     assert learnt.coefficients[:3, 3].max() < 0.01 and learnt.coefficients[3, 3] > 0.99
     assert learnt.history[learnt.kept, 1] < uniform.history[uniform.kept, 1]
+
+
+def test_each_departure_that_the_benchmark_undoes_changes_the_training_and_is_put_back():
+    given = [tasks([1, 1, -1], [30] * 3, [0, 4, 0], seed) for seed in (0, 1)]
+
+    def history(*undone):
+        with without(undone):
+            return trained(*given, epochs=2, divergence="h").history.tolist()
+
+    ours = history()
+    assert [name for name in DEPARTURES if history(name) == ours] == []
+    assert history() == ours
 
 
 def test_a_run_trains_its_network_once(monkeypatch):
