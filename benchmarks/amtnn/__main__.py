@@ -81,7 +81,7 @@ def report(name: str, results: Results, *, printed: bool) -> Iterator[str]:
         yield table("As printed", chosen(Run(name, undone=tuple(DEPARTURES)), results), results)
         with_adam = Run(name, undone=tuple(one for one in DEPARTURES if one != "Adam"))
         yield table("As printed, but with Adam", chosen(with_adam, results), results)
-        for method in ("AMTNN H", "AMTNN W"):
+        for method in ("Weighted", "AMTNN H", "AMTNN W"):
             singly = {one: replace(methods[method], undone=(one,)) for one in DEPARTURES}
             yield table(f"{method}, with one departure undone", {"none": methods[method]} | singly, results)
 
