@@ -88,17 +88,21 @@ def naming_score(score: str) -> Iterator[None]:
 def shared_study(table: pd.DataFrame, columns: Columns, parts: Sequence[StudyData]) -> StudyData:
     """The first part with the tasks that any has, and their attributes and outcome. `join_scores` adds the rest."""
     first, having = parts[0], {name for part in parts for name in part.tasks}
-    # As for given models, rows stay whether or not they have this score.
-    everyone = split_tasks(
-        table, columns.for_score(first.target.name), for_given_models=True, fewest_rows=lambda rows, features: 1
-    )
-    kept = [place for place, task in enumerate(everyone.tasks) if task.name in having]
+    tasks, attributes, outcome = first.tasks, first.attributes, first.outcome
+    if len(having) > len(tasks):
+        # As for given models, rows stay whether or not they have this score.
+        everyone = split_tasks(
+            table, columns.for_score(first.target.name), for_given_models=True, fewest_rows=lambda rows, features: 1
+        )
+        kept = [place for place, task in enumerate(everyone.tasks) if task.name in having]
+        tasks, outcome = tuple(everyone.tasks[p].name for p in kept), everyone.outcome and everyone.outcome.take(kept)
+        attributes = {name: tuple(values[place] for place in kept) for name, values in everyone.attributes.items()}
     return replace(
         first,
-        tasks=tuple(everyone.tasks[place].name for place in kept),
+        tasks=tasks,
         columns=replace(columns, block=first.columns.block, attributes=first.columns.attributes),
-        attributes={name: tuple(values[place] for place in kept) for name, values in everyone.attributes.items()},
-        outcome=everyone.outcome and everyone.outcome.take(kept),
+        attributes=attributes,
+        outcome=outcome,
         provenance=replace(first.provenance, inputs={k: v for p in parts for k, v in p.provenance.inputs.items()}),
         results={},
     )

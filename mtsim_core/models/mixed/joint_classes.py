@@ -1,5 +1,6 @@
 """Latent classes of several scores together, from the mixed model of each."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -71,7 +72,11 @@ class JointFit:
 def find_joint_classes(fits: Sequence[MixedFit], places: Sequence[Ints], tasks: int, seed: int) -> JointFit | None:
     """`places` are those of each fit's tasks among all `tasks`. None where tasks differ on no score."""
     scores = [Score(fit.design, fit.posterior, own) for fit, own in zip(fits, places, strict=True)]
-    searches = [_search(fits, scores, chosen, tasks, seed) for chosen in dict.fromkeys(_choices(fits)) if chosen]
+    searches, own_classes = list[JointFit](), math.prod(len(fit.cohort.prior.shares) for fit in fits)
+    for chosen in filter(None, dict.fromkeys(_choices(fits))):
+        searches.append(_search(fits, scores, chosen, tasks, seed))
+        if 1 < own_classes <= searches[-1].probabilities.shape[1]:  # so no score's classes were lost
+            break
     return max(searches, key=lambda search: search.gain, default=None)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ LEAST_OWN_NOISE = 0.1
 """No mixture of scores counts as having less noise than this, or a total beside its parts would seem exact."""
 VISITS_OF_THE_PRIOR = 10
 """A correlation is drawn toward 0 as by this many visits."""
+VISITS_AT_ONCE = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,15 +100,21 @@ class Visits:
         z = self._side_by_side([score.whitened[:, :-2] for score in self.scores])
         y = self._side_by_side([score.whitened[:, -2:-1] for score in self.scores])
         whose = np.arange(len(self.scores)).repeat([len(score.varying) for score in self.scores])
-        identity, products = np.eye(len(self.scores)), []
-        for start, stop in pairwise(self._starts):
-            exposures = self._exposures[start:stop]
-            shared = identity + (correlation - identity) * exposures[:, None] * exposures[:, :, None]
-            apart = np.linalg.inv(np.linalg.cholesky(shared))
-            rows = np.dstack([apart[:, :, whose] * z[start:stop, None], np.matvec(apart, y[start:stop])])
-            rows = rows.reshape(-1, len(whose) + 1)
-            products.append((rows.T @ rows)[None])
-        whole = Grams.of(products, 0.0, np.diff(self._starts).astype(float))
+        identity, sizes = np.eye(len(self.scores)), np.diff(self._starts)
+        products = np.zeros((len(sizes), len(whose) + 1, len(whose) + 1))
+        # Tasks with equally many visits are taken together, a few hundred visits at a time.
+        for size in np.unique(sizes[sizes > 0]):
+            alike = np.flatnonzero(sizes == size)
+            for tasks in np.array_split(alike, min(len(alike), 1 + len(alike) * size // VISITS_AT_ONCE)):
+                visits = (self._starts[tasks, None] + np.arange(size)).ravel()
+                # Exact scores give few patterns of exposure: one for each set of blanks.
+                exposures, pattern = np.unique(self._exposures[visits], axis=0, return_inverse=True)
+                shared = identity + (correlation - identity) * exposures[:, None] * exposures[:, :, None]
+                apart = np.linalg.inv(np.linalg.cholesky(shared))[pattern]
+                rows = np.dstack([apart[:, :, whose] * z[visits, None], np.matvec(apart, y[visits])])
+                rows = rows.reshape(len(tasks), -1, len(whose) + 1)
+                products[tasks] = rows.mT @ rows
+        whole = Grams.of([products], 0.0, sizes.astype(float))
         kept = np.concatenate([np.isin(score.varying, own) for score, own in zip(self.scores, columns, strict=True)])
         variances = np.concatenate([score.variances[score.varying] for score in self.scores])
         left = Marginal(whole, np.diag(variances * ~kept), np.ones(len(products)))
