@@ -427,6 +427,7 @@ class Study:
         DataFrame
             For each row its `task` and time, the `estimate`, and `low` and `high`, a 90% interval for a new
             measurement. `rmse` and `rmse_last_value` are from `backtest`. It warns if the first is no lower.
+            The rows of a task whose record has ended, as by a death, are blank, with a warning.
 
         Examples
         --------

@@ -88,6 +88,11 @@ def test_a_mark_that_comes_and_goes_or_is_excluded_ends_nothing():
     assert not ended(visits(died=FIRST), exclude=("died",)).any()
 
 
+def test_columns_that_are_blank_or_hold_dates_or_lists_hide_no_death():
+    table = visits(status=2 * FIRST, futime=LAST_YEAR, nothing=np.nan * PATIENT, born=pd.to_datetime(PATIENT, unit="D"))
+    np.testing.assert_array_equal(ended(table.assign(readings=[[1, 2]] * len(table))), FIRST)
+
+
 def fans(study):
     data = get_comparison(study).data
     return pd.Series([has_fan(data, task) for task in range(len(data.tasks))], list(map(int, data.tasks)))

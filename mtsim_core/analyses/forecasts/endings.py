@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ FILLED_AT_DEATH = re.compile(
 )
 STATUS = {"status", "event", "outcome", "failure", "failed", "vital", "final", "patient", "os", *CENSORING}
 TRANSPLANT = {"transplant", "transplanted", "transplantation"}
-MOST_WORDS, MOST_CODES = 5, 10
+MOST_WORDS, MOST_CODES, MOST_CATEGORIES = 5, 10, 100
 MOST_SLIPS = 0.05
 """The share of those with an event who may, by a slip, have a visit after it"""
 
@@ -136,13 +136,14 @@ def find_endings(records: Records, known: tuple[str, ...] = ()) -> tuple[str, ..
     deaths = dict(_deaths(records)) or dict(_filled_at_death(records, known))
     for name, dead in reversed(deaths.items()):
         endings[dead] = _death(name)
-    dead = endings != ""
+    dead, before = endings != "", set(known)
     for name in records.names:
-        if known and any(f"('{name}' is " in each for each in set(known)):
-            own = np.array([_event(name, value) for value in records.final(name)], object)
-            endings = np.where((endings == "") & np.isin(own, list(set(known))), own, endings)
-        for value, members in () if known else _closing_events(records, name, dead):
-            endings[members & (endings == "")] = _event(name, value)
+        if not known:
+            for value, members in _closing_events(records, name, dead):
+                endings[members & (endings == "")] = _event(name, value)
+        elif any(f"('{name}' is " in each for each in before):
+            own = records.final(name).map(partial(_event, name))
+            endings = np.where((endings == "") & own.isin(before), own, endings)
     return tuple(endings)
 
 
@@ -168,13 +169,18 @@ def _says_dead(value: str) -> bool:
     return bool(words & DEATH) and len(words) <= MOST_WORDS and not words & LIFE and not says_no_event(value)
 
 
+def _is_category(column: pd.Series) -> bool:
+    """Free text may speak of anybody's death."""
+    text = types.infer_dtype(column.dropna()) in ("string", "categorical")
+    return text and column.nunique() <= MOST_CATEGORIES
+
+
 def _deaths(records: Records) -> Iterator[tuple[str, Bools]]:
     """A value such as 'Dead', or the answer to a name such as 'died' or 'alive'."""
     for name in records.names:
         column, words = records.table[name], _words(name)
         asks = (words & (DEATH | LIFE - {"living"}) and not words & (CENSORING | EITHER_WAY)) or words == {"dthfl"}
-        worded = name in records.labels or not (types.is_numeric_dtype(column) or types.is_datetime64_any_dtype(column))
-        if not (asks or (worded and (words or not split_words(name)))):
+        if not (asks or ((words or not split_words(name)) and (name in records.labels or _is_category(column)))):
             continue
         found, codes = records.texts(name)
         meaning = set(filter(_says_dead, found))
