@@ -1,7 +1,10 @@
 """Columns that describe tasks, and so stand in a study file and in exports."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -137,16 +140,16 @@ def _mean_targets(tasks: Sequence[Task], target: Target) -> dict[str, Attribute]
 def attribute_difference(name: str, values: Attribute, inside: Bools) -> tuple[float, str]:
     """The chance of such a difference between the members and the rest, and the difference in words."""
     own, rest = (
-        [value for value, member in zip(values, inside, strict=True) if value is not None and member == side]
-        for side in (True, False)
+        [value for value in compress(values, side.tolist()) if value is not None] for side in (inside, ~inside)
     )
-    levels = sorted({label(value) for value in own + rest})
+    labels = {value: label(value) for value in {*own, *rest}}
+    levels = sorted(set(labels.values()))
     if len(own) < 2 or not rest or len(levels) < 2:
         return 1.0, ""
-    if len(levels) > 2 and not any(isinstance(value, str) for value in own + rest):
+    if len(levels) > 2 and not any(isinstance(value, str) for value in labels):
         medians = (rounded(float(np.median(np.array(side, float)))) for side in (own, rest))
         return float(stats.mannwhitneyu(own, rest).pvalue), "{}: median {}, against {}".format(name, *medians)
-    hits, others = (np.array([[label(value) for value in side].count(each) for each in levels]) for side in (own, rest))
+    hits, others = (np.array(itemgetter(*levels)(Counter(map(labels.get, side)))) for side in (own, rest))
     chances = len(levels) * stats.hypergeom.sf(hits - 1, len(own) + len(rest), hits + others, len(own))
     best = chances.argmin()
     shares = f"{percent(hits[best] / len(own))}, against {percent(others[best] / len(rest))}"

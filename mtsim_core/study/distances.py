@@ -53,7 +53,9 @@ def compute_pairs(
     for feature, (axis, scale) in enumerate(zip(data.axes, data.scales.tolist(), strict=True)):
         curves = data.measured[chosen, feature]
         distances[feature] = curve_distances(curves, axis, scale, data.settings, rows)
-        if values is None:
+        if values is None and data.certainty:  # expected distances need no data in common
+            overlap[feature] = 1
+        elif values is None:
             by_level = axis.categorical and not data.partially_pooled  # there every task has all levels
             forth, back = shares_inside(curves, ranges[chosen, feature], by_level, rows)
             # Only a placed task's own share counts, so that a short record can be compared with a long one.

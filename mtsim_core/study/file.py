@@ -169,9 +169,9 @@ def _unmatched(stored: Any, value: Any, place: str, *, complete: bool) -> Iterat
         own = [field.name for field in fields(value)]
         yield from (f"its field '{place}{key}' is unknown" for key in stored if key not in own)
         for key in own:
-            if key in stored:
+            if isinstance(stored.get(key), dict | list):
                 yield from _unmatched(stored[key], getattr(value, key), f"{place}{key}.", complete=complete)
-            elif complete:
+            elif complete and key not in stored:
                 yield f"it lacks the field '{place}{key}'"
     elif isinstance(value, dict | tuple | list):
         pairs = (

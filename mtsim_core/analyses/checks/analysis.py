@@ -22,6 +22,7 @@ from mtsim_core.reporting.tables import DisplayTable, task_index
 from mtsim_core.reporting.view import StudyView
 from mtsim_core.study.analysis import Analysis, Findings
 from mtsim_core.study.comparison import Comparison, mostly_untested
+from mtsim_core.study.distances import of_sample, sampled_tasks
 from mtsim_core.study.identifying import identifying_check
 from mtsim_core.study.naming import draw_noun
 from mtsim_core.study.result import StudyData
@@ -89,7 +90,8 @@ def models_table(comparison: Comparison) -> pd.DataFrame:
 
 def model_errors_chart(data: StudyData) -> Chart:
     scores = np.array([summary.tested_r2 for summary in data.summaries], float)
-    order = np.argsort(scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
+    sample = sampled_tasks(data)
+    order = sample[np.argsort(scores[sample], kind="stable")[: np.count_nonzero(~np.isnan(scores[sample]))]]
     few = len(order) <= MOST_LABELS
     dots: Spec = {
         "type": "scatter",
@@ -107,8 +109,10 @@ def model_errors_chart(data: StudyData) -> Chart:
     }
     names = [charts.text(data.tasks[task], 16) for task in order] if few else []
     upright = charts.crowded(names, len(names))
-    unscored = len(scores) - len(order)
-    caption = f"{plural(data.noun)}, from the worst model to the best" if len(order) else "nothing to draw"
+    unscored = len(sample) - len(order)
+    caption = (
+        f"{plural(data.noun)}, from the worst model to the best{of_sample(data)}" if len(order) else "nothing to draw"
+    )
     caption += f"; no held-out R² for {counted(unscored, data.noun)}" if unscored else ""
     layout = charts.layout(
         220 + charts.margin_for(names) * upright,

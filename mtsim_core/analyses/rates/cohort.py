@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import ndtri, stdtrit
 
 from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.caching import memoize
 from mtsim_core.analyses.rates.courses import Members, places_of, task_courses
 from mtsim_core.analyses.rates.own_levels import own_levels
 from mtsim_core.analyses.rates.slopes import Slopes, curve_slopes, task_rates
@@ -65,8 +66,14 @@ def cohort_rate(data: StudyData, feature: int, members: Members = None) -> Cohor
     The mixed model draws every rate toward its class, so a set that is no class, such as an arm, seems nearer to the
     rest than it is.
     """
+    return _rate_of(data, feature, places_of(data, members).tobytes())
+
+
+@memoize
+def _rate_of(data: StudyData, feature: int, places: bytes) -> CohortRate | None:
+    """One page asks for the same rate many times, and in a large study each takes a fifth of a second."""
     rates = task_rates(data, feature)
-    if not len(tasks := _with_a_rate(rates, places_of(data, members))):
+    if not len(tasks := _with_a_rate(rates, np.frombuffer(places, np.intp))):
         return None
     mean, margin = _mean(data, rates, tasks, LEVEL)
     spread = _true_rates(rates, tasks)
