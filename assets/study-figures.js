@@ -16,12 +16,20 @@ window.mtsim.figures = (() => {
     return width > 0 && bottom > 0 && top < window.innerHeight - NEAR_PIXELS;
   }
 
+  // See `_for_page` in views/study/rendering.py.
+  function withWords(trace) {
+    const { names, rows } = trace.text ?? {};
+    if (!names) return trace;
+    const first = "A".charCodeAt(0);
+    return { ...trace, text: rows.map((row) => row.split("").map((letter) => names[letter.charCodeAt(0) - first])) };
+  }
+
   // How a legend wraps is known only once it is drawn. The figure then grows by that much, and stays so for next time.
   async function plotAt(frame, { data, layout }) {
     const [plot, extra] = [plotIn(frame), grown.get(frame) ?? 0];
     const size = { width: frame.clientWidth, height: layout.height + extra, margin: { ...layout.margin, t: (layout.margin?.t ?? 100) + extra } };
     frame.style.height = `${size.height}px`;
-    await window.Plotly.react(plot, data, { ...layout, ...(extra ? size : { width: size.width }), autosize: false }, config);
+    await window.Plotly.react(plot, data.map(withWords), { ...layout, ...(extra ? size : { width: size.width }), autosize: false }, config);
     const onTop = layout.showlegend && layout.legend?.yref === "container";
     const needed = onTop ? Math.max(Math.round((plot._fullLayout.legend?._height ?? 0) - LEGEND_ROW), 0) : 0;
     if (needed === extra || waiting.has(frame)) return;

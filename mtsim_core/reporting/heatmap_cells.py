@@ -103,12 +103,17 @@ def block_means(distances: Floats, compared: np.ndarray, rows: Side, columns: Si
     )
 
 
+def _palest(comparison: Comparison) -> float:
+    return comparison.distance_at(0.98) or 1.0
+
+
+def colour_words(comparison: Comparison) -> str:
+    clipped = comparison.distance_at(1) > (palest := _palest(comparison))
+    return "distance: darker is more alike" + f"<br>palest is {rounded(palest, 2)} or more" * bool(clipped)
+
+
 def _colours(comparison: Comparison, top: float) -> Spec:
-    palest = comparison.distance_at(0.98) or 1.0
-    words = "distance: darker is more alike"
-    words += f"<br>palest is {rounded(palest, 2)} or more" * bool(comparison.distance_at(1) > palest)
-    title = {"text": words, "side": "right", "font": {"size": 12, "color": charts.MUTED}}
-    bar = {"title": title, "thickness": 12, "outlinewidth": 0, "nticks": 6}
+    palest, bar = _palest(comparison), {"thickness": 12, "outlinewidth": 0, "nticks": 6, "ticklabeloverflow": "allow"}
     return {
         # No expected distance is near 0, so the darkest colours would go unused.
         "zmin": least if comparison.data.certainty and (least := comparison.distance_at(0)) < palest else 0,

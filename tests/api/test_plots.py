@@ -30,8 +30,11 @@ def test_the_tree_joins_the_two_nearest_over_their_columns(study):
     (tree,) = (trace for trace in figure.data if trace.yaxis == "y2")
     tasks = figure.layout.meta["tasks"]
     distances = study.distances()
-    assert {tasks[int(tree.x[0])], tasks[int(tree.x[2])]} == {"a", "b"}
-    assert tree.y[1] == pytest.approx((distances.loc["a", "b"] + distances.loc["b", "a"]) / 2)
+    x, y = np.array(tree.x), np.array(tree.y)
+    assert not np.nansum(abs(np.diff(x) * np.diff(y))) and np.isnan(x).sum() == 1  # one stroke, and none slanted
+    lowest = y[y > 0].min()
+    assert {tasks[int(place)] for place in (x[y == lowest].min(), x[y == lowest].max())} == {"a", "b"}
+    assert lowest == pytest.approx((distances.loc["a", "b"] + distances.loc["b", "a"]) / 2)
 
 
 def test_ranked_bars_stack_up_to_the_distances_of_comparable_tasks(study):

@@ -28,8 +28,9 @@ def test_a_key_names_every_category():
 def test_the_colour_bar_says_that_it_clips():
     table = tasks_over(**dict.fromkeys("abcdefghijkl", range(9)))
     models = {task: lambda X, slope=2**place: slope * X.x for place, task in enumerate("abcdefghijkl")}
-    cells = heatmap_chart(get_comparison(mt.analyze(table, task="task", models=models))).figure["data"][0]
-    assert cells["z"].max() > cells["zmax"] and cells["colorbar"]["title"]["text"].endswith("or more")
+    figure = heatmap_chart(get_comparison(mt.analyze(table, task="task", models=models))).figure
+    cells, key = figure["data"][0], figure["layout"]["annotations"][-1]
+    assert cells["z"].max() > cells["zmax"] and key["text"].endswith("or more")
 
 
 def test_a_group_of_one_is_not_found_again():

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mtsim_core import check_catalogue
+from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import counted, listing, percent, rounded
 from mtsim_core.analyses.heterogeneity.verdict import features_interact
 from mtsim_core.check_catalogue import Check
@@ -23,7 +24,13 @@ MOST_ROWS_CORRELATED = 20_000
 MOST_PAIRS_NAMED = 10
 
 
-def model_checks(data: StudyData) -> Iterator[Check]:
+@memoize
+def model_checks(data: StudyData) -> tuple[Check, ...]:
+    """No weight changes them."""
+    return tuple(_model_checks(data))
+
+
+def _model_checks(data: StudyData) -> Iterator[Check]:
     threshold = data.settings.loss_threshold
     over = (summary.loss and threshold and summary.loss.value > threshold for summary in data.summaries)
     names, who = name_tasks(data, over)

@@ -2,21 +2,22 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from html import unescape
 
 import numpy as np
 import pandas as pd
 
-from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Bools, Floats, Ints
+from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import label, listing, natural, plural, rounded
 from mtsim_core.cohort.attributes import is_category
 from mtsim_core.cohort.tasks import Attribute
 from mtsim_core.errors import MtsimError
 from mtsim_core.reporting import charts
 from mtsim_core.reporting.charts import GREY, LOW_TO_HIGH, MUTED, Chart, Spec, group_colour, text
-from mtsim_core.reporting.heatmap_cells import Side, cells
+from mtsim_core.reporting.heatmap_cells import Side, cells, colour_words
 from mtsim_core.reporting.tables import square_table
 from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.distances import of_sample
@@ -43,16 +44,15 @@ def dendrogram(grouping: Grouping, groups: Ints, *, faded: bool) -> list[Spec]:
     for node, (one, other) in enumerate(zip(left, right, strict=True), count):
         x[node] = (x[one] + x[other]) / 2
         group[node] = group[one] if group[one] == group[other] else 0
-    gap = np.full(count - 1, np.nan)
-    xs = np.column_stack([x[left], x[left], x[right], x[right], gap])
-    ys = np.column_stack([height[left], height[count:], height[count:], height[right], gap])
-    owners = group[count:] if groups.max() > 1 else np.zeros(count - 1, int)
+    owners = np.append(np.full(count, -1), group[count:] * (groups.max() > 1))
+    strokes = {owner: _strokes(np.column_stack([left, right]), owners == owner) for owner in np.unique(owners[count:])}
+    x, height = np.append(x, np.nan), np.append(height, np.nan)
     return [
         {
             "type": "scatter",
             "mode": "lines",
-            "x": xs[owners == owner].ravel(),
-            "y": ys[owners == owner].ravel(),
+            "x": x[stroke[:, 0]],
+            "y": height[stroke[:, 1]],
             "yaxis": "y2",
             "line": {
                 "color": group_colour(owner) if owner else MUTED,
@@ -62,8 +62,26 @@ def dendrogram(grouping: Grouping, groups: Ints, *, faded: bool) -> list[Spec]:
             "opacity": 0.3 if faded else 1,
             "hoverinfo": "skip",
         }
-        for owner in np.unique(owners)
+        for owner, stroke in strokes.items()
     ]
+
+
+def _strokes(children: Ints, drawn: Bools) -> Ints:
+    """(points, 2): whose place and whose height each point has, with -1 for a gap.
+
+    The pen goes down each branch and back, since Plotly takes long over a separate line for each join.
+    """
+    leaves, points = len(children) + 1, []
+    for root in np.setdiff1d(np.flatnonzero(drawn), children[drawn[leaves:]]).tolist():
+        ahead = [(-1, -1, False), (root, root, True)]
+        while ahead:
+            place, node, descending = ahead.pop()
+            points.append((place, node))
+            if descending and drawn[node]:
+                ahead.append((node, node, False))
+                for child in children[node - leaves].tolist():
+                    ahead += [(child, node, False), (child, child, True), (child, node, False)]
+    return np.array(points)
 
 
 @dataclass(frozen=True)
@@ -80,6 +98,7 @@ class Strip:
 
 def strips_trace(strips: Sequence[Strip], order: Ints) -> Spec:
     """All strips as one heatmap, which is much quicker to draw. Each has its own stretch of the colour scale."""
+    names = [text(strip.name, 40) for strip in strips]
     stops = [
         [(2 * row + place / (len(strip.colours) - 1)) / (2 * len(strips) - 1), shade]
         for row, strip in enumerate(strips)
@@ -88,7 +107,9 @@ def strips_trace(strips: Sequence[Strip], order: Ints) -> Spec:
     return {
         "type": "heatmap",
         "z": np.array([2 * row + strip.shades[order] for row, strip in enumerate(strips)]),
-        "text": [[f"{text(strip.name, 40)}: {strip.reading(task)}" for task in order] for strip in strips],
+        "text": [
+            [f"{name}: {strip.reading(task)}" for task in order] for name, strip in zip(names, strips, strict=True)
+        ],
         "yaxis": "y3",
         "zmin": 0,
         "zmax": 2 * len(strips) - 1,
@@ -100,7 +121,9 @@ def strips_trace(strips: Sequence[Strip], order: Ints) -> Spec:
     }
 
 
-def make_strips(data: StudyData, groups: Ints, ordered_by: str | None) -> list[Strip]:
+@memoize
+def _fixed_strips(data: StudyData, ordered_by: str | None) -> list[Strip]:
+    """No weight changes them, and their readings are asked for at every move of a slider."""
     names = sorted(data.attributes, key=lambda name: name != ordered_by)[:MOST_ATTRIBUTES]
     strips = [_strip(name, data.attributes[name]) for name in names]
     strips.insert(0, _numbers(f"mean {data.parts[0].target.name}", data.means.tolist()))
@@ -110,6 +133,11 @@ def make_strips(data: StudyData, groups: Ints, ordered_by: str | None) -> list[S
         strips.insert(
             0, Strip("how much is known", known_grades(data) / (len(KNOWN) - 1), KNOWN_COLOURS, reading, scale)
         )
+    return [replace(strip, reading=cache(strip.reading)) for strip in strips]
+
+
+def make_strips(data: StudyData, groups: Ints, ordered_by: str | None) -> list[Strip]:
+    strips = list(_fixed_strips(data, ordered_by))
     if groups.max() > 1:
         colours = tuple(map(group_colour, range(1, groups.max() + 1)))
         key = _entries([(shade, str(number)) for number, shade in enumerate(colours[:MOST_GROUPS_IN_KEY], 1)])
@@ -222,6 +250,11 @@ def heatmap_chart(
         "yanchor": "top",
         "yshift": 4 - foot,
     }
+    titles = [
+        _title(f"compared with this {noun}", x=0.5, y=0, yanchor="bottom", yshift=-foot),
+        _title(f"reference {noun}", x=0, y=tops[0] / 2, xanchor="right", xshift=-room - 4, textangle=-90),
+        _title(colour_words(comparison), x=1, y=tops[0] / 2, xanchor="left", xshift=72, textangle=-90),
+    ]
     layout = charts.layout(
         int(heights.sum()) + margin[0] + margin[2],
         margin,
@@ -229,13 +262,11 @@ def heatmap_chart(
             **ticks(columns, names, noun),
             range=columns.ends,
             tickangle=-90 if upright else 0,
-            title=charts.title(f"compared with this {noun}"),
         ),
         yaxis=charts.axis(
             **ticks(rows, names, noun),
             range=rows.ends[::-1],
             domain=[0, tops[0]],
-            title=charts.title(f"reference {noun}"),
         ),
         yaxis2=charts.axis(domain=[tops[3], 1], visible=False, range=[0, 1.03 * grouping.merges[:, 2].max() or 1]),
         yaxis3=charts.axis(
@@ -246,7 +277,7 @@ def heatmap_chart(
             tickfont={"size": 11},
             showgrid=False,
         ),
-        annotations=[keys, long_keys] if beneath else [keys],
+        annotations=[keys, *[long_keys] * bool(beneath), *titles],
         meta={"tasks": [data.tasks[task] for task in places], "kind": "matrix", "step": max(rows.step, columns.step)},
     )
     traces = [
@@ -270,6 +301,12 @@ def heatmap_chart(
         {"data": traces, "layout": layout},
         lambda: _table(comparison, places),
     )
+
+
+def _title(words: str, **place: object) -> Spec:
+    """To place an axis's own title, Plotly measures every label, which takes longer than to draw the cells."""
+    on_paper = {"showarrow": False, "xref": "paper", "yref": "paper", "yanchor": "middle"}
+    return {"text": words, "font": {"size": 12, "color": MUTED}, **on_paper, **place}
 
 
 def _who_is_placed(data: StudyData) -> str:

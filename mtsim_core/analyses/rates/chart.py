@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mtsim_core._utils.arrays import Floats, sample_places
+from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import plural
 from mtsim_core.analyses.rates.courses import places_of, task_courses
 from mtsim_core.analyses.rates.sentences import along_words, target_words
@@ -17,6 +18,7 @@ from mtsim_core.study.result import StudyData
 MOST_DRAWN, MOST_NAMED = 400, 100
 
 
+@memoize
 def courses_chart(data: StudyData, feature: int) -> Chart:
     courses, own, cohort = task_courses(data, feature), data.features[feature], places_of(data, None)
     x, mean, tasks = along(own, courses.x), courses.mean(cohort), plural(data.noun)

@@ -26,6 +26,7 @@ YEARS_OF_AGE, OLD_AGE = (5, 110), 60
 """An age with no unit is in years if it lies between these. Infants' months and animals' weeks start lower."""
 
 
+@memoize
 def numeric_features(data: StudyData) -> list[int]:
     """Those that have a curve with a slope."""
     curved = data.curves.lengths.max(axis=0) > 0

@@ -1,11 +1,13 @@
 """Draws whichever view the address names. It is a plain route, since a Dash callback adds 25 ms to every move."""
 
 from contextlib import suppress
+from dataclasses import replace
 from importlib.resources import files
 from typing import Any
 
 import numpy as np
 import orjson
+import pandas as pd
 from dash import ClientsideFunction, Dash, Input, Output
 from flask import Blueprint, Response, jsonify, request, send_file
 from plotly.offline import get_plotlyjs_version
@@ -21,6 +23,7 @@ from mtsim_app.views.study.tab import Tab
 from mtsim_app.workspace import Workspace
 from mtsim_core._utils.wording import capital, on_page, percent
 from mtsim_core.errors import MtsimError
+from mtsim_core.reporting.charts import Chart, Spec
 from mtsim_core.reporting.registry import all_sections
 from mtsim_core.study.result import StudyData
 
@@ -48,6 +51,7 @@ def find_tab(data: StudyData, name: str) -> Tab:
 
 PLOTLY = f"/plotly-{get_plotlyjs_version()}.min.js"
 YEAR_SECONDS = 365 * 24 * 3600
+FIRST_LETTER = ord("A")
 
 
 def load_view_state(
@@ -102,7 +106,19 @@ def _drawn(state: ViewState, tab: Tab, wanted: set[str]) -> dict[str, Any]:
         parts |= tab.draw_cards(state, wanted)
         for name, chart in charts.items():
             parts |= captions(name, chart)
-    return {"parts": parts, "figures": {name: chart.for_browser() for name, chart in charts.items()}}
+    return {"parts": parts, "figures": {name: _for_page(chart) for name, chart in charts.items()}}
+
+
+def _for_page(chart: Chart) -> Spec:
+    """A heatmap's hover repeats a few words many times, so they go as a letter each. study-figures.js undoes that."""
+    traces = []
+    for trace in chart.figure["data"]:
+        if isinstance(words := trace.get("text"), np.ndarray) and words.ndim == 2:
+            codes, names = pd.factorize(words.ravel())
+            rows = (codes.reshape(words.shape) + FIRST_LETTER).astype(np.uint32).view(f"U{words.shape[1]}")
+            trace = trace | {"text": {"names": names.tolist(), "rows": rows.ravel().tolist()}}
+        traces.append(trace)
+    return replace(chart, figure=chart.figure | {"data": traces}).for_browser()
 
 
 def _plain(value: Any) -> Any:
