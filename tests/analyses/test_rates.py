@@ -15,9 +15,10 @@ from mtsim_core.analyses.forecasts.chart import course_chart
 from mtsim_core.analyses.rates.chart import courses_chart
 from mtsim_core.analyses.rates.cohort import cohort_rate
 from mtsim_core.analyses.rates.courses import task_courses
-from mtsim_core.analyses.rates.features import numeric_features, usual_step
+from mtsim_core.analyses.rates.features import numeric_features
 from mtsim_core.analyses.rates.sentences import course_words, rate_words
 from mtsim_core.analyses.rates.slopes import curve_slopes, rates_table
+from mtsim_core.analyses.rates.steps import usual_step
 from mtsim_core.analyses.rates.task import rate_sentence
 from mtsim_core.api.study import get_comparison
 from support.builders import plane_table, planes, study_of

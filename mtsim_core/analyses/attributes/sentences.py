@@ -8,8 +8,9 @@ from mtsim_core.analyses.attributes.effects import SIGNIFICANCE, Effect, attribu
 from mtsim_core.analyses.attributes.ranges import uneven_features
 from mtsim_core.analyses.groups.members import profile_groups
 from mtsim_core.analyses.heterogeneity.verdict import differ_on
-from mtsim_core.analyses.rates.features import time_feature, usual_step
+from mtsim_core.analyses.rates.features import time_feature
 from mtsim_core.analyses.rates.sentences import along_words, amount, target_words
+from mtsim_core.analyses.rates.steps import usual_step
 from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.grouping import group_tasks
 from mtsim_core.study.result import StudyData

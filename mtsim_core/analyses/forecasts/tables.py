@@ -10,7 +10,7 @@ from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import counted, listing, percent, rounded
 from mtsim_core.analyses.forecasts.backtest import FARTHEST
 from mtsim_core.analyses.forecasts.result import Forecaster
-from mtsim_core.analyses.rates.features import usual_step
+from mtsim_core.analyses.rates.steps import usual_step
 from mtsim_core.check_catalogue import WILD_VALUE
 from mtsim_core.cohort.cohort import with_cells
 from mtsim_core.cohort.encoding import labelled

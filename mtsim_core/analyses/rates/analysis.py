@@ -12,10 +12,11 @@ from mtsim_core._utils.wording import capital, plural, rounded
 from mtsim_core.analyses.heterogeneity.verdict import differ_on, judge_features
 from mtsim_core.analyses.rates.chart import courses_chart
 from mtsim_core.analyses.rates.cohort import cohort_rate
-from mtsim_core.analyses.rates.features import main_feature, numeric_features, time_feature, usual_step
+from mtsim_core.analyses.rates.features import main_feature, numeric_features, time_feature
 from mtsim_core.analyses.rates.own_levels import OwnLevels, find_own_levels, whole_change_differs
 from mtsim_core.analyses.rates.sentences import amount, target_words, unrated_words
 from mtsim_core.analyses.rates.slopes import percentiles, rates_table, task_rates
+from mtsim_core.analyses.rates.steps import usual_step
 from mtsim_core.analyses.rates.summary import cohort_interval, cohort_sentences
 from mtsim_core.models.context import FitContext
 from mtsim_core.reporting.section import RANKINGS, Block, Caution, Export, Figure, Section

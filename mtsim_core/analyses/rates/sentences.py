@@ -9,7 +9,8 @@ import pandas as pd
 from mtsim_core._utils.wording import counted, listing, rounded
 from mtsim_core.analyses.rates.cohort import CohortRate, Turn, cohort_rate
 from mtsim_core.analyses.rates.courses import Members, places_of
-from mtsim_core.analyses.rates.features import time_feature, usual_step
+from mtsim_core.analyses.rates.features import time_feature
+from mtsim_core.analyses.rates.steps import usual_step
 from mtsim_core.measure.metric import on_levels
 from mtsim_core.models.mixed.scales import Counts
 from mtsim_core.study.resamples import LEVEL

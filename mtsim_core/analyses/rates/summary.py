@@ -6,10 +6,11 @@ from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import listing, plural
 from mtsim_core.analyses.checks.signal import no_signal
 from mtsim_core.analyses.rates.cohort import CohortRate, cohort_rate
-from mtsim_core.analyses.rates.features import numeric_features, time_feature, usual_step
+from mtsim_core.analyses.rates.features import numeric_features, time_feature
 from mtsim_core.analyses.rates.own_levels import whole_change_differs
 from mtsim_core.analyses.rates.sentences import course_words, interval_sentence, middle_words, target_words
 from mtsim_core.analyses.rates.slopes import is_total
+from mtsim_core.analyses.rates.steps import usual_step
 from mtsim_core.study.comparison import Comparison
 
 MOST_NAMED = 3

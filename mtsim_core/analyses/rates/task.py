@@ -3,9 +3,10 @@
 import numpy as np
 
 from mtsim_core.analyses.rates.cohort import Turn, cohort_rate, find_turn
-from mtsim_core.analyses.rates.features import main_feature, time_feature, usual_step
+from mtsim_core.analyses.rates.features import main_feature, time_feature
 from mtsim_core.analyses.rates.sentences import amount, range_words, rate_words, target_words, turn_words
 from mtsim_core.analyses.rates.slopes import is_total, task_rates
+from mtsim_core.analyses.rates.steps import usual_step
 from mtsim_core.study.result import StudyData
 
 

@@ -16,9 +16,10 @@ from mtsim_core.analyses.groups.departures import departures
 from mtsim_core.analyses.groups.members import score_outliers
 from mtsim_core.analyses.groups.summaries import outlier_words, unsure_members
 from mtsim_core.analyses.placing.new_tasks import all_groups, fit_no_group
-from mtsim_core.analyses.rates.features import main_feature, usual_step
+from mtsim_core.analyses.rates.features import main_feature
 from mtsim_core.analyses.rates.sentences import amount
 from mtsim_core.analyses.rates.slopes import task_rates
+from mtsim_core.analyses.rates.steps import usual_step
 from mtsim_core.analyses.rates.task import own_turn
 from mtsim_core.check_catalogue import WILD_VALUE
 from mtsim_core.study.naming import KNOWN, known_grades
