@@ -1,9 +1,10 @@
 """Bounds on the size of a job, each adjustable through an MTSIM_* variable."""
 
+import os
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import psutil
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
@@ -23,14 +24,21 @@ class Environment(BaseSettings):
 
     @classmethod
     def read(cls, **overrides: object) -> Self:
+        given = {name: value for name, value in overrides.items() if value is not None}
         try:
-            return cls(**{name: value for name, value in overrides.items() if value is not None})
+            return cls(**given) if given else _as_set(cls, tuple(os.environ.items()))
         except ValidationError as error:
             problems = (
                 f"MTSIM_{str(problem['loc'][0]).upper()}: {problem['msg']}" if problem["loc"] else problem["msg"]
                 for problem in error.errors()
             )
             raise MtsimError(f"A setting is not valid. {'; '.join(problems)}.") from None
+
+
+@lru_cache(8)
+def _as_set(kind: type[Environment], variables: object) -> Any:
+    """Read again only when the `variables` change: it takes a millisecond, and a study asks dozens of times."""
+    return kind()
 
 
 def container_memory(root: Path = Path("/")) -> list[int]:
