@@ -85,13 +85,15 @@ class StudyCache:
         """The study file as `edit` changes it; the same object until it or `edits_path` is replaced."""
         with self._reading:
             stamp, edits_stamp, entry = _stamp(path), _stamp(edits_path), self._entries.get(path)
+            held = len(self._entries)
             if entry is None or entry.stamp != stamp:
                 # Room is made before the file is read, so that two large studies are not held at once.
                 size = min(path.stat().st_size + WORKING_BYTES, int(self._entries.maxsize))
                 entry = self._entries[path] = _Entry(size, stamp)
             if entry.edited is None or entry.edits_stamp != edits_stamp:
                 entry.edited = None
-                gc.collect()  # a study and its comparisons refer to each other
+                if len(self._entries) <= held:  # one made room or was replaced
+                    gc.collect()  # a study and its comparisons refer to each other
                 entry.stored = entry.stored or read_study(path)
                 entry.edited, entry.edits_stamp = edit(entry.stored), edits_stamp
             return entry.edited
