@@ -57,6 +57,14 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _short_collections():
+    """What outlives a file's tests, such as the libraries that they imported, is not searched for garbage again."""
+    yield
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():

@@ -34,7 +34,10 @@ def until(condition, seconds=60):
 
 def pythons():
     """mtsim's processes, among others. Looking into every process of the machine would take far longer."""
-    return [each for each in psutil.process_iter(["name"]) if each.info["name"].startswith(("python", "mtsim"))]
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error), open(f"/proc/{pid}/comm", "rb", buffering=0) as name:
+            if name.read().startswith((b"python", b"mtsim")):
+                yield psutil.Process(pid)
 
 
 def holds(process, folder, name):
