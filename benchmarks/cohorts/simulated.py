@@ -28,6 +28,8 @@ SCALES: dict[str, Callable[[Floats, Floats], Floats]] = {
     "grades": lambda signal, noise: np.digitize(signal + noise, [-1.5, 0, 1.2, 2.8]),
     "0/1": lambda signal, noise: (signal + noise > 0.3).astype(int),
 }
+SHAPES = {"normal": stats.norm(), "skewed": stats.lognorm(0.75), "even": stats.uniform(), "heavy-tailed": stats.t(3)}
+"""Of the slopes. Each has one mode, though a mixture fits all but the first better than one normal does."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Condition:
     unequal_noise: bool = False
     apart: float = 4
     """How far each of two groups' slopes lies from the common one. A scale that hides much needs more to show them."""
+    shape: str = ""
+    """Slopes that differ by degrees then have this shape, and are spread as widely as those of two groups"""
 
 
 CONDITIONS = {
@@ -84,13 +88,17 @@ def simulate(condition: Condition, truth: Truth, seed: int, patients: int = 60) 
     middle = 1.5 if condition.late_entry else 0.5
     pivots = x.mean(axis=1, keepdims=True) if condition.late_entry else middle
     groups, apart = random.permutation(patients) % 2 * (truth == "groups"), condition.apart * (truth == "groups")
-    slopes = (apart * (2 * groups - 1) + random.normal(0, SLOPE_DEVIATIONS[truth], patients))[:, None]
+    slopes = apart * (2 * groups - 1) + random.normal(0, SLOPE_DEVIATIONS[truth], patients)
+    if condition.shape and truth == "degrees":
+        shape = SHAPES[condition.shape]
+        slopes = shape.ppf(stats.norm.cdf(slopes / SLOPE_DEVIATIONS[truth]))
+        slopes = condition.apart * (slopes - shape.mean()) / shape.std()
     levels = random.normal(0, LEVEL_DEVIATION, (patients, 1))
     feature, unit = ("month", MONTHS) if condition.timed else ("dose", 100)
 
     def signal(values: Floats) -> Floats:
         place = values / unit / middle - 1
-        return levels + 1.5 * place + 0.4 * place**2 + slopes * (values / unit - pivots)
+        return levels + 1.5 * place + 0.4 * place**2 + slopes[:, None] * (values / unit - pivots)
 
     values, others = (unit * x).round(2), -0.7 * dose * condition.dose
     noise, score = _noise(random, condition, times), SCALES[condition.scale]
@@ -106,7 +114,9 @@ def simulate(condition: Condition, truth: Truth, seed: int, patients: int = 60) 
         table[feature] += random.normal(0, unit / 200, len(table))
     table["score"] = score(rows(latent[seen]), noise)
     typical = np.quantile(others[seen], QUANTILES[20::40])
-    curves = mean_curves(signal, values[seen], _mean_score(condition), typical)
+    # A skewed score's curves are defined on the scores that were seen.
+    ends = (table.score.min(), table.score.max()) if condition.scale == "skewed" else (None, None)
+    curves = mean_curves(signal, values[seen], _mean_score(condition, *ends), typical)
     held = signal(values) + others.mean(axis=1, keepdims=True, where=seen)
     return Cohort(table, feature, groups, curves, rows(_mean_score(condition)(held[seen])))
 
@@ -147,10 +157,10 @@ def _attended(random: np.random.Generator, condition: Condition, scores: Floats)
 
 
 @cache
-def _mean_score(condition: Condition) -> Callable[[Floats], Floats]:
+def _mean_score(condition: Condition, low: float | None = None, high: float | None = None) -> Callable[[Floats], Floats]:
     """From a signal to the score's mean over the noise."""
     if condition.scale == "normal":
         return partial(SCALES["normal"], noise=0)
     random, grid = np.random.default_rng(0), np.linspace(-16, 16, 161)
     noise = np.quantile(_noise(random, condition, _times(random, condition, 10_000)), QUANTILES)
-    return partial(np.interp, xp=grid, fp=SCALES[condition.scale](grid[:, None], noise).mean(axis=1))
+    return partial(np.interp, xp=grid, fp=SCALES[condition.scale](grid[:, None], noise).clip(low, high).mean(axis=1))

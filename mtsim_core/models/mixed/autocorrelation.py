@@ -45,6 +45,8 @@ class NoiseProfile:
     structure: Structure
     single: Estimate
     gap: float
+    record: float
+    """The median one, in usual gaps"""
     longest: float
     """The longest range, in usual gaps"""
     at_the_bound: bool = False
@@ -60,7 +62,8 @@ class NoiseProfile:
         gap, records = float(np.median(rows.gaps[steps])), rows.by_task(np.where(steps, rows.gaps, 0))
         # With no feature to stand for the time, slow noise is all that is left to explain a drift.
         share = SHARE_OF_THE_RECORD if follows_time(design).any() else 4
-        return cls(design, structure, single, gap, max(LONGEST_TESTED, share * np.median(records[records > 0]) / gap))
+        record = float(np.median(records[records > 0]) / gap)
+        return cls(design, structure, single, gap, record, max(LONGEST_TESTED, share * record))
 
     @cached_property
     def unbounded(self) -> "NoiseProfile":
@@ -134,7 +137,21 @@ class NoiseProfile:
         """Its range is shorter than a test allows, so that the curves follow whatever may be a task's own course."""
         most = 1 - np.log(LONGEST_TESTED / LONGEST_FITTED) / np.log(self.longest / SHORTEST_RANGE)
         allowed = self.deviances[most >= FINE]
-        place, root = np.unravel_index(allowed.argmin(), allowed.shape)
+        return self._at(*np.unravel_index(allowed.argmin(), allowed.shape))
+
+    def plausible(self, share: float) -> list[Noise]:
+        """The middle of that `share` of the likelihood whose noise drifts least over a record, and of that with most."""
+        places, roots = (each.ravel() for each in np.indices(self.deviances.shape))
+        gaps = SHORTEST_RANGE * (self.longest / SHORTEST_RANGE) ** FINE[places]
+        order = np.argsort(FINE[roots] ** 2 * (np.expm1(-self.record / gaps) / np.expm1(-1 / gaps) - 1))
+        cells, masses = np.column_stack([places, roots])[order], special.softmax(-self.deviances.ravel()[order] / 2)
+        ends = (
+            np.diff(masses[::way].cumsum().clip(0, share), prepend=0) @ cells[::way] / share for way in (1, -1)
+        )
+        return [self._at(*end.round().astype(int)) for end in ends]
+
+    def _at(self, place: int | np.integer, root: int | np.integer) -> Noise:
+        """On the fine grid."""
         noise = self._noise(float(FINE[place]), float(FINE[root] * ROOTS[-1]))
         if not self.design.has_repeats:
             return noise

@@ -117,7 +117,7 @@ def fit_mixed(tasks: Sequence[Rows], categorical: Sequence[bool], options: Optio
         design, final = converge(design, structure, final)
         final = replace(final, converged=final.converged and single.converged)
     cohort = CohortParameters.of(design, final.posterior(design.grams))
-    return MixedFit(cohort, design, design.grams, structure, final, differences, own_shares, search.candidates)
+    return MixedFit(cohort, design, design.grams, structure, final, differences, own_shares, search.candidates, profile)
 
 
 def _without_false_order(tasks: Sequence[Rows]) -> Sequence[Rows]:

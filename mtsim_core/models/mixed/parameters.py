@@ -11,7 +11,7 @@ from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.design import Design, Noise, Rows
 from mtsim_core.models.mixed.posterior import Marginal, Posterior, Prior
 from mtsim_core.models.mixed.propagation import Cavities, propagated
-from mtsim_core.models.mixed.scales import Scale
+from mtsim_core.models.mixed.scales import Scale, Transformed
 
 ROUNDS = 6
 POINTS, FARTHEST = 801, 8
@@ -63,22 +63,23 @@ class CohortParameters:
         """Whether the prior relates a task's curves to its level, which is then that at the cohort's centre."""
         return bool(self.prior.covariance[0, 1:].any())
 
-    def _mean_score(self, variance: float) -> Callable[[Floats], Floats]:
+    def _mean_score(self, scale: Scale, variance: float) -> Callable[[Floats], Floats]:
         """As a function of the latent mean, where the latent value has this `variance` beside the noise's."""
         variance += self.prior.noise * self.noise.total
         curves = (self.prior.shares @ self.prior.means**2 + self.prior.covariance.diagonal())[1:].sum()
         reach = FARTHEST * np.sqrt(self.level_variance + curves + variance)
         points = self.level + np.linspace(-reach, reach, 2 if self.scale.linear else POINTS)
-        return EvenTable(points[0], points[1] - points[0], self.scale.expected(points, variance))
+        return EvenTable(points[0], points[1] - points[0], scale.expected(points, variance))
 
     @cached_property
     def response(self) -> Callable[[Floats], Floats]:
         """From a latent mean to the mean score."""
-        return self._mean_score(0)
+        return self._mean_score(self.scale, 0)
 
     @cached_property
     def _averaged(self) -> Callable[[Floats], Floats]:
-        return self._mean_score(self.level_variance)
+        scale = self.scale.as_far_as_seen() if isinstance(self.scale, Transformed) else self.scale
+        return self._mean_score(scale, self.level_variance)
 
     def at_the_cohorts_levels(self, curves: Floats) -> Floats:
         """The mean score of the cohort's tasks, if each had these latent values of the curves on top of its level."""

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mtsim_core._utils.arrays import Bools, Floats
+from mtsim_core.models.mixed.autocorrelation import NoiseProfile, follows_time
 from mtsim_core.models.mixed.class_evidence import Candidate
 from mtsim_core.models.mixed.design import Design
 from mtsim_core.models.mixed.estimation import Estimate, Structure
@@ -14,10 +15,12 @@ from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.heterogeneity import Heterogeneity
 from mtsim_core.models.mixed.parameters import CohortParameters
 from mtsim_core.models.mixed.posterior import Posterior
+from mtsim_core.models.mixed.propagation import converge
 from mtsim_core.models.mixed.variance_draws import with_drawn_variances
 
 DRAWS_FOR_MEMBERSHIP = 40
 DRAWS_OF_THE_VARIANCES = 6
+OUTER_SHARE = 1 / 3
 DOUBT_OF_THE_SMOOTHING = 10
 """A factor on the means' prior variances, each of which was learnt from a handful of coefficients."""
 LEAST_INFORMATION = 0.25
@@ -36,6 +39,7 @@ class MixedFit:
     """For each task, the share of the prior variance of its curves that its own rows remove"""
     candidates: tuple[Candidate, ...] = ()
     """Each number of classes that was tried"""
+    profile: NoiseProfile | None = None
 
     @cached_property
     def posterior(self) -> Posterior:
@@ -57,11 +61,21 @@ class MixedFit:
         return np.mean([posterior.membership for posterior in posteriors], axis=0)
 
     def draws(self, count: int, seed: int) -> Floats:
-        """(draws, tasks, columns). The tasks of one draw share a draw of the cohort's curves and variances."""
-        return np.stack(list(self.each_draw(count, seed)))
+        """(draws, tasks, columns). The tasks of one draw share a draw of the cohort's curves and variances.
+
+        Noise that carries over is hard to tell from a course over time, so some draws are from fits with other noise.
+        """
+        timed = self.profile and self.design.noise.serial and follows_time(self.profile.design).any()
+        others = self.profile.unbounded.plausible(OUTER_SHARE) if self.profile and timed else []
+        each = int(count * OUTER_SHARE)
+        drawn = list(self.each_draw(count - each * len(others), seed))
+        for number, noise in enumerate(others if each else [], 1):
+            design, found = converge(self.design.with_noise(noise), self.structure, self.estimate)
+            drawn += replace(self, design=design, grams=design.grams, estimate=found).each_draw(each, seed + number)
+        return np.stack(drawn)
 
     def each_draw(self, count: int, seed: int) -> Iterator[Floats]:
-        """The `draws` one by one, for where they would not fit in memory together."""
+        """Under the fitted noise, and one by one, for where they would not fit in memory together."""
         random = np.random.default_rng(seed)
         parts = np.array_split(np.arange(count), min(count, DRAWS_OF_THE_VARIANCES))
         drawn = with_drawn_variances(self.posterior, self.cohort.basis, self.structure.noise_rows, len(parts), random)

@@ -79,6 +79,10 @@ class Transformed:
     def with_latent(self, latent: Floats) -> "Transformed":
         return replace(self, latent=latent)
 
+    def as_far_as_seen(self) -> "Transformed":
+        """Nothing shows how a link that bends goes on, so its outermost scores stand for all beyond them."""
+        return replace(self, floor=self.scores[0], ceiling=self.scores[-1]) if len(self.scores) > 2 else self
+
     @cached_property
     def _link(self) -> BSpline:
         return make_interp_spline(self.scores, self.latent, k=1)
