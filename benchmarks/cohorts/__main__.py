@@ -28,7 +28,7 @@ from benchmarks.rates import rate
 
 KEY = ("condition", "truth", "seed", "patients")
 CASES = {
-    **dict.fromkeys(CONDITIONS, get_args(Truth)),
+    **{name: ("degrees",) if each.shape else get_args(Truth) for name, each in CONDITIONS.items()},
     "mostly zero": ("groups",),
     **{f"real: {name}": ("same", "degrees") for name in SOURCES},
     "real: epilepsy": ("same",),  # its fit has no spread of slopes

@@ -28,8 +28,8 @@ SCALES: dict[str, Callable[[Floats, Floats], Floats]] = {
     "grades": lambda signal, noise: np.digitize(signal + noise, [-1.5, 0, 1.2, 2.8]),
     "0/1": lambda signal, noise: (signal + noise > 0.3).astype(int),
 }
-SHAPES = {"normal": stats.norm(), "skewed": stats.lognorm(0.75), "even": stats.uniform(), "heavy-tailed": stats.t(3)}
-"""Of the slopes. Each has one mode, though a mixture fits all but the first better than one normal does."""
+SHAPES = {"skewed": stats.lognorm(0.75), "even": stats.uniform(), "heavy-tailed": stats.t(3)}
+"""Of the slopes. Each has one mode, though a mixture fits it better than one normal does."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,8 @@ CONDITIONS = {
     "late entry": Condition(late_entry=True),
     "heavy tails": Condition(heavy_tails=True),
     "unequal noise": Condition(unequal_noise=True),
+    **{f"{shape} slopes": Condition(shape=shape) for shape in SHAPES},
+    "even slopes, 0/1": Condition("0/1", apart=7, shape="even"),
     "together: ceiling, late entry": Condition("ceiling", 0.3, irregular=True, drop_out="random", late_entry=True),
     "together: skewed, drop-out": Condition("skewed", 0.6, irregular=True, drop_out="score", unequal_noise=True),
     "together: grades, dose": Condition("grades", 0.3, dose=True, drop_out="score"),
@@ -157,7 +159,9 @@ def _attended(random: np.random.Generator, condition: Condition, scores: Floats)
 
 
 @cache
-def _mean_score(condition: Condition, low: float | None = None, high: float | None = None) -> Callable[[Floats], Floats]:
+def _mean_score(
+    condition: Condition, low: float | None = None, high: float | None = None
+) -> Callable[[Floats], Floats]:
     """From a signal to the score's mean over the noise."""
     if condition.scale == "normal":
         return partial(SCALES["normal"], noise=0)

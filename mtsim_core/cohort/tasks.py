@@ -119,6 +119,8 @@ class Task:
     """Whether `times` are from a time column"""
     stretches: Ints | None = None
     """Where noise carries over: runs of whole blocks, which are held out and resampled in their place"""
+    stretch_correlation: float = 0.0
+    """Of the noise, averaged over all pairs of stretches"""
 
     @property
     def units(self) -> Ints | None:

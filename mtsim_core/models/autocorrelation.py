@@ -78,7 +78,7 @@ def with_stretches(cohort: Cohort, seed: int) -> tuple[Cohort, Check | None]:
         return cohort, None
     first = _unbiased(correlations[0], fits)
     length = round(CORRELATION_TIMES * max((1 + first) / (1 - first), 1 + 2 * sum(correlations)))
-    tasks = tuple(replace(task, stretches=_stretches(task, length)) for task in cohort.tasks)
+    tasks = tuple(_cut(task, length, first) for task in cohort.tasks)
     along, longest = "visit" if timed[0].has_time else "row", max(len(own.starts) for own in series)
     message = (
         f"The noise carries over from one {along} to the next, with a correlation of about {first:.1f}. Stretches "
@@ -182,10 +182,10 @@ def _squared_correlations(columns: Floats, y: Floats) -> Floats:
     return (y @ columns) ** 2 / ((columns**2).sum(axis=0) * (y @ y)).clip(1e-300)
 
 
-def _stretches(task: Task, length: int) -> Ints | None:
-    """At least one for each fold. Each cut falls at the widest gap nearby, so that repeats stay together."""
+def _cut(task: Task, length: int, correlation: float) -> Task:
+    """Into a stretch for each fold at least. Each cut falls at the widest gap nearby, so that repeats stay together."""
     if task.times is None or (visits := _visits(task)).max() + 1 < FEWEST_VISITS:
-        return None
+        return task
     firsts = np.unique(visits, return_index=True)[1]
     where = np.nan_to_num(task.times[firsts, None] if task.has_time else task.values[firsts])
     gaps = np.abs(np.diff(where, axis=0) / where.std(axis=0).clip(1e-300)).sum(axis=1).round(9)
@@ -193,4 +193,5 @@ def _stretches(task: Task, length: int) -> Ints | None:
     even = np.arange(1, count) * len(firsts) // count
     nearby = even[:, None] + ([0, -1, 1] if len(firsts) >= 3 * count else [0])
     cuts = nearby[np.arange(count - 1), gaps[nearby - 1].argmax(axis=1)]
-    return cuts.searchsorted(visits, "right")
+    of_neighbours = correlation ** (len(firsts) / count)
+    return replace(task, stretches=cuts.searchsorted(visits, "right"), stretch_correlation=2 / count * of_neighbours)

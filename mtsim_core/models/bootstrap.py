@@ -81,12 +81,16 @@ def effect_on(counts: Ints, model: Predictor, task: Task, schema: Schema, binned
 def balanced(effects: list[Floats], model: Predictor, task: Task, schema: Schema, binned: Sequence[Bins]) -> Floats:
     """Where stretches were drawn, every other resample is mirrored in the `model`'s own curves.
 
-    Leaving a stretch out can only take its noise away, which might as well have been larger.
+    Leaving a stretch out can only take its noise away, which might as well have been larger. Stretches that are too
+    short to be independent differ less than their noise would, so the resamples are moved apart by as much.
     """
     effect = np.stack(effects)
-    if task.stretches is not None:
-        effect[::2] = 2 * effect_on(np.ones(len(task.values), np.intp), model, task, schema, binned) - effect[::2]
-    return effect
+    if task.stretches is None:
+        return effect
+    own = effect_on(np.ones(len(task.values), np.intp), model, task, schema, binned)
+    moves = (effect - own) / np.sqrt(1 - task.stretch_correlation)
+    moves[::2] *= -1
+    return own + moves
 
 
 def random_for(task: Task, seed: int) -> np.random.Generator:

@@ -7,7 +7,7 @@ from pandas.testing import assert_frame_equal
 
 from benchmarks.model_choice import coverage, simulate_drift
 from benchmarks.nuisances import simulate_nuisance
-from mtsim_core.models.autocorrelation import with_stretches
+from mtsim_core.models.autocorrelation import _cut, with_stretches
 from mtsim_core.models.bootstrap import drawn_rows
 from mtsim_core.models.cross_validation import assign_folds
 from mtsim_core.study.prepare_cohort import prepare_cohort
@@ -35,6 +35,13 @@ def test_the_mean_of_a_resample_varies_as_the_true_mean_does():
     random, tasks = np.random.default_rng(0), tasks_of(simulate_drift(0, 0.6, visits=400))
     variances = [np.var([np.average(task.y, 0, drawn_rows(task, random)) for _ in range(100)]) for task in tasks]
     assert 0.7 < np.mean(variances) / (1.6 / 0.4 / 400) < 1.2
+
+
+def test_stretches_are_correlated_only_where_the_record_is_too_short_for_longer_ones():
+    """Of five stretches, two pairs in five are neighbours."""
+    task = tasks_of(simulate_drift(0, 0.8, visits=300))[0]
+    assert _cut(task.take(np.arange(30)), 27, 0.8).stretch_correlation == pytest.approx(2 / 5 * 0.8**6)
+    assert _cut(task, 27, 0.8).stretch_correlation == pytest.approx(2 / 12 * 0.8**25)
 
 
 @pytest.mark.parametrize("keys", [[], ["y"], ["u"], ["level", "u"], ["level", "y"]])

@@ -69,6 +69,16 @@ def test_a_random_walk_is_no_lasting_difference_and_slopes_are():
     assert [verdicts(seed, 0.3, 0.5) for seed in range(3)] == [(True, False)] * 3
 
 
+def test_the_bands_allow_for_noise_that_fades_more_slowly_than_the_fit_takes_it_to():
+    random, times = np.random.default_rng(0), np.arange(8.0)
+    walks = random.normal(size=(200, 8)).cumsum(axis=1)
+    fit = fit_mixed([Rows(times[:, None], y, np.arange(8), times) for y in walks], [False], Options(classes=False))
+    least, most = (noise.correlation(7) for noise in fit.profile.unbounded.plausible(1 / 3))
+    assert fit.cohort.noise.correlation(7) < 0.1 < least < most
+    # Every true slope is 0, so the spread of the fitted ones is their error.
+    assert fit.draws(30, 0)[:, :, 1].std(axis=0).mean() == pytest.approx(fit.coefficients[:, 1].std(), rel=0.25)
+
+
 @pytest.mark.parametrize("condition", ["carry 0.6, no time", "unnamed repeats"])
 def test_with_no_time_column_the_order_of_the_rows_stands_in(condition):
     assert differing(simulate(CONDITIONS[condition], "same", 0).analyze()) == set()

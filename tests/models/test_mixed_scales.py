@@ -9,6 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 import mtsim_core as mt
 from benchmarks.cohorts.scoring import differing
 from benchmarks.cohorts.simulated import CONDITIONS, simulate, simulate_mostly_zero
+from mtsim_core.api.study import get_comparison
 from mtsim_core.models.mixed import Options, Rows, fit_mixed
 from mtsim_core.models.mixed.scales import Counts, Grades, Transformed, Truncated
 
@@ -58,6 +59,14 @@ def test_the_link_of_a_lognormal_score_is_the_logarithm():
         [Rows(times[:, None], y, np.arange(8)) for y in scores], [False], Options(classes=False)
     ).cohort.scale
     assert np.corrcoef(scale.guess(scores.ravel()), np.log(scores.ravel()))[0, 1] > 0.999
+
+
+def test_no_curve_of_a_skewed_score_goes_beyond_the_scores_that_were_seen():
+    cohort = simulate(CONDITIONS["together: skewed, drop-out"], "degrees", 7)
+    study, scores = cohort.analyze(), cohort.table.score
+    assert max(np.ptp(study.curve(task, "month").effect) for task in study.tasks) < np.ptp(scores)
+    fitted = get_comparison(study).data.mixed.cohort
+    assert fitted.at_the_cohorts_levels(np.array([-100.0, 100])) == pytest.approx(fitted.scale.scores[[0, -1]])
 
 
 @pytest.mark.parametrize("condition", NAMES)

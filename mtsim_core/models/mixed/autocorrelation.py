@@ -145,9 +145,7 @@ class NoiseProfile:
         gaps = SHORTEST_RANGE * (self.longest / SHORTEST_RANGE) ** FINE[places]
         order = np.argsort(FINE[roots] ** 2 * (np.expm1(-self.record / gaps) / np.expm1(-1 / gaps) - 1))
         cells, masses = np.column_stack([places, roots])[order], special.softmax(-self.deviances.ravel()[order] / 2)
-        ends = (
-            np.diff(masses[::way].cumsum().clip(0, share), prepend=0) @ cells[::way] / share for way in (1, -1)
-        )
+        ends = (np.diff(masses[::way].cumsum().clip(0, share), prepend=0) @ cells[::way] / share for way in (1, -1))
         return [self._at(*end.round().astype(int)) for end in ends]
 
     def _at(self, place: int | np.integer, root: int | np.integer) -> Noise:

@@ -23,6 +23,7 @@ LEAST_SHARE_OF_VARIANCE = 0.05
 FEWEST_MEMBERS, LEAST_SHARE = 3, 0.05
 STARTS, STEPS_OF_A_START = 3, 6
 LEAST_EVIDENCE_OF_MODES = 2.0
+"""Evenly spread slopes, the hardest case with one mode, reach it in about 5% of cohorts."""
 PLAIN_GAP = 8.0
 """Evidence of modes so strong that no refit needs to test it again, which would double its time."""
 REFITS, STEPS_OF_A_REFIT = 10, 3
@@ -102,7 +103,6 @@ def find_classes(
     few, narrow, start = _restricted(grams, replace(structure, by_class=by_class), single, varying)
     points = single.posterior(grams).coefficients[:, by_class]
     found, candidates = search_mixtures(few, narrow, start, [points], varying > 0, seed)
-    penalty = _penalty(grams, narrow)
 
     def start_of(place: int) -> tuple[Structure, Estimate] | None:
         best, covariance = found[place], np.zeros(single.prior.covariance.shape)
@@ -114,7 +114,7 @@ def find_classes(
         return (replace(structure, by_class=whole), mixture) if place else None
 
     chosen = [each.verdict for each in candidates].index("chosen")
-    likeliest = int(np.argmax([-penalty / 2, *(each.gain for each in candidates[1:])]))
+    likeliest = int(np.argmax([-_charges(grams, narrow)[1] / 4, *(each.gain for each in candidates[1:])]))
     return ClassSearch(candidates, start_of(chosen), start_of(likeliest))
 
 
@@ -134,27 +134,28 @@ def search_mixtures(
     On `joint` scores, classes that only cut off a tail give way, or one skewed score would split the true ones.
     """
     found = [estimate(grams, replace(structure, by_class=structure.by_class[:0]), single)]
-    penalty, criteria = _penalty(grams, structure), [-2 * found[0].log_likelihood]
+    charges, criteria = _charges(grams, structure), [-2 * found[0].log_likelihood]
     for count in range(2, min(MOST_CLASSES, len(grams.yy) // FEWEST_MEMBERS) + 1):
         # Classes that lie in a triangle gain little from a second one, so one near miss does not end the search.
         # Those in a square, as two scores give, gain nothing from a third.
-        if (criteria[-1] - min(criteria) > penalty / 2 and not joint) or len(criteria) - np.argmin(criteria) > 2:
+        near_miss = criteria[-1] - min(criteria) <= np.diff(charges, prepend=0)[count - 2] / 2
+        if not (near_miss or joint) or len(criteria) - np.argmin(criteria) > 2:
             break
         if not (starts := [each for points in views for each in _starts(found[0], points, narrowed, count, seed)]):
             break
         tried = (estimate(grams, structure, each, STEPS_OF_A_START) for each in starts)
         found.append(estimate(grams, structure, max(tried, key=lambda each: each.log_likelihood)))
-        criteria.append(penalty * (count - 1) - 2 * found[-1].log_likelihood)
-    return found, _judged(grams, structure, found, criteria[0] - np.array(criteria), penalty, joint=joint)
+        criteria.append(charges[count - 1] - 2 * found[-1].log_likelihood)
+    return found, _judged(grams, structure, found, criteria[0] - np.array(criteria), joint=joint)
 
 
-def _penalty(grams: Grams, structure: Structure) -> float:
-    """What BIC charges for one more class."""
-    return (len(structure.by_class) + 1) * np.log(len(grams.yy))
+def _charges(grams: Grams, structure: Structure) -> Floats:
+    """What BIC charges for one class, two, and so on. The test of a gap guards the second, so one parameter is free."""
+    return ((len(structure.by_class) + 1) * np.arange(MOST_CLASSES) - 1).clip(0) * np.log(len(grams.yy))
 
 
 def _judged(
-    grams: Grams, structure: Structure, found: list[Estimate], gains: Floats, penalty: float, *, joint: bool
+    grams: Grams, structure: Structure, found: list[Estimate], gains: Floats, *, joint: bool
 ) -> tuple[Candidate, ...]:
     """The best must have a gap. Where it is not found again, the best with fewer classes has its turn."""
     allowed = [place for place, each in enumerate(found) if place == 0 or len(_sizeable(each.membership)) >= 2]
@@ -168,7 +169,7 @@ def _judged(
             judged[best] = replace(judged[best], verdict="no gap")
             continue
         rivals = [found[place] for place in sorted({0, fewer})]
-        support = _support(grams, structure, found[best], rivals, penalty, plain=gap >= PLAIN_GAP)
+        support = _support(grams, structure, found[best], rivals, plain=gap >= PLAIN_GAP)
         survives = support[_sizeable(found[best].membership)].min() >= LEAST_SUPPORT
         support = support[np.argsort(-found[best].prior.shares, kind="stable")]
         judged[best] = Candidate(judged[best].gain, "chosen" if survives else "not found again", (*support.tolist(),))
@@ -178,20 +179,19 @@ def _judged(
     return Candidate(0.0, "chosen"), *judged[1:]
 
 
-def _support(
-    grams: Grams, structure: Structure, mixture: Estimate, rivals: list[Estimate], penalty: float, *, plain: bool
-) -> Floats:
+def _support(grams: Grams, structure: Structure, mixture: Estimate, rivals: list[Estimate], *, plain: bool) -> Floats:
     """For each class, the share of refits that find it again. Each task is left out of one refit.
 
     A refit chooses anew between the `mixture` and its smaller `rivals`, and must show a gap unless that is `plain`.
     """
     # Folds take from every class alike, and do not depend on the order of the table.
     folds, again = np.lexsort((grams.yy, _classes(mixture))).argsort() % REFITS, []
+    charges = _charges(grams, structure)
     for fold in np.unique(folds):
         kept = np.flatnonzero(folds != fold)
         rest = grams.take(kept)
         refits = [_refit(rest, structure, each, kept) for each in (*rivals, mixture)]
-        best = min(refits, key=lambda each: penalty * len(each.prior.shares) - 2 * each.log_likelihood)
+        best = min(refits, key=lambda each: charges[len(each.prior.shares) - 1] - 2 * each.log_likelihood)
         chances = replace(best, noises=mixture.noises).posterior(grams).membership
         pairs = mixture.membership[:, :, None], chances[:, None]
         overlap = np.minimum(*pairs).sum(axis=0) / np.maximum(*pairs).sum(axis=0)

@@ -64,15 +64,18 @@ class MixedFit:
         """(draws, tasks, columns). The tasks of one draw share a draw of the cohort's curves and variances.
 
         Noise that carries over is hard to tell from a course over time, so some draws are from fits with other noise.
+        Every other one of those is mirrored in this fit, so that their spread takes in how far the fits lie apart.
         """
-        timed = self.profile and self.design.noise.serial and follows_time(self.profile.design).any()
-        others = self.profile.unbounded.plausible(OUTER_SHARE) if self.profile and timed else []
-        each = int(count * OUTER_SHARE)
-        drawn = list(self.each_draw(count - each * len(others), seed))
-        for number, noise in enumerate(others if each else [], 1):
-            design, found = converge(self.design.with_noise(noise), self.structure, self.estimate)
-            drawn += replace(self, design=design, grams=design.grams, estimate=found).each_draw(each, seed + number)
-        return np.stack(drawn)
+        others = self._with_other_noise() if (each := int(count * OUTER_SHARE)) else ()
+        drawn = [draw for number, other in enumerate(others, 1) for draw in other.each_draw(each, seed + number)]
+        drawn[::2] = [2 * self.coefficients - draw for draw in drawn[::2]]
+        return np.stack([*self.each_draw(count - len(drawn), seed), *drawn])
+
+    def _with_other_noise(self) -> Iterator["MixedFit"]:
+        if self.profile and self.design.noise.serial and follows_time(self.profile.design).any():
+            for noise in self.profile.unbounded.plausible(OUTER_SHARE):
+                design, found = converge(self.design.with_noise(noise), self.structure, self.estimate)
+                yield replace(self, design=design, grams=design.grams, estimate=found)
 
     def each_draw(self, count: int, seed: int) -> Iterator[Floats]:
         """Under the fitted noise, and one by one, for where they would not fit in memory together."""
