@@ -140,7 +140,7 @@ class NoiseProfile:
         return self._at(*np.unravel_index(allowed.argmin(), allowed.shape))
 
     def plausible(self, share: float) -> list[Noise]:
-        """The middle of that `share` of the likelihood whose noise drifts least over a record, and of that with most."""
+        """The noise that drifts least over a record and that which drifts most, each a `share` of the likelihood."""
         places, roots = (each.ravel() for each in np.indices(self.deviances.shape))
         gaps = SHORTEST_RANGE * (self.longest / SHORTEST_RANGE) ** FINE[places]
         order = np.argsort(FINE[roots] ** 2 * (np.expm1(-self.record / gaps) / np.expm1(-1 / gaps) - 1))

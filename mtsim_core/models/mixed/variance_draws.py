@@ -37,7 +37,7 @@ def _covariances(posterior: Posterior, basis: Basis, count: int, random: np.rand
         if term.categorical and len(columns) > 1:  # its columns share one variance
             continue
         for bend, column in enumerate(columns[:SMOOTHEST_COLUMNS]):
-            scale = BEND / bend * np.sqrt(drawn[:, columns[0]].mean()) if bend else np.inf
+            scale = BEND / bend * np.sqrt(drawn[:, columns[0]].mean()) if bend else None
             # Few draws are made, so each takes a stratum of its own.
             shares = (random.permutation(count) + random.random(count)) / count
             drawn[:, column] = _spread_quantiles(posterior, column, scale, shares) ** 2
@@ -47,9 +47,10 @@ def _covariances(posterior: Posterior, basis: Basis, count: int, random: np.rand
     return correlations * np.sqrt(drawn[:, :, None] * drawn[:, None])
 
 
-def _spread_quantiles(posterior: Posterior, column: int, scale: float, shares: Floats) -> Floats:
+def _spread_quantiles(posterior: Posterior, column: int, scale: float | None, shares: Floats) -> Floats:
     """Of the posterior of the tasks' standard deviation in one column, under a half-Cauchy prior of this `scale`.
 
+    With no scale the prior is flat on the variance. One that is flat on the deviation covers too little on few visits.
     All else is held, so the covariance changes along one direction, and the likelihood has a closed form.
     """
     fitted = posterior.prior.covariance[column]
@@ -64,6 +65,6 @@ def _spread_quantiles(posterior: Posterior, column: int, scale: float, shares: F
     spreads = low + GRID * (high - low)
     changes = (spreads**2 - variance)[:, None]
     growth = (1 + changes * information).clip(1e-12)
-    heights = (changes * squares / growth - np.log(growth)).sum(axis=1) / 2 - np.log1p((spreads / scale) ** 2)
-    masses = softmax(heights)
+    heights = (changes * squares / growth - np.log(growth)).sum(axis=1) / 2
+    masses = softmax(heights + (np.log(spreads) if scale is None else -np.log1p((spreads / scale) ** 2)))
     return np.interp(shares, masses.cumsum() - masses / 2, spreads)
