@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import mtsim_core as mt
 from benchmarks.cohorts.scoring import differing
@@ -11,6 +12,8 @@ from benchmarks.cohorts.simulated import CONDITIONS, simulate
 from mtsim_core.models.mixed import Options, Rows, fit_mixed
 from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.design import Design, Noise
+from mtsim_core.models.mixed.estimation import noise_prior
+from mtsim_core.models.mixed.heterogeneity import pearson_tail
 from mtsim_core.models.mixed.scales import normal_scale
 
 
@@ -114,3 +117,15 @@ def test_visits_with_a_blank_time_invent_no_skew_and_no_noise_that_carries_over(
     study = mt.analyze(table, task="id", target="y")
     assert not {"carry_over", "latent_scale"} & {check.code for check in study.checks}
     assert study.clusters().value_counts().tolist() == [20, 20]
+
+
+def test_the_spread_of_the_tasks_noises_is_recovered():
+    random = np.random.default_rng(0)
+    variances, degrees = 3 * 6 / random.chisquare(6, 5000), random.integers(3, 12, 5000)
+    assert noise_prior(variances * random.chisquare(degrees), degrees, 30) == pytest.approx((6, 3), rel=0.1)
+    assert noise_prior(3 * random.chisquare(degrees), degrees, 30) == pytest.approx((30, 3), rel=0.05)
+
+
+@pytest.mark.parametrize(("z", "skew"), [(-3, 1.5), (0, 0.1), (1.7, 0.6), (9, 2.5)])
+def test_the_tail_of_a_score_test_is_pearson_s(z, skew):
+    assert pearson_tail(z, skew) == pytest.approx(stats.pearson3.sf(z, skew))

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special, stats
-from scipy.optimize import brentq
+from scipy import stats
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.models.mixed.design import Design, Rows
+from mtsim_core.models.mixed.estimation import noise_prior
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.parameters import CohortParameters
 from mtsim_core.models.mixed.scales import is_yes_or_no
@@ -103,22 +103,12 @@ def _test(pairs: _Pairs, covariance: Floats, tested: Ints, cohort: CohortParamet
         return change, stats.chi2.sf(explained, rank)
     degrees = pairs.rows - rank - (np.linalg.eigvalsh(own) > 1e-3).sum(axis=1)
     squares = (pairs.yy - np.vecdot(zy, solved[..., -1]) - explained).clip(0)
-    prior_rows, noise = _noise_prior(squares[degrees > 0], degrees[degrees > 0], cohort.prior.noise)
+    prior_rows, noise = 0.0, cohort.prior.noise
+    if (told := degrees > 0).sum() >= 5:
+        prior_rows, noise = noise_prior(squares[told], degrees[told], MOST_PRIOR_ROWS)
     degrees = prior_rows + degrees.clip(0)
     noises = ((prior_rows * noise + squares) / degrees.clip(1e-9)).clip(1e-6)
     return change, stats.f.sf(explained / rank.clip(1) / noises, rank, degrees)
-
-
-def _noise_prior(squares: Floats, degrees: Floats, noise: float) -> tuple[float, float]:
-    """How many rows the cohort's noise counts for, and its variance, by the moments of the logs (Smyth, 2004)."""
-    if len(squares) < 5:
-        return 0.0, noise
-    logs = np.log((squares / degrees).clip(1e-9)) - special.digamma(degrees / 2) + np.log(degrees / 2)
-    excess = logs.var(ddof=1) - special.polygamma(1, degrees / 2).mean()
-    rows = MOST_PRIOR_ROWS
-    if excess > special.polygamma(1, rows / 2):
-        rows = brentq(lambda rows: special.polygamma(1, rows / 2) - excess, 1e-3, rows)
-    return rows, float(np.exp(logs.mean() + special.digamma(rows / 2) - np.log(rows / 2)))
 
 
 def serial_correlation(cohort: CohortParameters, tasks: Sequence[Rows], clock: int) -> float:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import stats
-from scipy.special import digamma, polygamma
 
 from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core.models.mixed.estimation import noise_prior
 from mtsim_core.models.mixed.posterior import Marginal
 from mtsim_core.models.mixed.results import MixedFit
 
@@ -41,7 +41,9 @@ def find_departures(fit: MixedFit) -> list[Departure]:
     stretch = visit * counts[rows.owner] // visits[rows.owner]
     information, scores = _shifts(fit, stretch)
     squares, degrees = _explained(information, scores, counts)
-    prior_degrees, prior_noise = _noise_prior(squares, degrees)
+    prior_degrees, prior_noise = 0.0, 1.0
+    if (told := (degrees >= 3) & (squares > 0)).sum() >= 2:
+        prior_degrees, prior_noise = noise_prior(squares[told], degrees[told], min(MOST_PRIOR_DEGREES, told.sum()))
 
     runs = [np.arange(first, first + size) for size in LENGTHS for first in range(counts.max() - size + 1)]
     tested = [np.flatnonzero((counts > run[-1]) & (counts >= len(run) + FEWEST_OTHER_VISITS)) for run in runs]
@@ -90,15 +92,3 @@ def _explained(information: Floats, scores: Floats, counts: Ints) -> tuple[Float
     told = sizes > 1e-4 * sizes[:, -1:].clip(1e-6)
     squares = np.divide(np.vecmat(scores, axes) ** 2, sizes, out=np.zeros(sizes.shape), where=told).sum(axis=1)
     return squares, np.maximum(told.sum(axis=1), counts - 1).astype(float)
-
-
-def _noise_prior(squares: Floats, degrees: Floats) -> tuple[float, float]:
-    """The degrees of freedom and the scale of the tasks' noise variances, from their logs' moments (Smyth, 2004)."""
-    told = (degrees >= 3) & (squares > 0)
-    if told.sum() < 2:
-        return 0.0, 1.0
-    halves = degrees[told] / 2
-    logs = np.log(squares[told] / 2) - digamma(halves)
-    excess = logs.var(ddof=1) - polygamma(1, halves).mean()
-    prior = min(1 + 2 / max(excess, 1e-9), MOST_PRIOR_DEGREES, told.sum())
-    return prior, float(np.exp(logs.mean() + digamma(prior / 2)) / (prior / 2))

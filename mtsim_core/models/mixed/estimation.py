@@ -10,6 +10,8 @@ from typing import Literal
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.optimize import brentq
+from scipy.special import digamma, polygamma
 
 from mtsim_core._utils.arrays import Floats, Ints, read_only
 from mtsim_core._utils.caching import memoize
@@ -209,3 +211,12 @@ def _noises(posterior: Posterior, spent: float, noise_rows: float) -> tuple[floa
     say = (changing := marginal.grams.changing) / ((own + degrees) * marginal.noises)
     noise = max(float(say @ squares / (say @ degrees)), LEAST_NOISE) if changing.any() else LEAST_NOISE
     return noise, np.maximum(np.where(changing, (own * noise + squares) / (own + degrees), noise), LEAST_NOISE)
+
+
+def noise_prior(squares: Floats, degrees: Floats, most_rows: float) -> tuple[float, float]:
+    """How many rows the cohort's noise counts for, and its variance, by the moments of the logs (Smyth, 2004)."""
+    logs = np.log((squares / degrees).clip(1e-9)) - digamma(degrees / 2) + np.log(degrees / 2)
+    excess, rows = logs.var(ddof=1) - polygamma(1, degrees / 2).mean(), float(most_rows)
+    if excess > polygamma(1, rows / 2):
+        rows = brentq(lambda rows: polygamma(1, rows / 2) - excess, 1e-3, rows)
+    return rows, float(np.exp(logs.mean() + digamma(rows / 2) - np.log(rows / 2)))

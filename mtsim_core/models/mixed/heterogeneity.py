@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 from scipy import special, stats
@@ -73,8 +74,12 @@ def score_test(
     if not (first.sum() > 1e-6 and variance > 1e-9 * first.sum() ** 2):
         return np.nan
     skew = max(8 * third.sum() / variance**1.5, 2 * np.sqrt(variance) / first.sum())
-    # The tail of Pearson's type III. SciPy's own spends longer on its arguments than this whole test on few tasks.
-    shape, z = 4 / skew**2, (statistic.sum() - first.sum()) / np.sqrt(variance)
+    return pearson_tail((statistic.sum() - first.sum()) / np.sqrt(variance), skew)
+
+
+def pearson_tail(z: float, skew: float) -> float:
+    """`stats.pearson3.sf`, which spends longer on its arguments than a whole score test of few tasks takes."""
+    shape = 4 / skew**2
     return float(special.gammaincc(shape, max(shape + z * np.sqrt(shape), 0)))
 
 
@@ -132,7 +137,7 @@ def heterogeneity(
     design: Design, structure: Structure, single: Estimate, profile: NoiseProfile | None, moments: Floats
 ) -> Heterogeneity:
     """`single` is the estimate with one class, and `moments` turns coefficients into the variance of curves."""
-    p, grams = _p_values(design, structure, single, profile, np.arange(len(design.basis.terms))), design.grams
+    (p, p_lasting), grams = _p_values(design, structure, single, profile), design.grams
     posterior = single.posterior(grams)
     # Whitened, the rows would show only a fraction of each deviation.
     plain = replace(design, noise=Noise(), sites=Sites(design.rows.y, 0 * design.rows.y)).grams
@@ -140,9 +145,6 @@ def heterogeneity(
     variances = (single.prior.covariance * within.zz.sum(axis=0)).sum(axis=1) / max(within.rows.sum(), 1)
     felt = np.array([variances[own].sum() for own in design.basis.columns])  # over the tasks' own rows
     differs = (p * np.count_nonzero(~np.isnan(p)) < SIGNIFICANCE) & (felt >= LEAST_EFFECT**2)
-    p_lasting = p.copy()
-    if profile and len(times := np.flatnonzero((p < SIGNIFICANCE) & follows_time(profile.design))):
-        p_lasting[times] = np.fmax(p[times], _p_values(design, structure, single, profile.unbounded, times))
     return Heterogeneity(
         _spreads(CohortParameters.of(design, posterior), moments),
         p,
@@ -195,9 +197,9 @@ def _spreads(cohort: CohortParameters, moments: Floats) -> Floats:
 
 
 def _p_values(
-    design: Design, structure: Structure, single: Estimate, profile: NoiseProfile | None, features: Ints
-) -> Floats:
-    """From changes within tasks alone, so that intercepts play no part however they are spread."""
+    design: Design, structure: Structure, single: Estimate, profile: NoiseProfile | None
+) -> tuple[Floats, Floats]:
+    """Each feature's `p` and `p_lasting`, from changes within tasks alone, so that intercepts play no part."""
     between, *within = design.strata()
     strata, penalty = [between.without_intercepts(), *within], _penalty(design, structure, single)
 
@@ -210,17 +212,26 @@ def _p_values(
         grams = grams if own_noise else grams.over(noises / prior.noise)
         return score_test(grams, prior, penalty, tested, weights, own_noise=own_noise)
 
-    by_feature = [_tested(design.basis.terms[feature], design.basis.columns[feature]) for feature in features]
+    by_feature = list(map(_tested, design.basis.terms, design.basis.columns))
     tests = [(columns, partial(test, weights)) for own in by_feature for columns, weights in own]
-    p, doubted = np.empty(len(tests)), []
+    features = np.arange(len(by_feature)).repeat(list(map(len, by_feature)))
+    plain, doubted = np.empty(len(tests)), np.zeros(len(tests), bool)
     for place, (columns, own_test) in enumerate(tests):
         fuller = np.argmax([each.zz[:, columns[0], columns[0]].sum() for each in strata])
-        p[place] = own_test(strata[fuller], single.prior, single.noises, columns, penalty)
-        if not fuller and p[place] < SIGNIFICANCE:
-            doubted.append(place)
-    if profile and doubted:
-        p[doubted] = np.maximum(p[doubted], profile.p_values([tests[place] for place in doubted]))
-    return np.array(list(map(_combined, np.split(p, np.cumsum(list(map(len, by_feature)))[:-1]))))
+        plain[place] = own_test(strata[fuller], single.prior, single.noises, columns, penalty)
+        doubted[place] = not fuller and plain[place] < SIGNIFICANCE
+
+    def under(noises: NoiseProfile | None, chosen: Bools) -> Floats:
+        p = plain.copy()
+        if noises and chosen.any():
+            p[chosen] = np.maximum(p[chosen], noises.p_values(list(compress(tests, chosen))))
+        return np.array([_combined(p[features == feature]) for feature in range(len(by_feature))])
+
+    p = under(profile, doubted)
+    if profile is None:
+        return p, p
+    times = (p < SIGNIFICANCE) & follows_time(profile.design)
+    return p, np.fmax(p, under(profile.unbounded, doubted & times[features]))
 
 
 def _tested(term: Term, columns: Ints) -> list[tuple[Ints, Floats]]:
