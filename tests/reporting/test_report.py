@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import mtsim_core as mt
@@ -106,3 +107,11 @@ def test_a_large_study_is_cut_short_and_says_so(monkeypatch, most, rows, step):
     assert (rows_under(body, "each group?")[0][1] == "3 <i>cases, named in the workbook") == (most == 5)
     assert (len(rows_under(body, "most like")) - 1, figures_in(body)[0]["layout"]["meta"]["step"]) == (rows, step)
     assert ("first 2 of 6 rows" in body) == ("the mean over a block" in body) == (most == 5)
+
+
+def test_only_long_tables_scroll():
+    table = pd.DataFrame({"task": np.arange(21).repeat(3), "x": [0.0, 1, 2] * 21})
+    models = {str(task): lambda X, slope=task: slope * X.x for task in range(21)}
+    body = body_of(get_comparison(mt.analyze(table, task="task", models=models)))
+    tables = re.findall(r'(<div class="rows"[^>]*>\s*)?<table.*?<tbody>(.*?)</tbody>', body, re.S)
+    assert {(bool(box), rows.count("<tr>") > 20) for box, rows in tables} == {(True, True), (False, False)}
