@@ -110,7 +110,7 @@ def test_a_large_study_is_cut_short_and_says_so(monkeypatch, most, rows, step):
 
 
 def test_only_long_tables_scroll():
-    table = pd.DataFrame({"task": np.arange(21).repeat(3), "x": [0.0, 1, 2] * 21})
+    table = pd.DataFrame({"task": np.arange(21).repeat(6), "x": [0.0, 1, 2, 3, 4, 5] * 21})
     models = {str(task): lambda X, slope=task: slope * X.x for task in range(21)}
     body = body_of(get_comparison(mt.analyze(table, task="task", models=models)))
     tables = re.findall(r'(<div class="rows"[^>]*>\s*)?<table.*?<tbody>(.*?)</tbody>', body, re.S)
