@@ -104,7 +104,7 @@ def test_a_pair_is_told_in_the_targets_units_over_the_range_that_both_have():
     )
     assert pair_sentence(get_comparison(study), 0, 1).endswith(
         "Over day 10 to 170, task a's predicted y rises by 12, while task b's falls by 3. "
-        "Of their distance, 100% comes from day."
+        "Of their distance, 100% comes from the change over time."
     )
 
 

@@ -11,7 +11,8 @@ from mtsim_core.analyses.distances.sentences import pair_sentence
 from mtsim_core.analyses.forecasts.chart import course_chart
 from mtsim_core.analyses.rates.own_levels import OwnLevels
 from mtsim_core.analyses.rates.sentences import target_words
-from mtsim_core.analyses.rates.task import rate_sentence
+from mtsim_core.analyses.rates.slopes import task_rates
+from mtsim_core.analyses.rates.task import rate_sentence, visits_sentence
 from mtsim_core.analyses.rates.total import placed_under
 from mtsim_core.analyses.rates.visits import fitted_visits
 from mtsim_core.api.study import get_comparison
@@ -19,6 +20,7 @@ from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.completion import complete
 from mtsim_core.study.run import run_study
 from mtsim_core.study.spec import Inputs
+from mtsim_core.study.visits import Visits
 
 MONTHS = np.arange(0, 24, 2.0)
 
@@ -72,6 +74,13 @@ def test_the_list_gives_a_number_only_where_the_sentence_gives_that_number(run):
         assert words.get(shown[0], f"{shown[:5]} from") in rate_sentence(data, task)
         kinds.add(shown[0])
     assert {"+", "n"} <= kinds
+
+
+def test_visits_that_say_otherwise_than_the_rate_are_owned_up_to(run):
+    rate = task_rates(run.data, 0).estimate[7]
+    agreeing, against = (Visits(0, np.c_[7 + 0 * MONTHS, MONTHS, slope * MONTHS, MONTHS]) for slope in (rate, -3))
+    assert visits_sentence(run.data, 7, agreeing) == ""
+    assert "the visits alone falls by 36.0 a year, but" in visits_sentence(run.data, 7, against)
 
 
 def test_a_pair_is_said_to_hold_still_what_the_rates_do_not(run):

@@ -56,7 +56,7 @@ def dendrogram(grouping: Grouping, groups: Ints, *, faded: bool) -> list[Spec]:
             "yaxis": "y2",
             "line": {
                 "color": group_colour(owner) if owner else MUTED,
-                "width": 1.5 if count < 100 else 1,
+                "width": 1.3 if count < 100 else 0.8,
                 "simplify": False,
             },
             "opacity": 0.3 if faded else 1,

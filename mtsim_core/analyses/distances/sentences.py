@@ -4,14 +4,14 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.wording import capital, describe_rank, listing, percent, rounded
-from mtsim_core.analyses.checks.signal import no_signal
+from mtsim_core.analyses.checks.signal import DOMINANT, no_signal
 from mtsim_core.analyses.distances.nearness import Nobody, nearness
 from mtsim_core.analyses.distances.observed import observed_curve
 from mtsim_core.analyses.groups.members import score_outliers
 from mtsim_core.analyses.heterogeneity.verdict import only_drifted
 from mtsim_core.analyses.periods.analysis import pair_change_sentence
 from mtsim_core.analyses.placing.new_tasks import group_sentence, task_window_sentence
-from mtsim_core.analyses.rates.sentences import target_words
+from mtsim_core.analyses.rates.sentences import along_words, target_words
 from mtsim_core.analyses.rates.slopes import is_total
 from mtsim_core.analyses.stability.intervals import distance_intervals
 from mtsim_core.cohort.tasks import Feature
@@ -157,8 +157,10 @@ def _distance_sentence(comparison: Comparison, task: int, other: int) -> str:
         return sentence
     if not parts.any() or not (words := _in_target_units(comparison, task, other, int(parts.argmax()))):
         return sentence
-    source = data.feature_names[int(parts.argmax())]
-    return f"{sentence} {words} Of their distance, {percent(parts.max() / parts.sum())} comes from {source}."
+    part, place = data.term(int(parts.argmax()))
+    share = f"{percent(parts.max() / parts.sum())} comes from the change {along_words(part, [place])}"
+    unknown = " The distance includes what is not known, so it is above 0 even where their curves agree."
+    return f"{sentence} {words} Of their distance, {share}.{unknown * bool(data.certainty)}"
 
 
 def trust_sentence(comparison: Comparison, task: int, other: int) -> str:
@@ -199,5 +201,6 @@ def _in_target_units(comparison: Comparison, task: int, other: int, feature: int
         theirs += f" over the matching values of {data.feature_names[match]}"
     if len(part.model_features) > 1 and place < len(part.model_features):
         # The rate over time, elsewhere on the pages, holds nothing still.
-        where += ", with the other features held still" + " (so not the whole change)" * is_total(part, place)
+        partial = is_total(part, place) and part.importances[:, place].mean() < DOMINANT
+        where += ", with the other features held still" + " (so not the whole change)" * bool(partial)
     return f"{where}, {name_task(data, task)}'s {predicted} {own}, {joint} {name_task(data, other)}'s {theirs}."

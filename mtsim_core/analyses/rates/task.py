@@ -8,6 +8,10 @@ from mtsim_core.analyses.rates.sentences import amount, range_words, rate_words,
 from mtsim_core.analyses.rates.slopes import is_total, task_rates
 from mtsim_core.analyses.rates.steps import usual_step
 from mtsim_core.study.result import StudyData
+from mtsim_core.study.visits import Visits
+
+LEAST_SEEN = 0.25
+"""Over the whole record, as a share of the score's scale"""
 
 
 def own_turn(data: StudyData, feature: int, task: int) -> Turn | None:
@@ -38,3 +42,18 @@ def rate_sentence(data: StudyData, task: int) -> str:
     turns = " Courses here turn, so one rate says little." * turning
     opening = "So far" if feature == time_feature(data) else "On average"
     return f"{opening}, {target_words(data)} {words}{held}.{borrowed}{turns}"
+
+
+def visits_sentence(data: StudyData, task: int, visits: Visits | None) -> str:
+    """Where the points that are drawn say otherwise than the rate does, and by enough to be seen."""
+    time = time_feature(data)
+    if visits is None or visits.feature != time or not is_total(data, time) or own_turn(data, time, task):
+        return ""
+    x, y = (rows := visits.of(task))[~np.isnan(rows[:, 1]), :2].T
+    if not len(x) or not np.ptp(x):
+        return ""
+    rates, slope = task_rates(data, time), np.polyfit(x - x.mean(), y, 1)[0]
+    if not max(rates.low[task] - slope, slope - rates.high[task]) * np.ptp(x) > LEAST_SEEN * data.scale:
+        return ""
+    words = rate_words(data, time, slope if np.ptp(y) else 0)
+    return f"A straight line through the visits alone {words}, but the model puts the difference down to chance."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import compress
+from itertools import compress, zip_longest
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from mtsim_core.analyses.forecasts.chart import course_chart, has_course
 from mtsim_core.analyses.forecasts.fan import forecast_sentence
 from mtsim_core.analyses.forecasts.result import is_tested
 from mtsim_core.analyses.placing.new_tasks import task_window_sentence
-from mtsim_core.analyses.rates.task import rate_sentence
+from mtsim_core.analyses.rates.task import rate_sentence, visits_sentence
 from mtsim_core.reporting.charts import Chart
 from mtsim_core.study.naming import how_known, name_task
 from mtsim_core.study.placing import why_not_placeable
@@ -73,9 +73,10 @@ def facts(state: ViewState) -> str:
 def change(state: ViewState) -> list[html.P]:
     """For each score, what it has done and what is expected of it."""
     data, lines = state.data, [task_window_sentence(state.data, state.task)]
-    for part in compress(data.parts, data.has_score[state.task]):
+    for part, visits in compress(zip_longest(data.parts, state.visits), data.has_score[state.task]):
         task = part.task_index(data.tasks[state.task])
-        lines.append(f"{rate_sentence(part, task)} {forecast_sentence(part, task) if is_tested(part) else ''}".strip())
+        said = [rate_sentence(part, task), visits_sentence(part, task, visits)]
+        lines.append(" ".join(filter(None, [*said, forecast_sentence(part, task) if is_tested(part) else ""])))
     return [html.P(prose(line)) for line in lines if line]
 
 
