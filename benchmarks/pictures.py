@@ -64,7 +64,7 @@ def main() -> None:
         save(page, "setup")
 
         show(page, study)
-        show(page, run(page, page.get_by_role("button", name="Compare outcomes")) + "?view=groups&groups=3")
+        show(page, run(page, page.get_by_role("button", name="Compare outcomes")) + "?view=groups")
         save(page, "outcomes", ".panel:has(> #survival)")
 
 

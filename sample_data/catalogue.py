@@ -35,8 +35,8 @@ class Sample:
     """False where the records are too short for a model of each task's own."""
     on_start_page: bool = True
     """False for one that only stored set-ups and `mtsim sample` use."""
-    landmark: float | None = None
-    """The end of an early window in which its planted groups show, where halfway is too soon for that"""
+    early_window: tuple[str, float] | None = None
+    """A score on which its planted groups part early, and the time by which they have, for comparing outcomes"""
 
     @property
     def zip_name(self) -> str:
@@ -60,7 +60,7 @@ SAMPLES: dict[str, Sample] = {
         file_name="simulated_parkinson_clinic.csv",
         table=lambda: parkinson_clinic.simulate_parkinson_clinic()[0],
         with_models=False,
-        landmark=5,
+        early_window=("cognitive_score", 5),
     ),
     "visits": Sample(
         title="Clinic visits",

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from mtsim_app.disk import link_or_copy
 from mtsim_app.jobs.job import Job
@@ -33,10 +34,10 @@ def for_new_data(workspace: Workspace, old: StudyFolder, seen: Comparison | None
     return folder
 
 
-def _remedied(remedy: str, workspace: Workspace, old: StudyFolder, seen: Comparison) -> StudyFolder:
+def _remedied(remedy: str, workspace: Workspace, old: StudyFolder, seen: Comparison, **options: Any) -> StudyFolder:
     """A new study, already started."""
     spec = _spec_to_rerun(old)
-    study, remark = REMEDIES[remedy](spec.study, seen)
+    study, remark = REMEDIES[remedy](spec.study, seen, **options)
     if remedy == "refit_weighted":
         # Uploaded models need all their columns. The user's losses, and importances beside models, are about those.
         spec = replace(spec, importances=None if spec.models else spec.importances, losses=None, models=(), matches={})
@@ -47,14 +48,14 @@ def _remedied(remedy: str, workspace: Workspace, old: StudyFolder, seen: Compari
     return folder
 
 
-def sample_landmark(folder: StudyFolder) -> float | None:
-    return SAMPLES[name].landmark if (name := folder.setup().table.sample) in SAMPLES else None
+def sample_window(folder: StudyFolder) -> tuple[str, float] | None:
+    """None too if the study no longer follows that score."""
+    window = SAMPLES[name].early_window if (name := folder.setup().table.sample) in SAMPLES else None
+    return window if window and window[0] in folder.study_data().columns.targets else None
 
 
 def _with_the_samples_window(workspace: Workspace, old: StudyFolder, seen: Comparison) -> StudyFolder:
-    if (landmark := sample_landmark(old)) and seen.data.outcome:
-        seen = Comparison(replace(seen.data, outcome=replace(seen.data.outcome, halfway=landmark)), seen.weights)
-    return _remedied("first_window", workspace, old, seen)
+    return _remedied("first_window", workspace, old, seen, window=sample_window(old))
 
 
 def for_placing(workspace: Workspace, old: StudyFolder, seen: Comparison) -> StudyFolder:

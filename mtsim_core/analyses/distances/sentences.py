@@ -158,9 +158,11 @@ def _distance_sentence(comparison: Comparison, task: int, other: int) -> str:
     if not parts.any() or not (words := _in_target_units(comparison, task, other, int(parts.argmax()))):
         return sentence
     part, place = data.term(int(parts.argmax()))
-    share = f"{percent(parts.max() / parts.sum())} comes from the change {along_words(part, [place])}"
+    change = f"the change{f' in {target_words(part)}' * bool(data.scores)} {along_words(part, [place])}"
+    share = f"{percent(parts.max() / parts.sum())} comes from {change}"
+    near = data.certainty is not None and row.distances[other] < comparison.distance_at(0.5)
     unknown = " The distance includes what is not known, so it is above 0 even where their curves agree."
-    return f"{sentence} {words} Of their distance, {share}.{unknown * bool(data.certainty)}"
+    return f"{sentence} {words} Of their distance, {share}.{unknown * bool(near)}"
 
 
 def trust_sentence(comparison: Comparison, task: int, other: int) -> str:

@@ -49,6 +49,8 @@ def visits_sentence(data: StudyData, task: int, visits: Visits | None) -> str:
     time = time_feature(data)
     if visits is None or visits.feature != time or not is_total(data, time) or own_turn(data, time, task):
         return ""
+    if data.little_known[task]:  # its sentence says as much
+        return ""
     x, y = (rows := visits.of(task))[~np.isnan(rows[:, 1]), :2].T
     if not len(x) or not np.ptp(x):
         return ""

@@ -117,12 +117,15 @@ def with_more_interactions(spec: StudySpec, comparison: Comparison) -> Remedied:
     return spec.with_settings(model=model, interactions=count), counted(count, "interaction")
 
 
-def with_first_window(spec: StudySpec, comparison: Comparison) -> Remedied:
+def with_first_window(spec: StudySpec, comparison: Comparison, window: tuple[str, float] | None = None) -> Remedied:
+    """Up to halfway on all scores, unless the `window` names one score and an end."""
     data, (clock, end) = comparison.data, _halfway(comparison.data)
+    score, end = window or ("", end)
     timed = [part for part in data.parts if clock in part.feature_names]
     starts = [float(np.fmin.reduce(part.ranges[:, part.feature_index(clock), 0])) for part in timed]
     within = data.columns.within | {clock: (min([*starts, 0.0]), end)}
-    return _inheriting(spec, data, within=within), f"{shortened(clock, 30)} up to {rounded(end, 6)}"
+    spec, words = _inheriting(spec, data, within=within), f"{shortened(clock, 30)} up to {rounded(end, 6)}"
+    return (_with_scores(spec, [score]), f"{shortened(score, 30)}, {words}") if score else (spec, words)
 
 
 def in_two_periods(spec: StudySpec, comparison: Comparison) -> Remedied:
@@ -135,7 +138,7 @@ def in_two_periods(spec: StudySpec, comparison: Comparison) -> Remedied:
     return spec, words
 
 
-REMEDIES: dict[str, Callable[[StudySpec, Comparison], Remedied]] = {
+REMEDIES: dict[str, Callable[..., Remedied]] = {
     "refit_weighted": refitted,
     "common_range": narrowed,
     "other_model": with_other_model,

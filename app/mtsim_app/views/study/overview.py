@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 
 from mtsim_app.components import figure_panel, prose
-from mtsim_app.jobs.derived_studies import sample_landmark
+from mtsim_app.jobs.derived_studies import sample_window
 from mtsim_app.views.study.address import ViewState
 from mtsim_app.views.study.groups import stepper
 from mtsim_app.views.study.tab import Tab, link, offer, select
@@ -43,10 +43,11 @@ def sample_tour(folder: StudyFolder, mine: bool) -> html.P | None:
     if not (mine and folder.setup().table.sample and data.outcome and data.outcome.landmark is None):
         return None
     at = f"{data.outcome.clock} {rounded(data.outcome.halfway, 6)}"
-    landmark = rounded(sample_landmark(folder) or data.outcome.halfway, 6)
+    window = sample_window(folder)
+    early = f"by {window[0]} up to {data.outcome.clock} {rounded(window[1])}" if window else f"from {at}"
     offers = {
         "place": f"Place a new {data.noun}",
-        "sample_window": f"Compare outcomes after {data.outcome.clock} {landmark}",
+        "sample_window": f"Compare outcomes {early}",
         "two_periods": f"See whose {data.parts[0].target.name} changed at {at}"
         if data.scores
         else f"See who changed at {at}",
