@@ -82,10 +82,23 @@ def install(package, source, folder):
     return environment
 
 
+def lend_compiled_kernels(packages):
+    """Compiling them again takes longer than all else here. Those of trees are left for the first run to compile."""
+    for module in (CHECKOUT / "mtsim_core").rglob("_*_kernels.py"):
+        if module.stem != "_tree_kernels":
+            copy = packages / module.relative_to(CHECKOUT)
+            shutil.copystat(module, copy)  # numba tells by a file's time whether its cache still holds
+            (cache := copy.parent / "__pycache__").mkdir(exist_ok=True)
+            for compiled in module.parent.glob(f"__pycache__/{module.stem}.*.nb[ci]"):
+                shutil.copy(compiled, cache)
+
+
 @pytest.fixture(scope="module")
 def installed(source, tmp_path_factory):
     """Both ways install the same files, so only the wheel's copy is run at length."""
-    return install(as_wheel, source, tmp_path_factory.mktemp("installed"))
+    environment = install(as_wheel, source, tmp_path_factory.mktemp("installed"))
+    lend_compiled_kernels(packages_of(environment))
+    return environment
 
 
 @pytest.fixture
