@@ -106,7 +106,8 @@ def parse_dates(column: pd.Series, order: str | None, place: Callable[[int], str
 
 
 def _all_dates(texts: pd.Series) -> bool:
-    return bool(texts.str.fullmatch(ANY_DATE).all())
+    # Every date has a digit, and looking for one spares most columns of words the compiling of a long pattern.
+    return bool(texts.str.contains(r"\d").all() and texts.str.fullmatch(ANY_DATE).all())
 
 
 def _order_shown(one: pd.Series, other: pd.Series, name: str, quoted: Callable[[int], str]) -> str:

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Sequence, Sized
+from functools import cache
 from html import escape
 from importlib.metadata import version
 from importlib.resources import files
@@ -52,6 +53,7 @@ def report_html(view: StudyView) -> str:
     )
 
 
+@cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("mtsim_core.reporting", "."),
