@@ -67,5 +67,5 @@ def cross_products(columns: Floats, starts: Ints) -> Floats:
     found = np.empty((len(starts) - 1, columns.shape[1], columns.shape[1]))
     for task in range(len(found)):
         own = columns[starts[task] : starts[task + 1]]
-        found[task] = own.T @ own
+        np.dot(own.T, own, found[task])  # numba would take seconds to compile an assignment to an array
     return found
