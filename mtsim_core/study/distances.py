@@ -121,7 +121,7 @@ def panel_pairs(data: StudyData) -> Pairs:
     """From each task of a large study to a part of the sample, which shows who lies far from the rest or apart."""
     back = compute_pairs(data, np.arange(len(data.tasks)), np.sort(_drawn(data)[:MOST_IN_PANEL]))
     distances, overlap = (layers.mT.astype(np.float32, order="C") for layers in (back.distances, back.overlap))
-    return Pairs(back.others, back.references, distances, overlap, exact_overlap=False)
+    return Pairs(back.others, back.references, distances, overlap, exact_overlap=False)  # type: ignore[arg-type]
 
 
 @memoize

@@ -14,7 +14,7 @@ def cholesky(covariance: Floats) -> tuple[Ints, Floats]:
     for row in range(len(varying)):
         for column in range(len(varying)):
             among[row, column] = covariance[varying[row], varying[column]]
-    return varying, np.linalg.cholesky(among).copy()
+    return varying, np.linalg.cholesky(among).copy()  # type: ignore[return-value]
 
 
 @compiled
