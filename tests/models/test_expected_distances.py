@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 
 import mtsim_core as mt
 from benchmarks.neighbours import simulate
-from mtsim_core.analyses.distances.heatmap import make_strips
+from mtsim_core.analyses.distances.heatmap import _numbers, heatmap_chart, make_strips
 from mtsim_core.analyses.distances.nearness import nearness
 from mtsim_core.analyses.distances.sentences import task_sentence
 from mtsim_core.api.study import get_comparison
@@ -74,6 +74,13 @@ def test_two_are_called_alike_only_if_both_are_well_known(study):
     strip = next(strip for strip in make_strips(data, study.clusters().to_numpy(), None) if "known" in strip.name)
     most = LONG.patient.value_counts()
     assert strip.reading(80) == "one visit" and strip.reading(most.idxmax()) == f"well known, from {most.max()} visits"
+
+
+def test_the_heatmap_s_keys_explain_the_hatching_and_tell_their_ends_apart(study):
+    notes = heatmap_chart(get_comparison(study)).figure["layout"]["annotations"]
+    assert notes[-1]["text"].endswith("hatched: not compared")
+    assert _numbers("y", [0, 0]).key == ("all 0",)
+    assert _numbers("y", [36.6, 37.2]).key[0].startswith("36.6 ")
 
 
 def test_a_survey_and_a_placed_patient_get_the_same_measure(study):

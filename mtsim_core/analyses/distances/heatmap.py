@@ -162,7 +162,9 @@ def _strip(name: str, values: Attribute) -> Strip:
 def _numbers(name: str, values: Sequence[float | str | None]) -> Strip:
     numbers = np.array(values, float)
     low, high = np.nanmin(numbers), np.nanmax(numbers)
-    key = f"{rounded(low, 2)} {''.join(map(_swatch, LOW_TO_HIGH))} {rounded(high, 2)}"
+    digits = next((digits for digits in range(2, 7) if rounded(low, digits) != rounded(high, digits)), None)
+    swatches = "".join(map(_swatch, LOW_TO_HIGH))
+    key = f"{rounded(low, digits)} {swatches} {rounded(high, digits)}" if digits else f"all {rounded(low)}"
     return Strip(name, (numbers - low) / (high - low or 1), LOW_TO_HIGH, lambda task: rounded(numbers[task]), (key,))
 
 
@@ -250,10 +252,12 @@ def heatmap_chart(
         "yanchor": "top",
         "yshift": 4 - foot,
     }
+    shades, *hatching = cells(comparison, places, rows, columns, tops[0], quick=arranged_by is not None)
+    scale = colour_words(comparison) + "<br>hatched: not compared" * bool(hatching)
     titles = [
         _title(f"compared with this {noun}", x=0.5, y=0, yanchor="bottom", yshift=-foot),
         _title(f"reference {noun}", x=0, y=tops[0] / 2, xanchor="right", xshift=-room - 4, textangle=-90),
-        _title(colour_words(comparison), x=1, y=tops[0] / 2, xanchor="left", xshift=72, textangle=-90),
+        _title(scale, x=1, y=tops[0] / 2, xanchor="left", xshift=72, textangle=-90),
     ]
     layout = charts.layout(
         int(heights.sum()) + margin[0] + margin[2],
@@ -280,11 +284,7 @@ def heatmap_chart(
         annotations=[keys, *[long_keys] * bool(beneath), *titles],
         meta={"tasks": [data.tasks[task] for task in places], "kind": "matrix", "step": max(rows.step, columns.step)},
     )
-    traces = [
-        *cells(comparison, places, rows, columns, tops[0], quick=arranged_by is not None),
-        strips_trace(strips, places),
-        *tree,
-    ]
+    traces = [shades, *hatching, strips_trace(strips, places), *tree]
     guide = (
         f"Each cell is the distance from its row's {data.noun} to its column's: dark is alike, pale is different. "
         "The farthest 2% of pairs all get the palest colour. "
