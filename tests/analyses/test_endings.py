@@ -26,7 +26,7 @@ def visits(**of_patients):
     return pd.DataFrame({"id": who, "year": year, "score": score, **further})
 
 
-def ended(table, exclude=()):
+def ended(table, exclude=(), known=()):
     names = tuple(map(str, PATIENT))
     data = SimpleNamespace(
         tasks=names,
@@ -37,7 +37,7 @@ def ended(table, exclude=()):
         feature_names=("year",),
         outcome=None,
     )
-    return np.array(find_endings(Records.of(data, table))) != ""
+    return np.array(find_endings(Records.of(data, table), known)) != ""
 
 
 def marked(first, second, rest):
@@ -69,6 +69,26 @@ def marked(first, second, rest):
         ({"status": marked("smoker", "former", "never"), "futime": LAST_YEAR + 0.5}, NOBODY),
         # Nothing says which code is the event, or whether this time is of a death.
         ({"status": marked(2, 1, 1), "days_to_death": 365 * LAST_YEAR}, NOBODY),
+        ({"dead": marked(2, 1, 1)}, NOBODY),
+        ({"alive_or_dead": 1 * FIRST}, NOBODY),
+        ({"vital_status": 1 * ~FIRST, "futime": LAST_YEAR + 0.5}, NOBODY),
+        # Names and values that only speak of death.
+        ({"death_anxiety": PATIENT % 5, "better_off_dead": 1 * FIRST, "mortality_score": PATIENT % 3}, NOBODY),
+        ({"cancer_survivor": 1 * FIRST, "husband_alive": 1 * FIRST, "days_alive": PATIENT % 8}, NOBODY),
+        ({"graft": marked("Deceased", "Living", "Living"), "insurance_status": marked("Expired", "Paid", "")}, NOBODY),
+        ({"DOD": pd.to_datetime(PATIENT, unit="D")}, NOBODY),
+        ({"status": marked("smoker", "non-smoker", "non-smoker"), "futime": LAST_YEAR + 0.5}, NOBODY),
+        ({"status": marked("Active", "Withdrawn", "Completed"), "futime": LAST_YEAR + 0.5}, NOBODY),
+        ({"event": 1 * FIRST, "event_year": LAST_YEAR - 1.5 * FIRST, "futime": LAST_YEAR + 0.5}, NOBODY),
+        # What stands for unknown, or for none.
+        ({"died": marked(1, 9, 0)}, FIRST),
+        ({"death_date": marked("2020-01-01", "9999-12-31", "1900-01-01")}, FIRST),
+        ({"cause_of_death": marked("Stroke", "-", "n/a")}, FIRST),
+        ({"death_dt": pd.to_datetime(marked("2020-01-01", None, None))}, FIRST),
+        ({"liver_death": 1 * FIRST, "alive_at_5y": 1 * ~SECOND}, FIRST | SECOND),
+        ({"hospital_death": 1 * FIRST, "dod": pd.to_datetime(marked("2020-01", "2021-01", None))}, FIRST | SECOND),
+        ({"OS_STATUS": marked("1:DECEASED", "0:LIVING", "0:LIVING")}, FIRST),
+        ({"discharge_location": marked("Expired", "Home", "Home")}, FIRST),
     ],
 )
 def test_records_end_where_the_table_says_so(columns, expected):
@@ -86,6 +106,12 @@ def test_a_death_may_stand_in_the_last_row_alone_or_in_one_of_its_own():
 def test_a_mark_that_comes_and_goes_or_is_excluded_ends_nothing():
     assert not ended(visits().eval("death = year % 2")).any()
     assert not ended(visits(died=FIRST), exclude=("died",)).any()
+
+
+def test_placed_patients_who_all_have_a_1_are_dead_only_if_the_cohort_s_1_was():
+    table = visits(dead=PATIENT**0)
+    assert not ended(table, known=("", "")).any()
+    assert ended(table, known=("", "a death (see 'dead')")).all()
 
 
 def test_columns_that_are_blank_or_hold_dates_or_lists_hide_no_death():

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,17 @@ from pandas.api import types
 from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core.analyses.attributes.outcomes import follows_last_visit
 from mtsim_core.cohort.encoding import as_labels, class_key, in_days, labelled
-from mtsim_core.cohort.event_coding import CENSORING, DEATH, EITHER_WAY, LIFE, NO, YES, names_censoring, says_no_event
+from mtsim_core.cohort.event_coding import (
+    CENSORING,
+    DEATH,
+    FILLERS,
+    LIFE,
+    NEGATIONS,
+    NO,
+    YES,
+    names_censoring,
+    says_no_event,
+)
 from mtsim_core.cohort.outcomes import EVENT
 from mtsim_core.cohort.role_guessing import constant_within
 from mtsim_core.io.column_names import UNRECORDED, plain_name, split_words
@@ -21,14 +32,25 @@ from mtsim_core.io.metadata import TableMetadata
 from mtsim_core.study.result import StudyData
 
 OF_OTHERS = re.compile(
-    r"\b(mother|father|parent|spouse|partner|sibling|brother|sister|relative|family|donor|fetal|"
-    r"history|fear|thought|wish|risk|predicted)s?\b"
+    r"\b(mother|father|parent|parental|spouse|spousal|husband|wife|partner|sibling|brother|sister|relative|family|"
+    r"friend|child|children|donor|fetal|cell death|history|fear|thought|wish|risk|predicted|expected)s?\b"
 )
 """Beside these words, a death or a life is somebody else's or only thought of"""
-FILLED_AT_DEATH = re.compile(
-    r"(date|age|year|days?|cause)(of|at|to)?death|death(date|age|year|days?|cause)|dthdtc?|dod"
+CIRCUMSTANCES = re.compile(
+    r"has|was|still|subject|participant|vital|ind(icator)?|binary|observed|confirmed|during|with(in)?|before|by|at|"
+    r"in|of|end|last|final|study|follow|up|followup|fu|os|hospital|icu|discharged?|(day|week|month|year|yr)s?|[dmy]"
 )
-STATUS = {"status", "event", "outcome", "failure", "failed", "vital", "final", "patient", "os", *CENSORING}
+"""Words of a name that say when or where, and leave its question as it is"""
+FILLED_AT_DEATH = re.compile(
+    r"(date|age|year|days?|cause)(of|at|to)?(death|died)|(death|died|deceased)(date|dt|age|year|days?|cause)|dthdtc?|dod"
+)
+NOT_FILLED = re.compile(rf"{UNRECORDED}|\W*|n/?a|.*\b(0000|1899|1900|2999|9999)\b.*")
+"""The living may have a dash, or a date in a year that stands for none"""
+STATUS = {"status", "event", "outcome", "failure", "failed", "final", "patient", "os", *CENSORING}
+"""Without 'vital': cancer registries write a vital status of 1 for the living, and other tables for the dead"""
+SURELY_DEAD = {"dead", "died", "death"}
+OF_THE_END = {"vital", "survival", "discharge", "disposition", "outcome", "reason", "visit", *DEATH, *LIFE}
+"""A graft is 'Deceased' too, and an insurance 'Expired', so those values need such a name"""
 TRANSPLANT = {"transplant", "transplanted", "transplantation"}
 MOST_WORDS, MOST_CODES, MOST_CATEGORIES = 5, 10, 100
 MOST_SLIPS = 0.05
@@ -133,8 +155,9 @@ class Records:
 def find_endings(records: Records, known: tuple[str, ...] = ()) -> tuple[str, ...]:
     """What each task's record ends with, or ''. A few placed tasks show too little, and go by the `known` endings."""
     endings = np.full(len(records.data.tasks), "", object)
-    deaths = dict(_deaths(records)) or dict(_filled_at_death(records, known))
-    for name, dead in reversed(deaths.items()):
+    deaths = list(_deaths(records, known))
+    deaths += _filled_at_death(records, known, flagged=bool(deaths))
+    for name, dead in reversed(deaths):
         endings[dead] = _death(name)
     dead, before = endings != "", set(known)
     for name in records.names:
@@ -164,9 +187,44 @@ def _key(value: str) -> str:
     return class_key(value).lower()
 
 
-def _says_dead(value: str) -> bool:
-    words = _words(value)
-    return bool(words & DEATH) and len(words) <= MOST_WORDS and not words & LIFE and not says_no_event(value)
+def _saying_dead(name: str, found: tuple[str, ...]) -> set[str]:
+    own, words = _words(name), {value: _words(value) for value in found}
+    of_the_end = own & OF_THE_END or own <= STATUS | {"state"} or any("alive" in each for each in words.values())
+    return {
+        value
+        for value, each in words.items()
+        if each & (DEATH if of_the_end else SURELY_DEAD)
+        and len(each) <= MOST_WORDS
+        and not (each & LIFE or says_no_event(value))
+    }
+
+
+def _asks_if_dead(name: str) -> bool:
+    """Or if alive.
+
+    >>> [_asks_if_dead(name) for name in ("alive_at_5y", "liver_death", "death_anxiety", "cancer_survivor")]
+    [True, True, False, False]
+    """
+    words = [word for word in split_words(name) if not (word in FILLERS | NEGATIONS or CIRCUMSTANCES.fullmatch(word))]
+    if not (words and _words(name)):
+        return False
+    of_a_kind = (words[0] == "died" or words[-1] in ("death", "mortality")) and not set(words) & (LIFE | CENSORING)
+    return of_a_kind or set(words) <= DEATH | {"dthfl"} or set(words) <= LIFE - {"living"}
+
+
+def _answering_dead(name: str, found: tuple[str, ...], *, whole: bool) -> set[str]:
+    """Of 1 and 2, either may be the yes. A 1 alone is one only if these are the `whole` of the codes."""
+    codes, plain = {_key(value) for value in found}, _words(name) - FILLERS <= DEATH
+    if len(codes) > (MOST_CODES if plain else 3):  # a yes, a no and an unknown
+        return set()
+    if names_censoring(name):
+        return {value for value in found if _key(value) in NO}
+    numbers = set(filter(str.isdigit, codes))
+    if numbers and not (codes & NO or (whole and numbers == {"1"})):
+        return set()
+    # Kinds of death are numbered on from 1, where a 9 stands for unknown.
+    kinds = set(takewhile(codes.__contains__, map(str, count(1)))) if plain else set()
+    return {value for value in found if _key(value) in YES | kinds}
 
 
 def _is_category(column: pd.Series) -> bool:
@@ -175,18 +233,16 @@ def _is_category(column: pd.Series) -> bool:
     return text and column.nunique() <= MOST_CATEGORIES
 
 
-def _deaths(records: Records) -> Iterator[tuple[str, Bools]]:
+def _deaths(records: Records, known: tuple[str, ...]) -> Iterator[tuple[str, Bools]]:
     """A value such as 'Dead', or the answer to a name such as 'died' or 'alive'."""
     for name in records.names:
-        column, words = records.table[name], _words(name)
-        asks = (words & (DEATH | LIFE - {"living"}) and not words & (CENSORING | EITHER_WAY)) or words == {"dthfl"}
+        column, words, asks = records.table[name], _words(name), _asks_if_dead(name)
         if not (asks or ((words or not split_words(name)) and (name in records.labels or _is_category(column)))):
             continue
         found, codes = records.texts(name)
-        meaning = set(filter(_says_dead, found))
-        if asks and len(found) <= MOST_CODES:
-            meaning |= {value for value in found if _key(value) in (NO if names_censoring(name) else YES)}
-            meaning |= set(filter(str.isdigit, _events(name, set(found))))
+        meaning = _saying_dead(name, found)
+        if asks:
+            meaning |= _answering_dead(name, found, whole=not known or _death(name) in known)
         if not meaning:
             continue
         dead = records.final(name).isin(meaning).to_numpy()
@@ -196,13 +252,19 @@ def _deaths(records: Records) -> Iterator[tuple[str, Bools]]:
             yield name, dead
 
 
-def _filled_at_death(records: Records, known: tuple[str, ...]) -> Iterator[tuple[str, Bools]]:
-    """A number that everybody has is the end of follow-up, of the living too."""
+def _filled_at_death(records: Records, known: tuple[str, ...], *, flagged: bool) -> Iterator[tuple[str, Bools]]:
+    """What everybody has may be the end of follow-up, of the living too, or in a 'dod' the date of a diagnosis.
+
+    Where deaths are `flagged` already, a date or a cause may add those that came later, such as after a discharge.
+    """
     for name in filter(lambda name: FILLED_AT_DEATH.fullmatch(plain_name(name)), records.names):
-        values = records.final(name)
-        blank = values.map(lambda value: not value or says_no_event(value) or re.fullmatch(UNRECORDED, value.lower()))
-        filled = ~blank.map(bool).to_numpy()
-        if not types.is_numeric_dtype(records.table[name]) or (_death(name) in known if known else filled.mean() < 0.9):
+        filled = np.array(
+            [not (NOT_FILLED.fullmatch(each.lower()) or says_no_event(each)) for each in records.final(name)]
+        )
+        numeric = types.is_numeric_dtype(records.table[name])
+        of_some = _death(name) in known if known else filled.mean() < 0.9
+        doubtful = flagged or numeric or plain_name(name) == "dod"
+        if not doubtful or (of_some and not (flagged and numeric)):
             yield name, filled
 
 
@@ -212,7 +274,9 @@ def _closing_events(records: Records, name: str, dead: Bools) -> Iterator[tuple[
     named = outcome if outcome and outcome.kind == "event" and name == outcome.name else None
     if not (named or (words and (words <= STATUS or words <= TRANSPLANT))):
         return
-    values, clocks = records.final(name), [data.columns.outcome_time] if named else list(records.ends)
+    # An 'event' goes by its 'event_year', whatever other times of follow-up there are.
+    own_clocks = [each for each in records.ends if words & set(split_words(each))]
+    values, clocks = records.final(name), [data.columns.outcome_time] if named else own_clocks or list(records.ends)
     if len(found := set(values) - {""}) > MOST_CODES:
         return
     events = set(values[named.values >= EVENT]) if named else _events(name, found)
@@ -234,4 +298,7 @@ def _events(name: str, found: set[str]) -> set[str]:
         noes = {value for value in found if _key(value) in NO}
         return noes if names_censoring(name) or not noes else found - noes
     none = set(filter(says_no_event, found))
-    return {value for value in found - none if not LIFE & set(split_words(value))} if none else set()
+    # Beside 'non-smoker', 'no change' or 'completed', the other values are no events.
+    if not any(_words(value) & {"event", *LIFE, *CENSORING} for value in none):
+        return set()
+    return {value for value in found - none if not LIFE & set(split_words(value))}
