@@ -334,6 +334,12 @@ def test_intervals_hold_as_often_at_levels_where_errors_are_large_as_where_they_
     assert [held[level < -0.7].mean(), held[level > 0.7].mean()] == pytest.approx([0.9, 0.9], abs=0.03)
 
 
+def test_those_whose_score_never_moves_do_not_widen_the_intervals_of_the_others():
+    _, y, low, high = calibrated(lambda level: np.where(level > 0.4, 1, 0.002), 0)
+    assert np.mean(high - low) < 1.3 * 2 * 1.645 and np.max(high - low) < 3 * 2 * 1.645
+    assert ((low <= y) & (y <= high)).mean() > 0.89
+
+
 @pytest.mark.parametrize("side", [1, -1])
 def test_fewer_misses_are_left_to_the_side_on_which_records_stop(side):
     level, y, low, high = calibrated(np.ones_like, 0.5 * side)

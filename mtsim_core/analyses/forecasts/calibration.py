@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.interpolate import make_interp_spline
 from scipy.optimize import brentq
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, ndtri
 
 from mtsim_core._utils.arrays import Bools, Floats, freeze_arrays
 from mtsim_core.analyses.forecasts.states import Latent
@@ -22,6 +22,9 @@ MOST_ERROR = 3
 PENALTY_OF_THE_WIDTH, STEPS_OF_THE_WIDTH = 100, 10
 FARTHEST_STATE = 2.5
 """In standard deviations over the tasks. The hidden visits say little of any that lies farther out."""
+MOST_FACTOR, MOST_WIDENING = 3, 1.25
+"""Bounds on a task's width beside the usual one, and on the mean width that the model's own coverage may call for.
+Tasks that stay at 0 have next to no errors, and would otherwise make the others' intervals many times too wide."""
 MOST_SKEW = 0.5
 """By this share at most, the usual task's interval reaches farther to the side on which records stop."""
 
@@ -71,7 +74,7 @@ class Shape:
         """
         x = self._standardised(states)
         skew = np.clip(2 * self.drop_out, -MOST_SKEW, MOST_SKEW) * 2 * expit(self.drop_out * x[:, 0])
-        return np.exp(x @ self.slopes) * (1 + np.array([-skew, skew]).clip(0))
+        return np.exp(x @ self.slopes).clip(1 / MOST_FACTOR, MOST_FACTOR) * (1 + np.array([-skew, skew]).clip(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +115,7 @@ class Calibration:
         misses = (np.array([mean - high, low - mean]) / reaches).max(axis=0) / _deviation(scale, mean, latent.variance)
         # Visits that share a time share their luck too, so hidden visits may widen an interval and never narrow it.
         of_the_model = brentq(lambda deviations: 2 * ndtr(deviations * reaches).mean() - 1 - LEVEL, 0, 10, xtol=1e-4)
+        of_the_model = min(of_the_model, MOST_WIDENING * float(ndtri((1 + LEVEL) / 2) / reaches.mean()))
         return cls(correction, shape, max(conformal_quantile(misses), of_the_model), least)
 
     def scores(self, scale: Scale, latent: Latent) -> Floats:
