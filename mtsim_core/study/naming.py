@@ -8,6 +8,7 @@ import numpy as np
 from mtsim_core._utils.arrays import Floats, Ints, read_only
 from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import counted, listing, rounded
+from mtsim_core.check_catalogue import WILD_VALUE
 from mtsim_core.measure.curves import Curve
 from mtsim_core.study.result import StudyData
 
@@ -120,3 +121,9 @@ def convert_axis(data: StudyData, x: Floats, source: int, goal: int) -> Floats:
         return x
     old, new = data.axes[source], data.axes[goal]
     return new.mean + (x - old.mean) * (new.deviation / old.deviation if data.settings.axes == "standardised" else 1)
+
+
+def with_outlying_value(data: StudyData, column: str | None = None) -> set[str]:
+    """The tasks that have one in that column, or in any."""
+    checks = (check for check in data.checks if check.code == WILD_VALUE.code)
+    return {name for check in checks if column is None or column in check.features for name in check.tasks}

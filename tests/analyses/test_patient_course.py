@@ -25,8 +25,7 @@ from mtsim_core.study.visits import Visits
 MONTHS = np.arange(0, 24, 2.0)
 
 
-@pytest.fixture(scope="module")
-def run():
+def simulated_visits():
     """Noise that carries over for half a year, and a dose that is raised with the months."""
     random, count = np.random.default_rng(0), 50
     lasting = np.exp(-np.abs(MONTHS - MONTHS[:, None]) / 6)
@@ -34,9 +33,17 @@ def run():
     dose = MONTHS + random.normal(0, 2, noise.shape)
     score = random.normal(50, 5, (count, 1)) + random.normal(0.8, 0.5, (count, 1)) * MONTHS - 0.3 * dose + noise
     table = pd.DataFrame({"patient": np.arange(count).repeat(len(MONTHS)), "month": np.tile(MONTHS, count)})
-    table = table.assign(dose=dose.ravel(), score=score.ravel()).query("patient >= 5 or month < 4")
+    return table.assign(dose=dose.ravel(), score=score.ravel()).query("patient >= 5 or month < 4")
+
+
+def run_on(table):
     inputs = Inputs(task="patient", target="score", settings=mt.Settings(model="pooled", scale="normal"))
     return run_study(complete(table, inputs)[0], inputs)
+
+
+@pytest.fixture(scope="module")
+def run():
+    return run_on(simulated_visits())
 
 
 def test_the_line_is_the_trend_on_time_alone_with_the_noise_that_carries_over(run):
@@ -81,6 +88,15 @@ def test_visits_that_say_otherwise_than_the_rate_are_owned_up_to(run):
     agreeing, against = (Visits(0, np.c_[7 + 0 * MONTHS, MONTHS, slope * MONTHS, MONTHS]) for slope in (rate, -3))
     assert visits_sentence(run.data, 7, agreeing) == ""
     assert "the visits alone falls by 36.0 a year, but" in visits_sentence(run.data, 7, against)
+
+
+def test_a_mistyped_score_is_drawn_but_neither_followed_nor_given_a_slope():
+    table = simulated_visits()
+    run = run_on(table.assign(score=table.score.mask((table.patient == 7) & (table.month == 16), 5800)))
+    visits = fitted_visits(run)
+    _, measured, fitted = visits.of(7).T
+    assert measured.max() == 5800 and fitted.max() <= table.score.max()
+    assert visits_sentence(run.data, 7, visits) == ""
 
 
 def test_a_pair_is_said_to_hold_still_what_the_rates_do_not(run):

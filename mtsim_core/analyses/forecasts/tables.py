@@ -11,7 +11,6 @@ from mtsim_core._utils.wording import counted, listing, percent, rounded
 from mtsim_core.analyses.forecasts.backtest import FARTHEST
 from mtsim_core.analyses.forecasts.result import Forecaster
 from mtsim_core.analyses.rates.steps import usual_step
-from mtsim_core.check_catalogue import WILD_VALUE
 from mtsim_core.cohort.cohort import with_cells
 from mtsim_core.cohort.encoding import labelled
 from mtsim_core.cohort.tasks import Task
@@ -19,7 +18,7 @@ from mtsim_core.errors import MtsimError
 from mtsim_core.io.metadata import as_held
 from mtsim_core.io.pieces import Source
 from mtsim_core.io.reshaping.visit_time import DAYS
-from mtsim_core.study.naming import name_task
+from mtsim_core.study.naming import name_task, with_outlying_value
 from mtsim_core.study.new_rows import UNNAMED, encoded_as, read_new_rows
 from mtsim_core.study.result import StudyData
 
@@ -60,9 +59,8 @@ def accuracy_sentences(data: StudyData, time_alone: bool) -> str:
 
 def outlying_refusal(data: StudyData, tasks: Ints) -> str:
     """The fit takes an outlying score or time as a more ordinary one, so a forecast from it would be far off."""
-    for column in (data.target.name, data.time):
-        checks = (check for check in data.checks if check.code == WILD_VALUE.code and column in check.features)
-        outlying = {name for check in checks for name in check.tasks}
+    for column in filter(None, (data.target.name, data.time)):
+        outlying = with_outlying_value(data, column)
         if names := [data.tasks[task] for task in np.unique(tasks) if data.tasks[task] in outlying]:
             return (
                 f"A value of '{column}' for {listing(names)} lies far from nearly all others, so no forecast is "

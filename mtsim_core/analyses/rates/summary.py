@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import listing, plural
 from mtsim_core.analyses.checks.signal import no_signal
 from mtsim_core.analyses.rates.cohort import CohortRate, cohort_rate
@@ -14,7 +13,6 @@ from mtsim_core.analyses.rates.steps import usual_step
 from mtsim_core.study.comparison import Comparison
 
 MOST_NAMED = 3
-_whole_rate = memoize(cohort_rate)  # every move of a slider asks for it
 
 
 def _stated_rate(comparison: Comparison) -> CohortRate | None:
@@ -24,7 +22,7 @@ def _stated_rate(comparison: Comparison) -> CohortRate | None:
         feature = max(numeric_features(data), key=lambda place: weights[place])
     # A check that the models show nothing here must not follow a claim of what they show.
     silence = None if data.partially_pooled else no_signal(comparison)
-    return None if silence and (weights[feature] or silence.code == "no_signal") else _whole_rate(data, feature)
+    return None if silence and (weights[feature] or silence.code == "no_signal") else cohort_rate(data, feature)
 
 
 def cohort_sentences(scores: Sequence[Comparison]) -> str:

@@ -7,6 +7,7 @@ from mtsim_core.analyses.rates.features import main_feature, time_feature
 from mtsim_core.analyses.rates.sentences import amount, range_words, rate_words, target_words, turn_words
 from mtsim_core.analyses.rates.slopes import is_total, task_rates
 from mtsim_core.analyses.rates.steps import usual_step
+from mtsim_core.study.naming import with_outlying_value
 from mtsim_core.study.result import StudyData
 from mtsim_core.study.visits import Visits
 
@@ -51,6 +52,10 @@ def visits_sentence(data: StudyData, task: int, visits: Visits | None) -> str:
         return ""
     if data.little_known[task]:  # its sentence says as much
         return ""
+    if any(
+        data.tasks[task] in with_outlying_value(data, name) for name in (data.target.name, data.feature_names[time])
+    ):
+        return ""  # the slope would be that one value's doing, and not chance
     x, y = (rows := visits.of(task))[~np.isnan(rows[:, 1]), :2].T
     if not len(x) or not np.ptp(x):
         return ""

@@ -31,12 +31,15 @@ def has_other_features(fit: MixedFit, time: int) -> bool:
     return fit.cohort.basis.size > 1 + len(fit.cohort.basis.columns[time])
 
 
-def placed_under(cohort: CohortParameters, study: StudyData, tasks: Sequence[Task], time: int) -> NewFit:
+def placed_under(
+    cohort: CohortParameters, study: StudyData, tasks: Sequence[Task], time: int, *, winsorised: bool = False
+) -> NewFit:
     """Any tasks, under the parameters that the `study` stores."""
     used = np.array([term.values.size > 0 for term in cohort.basis.terms])
     if study.time == study.feature_names[time]:  # a few visits may not show that it is a time
         tasks = [replace(task, times=task.values[:, time], has_time=True) for task in tasks]
-    return fit_new_tasks(cohort, [mixed_rows(task, used) for task in tasks])
+    rows = [mixed_rows(task, used) for task in tasks]
+    return fit_new_tasks(cohort, with_winsorised_targets(rows) if winsorised else rows)
 
 
 def _fit(model: FittedModel, data: StudyData, time: int) -> AdditiveFit | None:

@@ -22,7 +22,8 @@ def fitted_visits(run: Run) -> Visits | None:
     cohort = own.total if time is not None and (own := own_levels(data, time)) else None
     if visits is None or cohort is None or visits.feature != time:
         return visits
-    fit, rows = placed_under(cohort, data, run.cohort.tasks, time), visits.rows.copy()
+    # The cohort's own scores are winsorised as in its fit, or the line would follow a mistyped one.
+    fit, rows = placed_under(cohort, data, run.cohort.tasks, time, winsorised=not data.new_tasks), visits.rows.copy()
     places = np.arange(len(data.tasks) - len(fit.design.tasks), len(data.tasks) + 1)
     parts = np.split(rows, rows[:, 0].searchsorted(places[1:-1]))
     for part, own_rows, scores in zip(parts, fit.design.tasks, fit.design.rows.as_given(_smoothed(fit)), strict=True):

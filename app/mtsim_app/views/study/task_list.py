@@ -21,8 +21,7 @@ from mtsim_core.analyses.rates.sentences import amount
 from mtsim_core.analyses.rates.slopes import task_rates
 from mtsim_core.analyses.rates.steps import usual_step
 from mtsim_core.analyses.rates.task import own_turn
-from mtsim_core.check_catalogue import WILD_VALUE
-from mtsim_core.study.naming import KNOWN, known_grades
+from mtsim_core.study.naming import KNOWN, known_grades, with_outlying_value
 from mtsim_core.study.result import StudyData
 
 ROWS_A_PAGE = 6
@@ -93,7 +92,7 @@ def flags(state: ViewState) -> dict[str, Bools]:
     marked[far][score_outliers(comparison).clear] = True
     for part, tasks in zip(data.parts, data.score_tasks, strict=True):
         marked["off own course"][tasks[list(departures(part))]] = True
-        outlying = {name for check in part.checks if check.code == WILD_VALUE.code for name in check.tasks}
+        outlying = with_outlying_value(part)
         marked["outlying value"][[data.task_index(name) for name in outlying.intersection(data.tasks)]] = True
     return ({"new": data.is_new, "fits no group": fit_no_group(comparison)} if data.new_tasks else {}) | marked
 
