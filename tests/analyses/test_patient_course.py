@@ -9,6 +9,7 @@ from mtsim_app.views.study.address import make_state, read_address
 from mtsim_app.views.study.task_list import columns
 from mtsim_core.analyses.distances.sentences import pair_sentence
 from mtsim_core.analyses.forecasts.chart import course_chart
+from mtsim_core.analyses.rates.cohort import cohort_rate
 from mtsim_core.analyses.rates.own_levels import OwnLevels
 from mtsim_core.analyses.rates.sentences import target_words
 from mtsim_core.analyses.rates.slopes import task_rates
@@ -97,6 +98,13 @@ def test_a_mistyped_score_is_drawn_but_neither_followed_nor_given_a_slope():
     _, measured, fitted = visits.of(7).T
     assert measured.max() == 5800 and fitted.max() <= table.score.max()
     assert visits_sentence(run.data, 7, visits) == ""
+
+
+def test_a_mistyped_time_gives_no_rate_and_leaves_the_cohort_s():
+    table = simulated_visits()
+    data = run_on(table.assign(month=table.month.mask((table.patient == 7) & (table.month == 16), 1600))).data
+    assert np.flatnonzero(np.isnan(task_rates(data, 0).estimate)).tolist() == [7] and rate_sentence(data, 7) == ""
+    assert cohort_rate(data, 0).mean == pytest.approx(0.8 - 0.3, abs=0.2)
 
 
 def test_a_pair_is_said_to_hold_still_what_the_rates_do_not(run):

@@ -15,6 +15,7 @@ from mtsim_core.analyses.rates.features import choose_feature, time_feature
 from mtsim_core.analyses.rates.own_levels import own_levels
 from mtsim_core.reporting.tables import task_index
 from mtsim_core.study.distances import sampled_tasks
+from mtsim_core.study.naming import with_outlying_value
 from mtsim_core.study.resamples import LEVEL
 from mtsim_core.study.result import StudyData
 
@@ -43,7 +44,9 @@ class Slopes:
 def task_rates(data: StudyData, feature: int) -> Slopes:
     if (own := own_levels(data, feature)) is None:
         return curve_slopes(data, feature)
-    estimate, draws = own.rates[:, feature], own.draws[:, :, feature]
+    # One outlying value of the feature, such as a mistyped time, would set the task's slope by itself.
+    told = ~np.isin(data.tasks, list(with_outlying_value(data, data.feature_names[feature])))
+    estimate, draws = (np.where(told, each, np.nan) for each in (own.rates[:, feature], own.draws[:, :, feature]))
     # Near a bound the posterior is skewed. These plotting positions cover as they should with any number of draws.
     low, high = np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0, method="weibull")
     return Slopes(estimate, np.minimum(low, estimate), np.maximum(high, estimate), draws, True)
