@@ -143,6 +143,7 @@ class NoiseProfile:
         """The noise that drifts least over a record and that which drifts most, each a `share` of the likelihood."""
         places, roots = (each.ravel() for each in np.indices(self.deviances.shape))
         gaps = SHORTEST_RANGE * (self.longest / SHORTEST_RANGE) ** FINE[places]
+        # How much more the noise changes over a record than over one gap
         order = np.argsort(FINE[roots] ** 2 * (np.expm1(-self.record / gaps) / np.expm1(-1 / gaps) - 1))
         cells, masses = np.column_stack([places, roots])[order], special.softmax(-self.deviances.ravel()[order] / 2)
         ends = (np.diff(masses[::way].cumsum().clip(0, share), prepend=0) @ cells[::way] / share for way in (1, -1))

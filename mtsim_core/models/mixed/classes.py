@@ -23,13 +23,15 @@ LEAST_SHARE_OF_VARIANCE = 0.05
 FEWEST_MEMBERS, LEAST_SHARE = 3, 0.05
 STARTS, STEPS_OF_A_START = 3, 6
 LEAST_EVIDENCE_OF_MODES = 2.0
-"""Evenly spread slopes, the hardest case with one mode, reach it in about 5% of cohorts."""
+"""Evenly spread slopes, the hardest case with one mode, reach it in about one cohort in twenty."""
 PLAIN_GAP = 8.0
 """Evidence of modes so strong that no refit needs to test it again, which would double its time."""
 REFITS, STEPS_OF_A_REFIT = 10, 3
 SAME_CLASS = 0.75
 """The Jaccard index from which a refit's class counts as the same one."""
 LEAST_SUPPORT = 0.75
+WORTH_NEW_SITES = 0.25
+"""A mixture that lacks under this share of its charge may yet win once tied scores are read under it."""
 MOST_GAIN_OF_SKEW = 0.25
 """In BIC for each task: about the most that cutting off a skewed score's tail gains."""
 
@@ -114,7 +116,7 @@ def find_classes(
         return (replace(structure, by_class=whole), mixture) if place else None
 
     chosen = [each.verdict for each in candidates].index("chosen")
-    likeliest = int(np.argmax([-_charges(grams, narrow)[1] / 4, *(each.gain for each in candidates[1:])]))
+    likeliest = int(np.argmax([-WORTH_NEW_SITES * _charges(grams, narrow)[1], *(each.gain for each in candidates[1:])]))
     return ClassSearch(candidates, start_of(chosen), start_of(likeliest))
 
 
