@@ -23,12 +23,7 @@ CANDIDATES = {
         "rho": (0.01, 0.1, 1.0),
         "kappa2": (0.05, 0.2, 1.0),
     },
-    "digits": {
-        "rate": (1e-3, 3e-3, 1e-2),
-        "kappa1": (0.03, 0.2, 1.0),
-        "rho": (0.03, 0.3, 1.0),
-        "kappa2": (0.05, 0.2, 1.0),
-    },
+    "digits": {"rate": (3e-3, 1e-2), "kappa1": (0.2, 1.0), "rho": (0.03, 0.3), "kappa2": (0.2, 1.0)},
 }
 
 Results = Callable[[Sequence[Run]], list[dict[str, Any]]]
@@ -79,11 +74,11 @@ def report(name: str, results: Results, *, printed: bool) -> Iterator[str]:
     yield table("mtsim", methods, results)
     if printed:
         yield table("As printed", chosen(Run(name, undone=tuple(DEPARTURES)), results), results)
-        with_adam = Run(name, undone=tuple(one for one in DEPARTURES if one != "Adam"))
-        yield table("As printed, but with Adam", chosen(with_adam, results), results)
+        choices = {"none": (), "all but Adam": tuple(one for one in DEPARTURES if one != "Adam")}
+        choices |= {one: (one,) for one in DEPARTURES}
         for method in ("Weighted", "AMTNN H", "AMTNN W"):
-            singly = {one: replace(methods[method], undone=(one,)) for one in DEPARTURES}
-            yield table(f"{method}, with one departure undone", {"none": methods[method]} | singly, results)
+            runs = {label: replace(methods[method], undone=undone) for label, undone in choices.items()}
+            yield table(f"{method} at mtsim's settings, with departures undone", runs, results)
 
 
 def main() -> None:

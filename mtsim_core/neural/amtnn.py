@@ -117,7 +117,8 @@ class Multitask(nn.Module):
 def _extractor(shape: Sequence[int]) -> nn.Sequential:
     if len(shape) == 3:  # LeNet's two convolutions
         first = nn.Conv2d(shape[0], 16, 5), nn.MaxPool2d(2), nn.ReLU()
-        return nn.Sequential(*first, nn.Conv2d(16, 32, 5), nn.MaxPool2d(2), nn.ReLU(), nn.Flatten(), nn.Dropout(0.25))
+        layers = nn.Sequential(*first, nn.Conv2d(16, 32, 5), nn.MaxPool2d(2), nn.ReLU(), nn.Flatten(), nn.Dropout(0.25))
+        return layers.to(memory_format=torch.channels_last)  # in which a CPU pools faster
     if shape[0] > MOST_COLUMNS_OF_A_TABLE:
         return nn.Sequential(nn.Linear(shape[0], 128), nn.ReLU(), nn.Dropout(0.5))
     return nn.Sequential(nn.Linear(shape[0], 64), nn.ReLU())
