@@ -39,7 +39,7 @@ def _tally(data: StudyData) -> str:
     if not (tested := len(verdicts) - verdicts.count("not tested")):
         return f"No {data.noun} has enough rows to test whether borrowing helps."
     return (
-        f"Tested under the study's own kappas, borrowing clearly helps {helps or 'none'} of "
+        f"In a test with the study's own settings, borrowing clearly helps {helps or 'none'} of "
         f"{counted(tested, data.noun)} and harms {harms or 'none'}."
     )
 
