@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import mtsim_core as mt
-from mtsim_core.analyses.forecasts.endings import Records, find_endings
+from mtsim_core.analyses.forecasts.endings import find_endings
 from mtsim_core.analyses.forecasts.fan import forecast_sentence, has_fan
+from mtsim_core.analyses.forecasts.records import Records
 from mtsim_core.api.study import get_comparison
 from mtsim_core.options import Columns, ReadOptions
 

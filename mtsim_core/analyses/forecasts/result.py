@@ -7,7 +7,8 @@ import numpy as np
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import plural
 from mtsim_core.analyses.forecasts.backtest import FARTHEST, FEWEST_TASKS, FEWEST_VISITS, Backtest, run_backtest
-from mtsim_core.analyses.forecasts.endings import Records, find_endings
+from mtsim_core.analyses.forecasts.endings import find_endings
+from mtsim_core.analyses.forecasts.records import Records
 from mtsim_core.analyses.forecasts.states import States, find_states, forecast_latent
 from mtsim_core.analyses.rates.features import numeric_features
 from mtsim_core.analyses.rates.total import has_other_features, placed_under, total_fit
