@@ -146,6 +146,11 @@ def names_a_time(name: object) -> bool:
     return bool((CALENDAR | TIMES) & set(split_words(name)))
 
 
+def suggests_time(name: object) -> bool:
+    """Also as an age, hours or a visit's number."""
+    return names_a_time(name) or _names_occasions(name) or bool({"age", "t", *SHORT_UNITS} & set(split_words(name)))
+
+
 def names_the_time(name: object) -> bool:
     """As 'study day' does, and neither 'sleep time' nor 'day of month'."""
     return set() < set(split_words(name)) - QUALIFIERS <= CALENDAR | TIMES and not _names_a_cycle(name)

@@ -228,6 +228,7 @@ def test_noise_has_no_direction_and_no_range():
         ("date", pd.date_range("2020", periods=10, freq="180D"), "365 a year"),
         ("age", range(60, 70), "1.0 a year"),
         ("age", range(10), "9.0 over a typical follow-up"),
+        ("dose", range(10), "1.0 when dose is 1 higher"),
         ("Time", range(150, 300, 15), "140 over a typical follow-up"),
     ],
 )

@@ -53,7 +53,10 @@ def test_it_is_sorted_by_rate_either_way_with_the_unknown_last(study, data):
     assert [row[0] for row in fastest] == rates.nlargest(6).index.tolist()
     ratios = np.array([float(row[1]) for row in fastest]) / rates.nlargest(6)
     assert ratios.to_numpy() == pytest.approx(12, rel=0.05)  # a year, of months
-    assert [row[0] for row in listed(data, "sort=rate1&list_page=1")] == rates.nsmallest(6).index.tolist()
+    clear = study.rates().query("high < 0").estimate  # those whose interval holds 0 are sorted as 0
+    slowest = listed(data, "sort=rate1&list_page=1")
+    assert len(clear) and [row[0] for row in slowest[: len(clear)]] == clear.nsmallest(6).index.tolist()
+    assert all(row[1] == "not clear" for row in slowest[len(clear) :])
     for sort in ("rate1", "-rate1"):
         assert listed(data, f"sort={sort}&list_page=999")[-1][:2] == ["P007", "–"]
 

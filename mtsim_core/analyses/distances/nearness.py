@@ -14,7 +14,7 @@ MOST_NAMED = 5
 MARGIN = 0.1
 """A distance that is at most this much longer than the smallest is about equal to it."""
 SURE = 0.8
-"""The share of the resamples in which the nearest must be one of those who are named"""
+"""The chance, by the resamples, that the nearest is one of those who are named"""
 
 
 class Nobody(Enum):
@@ -55,7 +55,9 @@ def nearness(comparison: Comparison, task: int) -> Nearness:
     distances = row.distances[row.compared]
     count = int(distances.searchsorted((1 + MARGIN) * distances[0], "right"))
     if (found := distance_intervals(comparison, task)) is not None:
-        count = max(count, 1 + int(found.first[row.compared].cumsum().searchsorted(SURE - 1e-9)))
+        # Of n resamples, k leave a chance of only k / (n + 1) that the truth is like one of them.
+        needed = SURE * (1 + 1 / len(comparison.data.resamples or ()))
+        count = max(count, 1 + int(found.first[row.compared].cumsum().searchsorted(needed - 1e-9)))
     return Nearness(row.compared[:count], stand_out=count <= np.clip(len(distances) // 2, 1, MOST_NAMED))
 
 

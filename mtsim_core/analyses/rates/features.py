@@ -2,7 +2,7 @@
 
 from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import listing
-from mtsim_core.cohort.time_column import names_the_time
+from mtsim_core.cohort.time_column import names_the_time, suggests_time
 from mtsim_core.errors import MtsimError
 from mtsim_core.study.result import StudyData
 
@@ -22,6 +22,13 @@ def time_feature(data: StudyData) -> int | None:
         place for place in numeric if data.features[place].kind == "date" or names_the_time(data.feature_names[place])
     ]
     return found[0] if len(found) == 1 else None
+
+
+def is_called_time(data: StudyData, feature: int) -> bool:
+    """A column that puts the visits in order only because it always rises, such as a dose, keeps its own name."""
+    own = data.features[feature]
+    named = own.kind == "date" or suggests_time(own.name) or suggests_time(own.variable_label)
+    return named and feature == time_feature(data)
 
 
 def main_feature(data: StudyData) -> int | None:

@@ -9,7 +9,7 @@ import pandas as pd
 from mtsim_core._utils.wording import counted, listing, rounded
 from mtsim_core.analyses.rates.cohort import CohortRate, Turn, cohort_rate
 from mtsim_core.analyses.rates.courses import Members, places_of
-from mtsim_core.analyses.rates.features import time_feature
+from mtsim_core.analyses.rates.features import is_called_time
 from mtsim_core.analyses.rates.steps import usual_step
 from mtsim_core.measure.metric import on_levels
 from mtsim_core.models.mixed.scales import Counts
@@ -80,7 +80,7 @@ def course_words(data: StudyData, found: CohortRate) -> str:
 
 def along_words(data: StudyData, features: Sequence[int], most: int = 4) -> str:
     """'over time', 'with dose', or 'over time and with dose and sleep'."""
-    others = [data.feature_names[feature] for feature in features if feature != time_feature(data)]
+    others = [data.feature_names[feature] for feature in features if not is_called_time(data, feature)]
     ways = ["over time"] * (len(others) < len(features))
     return " and ".join(ways + [f"with {listing(others, most, quote=False)}"] * bool(others))
 

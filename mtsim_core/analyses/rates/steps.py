@@ -7,7 +7,7 @@ import numpy as np
 from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import rounded
 from mtsim_core.analyses.rates.courses import task_courses
-from mtsim_core.analyses.rates.features import time_feature
+from mtsim_core.analyses.rates.features import is_called_time, time_feature
 from mtsim_core.io.column_names import PATIENT_WORDS, names_visits, split_words
 from mtsim_core.study.result import StudyData
 
@@ -46,7 +46,7 @@ def usual_step(data: StudyData, feature: int) -> Step:
         words = [words for words, size in sizes.items() if size == 1 or 1 < size <= span / FEWEST_STEPS][-1]
         return Step(sizes[words], words)
     size, name = 1.0 if 1 <= span < 100 else float(10 ** np.floor(np.log10(span))), data.feature_names[feature]
-    if feature != time_feature(data):
+    if not is_called_time(data, feature):
         return Step(size, f"when {name} is {rounded(size)} higher")
     if size == 1 and names_visits(name):
         return Step(size, "a visit")
