@@ -10,7 +10,7 @@ from statsmodels.regression.mixed_linear_model import MixedLM
 from benchmarks.short_records import FEATURES, simulate_short_records
 from mtsim_core.models.mixed import Options, Rows, fit_mixed, sample_rows
 from mtsim_core.models.mixed.basis import make_term
-from mtsim_core.models.mixed.classes import evidence_of_modes
+from mtsim_core.models.mixed.modes import evidence_of_modes
 
 
 def lines(seed=0, tasks=60, rows=6, slope_deviation=0.5, noise=0.4, repeats=1, shared_noise=0.0):

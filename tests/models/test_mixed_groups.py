@@ -11,14 +11,16 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
+from benchmarks.cohorts.simulated import CONDITIONS, simulate
 from benchmarks.pooled.departures import simulate_courses
 from mtsim_core.analyses.groups.departures import Departures, departures
 from mtsim_core.analyses.groups.summaries import classes_sentence, evidence_rows, outlier_rows, support_sentence
 from mtsim_core.api.study import get_comparison
 from mtsim_core.models.mixed import Rows, fit_mixed
-from mtsim_core.models.mixed.classes import LEAST_EVIDENCE_OF_MODES, evidence_of_modes
+from mtsim_core.models.mixed.classes import LEAST_EVIDENCE_OF_MODES
 from mtsim_core.models.mixed.departures import _shifts, find_departures
 from mtsim_core.models.mixed.grams import Grams
+from mtsim_core.models.mixed.modes import evidence_of_modes
 from mtsim_core.models.mixed.posterior import Marginal, Posterior, Prior
 from mtsim_core.models.mixed.variance_draws import _spread_quantiles
 from mtsim_core.reporting.registry import headline
@@ -163,3 +165,16 @@ def test_a_clear_departure_that_is_too_small_to_matter_is_not_named():
     (found,) = data.result(Departures).found
     slight = data.with_results(departures=Departures((replace(found, size=0.1 * data.scale),)))
     assert list(departures(data)) == [found.task] and not departures(slight)
+
+
+def test_values_that_pile_up_beyond_two_classes_are_no_gap_between_them():
+    random = np.random.default_rng(0)
+    places = np.append(random.uniform(-1, 1, 100), np.full(30, 1.6)) + random.normal(0, 0.2, 130)
+    assert evidence_of_modes(places, np.full(130, 0.2**2), 0.05) < LEAST_EVIDENCE_OF_MODES
+
+
+def test_a_large_cohort_whose_slopes_are_spread_evenly_has_no_groups():
+    """Two classes fit it far better than one. Their spread within must not pass for the error of a measurement."""
+    for seed in range(8):
+        fit = fitted(simulate(CONDITIONS["even slopes"], "degrees", seed, patients=300).table)
+        assert fit.candidates[0].verdict == "chosen" and max(each.gain for each in fit.candidates) > 0

@@ -6,77 +6,28 @@ from itertools import combinations
 
 import numpy as np
 from scipy.cluster.vq import ClusterError, kmeans2
-from scipy.optimize import nnls
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.class_evidence import Candidate
 from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate
 from mtsim_core.models.mixed.grams import Grams
+from mtsim_core.models.mixed.modes import evidence_of_modes
 
-GRID = np.linspace(-1.5, 1.5, 61)
-NARROWEST_MODE = 0.1
-MOST_VARIANCE = 4
-MOST_STEPS = 30
 MOST_CLASSES = 8
 LEAST_SHARE_OF_VARIANCE = 0.05
 FEWEST_MEMBERS, LEAST_SHARE = 3, 0.05
 STARTS, STEPS_OF_A_START = 3, 6
-LEAST_EVIDENCE_OF_MODES = 2.0
-"""Evenly spread slopes, the hardest case with one mode, reach it in about one cohort in twenty."""
+LEAST_EVIDENCE_OF_MODES = 1.0
+"""Evenly spread slopes, the hardest case with one mode, reach it in about one cohort in 25."""
 PLAIN_GAP = 8.0
 """Evidence of modes so strong that no refit needs to test it again, which would double its time."""
 REFITS, STEPS_OF_A_REFIT = 10, 3
 SAME_CLASS = 0.75
 """The Jaccard index from which a refit's class counts as the same one."""
 LEAST_SUPPORT = 0.75
-WORTH_NEW_SITES = 0.25
-"""A mixture that lacks under this share of its charge may yet win once tied scores are read under it."""
 MOST_GAIN_OF_SKEW = 0.25
 """In BIC for each task: about the most that cutting off a skewed score's tail gains."""
-
-
-def evidence_of_modes(estimates: Floats, variances: Floats, mode_variance: float) -> float:
-    """The log-likelihood of the best distribution of the true values, less that of the best with one mode.
-
-    The scale is such that two modes are suspected at -0.5 and 0.5. The free distribution is a mixture of normals of
-    `mode_variance`. One with a single mode is a mixture of uniform distributions that reach that mode (Khinchine).
-    """
-    near = (np.abs(estimates) < GRID[-1] + np.sqrt(variances)) & (variances < MOST_VARIANCE)
-    if near.sum() < 2:
-        return 0.0
-    # The grid cannot follow measurements that are finer than itself.
-    gaps, variances = estimates[near, None] - GRID, np.maximum(variances[near, None], (GRID[1] - GRID[0]) ** 2 / 4)
-    # Both sides are blurred alike, or one sharp mode would beat two that are kept wide.
-    variances = variances + max(NARROWEST_MODE**2 - mode_variance, 0)
-    totals = np.pad(_normal(gaps, variances).cumsum(axis=1), [(0, 0), (1, 0)])
-    places, unimodal = np.arange(len(GRID)), []
-    for mode in np.flatnonzero(np.abs(GRID) <= 1)[::2]:
-        low, high = np.minimum(places, mode), np.maximum(places, mode) + 1
-        unimodal.append(_best_mixture((totals[:, high] - totals[:, low]) / (high - low)))
-    return _best_mixture(_normal(gaps, variances + mode_variance)) - max(unimodal)
-
-
-def _normal(gaps: Floats, variances: Floats) -> Floats:
-    return np.exp(-(gaps**2) / (2 * variances)) / np.sqrt(variances)
-
-
-def _best_mixture(densities: Floats) -> float:
-    """The highest log-likelihood of a mixture of the columns, by Wang's constrained Newton method."""
-    densities = densities.clip(1e-12)
-    count, parts = densities.shape
-    mixed = densities.mean(axis=1)
-    best = float(np.log(mixed).sum())
-    for _ in range(MOST_STEPS):
-        system = np.vstack([densities / mixed[:, None] - 2, np.ones(parts)])
-        weights = nnls(system, np.append(np.zeros(count), 1), maxiter=100 * parts)[0]
-        steps = 0.5 ** np.arange(8)[:, None]
-        trials = mixed + steps * (densities @ (weights / weights.sum()) - mixed)
-        heights = np.log(trials.clip(1e-300)).sum(axis=1)
-        if heights.max() < best + 1e-3:
-            break
-        mixed, best = trials[heights.argmax()], float(heights.max())
-    return best
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,8 +35,6 @@ class ClassSearch:
     candidates: tuple[Candidate, ...] = ()
     start: tuple[Structure, Estimate] | None = None
     """For the mixture that was chosen; None where that is one class"""
-    likeliest: tuple[Structure, Estimate] | None = None
-    """Likewise for the mixture with the best BIC, whatever its verdict, unless one class is far better"""
 
 
 def find_classes(
@@ -105,19 +54,15 @@ def find_classes(
     few, narrow, start = _restricted(grams, replace(structure, by_class=by_class), single, varying)
     points = single.posterior(grams).coefficients[:, by_class]
     found, candidates = search_mixtures(few, narrow, start, [points], varying > 0, seed)
-
-    def start_of(place: int) -> tuple[Structure, Estimate] | None:
-        best, covariance = found[place], np.zeros(single.prior.covariance.shape)
-        covariance[np.ix_(varying, varying)] = best.prior.covariance
-        membership = best.membership[:, np.argsort(-best.prior.shares, kind="stable")]
-        # The classes' curves may bend in any way that their many rows support.
-        whole = np.concatenate([columns for columns in basis.columns if np.isin(columns, by_class).any()])
-        mixture = replace(single, prior=replace(single.prior, covariance=covariance), membership=membership)
-        return (replace(structure, by_class=whole), mixture) if place else None
-
-    chosen = [each.verdict for each in candidates].index("chosen")
-    likeliest = int(np.argmax([-WORTH_NEW_SITES * _charges(grams, narrow)[1], *(each.gain for each in candidates[1:])]))
-    return ClassSearch(candidates, start_of(chosen), start_of(likeliest))
+    if not (chosen := [each.verdict for each in candidates].index("chosen")):
+        return ClassSearch(candidates)
+    best, covariance = found[chosen], np.zeros(single.prior.covariance.shape)
+    covariance[np.ix_(varying, varying)] = best.prior.covariance
+    membership = best.membership[:, np.argsort(-best.prior.shares, kind="stable")]
+    # The classes' curves may bend in any way that their many rows support.
+    whole = np.concatenate([columns for columns in basis.columns if np.isin(columns, by_class).any()])
+    mixture = replace(single, prior=replace(single.prior, covariance=covariance), membership=membership)
+    return ClassSearch(candidates, (replace(structure, by_class=whole), mixture))
 
 
 def search_mixtures(
@@ -265,9 +210,10 @@ def _evidence_of_a_gap(grams: Grams, mixture: Estimate, enough: float) -> float:
 
     A mixture also fits a skewed or heavy-tailed spread better than one normal does, and BIC cannot tell those apart.
     """
-    best = 0.0
-    for gap in _gaps(grams, mixture, combinations(_sizeable(mixture.membership), 2)):
-        if (best := max(best, gap)) >= enough:
+    best, pairs = 0.0, list(combinations(_sizeable(mixture.membership), 2))
+    for gap in _gaps(grams, mixture, pairs):
+        # Each pair is another chance of a false gap.
+        if (best := max(best, gap - np.log(len(pairs)))) >= enough:
             break
     return best
 
@@ -299,7 +245,10 @@ def _gaps(grams: Grams, mixture: Estimate, pairs: Iterable[tuple[int, int]]) -> 
     marginal, prior = mixture.posterior(grams).marginal, mixture.prior
     for one, other in (prior.means[list(pair)] for pair in pairs):
         line = one - other
-        information = (marginal.zz @ line @ line).clip(1e-12)
+        weights = marginal.zz @ line
+        information = (weights @ line).clip(1e-12)
         places = marginal.scores((one + other)[None] / 2)[:, 0] @ line / information
-        within = 1 / (line @ np.linalg.solve(prior.covariance, line))
+        # All that a class's members truly differ by in these places. What passed for error would sharpen any shoulder.
+        projection = weights.sum(axis=0) / information.sum()
+        within = projection @ prior.covariance @ projection
         yield evidence_of_modes(places, (1 / information - within).clip(0), within)

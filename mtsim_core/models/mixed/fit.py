@@ -106,10 +106,6 @@ def fit_mixed(tasks: Sequence[Rows], categorical: Sequence[bool], options: Optio
     own_shares, search = _own_shares(design.grams, single, moments), ClassSearch()
     if options.classes and any(differences.differs):
         search = find_classes(design.grams, structure, single, basis, moments, options.seed)
-        if search.likeliest and not search.start and not scale.exact:
-            # Sites that were set under one class draw the tasks together, and so blur a gap.
-            design = converge(design, *search.likeliest)[0]
-            search = find_classes(design.grams, structure, single, basis, moments, options.seed)
     structure, final = search.start or (structure, single)
     if options.off_zero is not None:
         # A variance that is estimated as 0 is seldom truly 0, and would make every band too narrow.
