@@ -105,16 +105,13 @@ def print_real(folder, cases):
         tested = hidden.loc[gaps.nsmallest(int(own.tasks)).index]
         simpler = simpler_forecasts(seen, tested, *columns).sub(tested[target], axis=0)
         print_errors(f"{target}, backtest", simpler, own.rmse, own.coverage, own.width)
-        final = forecast(seen, hidden, *columns)
-        parts = {"final visits": final}
-        if event:
-            parts |= {
-                f"  of those with{'out' * (not had)} the event": rows for had, rows in final.groupby(final[event] > 0)
-            }
         cuts = [both for share in CUTS if len((both := cut(table, task, when, share))[1])]
-        parts["next visits"] = pd.concat([forecast(*both, *columns) for both in cuts], ignore_index=True)
-        for name, rows in parts.items():
+        following = pd.concat([forecast(*both, *columns) for both in cuts], ignore_index=True)
+        for name, rows in {"final visits": forecast(seen, hidden, *columns), "next visits": following}.items():
             print_errors(f"{target}, {name}", rows, rmse(rows.mtsim), rows.held.mean(), rows.width.mean())
+            if event:
+                without, having = rows.held.groupby(rows[event] > 0).mean()
+                print(f"  coverage {having:.1%} in those who come to have the event, and {without:.1%} in the others")
 
 
 def print_beside_leaspy(folder, python):

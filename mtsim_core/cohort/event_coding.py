@@ -167,6 +167,7 @@ def _by_name(name: str, found: Sequence[str], variable_label: str) -> Coding:
     else:
         hinted = words & EITHER_WAY or (not words & EVENT and described & (CENSORING | LIFE | {"censor"}))
         doubtful = bool(hinted) and not (words & {"surv", "survival"} and words & {"status", *EVENT})
+        doubtful |= "vital" in words and not words & DEATH  # cancer registries write 1 for the living
         # Non-union is an event and non-progression is none; a 1 for disease-free status is written for either.
         doubtful |= "non" in words and not _names_a_kind(words)
         doubtful |= "free" in words and not words & EITHER_WAY and split_words(name)[-1] not in {"free", *EVENT}

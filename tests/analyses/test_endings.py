@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import mtsim_core as mt
-from mtsim_core.analyses.forecasts.endings import find_endings
+from mtsim_core.analyses.forecasts.endings import find_endings, find_unread_code
 from mtsim_core.analyses.forecasts.fan import forecast_sentence, has_fan
 from mtsim_core.analyses.forecasts.records import Records
 from mtsim_core.api.study import get_comparison
@@ -27,7 +27,7 @@ def visits(**of_patients):
     return pd.DataFrame({"id": who, "year": year, "score": score, **further})
 
 
-def ended(table, exclude=(), known=()):
+def records(table, exclude=()):
     names = tuple(map(str, PATIENT))
     data = SimpleNamespace(
         tasks=names,
@@ -38,7 +38,11 @@ def ended(table, exclude=(), known=()):
         feature_names=("year",),
         outcome=None,
     )
-    return np.array(find_endings(Records.of(data, table), known)) != ""
+    return Records.of(data, table)
+
+
+def ended(table, exclude=(), known=()):
+    return np.array(find_endings(records(table, exclude), known)) != ""
 
 
 def marked(first, second, rest):
@@ -52,6 +56,7 @@ def marked(first, second, rest):
         ({"is_alive": ~FIRST}, FIRST),
         ({"death_free": marked("no", "yes", "yes")}, FIRST),
         ({"DTHFL": marked("Y", None, None)}, FIRST),
+        ({"vital_status": marked("D", "U", "A")}, FIRST),
         ({"death": marked(1, 2, 0)}, FIRST | SECOND),
         ({"reason": marked("Died of small cell cancer", "Withdrew", "Not dead")}, FIRST),
         ({"date_of_death": pd.to_datetime(marked("2020-01-01", None, None))}, FIRST),
@@ -94,6 +99,24 @@ def marked(first, second, rest):
 )
 def test_records_end_where_the_table_says_so(columns, expected):
     np.testing.assert_array_equal(ended(visits(**columns)), expected)
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"dead": marked(2, 1, 1)}, "dead"),
+        ({"alive_or_dead": 1 * FIRST}, "alive_or_dead"),
+        ({"vital_status": 1 * ~FIRST}, "vital_status"),
+        ({"status": marked(2, 1, 1), "futime": LAST_YEAR + 0.5}, "status"),
+        ({"Status": marked("D", "CL", "C"), "futime": LAST_YEAR + 0.5}, "Status"),
+        ({"status": marked(2, 1, 1)}, ""),
+        ({"status": marked("smoker", "former", "never"), "futime": LAST_YEAR + 0.5}, ""),
+        ({"event": 1 + FIRST, "event_year": LAST_YEAR - 1.5 * FIRST}, ""),
+        ({"dead": 0 * FIRST, "sex": 1 + FIRST, "vital_signs": 1 + FIRST, "survival": PATIENT / 7}, ""),
+    ],
+)
+def test_codes_that_may_stand_for_a_death_are_noticed(columns, expected):
+    assert not ended(table := visits(**columns)).any() and find_unread_code(records(table)) == expected
 
 
 def test_a_death_may_stand_in_the_last_row_alone_or_in_one_of_its_own():
@@ -173,3 +196,15 @@ def test_somebody_last_seen_years_before_the_table_s_last_date_gets_no_fan_but_c
     assert "too long ago" in forecast_sentence(get_comparison(study).data, 0)
     found = study.predict(pd.DataFrame({"id": [0], "days since first visit": 3 * 365}))
     assert found.estimate[0] == pytest.approx(3, abs=0.7)
+
+
+def test_nobody_gets_a_fan_until_it_is_said_which_code_is_the_death():
+    table = visits(dead=1 + FIRST)
+    study = mt.analyze(table, task="id", target="score")
+    assert not fans(study).any() and "'dead' may record who has died" in forecast_sentence(
+        get_comparison(study).data, 1
+    )
+    with pytest.warns(UserWarning, match="'dead' may record who has died"):
+        assert study.predict(pd.DataFrame({"id": [1], "year": 4})).estimate[0] == pytest.approx(8.25, abs=0.7)
+    np.testing.assert_array_equal(fans(mt.analyze(table, task="id", target="score", outcome="dead", event="2")), ~FIRST)
+    assert fans(mt.analyze(table, task="id", target="score", exclude=["dead"])).all()

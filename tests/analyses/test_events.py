@@ -121,6 +121,7 @@ def test_an_outcome_that_was_not_recorded_is_blank(text):
         ("living_donor_graft_failure", [0, 1], 2),
         ("status", [1, 2], 2),
         ("censor", [0, 1], 2),
+        ("vital_status", [0, 1], 2),
         ("dead_or_alive", [0, 1], 2),
         ("status", [0, 1, 2], 3),
         ("status", ["alive", "relapse", "transplant"], 3),

@@ -46,14 +46,17 @@ STATUS = {"status", "event", "outcome", "failure", "failed", "final", "patient",
 SURELY_DEAD = {"dead", "died", "death"}
 OF_THE_END = {"vital", "survival", "discharge", "disposition", "outcome", "reason", "visit", *DEATH, *LIFE}
 """A graft is 'Deceased' too, and an insurance 'Expired', so those values need such a name"""
+VITAL = {"vital", "survival", *DEATH, *LIFE} - {"living"}
+INITIALS = {"d", "a", "l", "c", "u"}
+"""Of dead, alive, living or lost, censored and unknown"""
 TRANSPLANT = {"transplant", "transplanted", "transplantation"}
-MOST_WORDS, MOST_CODES, MOST_CATEGORIES = 5, 10, 100
+MOST_WORDS, MOST_CODES, MOST_CATEGORIES, LONGEST_CODE = 5, 10, 100, 2
 
 
 def find_endings(records: Records, known: tuple[str, ...] = ()) -> tuple[str, ...]:
     """What each task's record ends with, or ''. A few placed tasks show too little, and go by the `known` endings."""
     endings = np.full(len(records.data.tasks), "", object)
-    deaths = list(_deaths(records, known))
+    deaths = list(_deaths(records, known)) or list(_named_deaths(records))
     deaths += _filled_at_death(records, known, flagged=bool(deaths))
     for name, dead in reversed(deaths):
         endings[dead] = _death(name)
@@ -66,6 +69,38 @@ def find_endings(records: Records, known: tuple[str, ...] = ()) -> tuple[str, ..
             own = records.final(name).map(partial(_event, name))
             endings = np.where((endings == "") & own.isin(before), own, endings)
     return tuple(endings)
+
+
+def find_unread_code(records: Records) -> str:
+    """For a table that shows no ending: a column whose codes may stand for a death but do not say which, or ''."""
+    timed = outcome.name if (outcome := records.data.outcome) and outcome.kind == "event" else None
+    for name in records.names:
+        words, vital = set(split_words(name)), _is_vital_status(name)
+        if name == timed or not (vital or (words and words <= STATUS and records.ends)):
+            continue
+        values = records.final(name)
+        found = set(values) - {""}
+        if not (1 < len(found) <= MOST_CODES and all(len(_key(value)) <= LONGEST_CODE for value in found)):
+            continue
+        # An event that visits follow is no death.
+        followed = (
+            not records.nobody_is_seen_after((values == value).to_numpy(), clock)
+            for clock in _clocks(records, name)
+            for value in found
+        )
+        if vital or not (_events(name, found) or any(followed)):
+            return name
+    return ""
+
+
+def _is_vital_status(name: str, among: set[str] = VITAL) -> bool:
+    """Whether the name is only about being dead or alive, whichever way round.
+
+    >>> [_is_vital_status(name) for name in ("vital_status", "alive_or_dead", "survival", "vital_signs", "status")]
+    [True, True, True, False, False]
+    """
+    words = set(split_words(name)) - FILLERS - {"state", "final", "last"}
+    return bool(words) and words <= among
 
 
 def _death(name: str) -> str:
@@ -86,6 +121,8 @@ def _key(value: str) -> str:
 
 
 def _saying_dead(name: str, found: tuple[str, ...]) -> set[str]:
+    if _is_vital_status(name) and {_key(value) for value in found} <= INITIALS:
+        return {value for value in found if _key(value) == "d"}
     own, words = _words(name), {value: _words(value) for value in found}
     of_the_end = own & OF_THE_END or own <= STATUS | {"state"} or any("alive" in each for each in words.values())
     return {
@@ -150,6 +187,13 @@ def _deaths(records: Records, known: tuple[str, ...]) -> Iterator[tuple[str, Boo
             yield name, dead
 
 
+def _named_deaths(records: Records) -> Iterator[tuple[str, Bools]]:
+    """The user has said which code is the event. Under a name such as 'survival', that event may be to live."""
+    outcome = records.data.outcome
+    if outcome and outcome.kind != "number" and _is_vital_status(outcome.name, {"vital", *DEATH}):
+        yield outcome.name, outcome.values == EVENT
+
+
 def _filled_at_death(records: Records, known: tuple[str, ...], *, flagged: bool) -> Iterator[tuple[str, Bools]]:
     """What everybody has may be the end of follow-up, of the living too, or in a 'dod' the date of a diagnosis.
 
@@ -172,9 +216,7 @@ def _closing_events(records: Records, name: str, dead: Bools) -> Iterator[tuple[
     named = outcome if outcome and outcome.kind == "event" and name == outcome.name else None
     if not (named or (words and (words <= STATUS or words <= TRANSPLANT))):
         return
-    # An 'event' goes by its 'event_year', whatever other times of follow-up there are.
-    own_clocks = [each for each in records.ends if words & set(split_words(each))]
-    values, clocks = records.final(name), [data.columns.outcome_time] if named else own_clocks or list(records.ends)
+    values, clocks = records.final(name), [data.columns.outcome_time] if named else _clocks(records, name)
     if len(found := set(values) - {""}) > MOST_CODES:
         return
     events = set(values[named.values >= EVENT]) if named else _events(name, found)
@@ -188,6 +230,11 @@ def _closing_events(records: Records, name: str, dead: Bools) -> Iterator[tuple[
         seen = [not records.nobody_is_seen_after(members, each) for each in clocks if each in records.ends]
         if not all(seen) or (not seen and dead.any() and TRANSPLANT & {*words, *split_words(value)}):
             yield value, members
+
+
+def _clocks(records: Records, name: str) -> list[str]:
+    """An 'event' goes by its 'event_year', whatever other times of follow-up there are."""
+    return [each for each in records.ends if set(split_words(name)) & set(split_words(each))] or list(records.ends)
 
 
 def _events(name: str, found: set[str]) -> set[str]:

@@ -6,7 +6,7 @@ from mtsim_core._utils.arrays import Floats
 from mtsim_core._utils.wording import rounded
 from mtsim_core.analyses.forecasts.backtest import FARTHEST
 from mtsim_core.analyses.forecasts.result import Forecaster, is_tested
-from mtsim_core.analyses.forecasts.tables import outlying_refusal, span_words
+from mtsim_core.analyses.forecasts.tables import outlying_refusal, span_words, unread_code_words
 from mtsim_core.analyses.rates.sentences import target_words
 from mtsim_core.study.result import StudyData
 
@@ -18,6 +18,8 @@ def why_no_fan(data: StudyData, task: int) -> str:
     forecaster = Forecaster.of(data)
     if ending := forecaster.forecasts.endings[task]:
         return f"The record ends with {ending}."
+    if forecaster.forecasts.unread_code:
+        return unread_code_words(forecaster)
     if not forecaster.backtest.beats_last_value(time_alone=True):
         return "When tested, forecasts were no better than the last value."
     if np.isnan(forecaster.states.origins[task]):

@@ -7,7 +7,7 @@ import numpy as np
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.wording import plural
 from mtsim_core.analyses.forecasts.backtest import FARTHEST, FEWEST_TASKS, FEWEST_VISITS, Backtest, run_backtest
-from mtsim_core.analyses.forecasts.endings import find_endings
+from mtsim_core.analyses.forecasts.endings import find_endings, find_unread_code
 from mtsim_core.analyses.forecasts.records import Records
 from mtsim_core.analyses.forecasts.states import States, find_states, forecast_latent
 from mtsim_core.analyses.rates.features import numeric_features
@@ -31,6 +31,8 @@ class Forecasts(Result):
     """What each task's record ends with, such as a death; empty where it may go on"""
     long_ago: tuple[bool, ...]
     """Whether the table goes on after a task's last visit for longer than any forecast reaches"""
+    unread_code: str = ""
+    """A column whose codes may stand for a death but do not say which; else empty"""
 
     def validate(self, tasks: int, features: int) -> None:
         sizes, test = [cohort.basis.size for cohort in self.cohorts], self.backtest
@@ -93,7 +95,8 @@ def find_forecasts(context: FitContext, data: StudyData) -> Forecasts | None:
     records, tested = Records.of(data, context.cohort.table), stored.backtest if stored else backtest
     long_ago = records.known_until > states[0].origins + (FARTHEST * tested.ahead if tested else np.inf)
     endings = find_endings(records, stored.endings if stored else ())
-    return Forecasts(cohorts, states, backtest, endings, tuple(long_ago.tolist()))
+    unread = "" if stored or any(endings) else find_unread_code(records)
+    return Forecasts(cohorts, states, backtest, endings, tuple(long_ago.tolist()), unread)
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,10 +50,17 @@ def accuracy_sentences(data: StudyData, time_alone: bool) -> str:
         + (
             f"The range was set to hold nine such visits in ten, and held {percent(own.coverage)}. "
             + f"It allows more for {side} scores, since records tend to stop after those. " * (drop_out != 0)
-            + "A sudden worsening falls outside it more often."
+            + "It cannot foresee a sudden worsening."
             if test.beats_last_value(time_alone)
             else "So here a forecast is no better than the last value."
         )
+    )
+
+
+def unread_code_words(forecaster: Forecaster) -> str:
+    return (
+        f"The column '{forecaster.forecasts.unread_code}' may record who has died, but its codes do not say which "
+        "value that is. Choose it as the outcome, write its values as words, or leave it out, and run the study again."
     )
 
 
@@ -97,6 +104,8 @@ def predict_rows(data: StudyData, source: Source) -> Predictions:
         found.index = source.index
 
     warnings = [f"{ended} Those rows are left blank."] if ended else []
+    if forecaster.forecasts.unread_code:
+        warnings.append(unread_code_words(forecaster))
     if not all(map(test.beats_last_value, np.unique(time_alone))):
         warnings.append(f"On hidden visits, such forecasts did no better than each {data.noun}'s last value.")
     if centred := [feature.name for feature in data.features if feature.centred and feature.name in table]:
