@@ -21,7 +21,7 @@ class Side:
 
     places: range
     coarse: bool = False
-    """While a slider moves, half as many cells will do. The browser's time goes into colouring them."""
+    """While weights change, half as many cells will do. The browser's time goes into colouring them."""
 
     @property
     def step(self) -> int:

@@ -30,6 +30,8 @@ class StudyView:
     """The pixels that a heatmap may fill"""
     held: Comparison | None = None
     """While a slider moves, the study as it was before, whose order the figures keep"""
+    reweighing: bool = False
+    """While weights change, a figure may leave out detail, which follows after a pause"""
 
     @property
     def data(self) -> StudyData:

@@ -80,11 +80,18 @@ def test_a_search_narrows_it_or_says_that_nobody_has_that_name(data):
     assert "No patient has that in its name." in page_lines(data, "view=task&find=<b>")
 
 
-def test_after_a_change_of_weights_the_folds_come_late_and_nothing_is_missed(data):
-    state = make_state(data, read_address("view=task&task=P002", data), visits=(None,))
-    whole, first, late = render(state), render(state, reweighed=True), render_late(state, folds=True)
-    assert first["late"] == "folds" and late["parts"] and not first["parts"].keys() & late["parts"].keys()
-    assert repr(sorted((first["parts"] | late["parts"]).items())) == repr(sorted(whole["parts"].items()))
+@pytest.mark.parametrize("view", ["overview", "task"])
+def test_after_a_change_of_weights_the_folds_and_the_hover_come_late_and_nothing_is_missed(data, view):
+    state = make_state(data, read_address(f"view={view}&task=P002", data), visits=(None,))
+    whole, first, late = render(state), render(state, reweighed=True), render_late(state, rest=True)
+    assert first["late"] == "rest" and late["parts"].keys() - first["parts"].keys()
+    for kind in ("parts", "figures"):
+        assert repr(sorted((first[kind] | late[kind]).items())) == repr(
+            sorted((whole[kind] | render_late(state)[kind]).items())
+        )
+    if view == "overview":
+        quick, full = (each["figures"]["heatmap"]["data"][0] for each in (first, whole))
+        assert quick["z"] == full["z"] and "customdata" in full.keys() - quick.keys()
 
 
 def test_a_number_is_the_patients_and_not_the_sites(data):

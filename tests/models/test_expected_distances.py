@@ -8,9 +8,10 @@ from pandas.testing import assert_frame_equal
 
 import mtsim_core as mt
 from benchmarks.neighbours import simulate
-from mtsim_core.analyses.distances.heatmap import _numbers, heatmap_chart, make_strips
+from mtsim_core.analyses.distances.heatmap import heatmap_chart
 from mtsim_core.analyses.distances.nearness import nearness
 from mtsim_core.analyses.distances.sentences import task_sentence
+from mtsim_core.analyses.distances.strips import _numbers, make_strips
 from mtsim_core.api.study import get_comparison
 from mtsim_core.measure.clustering import cut
 from mtsim_core.measure.expected import expected_distances

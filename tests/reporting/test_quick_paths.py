@@ -47,7 +47,7 @@ def test_percentages_and_closest_pairs(comparison):
 def test_while_a_slider_moves_half_as_many_cells_are_drawn(comparison, monkeypatch):
     count = len(comparison.data.tasks)
     monkeypatch.setattr(cells, "MOST_CELLS_A_SIDE", count + count % 2)
-    sides = [len(heatmap_chart(comparison, arranged_by=held).figure["data"][0]["z"]) for held in (None, comparison)]
+    sides = [len(heatmap_chart(comparison, quick=quick).figure["data"][0]["z"]) for quick in (False, True)]
     assert sides == [count, (count + 1) // 2]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import listing, percent, plural, rounded
 from mtsim_core.analyses.attributes.coding import Coded, Units
 from mtsim_core.analyses.attributes.effects import SIGNIFICANCE, Effect, attribute_effects
@@ -23,16 +24,20 @@ def strongest(data: StudyData, *, found: bool = False) -> dict[str, Effect]:
 
     Where none is found it is that over time, since the smallest p would then pick a feature by chance.
     """
+    first: dict[str, Effect] = {}
+    for effect in _ranked(data):
+        if not found or (effect.found and not effect.outcome):
+            first.setdefault(effect.attribute, effect)
+    return first
 
+
+@memoize
+def _ranked(data: StudyData) -> list[Effect]:
     def rank(effect: Effect) -> tuple[bool, bool, bool]:
         timed = effect.bands is not None and data.feature_index(effect.feature) == time_feature(data)
         return effect.outcome, not effect.found, not (effect.found or timed)
 
-    first: dict[str, Effect] = {}
-    for effect in sorted(attribute_effects(data).of_changes, key=rank):
-        if not found or (effect.found and not effect.outcome):
-            first.setdefault(effect.attribute, effect)
-    return first
+    return sorted(attribute_effects(data).of_changes, key=rank)
 
 
 def levels_found(data: StudyData) -> list[Effect]:

@@ -42,6 +42,7 @@ def _heatmap(view: StudyView) -> Chart:
         count=view.count,
         linkage=view.linkage,
         arranged_by=view.held,
+        quick=view.reweighing,
         zoom=view.zoom,
         height=view.height,
     )

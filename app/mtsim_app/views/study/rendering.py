@@ -71,11 +71,11 @@ def load_view_state(
 def render(state: ViewState, *, reweighed: bool = False, only: str = "") -> dict[str, Any]:
     """`parts` holds the children of elements and `figures` the charts, each by its id.
 
-    Where only the weights have changed, the folds wait with the late parts. `late` says what is yet to be asked for.
-    `only` names the one part that has changed, if that is known.
+    Where only the weights have changed, the folds and the live figures' detail wait with the late parts. `late` says
+    what is yet to be asked for. `only` names the one part that has changed, if that is known.
     """
     data, moving = state.data, state.held is not None
-    tab = find_tab(data, state.address.view)
+    tab, state = find_tab(data, state.address.view), replace(state, reweighing=moving or reweighed)
     if moving or only:
         answer, late = _drawn(state, tab, {only} if only else set(tab.live)), ""
     else:
@@ -85,15 +85,15 @@ def render(state: ViewState, *, reweighed: bool = False, only: str = "") -> dict
         titles = (f"{name}-question" for name in tab.figures(data).keys() & set(tab.lacking(state)))
         emptied = dict.fromkeys([*tab.late, *titles], "")
         answer["parts"] = emptied | answer["parts"] | {name: part(state) for name, part in ON_EVERY_VIEW.items()}
-        late = "folds" if waiting else "parts" if tab.late and data.resamples is not None else ""
+        late = "rest" if reweighed else "parts" if tab.late and data.resamples is not None else ""
     shares = [percent(share).replace("under ", "<").replace("over ", ">") for share in state.comparison.mean_weights]
     task, other = (data.tasks[place] for place in (state.task, state.other))
     return answer | {"shares": shares, "task": task, "other": other, "late": late}
 
 
-def render_late(state: ViewState, *, folds: bool = False) -> dict[str, Any]:
+def render_late(state: ViewState, *, rest: bool = False) -> dict[str, Any]:
     tab = find_tab(state.data, state.address.view)
-    answer = _drawn(state, tab, tab.folded(state.data) if folds else set())
+    answer = _drawn(state, tab, {*tab.folded(state.data), *tab.live} if rest else set())
     answer["parts"] |= {name: part(state) for name, part in tab.late.items()}
     return answer
 
@@ -143,7 +143,7 @@ def register(app: Dash, routes: Blueprint, workspace: Workspace) -> None:
                 request.form.get("height", type=int),
             )
             if late := request.form.get("late"):
-                answer = render_late(state, folds=late == "folds")
+                answer = render_late(state, rest=late == "rest")
             else:
                 answer = render(state, reweighed="reweighed" in request.form, only=request.form.get("only", ""))
         except MtsimError as error:
