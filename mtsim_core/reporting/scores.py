@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 import pandas as pd
 
@@ -37,10 +38,10 @@ def _whole_word(name: str) -> re.Pattern[str]:
 
 
 def said_of_scores(sentences: Mapping[str, str]) -> str:
-    """Each score's sentences in turn. What differs only in the score's name is said once."""
-    alike = defaultdict(list)
-    for name, words in sentences.items():
-        if words:
+    """Each score's sentences in turn. What differs only in the score's name is said once, as is a common ending."""
+    alike, ending = defaultdict(list), _common_ending(list(filter(None, sentences.values())))
+    for name, whole in sentences.items():
+        if words := whole.removesuffix(ending).rstrip():
             alike[tuple(_whole_word(name).split(words))].append(name)
     said = []
     for pieces, names in alike.items():
@@ -48,7 +49,18 @@ def said_of_scores(sentences: Mapping[str, str]) -> str:
         said.append(
             f"{whose}: {pieces[0]}" if len(pieces) == 1 else ("each of " * (len(names) > 1) + whose).join(pieces)
         )
-    return " ".join(said)
+    return " ".join([*said, ending]).rstrip()
+
+
+def _common_ending(texts: Sequence[str]) -> str:
+    """The whole sentences that all end with, unless that is all that they say.
+
+    >>> _common_ending(["A rises. It is known late.", "It is known late."]), _common_ending(["None.", "None."])
+    ('It is known late.', '')
+    """
+    backward = [re.split(r"(?<=\.) ", text)[::-1] for text in texts]
+    common = takewhile(lambda each: len(set(each)) == 1, zip(*backward, strict=False))
+    return " ".join([each[0] for each in common][::-1]) * (len(set(texts)) > 1)
 
 
 def repeated(section: Section, scores: Sequence[int]) -> list[Section]:

@@ -52,6 +52,8 @@ def real_effects(data: StudyData) -> Bools:
 class Comparison:
     data: StudyData
     weights: Weights = field(default_factory=Weights)
+    whole: "Comparison | None" = field(default=None, repr=False)
+    """Where this is one of several scores, the comparison on them all"""
 
     def __post_init__(self) -> None:
         if not self.importances.any():
@@ -143,7 +145,7 @@ class Comparison:
             own = {name: values[term] for term, name in names.items() if term in values}
             return Weights(own, self.weights.mode) if score in self.weighted_scores else Weights()
 
-        return [Comparison(part, weights(score, part)) for score, part in enumerate(self.data.parts)]
+        return [Comparison(part, weights(score, part), self) for score, part in enumerate(self.data.parts)]
 
     @property
     def mean_weights(self) -> Floats:

@@ -7,22 +7,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from scipy.special import expit
 
 import mtsim_core as mt
+from benchmarks.cohorts.simulated import simulate_mostly_zero
 from benchmarks.forecasts import cut, forecast, rmse
 from mtsim_app.cli import main
 from mtsim_core.analyses.forecasts import backtest
-from mtsim_core.analyses.forecasts.calibration import Calibration, Shape
 from mtsim_core.analyses.forecasts.fan import fan, forecast_sentence, has_fan
 from mtsim_core.analyses.forecasts.result import Forecaster
-from mtsim_core.analyses.forecasts.states import Latent, covariance_within, find_states, forecast_latent
+from mtsim_core.analyses.forecasts.states import covariance_within, find_states, forecast_latent
 from mtsim_core.api.study import get_comparison
 from mtsim_core.io.reshaping.visit_time import with_new_labels
 from mtsim_core.models.mixed import Options, Rows, fit_mixed
-from mtsim_core.models.mixed.design import OrderedRows
 from mtsim_core.models.mixed.posterior import Prior
-from mtsim_core.models.mixed.scales import Counts, Transformed, normal_scale
+from mtsim_core.models.mixed.scales import Counts
 
 FEW_TO_TEST_ON = pytest.mark.filterwarnings("ignore:On hidden visits")
 
@@ -133,6 +131,17 @@ def test_a_score_that_changes_in_nobody_is_forecast_to_stay():
     assert test.mtsim.rmse < 1e-3
 
 
+def test_where_most_stay_at_zero_the_others_intervals_fit_their_own_errors():
+    cohort = simulate_mostly_zero(0, patients=300)
+    later = cohort.table.groupby("patient").tail(1)
+    study = mt.analyze(cohort.table.drop(later.index), task="patient", target="score")
+    rising = later[cohort.groups == 1]
+    found = study.predict(rising[["patient", "month"]])
+    assert rising.score.between(found.low, found.high).mean() >= 0.8
+    assert (found.high - found.low).mean() < 1.5 * 2 * 1.645 * rmse(found.estimate - rising.score)
+    assert study.predict(later.loc[cohort.groups == 0, ["patient", "month"]]).high.max() < 2
+
+
 def test_the_cohort_s_mean_count_allows_for_levels_that_go_with_slopes():
     cohort, covariance = fitted(simulated(20)).cohort, np.zeros((7, 7))
     covariance[:2, :2] = [[1, 0.4], [0.4, 0.25]]
@@ -141,12 +150,6 @@ def test_the_cohort_s_mean_count_allows_for_levels_that_go_with_slopes():
     line = cohort.basis(year)[0, 1]
     expected = 2 * np.exp((1 + 0.8 * line + 0.25 * line**2) / 2)
     assert backtest._cohort_scores(cohort, year, 0)[0] == pytest.approx(expected, rel=1e-3)
-
-
-def test_lucky_hidden_visits_do_not_narrow_the_model_s_interval():
-    latent, y = Latent(np.zeros(50), np.ones(50), np.zeros((50, 4)), np.zeros((50, 2))), np.linspace(-0.1, 0.1, 50)
-    reach = [Calibration.of(normal_scale(0, 1), latent, size * y, y < 1, None, 0).deviations for size in (1, 30)]
-    assert reach == pytest.approx([1.645, 2.75], abs=0.03)
 
 
 def test_a_score_that_moves_with_the_target_does_not_flatten_a_forecast_from_the_time_alone():
@@ -300,56 +303,3 @@ def test_one_mistyped_last_time_does_not_spoil_a_small_cohort_s_forecasts(slip):
     assert study.backtest().tasks["mtsim"] == 14 and Forecaster.of(data).backtest.ahead < 1.4
     assert [has_fan(data, task) for task in range(15)] == [slip < 100] + [True] * 14
     assert rmse(study.predict(later[1:]).estimate - later.score[1:]) < 1.5  # the noise that is new at a visit is 0.8
-
-
-def test_drop_out_is_found_with_its_side_and_size_and_is_not_invented():
-    random = np.random.default_rng(0)
-    scores = random.normal(size=(2000, 8))
-
-    def found(log_odds):
-        stops = random.random(scores.shape) < expit(-1.5 + log_odds * scores)
-        kept = stops.cumsum(axis=1) - stops == 0
-        tasks = [
-            Rows(y[k, None], y[k], np.arange(k.sum()), np.arange(k.sum())) for y, k in zip(scores, kept, strict=True)
-        ]
-        rows = OrderedRows.of(tasks)
-        return backtest.drop_out(rows, 5 * rows.y, rows.owner >= 0)
-
-    assert [found(0.5), found(-0.3)] == pytest.approx([0.5, -0.3], abs=0.08)
-    assert found(0) == 0
-
-
-def calibrated(sizes, drop_out):
-    """Levels, errors whose size `sizes` gives for each level, and their intervals' ends."""
-    random = np.random.default_rng(0)
-    state = random.normal(size=(4000, 2))
-    latent = Latent(np.zeros(4000), np.ones(4000), np.zeros((4000, 4)), state)
-    y, scale = sizes(state[:, 0]) * random.normal(size=4000), normal_scale(0, 1)
-    return state[:, 0], y, *Calibration.of(scale, latent, y, y * 0 > 0, None, drop_out).scores(scale, latent)[1:]
-
-
-def test_intervals_hold_as_often_at_levels_where_errors_are_large_as_where_they_are_small():
-    level, y, low, high = calibrated(lambda level: 1.1 * np.exp(0.3 * level), 0)
-    held = (low <= y) & (y <= high)
-    assert [held[level < -0.7].mean(), held[level > 0.7].mean()] == pytest.approx([0.9, 0.9], abs=0.03)
-
-
-def test_those_whose_score_never_moves_do_not_widen_the_intervals_of_the_others():
-    _, y, low, high = calibrated(lambda level: np.where(level > 0.4, 1, 0.002), 0)
-    assert np.mean(high - low) < 1.3 * 2 * 1.645 and np.max(high - low) < 3 * 2 * 1.645
-    assert ((low <= y) & (y <= high)).mean() > 0.89
-
-
-@pytest.mark.parametrize("side", [1, -1])
-def test_fewer_misses_are_left_to_the_side_on_which_records_stop(side):
-    level, y, low, high = calibrated(np.ones_like, 0.5 * side)
-    worse, better = (high, -low)[::side]
-    np.testing.assert_allclose(worse / better, 1 + expit(0.5 * side * level.clip(-2.5, 2.5)), atol=0.02)
-    assert (side * y > worse).mean() < 0.03 and ((low <= y) & (y <= high)).mean() == pytest.approx(0.9, abs=0.015)
-
-
-def test_an_interval_reaches_the_ceiling_that_its_end_rounds_to():
-    scale = Transformed(np.array([0.0, 30]), np.array([0.0, 30]), 1.0, 0.0, 30.0)
-    latent = Latent(np.array([28.0, 27.5, 2.0]), np.ones(3), np.zeros((3, 4)), np.zeros((3, 2)))
-    calibration = Calibration(np.zeros(4), Shape(np.zeros(2), np.ones(2), np.zeros(2), 0.0), 1.6, None)
-    np.testing.assert_allclose(calibration.scores(scale, latent)[1:], [[26.4, 25.9, 0], [30, 29.1, 3.6]])

@@ -73,6 +73,13 @@ def test_the_line_runs_into_the_forecast_with_no_step(run, with_rows):
             assert chart.table().fitted.dropna().to_numpy() == pytest.approx(visits.of(task)[:, 2], abs=0.3)
 
 
+def test_without_rows_the_line_has_the_patient_s_mean_beside_it_on_an_axis_that_is_not_tight(run):
+    figure = course_chart(Comparison(run.data), 0).figure
+    mean = next(trace["y"] for trace in figure["data"] if trace.get("name") == "Own mean")
+    assert mean == pytest.approx(simulated_visits().query("patient == 0").score.mean())
+    assert np.ptp(figure["layout"]["yaxis"]["autorangeoptions"]["include"]) == pytest.approx(run.data.scale)
+
+
 def test_the_list_gives_a_number_only_where_the_sentence_gives_that_number(run):
     data, kinds = run.data, set()
     cell = columns(make_state(data, read_address("view=task", data)))["rate1"].cell

@@ -1,6 +1,7 @@
 """Groups in a study of several simulated scores."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
 from benchmarks.joint_groups import CORNERS, VISITS, simulate
+from mtsim_core.analyses.heterogeneity.verdict import judge_features
+from mtsim_core.api.study import get_comparison
+from mtsim_core.study.comparison import Comparison
 
 OLD, ALL = 80, 90
 
@@ -58,3 +62,17 @@ def test_newcomers_get_their_groups_from_a_study_file(cohort, study, tmp_path):
     either = placed.membership().iloc[-1][numbers[numbers.index // 2 == groups[-1] // 2].astype(int)]
     assert either.sum() > 0.95
     assert either.min() > 0.1
+
+
+@pytest.mark.parametrize(("separating", "drifting"), [((True, True), [False, False]), ((True, False), [False, True])])
+def test_a_drift_counts_as_lasting_only_in_a_score_that_sets_groups_apart_and_each_score_agrees(
+    study, separating, drifting
+):
+    def doubted(data):
+        return data.with_results(heterogeneity=replace(data.heterogeneity, p_lasting=np.ones(len(data.features))))
+
+    data = get_comparison(study).data
+    mixed = replace(data.mixed, separating=separating)
+    whole = Comparison(replace(doubted(data), scores=tuple(map(doubted, data.scores)), mixed=mixed))
+    assert judge_features(whole).drifting.tolist() == drifting
+    assert [judge_features(whole.of_score(score)).drifting[0] for score in (0, 1)] == drifting

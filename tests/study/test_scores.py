@@ -13,8 +13,10 @@ from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
 import mtsim_core as mt
+from benchmarks.pooled.departures import simulate_courses
 from mtsim_app.cli import main
 from mtsim_core.analyses.distances.sentences import pair_sentence
+from mtsim_core.analyses.groups.departures import Departures
 from mtsim_core.analyses.updates.derived_specs import overruled
 from mtsim_core.api.study import get_comparison
 from mtsim_core.reporting.registry import list_sections
@@ -95,6 +97,15 @@ def test_a_score_has_only_drifted_where_the_whole_study_says_so(study):
     joined = join_scores(whole, parts)
     assert joined.heterogeneity.drifting.tolist() == [True, False]
     assert [part.heterogeneity.drifting[0] for part in joined.scores] == [True, False]
+
+
+def test_a_departure_from_one_s_own_course_allows_for_all_scores():
+    table = simulate_courses(0, patients=40, fall=9).assign(other=simulate_courses(1, patients=40).score)
+    alone, both = (
+        mt.analyze(table, task="patient", target=own, features=["month"]) for own in ("score", ["score", "other"])
+    )
+    found = [get_comparison(study).data.parts[0].result(Departures).found[0] for study in (alone, both)]
+    assert found[0].task == found[1].task == 0 and found[1].p == pytest.approx(2 * found[0].p, rel=1e-6, abs=0)
 
 
 def test_a_score_is_a_feature_of_another_only_if_named():

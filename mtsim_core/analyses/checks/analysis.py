@@ -41,7 +41,9 @@ def model_rows(comparison: Comparison) -> DisplayTable:
     """The worst first. A model that is not validated gets no R², which would read as a pass."""
     data, floors = comparison.data, noise_floors(comparison)
     scores = [summary.tested_r2 for summary in data.summaries]
-    tasks = tuple(sorted(range(len(scores)), key=lambda task: (scores[task] is not None, scores[task] or 0)))
+    # A model of one row or one value has no R², and is not the worst for that.
+    ranks = [(summary.tested, summary.tested_r2 is None, summary.tested_r2 or 0) for summary in data.summaries]
+    tasks = tuple(sorted(range(len(scores)), key=ranks.__getitem__))
     rows: list[tuple[str, ...]] = []
     for task in tasks:
         summary, score = data.summaries[task], scores[task]

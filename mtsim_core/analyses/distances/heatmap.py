@@ -60,7 +60,7 @@ def heatmap_chart(
     beside, beneath = place_keys(strips)
     foot = 22 + (room if upright else 18)
     margin = (4, 160, foot + STRIP_PIXELS * len(beneath), max(room + 26, charts.margin_for(strip_names)))
-    above = [4, STRIP_PIXELS * len(strips), 2, TREE_PIXELS if tree else 1]
+    above = [8, STRIP_PIXELS * len(strips), 2, TREE_PIXELS if tree else 1]
     left = 520 if height is None else height - sum(above) - margin[0] - margin[2]
     least = max(LABEL_PIXELS * len(rows.places), 220) if len(rows.places) <= MOST_LABELS else 360
     heights = np.array([max(min(left, 72 * len(places), 900), least), *above])

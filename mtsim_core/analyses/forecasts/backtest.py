@@ -12,6 +12,7 @@ from mtsim_core.models.mixed import CohortParameters, MixedFit
 from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.design import Design, OrderedRows
 from mtsim_core.models.mixed.propagation import converge
+from mtsim_core.models.mixed.scales import Scale
 
 FEWEST_VISITS, FEWEST_TASKS = 3, 12
 FOLDS = 10
@@ -145,17 +146,21 @@ def run_backtest(fits: Sequence[MixedFit], time: int) -> Backtest | None:
     telling = times <= np.nanmax(rows.times[~hidden])
     least = 0.0 if rows.y[~hidden].min() >= 0 else None
 
+    moving = rows.by_task(rows.y != rows.y[rows.starts[rows.owner]])[rows.owner[tested]] > 0
+    moving |= len(np.unique(places[moving] % FOLDS)) < 2  # each fold is calibrated on the others
+
+    def calibrated(scale: Scale, latent: Latent, kept: Bools) -> Calibration:
+        odds = drop_out(rows, scale.guess(rows.y), ~np.isin(rows.owner, tasks[places[~kept]]))
+        return Calibration.of(scale, latent.take(kept), y[kept], telling[kept], moving[kept], least, odds)
+
     folds, accuracies, calibrations, means = places % FOLDS, [], [], []
     for fit in fits:
         cohort, latent, mean = _refitted(fit, hidden, tested, time, soonest)
-        forecasts, scores = np.empty((3, len(y))), cohort.scale.guess(rows.y)
+        forecasts = np.empty((3, len(y)))
         for own in (folds == fold for fold in range(FOLDS)):
-            odds = drop_out(rows, scores, ~np.isin(rows.owner, tasks[places[own]]))
-            calibration = Calibration.of(cohort.scale, latent.take(~own), y[~own], telling[~own], least, odds)
-            forecasts[:, own] = calibration.scores(cohort.scale, latent.take(own))
+            forecasts[:, own] = calibrated(cohort.scale, latent, ~own).scores(cohort.scale, latent.take(own))
         accuracies.append(Accuracy.of(y, forecasts))
-        odds = drop_out(rows, scores, rows.owner >= 0)
-        calibrations.append(Calibration.of(cohort.scale, latent, y, telling, least, odds))
+        calibrations.append(calibrated(cohort.scale, latent, folds >= 0))
         means.append(mean)
 
     simpler = _beside(y, last, folds), _beside(y, means[0], folds)

@@ -1,8 +1,10 @@
 """From the model's latent forecast to a score with its interval, by what hidden visits showed of its errors."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from scipy import stats
 from scipy.interpolate import make_interp_spline
 from scipy.optimize import brentq
 from scipy.special import expit, ndtr, ndtri
@@ -22,9 +24,10 @@ MOST_ERROR = 3
 PENALTY_OF_THE_WIDTH, STEPS_OF_THE_WIDTH = 100, 10
 FARTHEST_STATE = 2.5
 """In standard deviations over the tasks. The hidden visits say little of any that lies farther out."""
-MOST_FACTOR, MOST_WIDENING = 3, 1.25
-"""Bounds on a task's width beside the usual one, and on the mean width that the model's own coverage may call for.
-Tasks that stay at 0 have next to no errors, and would otherwise make the others' intervals many times too wide."""
+MOST_FACTOR = 3
+"""A bound on a task's width beside the usual one"""
+FARTHEST_COUNT = 7
+"""In standard deviations. Farther out, a chance rounds to 1, and its count to infinity."""
 MOST_SKEW = 0.5
 """By this share at most, the usual task's interval reaches farther to the side on which records stop."""
 
@@ -92,9 +95,19 @@ class Calibration:
 
     @classmethod
     def of(
-        cls, scale: Scale, latent: Latent, y: Floats, telling: Bools, least: float | None, drop_out: float
+        cls,
+        scale: Scale,
+        latent: Latent,
+        y: Floats,
+        telling: Bools,
+        moving: Bools,
+        least: float | None,
+        drop_out: float,
     ) -> "Calibration":
-        """The correction is a ridge regression on the `telling` rows, and the interval is conformal."""
+        """The correction is a ridge regression on the `telling` rows. The interval is conformal on the `moving` ones.
+
+        The others are of tasks whose score never moves, and would make everybody else's far too wide.
+        """
         deviation = np.sqrt(latent.variance)
         given, doubt = (scale.guess(y), 0.0) if scale.exact else scale.given(y, latent.mean, latent.variance)[1:]
         errors, leads = (
@@ -110,44 +123,48 @@ class Calibration:
         own = deviation * leverage / (1 - leverage) * (errors - leads @ correction)
         mean = latent.mean + latent.leads @ correction - own
         sizes = np.sqrt(((given - mean) ** 2 + doubt) / latent.variance).clip(max=MOST_ERROR)
-        shape, (low, high) = Shape.of(latent.state, sizes, drop_out), _latent_ends(scale, y)
-        reaches = shape.reaches(latent.state)
-        misses = (np.array([mean - high, low - mean]) / reaches).max(axis=0) / _deviation(scale, mean, latent.variance)
+        shape = Shape.of(latent.state, sizes, drop_out)
+        reaches = shape.reaches(latent.state[moving])
+        low, high = _standard_ends(scale, y, mean, latent.variance)[:, moving]
+        misses = (np.array([-high, low]) / reaches).max(axis=0) + 1e-6  # so that a tied score falls inside
         # Visits that share a time share their luck too, so hidden visits may widen an interval and never narrow it.
         of_the_model = brentq(lambda deviations: 2 * ndtr(deviations * reaches).mean() - 1 - LEVEL, 0, 10, xtol=1e-4)
-        of_the_model = min(of_the_model, MOST_WIDENING * float(ndtri((1 + LEVEL) / 2) / reaches.mean()))
         return cls(correction, shape, max(conformal_quantile(misses), of_the_model), least)
 
     def scores(self, scale: Scale, latent: Latent) -> Floats:
         """(3, rows): the mean score, and the ends of its interval."""
         mean = latent.mean + latent.leads @ self.correction
         estimate = scale.expected(mean, latent.variance)
-        down, up = self.deviations * self.shape.reaches(latent.state) * _deviation(scale, mean, latent.variance)
-        low, high = _score(scale, mean - down), _score(scale, mean + up)
+        down, up = self.deviations * self.shape.reaches(latent.state)
+        low, high = (_quantile(scale, mean, latent.variance, z) for z in (-down, up))
         if not isinstance(scale, Counts | Grades):  # rounding may leave it a hair outside
             estimate = np.clip(estimate, scale.floor, scale.ceiling)
         return np.clip([estimate, np.minimum(low, estimate), np.maximum(high, estimate)], self.least, None)
 
 
-def _deviation(scale: Scale, mean: Floats, variance: Floats) -> Floats:
-    """A count has Poisson noise of its own, which on the log scale is about one over its rate."""
-    return np.sqrt(variance + (1 / (scale.rate * np.exp(mean) + 0.5) if isinstance(scale, Counts) else 0))
+def _next_count(scale: Counts, mean: Floats, variance: Floats) -> Any:
+    """The negative binomial distribution with the mean and variance of a Poisson count whose rate is in doubt."""
+    size = 1 / np.expm1(variance).clip(1e-9)
+    return stats.nbinom(size, size / (size + scale.expected(mean, variance)))
 
 
-def _latent_ends(scale: Scale, y: Floats) -> Floats:
-    """(2, rows): between which latent values `_score` gives `y`."""
-    if isinstance(scale, Grades):
-        return scale.intervals(y)
+def _standard_ends(scale: Scale, y: Floats, mean: Floats, variance: Floats) -> Floats:
+    """(2, rows): between which values of `z` the `_quantile` is `y`."""
     if isinstance(scale, Counts):
-        return np.array([np.where(y > 0, scale.guess(y - 1), -np.inf), scale.guess(y)])
-    return np.where(np.isinf(ends := scale.intervals(y)).any(axis=0), ends, scale.guess(y))
+        return ndtri(_next_count(scale, mean, variance).cdf([y - 1, y])).clip(-FARTHEST_COUNT, FARTHEST_COUNT)
+    ends = scale.intervals(y)
+    if not isinstance(scale, Grades):
+        ends = np.where(np.isinf(ends).any(axis=0), ends, scale.guess(y))
+    return (ends - mean) / np.sqrt(variance)
 
 
-def _score(scale: Scale, latent: Floats) -> Floats:
+def _quantile(scale: Scale, mean: Floats, variance: Floats, z: Floats) -> Floats:
+    """The score that a new one stays under as often as a standard normal value stays under `z`."""
+    if isinstance(scale, Counts):
+        return _next_count(scale, mean, variance).ppf(ndtr(z.clip(-FARTHEST_COUNT, FARTHEST_COUNT)))
+    latent = mean + z * np.sqrt(variance)
     if isinstance(scale, Grades):
         return scale.levels[np.searchsorted(scale.thresholds, latent)]
-    if isinstance(scale, Counts):
-        return np.round(scale.rate * np.exp(latent))
     scores = make_interp_spline(scale.latent, scale.scores, k=1)(latent)
     # What rounds to a bound is that bound. Else an interval would end at 29.9 for somebody who most likely scores 30.
     for bound, inward in ((scale.floor, 1), (scale.ceiling, -1)):

@@ -89,6 +89,8 @@ def course_chart(comparison: Comparison, task: int, score: int = 0, visits: Visi
         ]
     if len(rows):
         traces.append(line(x, rows[:, 1], "Measured") | {"mode": "markers", "marker": {"color": charts.INK, "size": 7}})
+    elif not feature.categorical:  # a short record is mostly put down to chance, so its line may lie well off this
+        traces.append(line(x[[0, -1]], data.means[[own, own]], "Own mean", color=charts.INK, width=1, dash="dot"))
     span = np.array([x[0], parts[-1].x.iloc[-1]])
     near = _near_in(comparison, task, score) if timed else []
     stretches = [_course(task_courses(data, place), other, span) for other in near]
@@ -106,7 +108,11 @@ def course_chart(comparison: Comparison, task: int, score: int = 0, visits: Visi
         xaxis=charts.axis(
             **{"range": padded} | feature_ticks(feature), title=charts.title(charts.text(feature.title, 36))
         ),
-        yaxis=charts.axis(title=charts.title(charts.text(data.target.label, 30))),
+        yaxis=charts.axis(
+            title=charts.title(charts.text(data.target.label, 30)),
+            # On an axis that fits it tightly, the least change would look steep.
+            autorangeoptions={"include": (np.mean(fitted) + data.scale * np.array([-0.5, 0.5])).tolist()},
+        ),
         **charts.legend_on_top(),
     )
     guide = (

@@ -6,7 +6,7 @@ from mtsim_core._utils.arrays import Ints
 from mtsim_core._utils.parallel import one_thread
 from mtsim_core._utils.wording import plural, rounded
 from mtsim_core.models.context import FitContext
-from mtsim_core.models.mixed.departures import Departure, find_departures
+from mtsim_core.models.mixed.departures import SIGNIFICANCE, Departure, find_departures
 from mtsim_core.reporting.view import StudyView
 from mtsim_core.study.analysis import Analysis, Result
 from mtsim_core.study.naming import name_task
@@ -80,6 +80,10 @@ class OwnCourse(Analysis):
         places = {name: place for place, name in enumerate(data.tasks)}
         named = ((model.tasks[each.task].name, each) for each in found)
         return Departures(tuple(replace(each, task=places[name]) for name, each in named if name in places))
+
+    def among_scores(self, result: Departures, count: int) -> Departures:
+        found = (replace(each, p=count * each.p) for each in result.found)
+        return Departures(tuple(each for each in found if each.p < SIGNIFICANCE))
 
     def details(self, view: StudyView) -> str:
         return departures_sentence(view.data)

@@ -91,9 +91,15 @@ def heterogeneity_rows(comparison: Comparison) -> DisplayTable:
     return DisplayTable([*columns, "Differ"], [rows[feature] for feature in order], guide=guide)
 
 
+def _beside_the_table(view: StudyView) -> str:
+    if not (whole := whole_change_sentence(view.comparison)):
+        return ""
+    return f"Each row allows for the other features, which can hide a difference over time. {whole}"
+
+
 DIFFERENCES = Section(
     lambda view: f"On what do {plural(view.data.noun)} differ?",
-    [lambda view: heterogeneity_rows(view.comparison)],
+    [lambda view: heterogeneity_rows(view.comparison), _beside_the_table],
     [
         Export(
             "Heterogeneity",

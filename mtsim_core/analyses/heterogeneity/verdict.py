@@ -52,9 +52,18 @@ def judge_features(comparison: Comparison) -> Verdicts:
     differ = found.differing & ~overruled
     unclear = np.isnan(found.p) | (found.differing & overruled)
     drifting = differ & found.drifting
-    if drifting.any() and group_tasks(comparison, "ward").suggested > 1:  # chance does not drift into groups
-        drifting[:] = False
+    if drifting.any():
+        drifting &= ~_sets_groups_apart(comparison)  # chance does not drift into groups
     return Verdicts(differ, unclear, differ & telling & (comparison.mean_weights > 0), drifting)
+
+
+def _sets_groups_apart(comparison: Comparison) -> Bools:
+    """For each feature. One of several scores goes by the groups of them all."""
+    data = comparison.data
+    if whole := comparison.whole:
+        return _sets_groups_apart(whole)[whole.data.score_terms[whole.data.parts.index(data)]]
+    separating = np.array(data.mixed.separating) if data.mixed else np.ones(len(data.features), bool)
+    return separating & (group_tasks(comparison, "ward").suggested > 1)
 
 
 def differ_on(comparison: Comparison, feature: int) -> bool | None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.parallel import one_thread
-from mtsim_core._utils.wording import capital, plural, rounded
+from mtsim_core._utils.wording import capital, plural
 from mtsim_core.analyses.heterogeneity.verdict import differ_on, judge_features
 from mtsim_core.analyses.rates.chart import courses_chart
 from mtsim_core.analyses.rates.cohort import cohort_rate
@@ -66,7 +66,7 @@ def rates_rows(data: StudyData, feature: int, falling: bool) -> DisplayTable:
         f"sets it beside the others over that same stretch{of_sample(data)}: at 90, nine in ten rise less or fall more."
     )
     if step.note:
-        guide += f" A typical follow-up is {rounded(step.size)} on the scale of {data.feature_names[feature]}."
+        guide += f" {step.note}"
     if unrated := len(data.tasks) - len(tasks):
         guide += f" {unrated_words(data, feature, unrated)}"
     rows = list(zip(*columns.values(), strict=True))

@@ -53,7 +53,7 @@ def usual_step(data: StudyData, feature: int) -> Step:
     # The time's unit is unknown. The mixed model's ranges reach to the edges of its bins, and so are too long.
     spans = np.diff(task_courses(data, feature).ends[data.reference])[:, 0]
     size = float(f"{np.median(spans[spans > 0]) if (spans > 0).any() else span:.2g}")
-    return Step(size, "over a typical follow-up", f"In that time, {name} advances by {rounded(size)}.")
+    return Step(size, "over a typical follow-up", f"A typical follow-up lasts {rounded(size)} units of {name}.")
 
 
 def _time_unit(data: StudyData, feature: int) -> str | None:

@@ -7,7 +7,7 @@ from mtsim_core.analyses.checks.signal import no_signal
 from mtsim_core.analyses.rates.cohort import CohortRate, cohort_rate
 from mtsim_core.analyses.rates.features import numeric_features, time_feature
 from mtsim_core.analyses.rates.own_levels import whole_change_differs
-from mtsim_core.analyses.rates.sentences import course_words, interval_sentence, middle_words, target_words
+from mtsim_core.analyses.rates.sentences import along_words, course_words, interval_sentence, middle_words, target_words
 from mtsim_core.analyses.rates.slopes import is_total
 from mtsim_core.analyses.rates.steps import usual_step
 from mtsim_core.study.comparison import Comparison
@@ -61,8 +61,8 @@ def whole_change_sentence(comparison: Comparison) -> str:
         return ""
     scores = listing([target_words(data) for data, _ in hidden], MOST_NAMED, quote=False)
     middle = middle_words(*hidden[0]) if len(hidden) == 1 else ""
-    who = plural(comparison.data.noun)
-    return f"The course of {scores} over time differs between {who}{f': {middle}' * bool(middle)}."
+    who, along = plural(comparison.data.noun), along_words(hidden[0][0], [hidden[0][1]])
+    return f"The course of {scores} {along} differs between {who}{f': {middle}' * bool(middle)}."
 
 
 def cohort_interval(comparison: Comparison) -> str:
