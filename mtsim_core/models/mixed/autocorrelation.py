@@ -23,6 +23,9 @@ SHARE_OF_THE_RECORD = 0.4
 """On longer records, the tested range may be this share of them. What fades more slowly is the task's own course."""
 RANDOM_WALK = 25
 """A range this many times the longest tested is at least ten records, and so as good as a random walk."""
+AT_THE_BOUNDS = 3 / 8
+"""The share of a chi-square with two degrees that a p value gains. One parameter on its bound adds up to a quarter
+(Self and Liang, 1987). A random walk has both its range and its share there, and simulated ones need this much."""
 RANGES, ROOTS = np.linspace(0, 1, 5), np.array([0, 0.4, 0.7, 0.9, 0.997])
 """The grid: the range's place between its bounds, and the root of the serial share of a change between two visits"""
 FINE = np.linspace(0, 1, 41)
@@ -188,8 +191,7 @@ class NoiseProfile:
         squares = [
             (self.deviances + _interpolated(own).clip(0) ** 2).min() for own in np.array(scores).transpose(2, 0, 1)
         ]
-        # A second parameter on its bound adds a quarter of a chi-square with two degrees (Self and Liang, 1987).
-        return special.ndtr(-np.sqrt(squares)) + self.at_the_bound * special.chdtrc(2, squares) / 4
+        return special.ndtr(-np.sqrt(squares)) + self.at_the_bound * AT_THE_BOUNDS * special.chdtrc(2, squares)
 
 
 def _interpolated(values: list[list[float]] | Floats) -> Floats:

@@ -108,10 +108,10 @@ def _judged(
     allowed = [place for place, each in enumerate(found) if place == 0 or len(_sizeable(each.membership)) >= 2]
     judged = [Candidate(float(gain), "worse" if place in allowed else "too small") for place, gain in enumerate(gains)]
     while best := max(allowed, key=gains.__getitem__):
-        if (gap := _evidence_of_a_gap(grams, found[best], PLAIN_GAP)) < LEAST_EVIDENCE_OF_MODES:
-            break
         allowed = allowed[: allowed.index(best)]
         fewer = max(allowed, key=gains.__getitem__)
+        if (gap := _evidence_of_a_gap(grams, [found[best], found[fewer]], PLAIN_GAP)) < LEAST_EVIDENCE_OF_MODES:
+            break
         if joint and _splits_a_tail(grams, found[best], found[fewer], gains[best] - gains[fewer]):
             judged[best] = replace(judged[best], verdict="no gap")
             continue
@@ -143,7 +143,8 @@ def _support(grams: Grams, structure: Structure, mixture: Estimate, rivals: list
         pairs = mixture.membership[:, :, None], chances[:, None]
         overlap = np.minimum(*pairs).sum(axis=0) / np.maximum(*pairs).sum(axis=0)
         needed = LEAST_EVIDENCE_OF_MODES * len(kept) / len(folds)
-        again.append((overlap.max(axis=1) >= SAME_CLASS) & (plain or _evidence_of_a_gap(rest, best, needed) >= needed))
+        apart = plain or _evidence_of_a_gap(rest, refits[::-1], needed) >= needed
+        again.append((overlap.max(axis=1) >= SAME_CLASS) & apart)
     return np.mean(again, axis=0)
 
 
@@ -205,16 +206,19 @@ def _sizeable(membership: Floats) -> Ints:
     return np.flatnonzero((sizes >= max(FEWEST_MEMBERS, LEAST_SHARE * len(membership))) & sizes.all())
 
 
-def _evidence_of_a_gap(grams: Grams, mixture: Estimate, enough: float) -> float:
+def _evidence_of_a_gap(grams: Grams, mixtures: Sequence[Estimate], enough: float) -> float:
     """That the tasks thin out along the line between some two classes. The search ends once there is `enough`.
 
     A mixture also fits a skewed or heavy-tailed spread better than one normal does, and BIC cannot tell those apart.
+    A third class can fill the gap between two others, which then shows only in a mixture of fewer.
     """
-    best, pairs = 0.0, list(combinations(_sizeable(mixture.membership), 2))
-    for gap in _gaps(grams, mixture, pairs):
-        # Each pair is another chance of a false gap.
-        if (best := max(best, gap - np.log(len(pairs)))) >= enough:
-            break
+    best = 0.0
+    for mixture in mixtures:
+        pairs = list(combinations(_sizeable(mixture.membership), 2))
+        for gap in _gaps(grams, mixture, pairs) if pairs else ():
+            # Each pair is another chance of a false gap.
+            if (best := max(best, gap - np.log(len(pairs)))) >= enough:
+                return best
     return best
 
 
@@ -222,7 +226,7 @@ def _splits_a_tail(grams: Grams, mixture: Estimate, fewer: Estimate, gain: float
     """Whether `fewer` classes have a gap too, and the `mixture` adds no more to them than a skewed score would."""
     return (
         gain < MOST_GAIN_OF_SKEW * len(grams.yy)
-        and _evidence_of_a_gap(grams, fewer, LEAST_EVIDENCE_OF_MODES) >= LEAST_EVIDENCE_OF_MODES
+        and _evidence_of_a_gap(grams, [fewer], LEAST_EVIDENCE_OF_MODES) >= LEAST_EVIDENCE_OF_MODES
         and not _each_is_apart(grams, mixture)
     )
 
