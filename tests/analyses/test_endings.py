@@ -109,6 +109,10 @@ def test_records_end_where_the_table_says_so(columns, expected):
         ({"vital_status": 1 * ~FIRST}, "vital_status"),
         ({"status": marked(2, 1, 1), "futime": LAST_YEAR + 0.5}, "status"),
         ({"Status": marked("D", "CL", "C"), "futime": LAST_YEAR + 0.5}, "Status"),
+        ({"death_5y": 1 + FIRST}, "death_5y"),
+        ({"dead": 1 + FIRST, "event": 1 * SECOND, "futime": LAST_YEAR + 0.5}, "dead"),
+        ({"died": 1 * FIRST, "vital_status": 1 + FIRST}, ""),
+        ({"died": marked(9, 0, 0), "vital_status": marked("U", "A", "A")}, ""),
         ({"status": marked(2, 1, 1)}, ""),
         ({"status": marked("smoker", "former", "never"), "futime": LAST_YEAR + 0.5}, ""),
         ({"event": 1 + FIRST, "event_year": LAST_YEAR - 1.5 * FIRST}, ""),
@@ -116,7 +120,13 @@ def test_records_end_where_the_table_says_so(columns, expected):
     ],
 )
 def test_codes_that_may_stand_for_a_death_are_noticed(columns, expected):
-    assert not ended(table := visits(**columns)).any() and find_unread_code(records(table)) == expected
+    own = records(visits(**columns))
+    assert find_unread_code(own, find_endings(own)) == expected
+
+
+def test_the_labels_of_visits_are_no_such_code():
+    table = visits(futime=LAST_YEAR + 0.5)
+    assert find_unread_code(records(table.assign(event="V" + table.year.astype(int).astype(str))), ("",)) == ""
 
 
 def test_a_death_may_stand_in_the_last_row_alone_or_in_one_of_its_own():
@@ -206,5 +216,13 @@ def test_nobody_gets_a_fan_until_it_is_said_which_code_is_the_death():
     )
     with pytest.warns(UserWarning, match="'dead' may record who has died"):
         assert study.predict(pd.DataFrame({"id": [1], "year": 4})).estimate[0] == pytest.approx(8.25, abs=0.7)
-    np.testing.assert_array_equal(fans(mt.analyze(table, task="id", target="score", outcome="dead", event="2")), ~FIRST)
+    assert not fans(mt.analyze(table, task="id", target="score", outcome="dead")).any()
     assert fans(mt.analyze(table, task="id", target="score", exclude=["dead"])).all()
+
+
+@pytest.mark.parametrize("name", ["dead", "vital_status", "status"])
+def test_the_event_of_an_outcome_with_a_time_says_who_died_among_placed_patients_too(name):
+    table = visits(**{name: 2 - FIRST}, futime=LAST_YEAR + 0.5)
+    study = mt.analyze(table, task="id", target="score", outcome=name, event="1", outcome_time="futime")
+    placed = study.place(table.query("id < 4").eval("id = id + 40"))
+    np.testing.assert_array_equal(fans(placed), np.append(~FIRST, ~FIRST[:4]))

@@ -142,6 +142,17 @@ def test_where_most_stay_at_zero_the_others_intervals_fit_their_own_errors():
     assert study.predict(later.loc[cohort.groups == 0, ["patient", "month"]]).high.max() < 2
 
 
+def test_the_few_who_first_move_at_the_hidden_visit_do_not_widen_everybody_s_interval():
+    random, months = np.random.default_rng(0), np.arange(7.0)
+    onsets = np.where(np.arange(200) < 30, np.arange(200) % 6, 9)[:, None]
+    scores = (4 * (months - onsets) + random.normal(size=(200, 7))).round().clip(0) * (months > onsets)
+    study = analysed(
+        pd.DataFrame({"id": np.arange(200).repeat(7), "month": np.tile(months, 200), "score": scores.ravel()})
+    )
+    assert study.predict(pd.DataFrame({"id": range(30, 200), "month": 7})).high.mean() < 6  # one in 35 rose, to about 4
+    assert study.backtest().coverage["mtsim"] >= 0.9
+
+
 def test_the_cohort_s_mean_count_allows_for_levels_that_go_with_slopes():
     cohort, covariance = fitted(simulated(20)).cohort, np.zeros((7, 7))
     covariance[:2, :2] = [[1, 0.4], [0.4, 0.25]]

@@ -146,8 +146,8 @@ def run_backtest(fits: Sequence[MixedFit], time: int) -> Backtest | None:
     telling = times <= np.nanmax(rows.times[~hidden])
     least = 0.0 if rows.y[~hidden].min() >= 0 else None
 
-    moving = rows.by_task(rows.y != rows.y[rows.starts[rows.owner]])[rows.owner[tested]] > 0
-    moving |= len(np.unique(places[moving] % FOLDS)) < 2  # each fold is calibrated on the others
+    moving = rows.by_task(~hidden & (rows.y != rows.y[rows.starts[rows.owner]]))[rows.owner[tested]] > 0
+    moving |= len(np.unique(places[moving])) < FEWEST_TASKS or not np.ptp(places[moving] % FOLDS)
 
     def calibrated(scale: Scale, latent: Latent, kept: Bools) -> Calibration:
         odds = drop_out(rows, scale.guess(rows.y), ~np.isin(rows.owner, tasks[places[~kept]]))

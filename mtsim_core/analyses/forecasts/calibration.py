@@ -104,9 +104,10 @@ class Calibration:
         least: float | None,
         drop_out: float,
     ) -> "Calibration":
-        """The correction is a ridge regression on the `telling` rows. The interval is conformal on the `moving` ones.
+        """The correction is a ridge regression on the `telling` rows, and the interval is conformal.
 
-        The others are of tasks whose score never moves, and would make everybody else's far too wide.
+        Rows that are not `moving` are of tasks whose score has stayed the same. Their intervals are narrow, and the
+        others' must not be widened to make up for that.
         """
         deviation = np.sqrt(latent.variance)
         given, doubt = (scale.guess(y), 0.0) if scale.exact else scale.given(y, latent.mean, latent.variance)[1:]
@@ -124,10 +125,10 @@ class Calibration:
         mean = latent.mean + latent.leads @ correction - own
         sizes = np.sqrt(((given - mean) ** 2 + doubt) / latent.variance).clip(max=MOST_ERROR)
         shape = Shape.of(latent.state, sizes, drop_out)
-        reaches = shape.reaches(latent.state[moving])
-        low, high = _standard_ends(scale, y, mean, latent.variance)[:, moving]
+        reaches, (low, high) = shape.reaches(latent.state), _standard_ends(scale, y, mean, latent.variance)
         misses = (np.array([-high, low]) / reaches).max(axis=0) + 1e-6  # so that a tied score falls inside
         # Visits that share a time share their luck too, so hidden visits may widen an interval and never narrow it.
+        reaches = reaches[:, moving]
         of_the_model = brentq(lambda deviations: 2 * ndtr(deviations * reaches).mean() - 1 - LEVEL, 0, 10, xtol=1e-4)
         return cls(correction, shape, max(conformal_quantile(misses), of_the_model), least)
 

@@ -56,7 +56,7 @@ MOST_WORDS, MOST_CODES, MOST_CATEGORIES, LONGEST_CODE = 5, 10, 100, 2
 def find_endings(records: Records, known: tuple[str, ...] = ()) -> tuple[str, ...]:
     """What each task's record ends with, or ''. A few placed tasks show too little, and go by the `known` endings."""
     endings = np.full(len(records.data.tasks), "", object)
-    deaths = list(_deaths(records, known)) or list(_named_deaths(records))
+    deaths = list(_deaths(records, known))
     deaths += _filled_at_death(records, known, flagged=bool(deaths))
     for name, dead in reversed(deaths):
         endings[dead] = _death(name)
@@ -71,36 +71,42 @@ def find_endings(records: Records, known: tuple[str, ...] = ()) -> tuple[str, ..
     return tuple(endings)
 
 
-def find_unread_code(records: Records) -> str:
-    """For a table that shows no ending: a column whose codes may stand for a death but do not say which, or ''."""
-    timed = outcome.name if (outcome := records.data.outcome) and outcome.kind == "event" else None
-    for name in records.names:
-        words, vital = set(split_words(name)), _is_vital_status(name)
-        if name == timed or not (vital or (words and words <= STATUS and records.ends)):
-            continue
-        values = records.final(name)
-        found = set(values) - {""}
-        if not (1 < len(found) <= MOST_CODES and all(len(_key(value)) <= LONGEST_CODE for value in found)):
-            continue
-        # An event that visits follow is no death.
-        followed = (
-            not records.nobody_is_seen_after((values == value).to_numpy(), clock)
-            for clock in _clocks(records, name)
-            for value in found
-        )
-        if vital or not (_events(name, found) or any(followed)):
-            return name
-    return ""
-
-
-def _is_vital_status(name: str, among: set[str] = VITAL) -> bool:
+def _is_vital_status(name: str) -> bool:
     """Whether the name is only about being dead or alive, whichever way round.
 
     >>> [_is_vital_status(name) for name in ("vital_status", "alive_or_dead", "survival", "vital_signs", "status")]
     [True, True, True, False, False]
     """
     words = set(split_words(name)) - FILLERS - {"state", "final", "last"}
-    return bool(words) and words <= among
+    return bool(words) and words <= VITAL
+
+
+def find_unread_code(records: Records, endings: tuple[str, ...]) -> str:
+    """A column whose codes may stand for a death but do not say which, or ''. None counts once deaths are known."""
+    timed = outcome.name if (outcome := records.data.outcome) and outcome.kind == "event" else ""
+    if _is_vital_status(timed) or _asks_if_dead(timed) or set(map(_death, records.names)) & set(endings):
+        return ""
+    return next((name for name in records.names if name != timed and _is_unread(records, name, any(endings))), "")
+
+
+def _is_unread(records: Records, name: str, any_ended: bool) -> bool:
+    asks, vital, words = _asks_if_dead(name), _is_vital_status(name), set(split_words(name))
+    if not (asks or vital or (words and words <= STATUS and records.ends and not any_ended)):
+        return False
+    values = records.final(name)
+    codes = set(map(_key, found := set(values) - {""}))
+    if not (1 < len(codes) <= MOST_CODES and max(map(len, codes)) <= LONGEST_CODE):
+        return False
+    if records.table[name].groupby(records.owner).nunique().median() > 2:  # such as the visits' labels
+        return False
+    if asks:
+        return all(map(str.isdigit, codes)) and not codes & NO
+    if vital:
+        return not codes <= INITIALS
+    # An event that visits follow is no death.
+    members = [(values == value).to_numpy() for value in found]
+    closing = (records.nobody_is_seen_after(own, clock) for clock in _clocks(records, name) for own in members)
+    return not _events(name, found) and all(closing)
 
 
 def _death(name: str) -> str:
@@ -187,13 +193,6 @@ def _deaths(records: Records, known: tuple[str, ...]) -> Iterator[tuple[str, Boo
             yield name, dead
 
 
-def _named_deaths(records: Records) -> Iterator[tuple[str, Bools]]:
-    """The user has said which code is the event. Under a name such as 'survival', that event may be to live."""
-    outcome = records.data.outcome
-    if outcome and outcome.kind != "number" and _is_vital_status(outcome.name, {"vital", *DEATH}):
-        yield outcome.name, outcome.values == EVENT
-
-
 def _filled_at_death(records: Records, known: tuple[str, ...], *, flagged: bool) -> Iterator[tuple[str, Bools]]:
     """What everybody has may be the end of follow-up, of the living too, or in a 'dod' the date of a diagnosis.
 
@@ -228,7 +227,8 @@ def _closing_events(records: Records, name: str, dead: Bools) -> Iterator[tuple[
     for value in sorted(events):
         members = (values == value).to_numpy()
         seen = [not records.nobody_is_seen_after(members, each) for each in clocks if each in records.ends]
-        if not all(seen) or (not seen and dead.any() and TRANSPLANT & {*words, *split_words(value)}):
+        fatal = named and (_is_vital_status(name) or _asks_if_dead(name))
+        if fatal or not all(seen) or (not seen and dead.any() and TRANSPLANT & {*words, *split_words(value)}):
             yield value, members
 
 

@@ -95,7 +95,7 @@ def find_forecasts(context: FitContext, data: StudyData) -> Forecasts | None:
     records, tested = Records.of(data, context.cohort.table), stored.backtest if stored else backtest
     long_ago = records.known_until > states[0].origins + (FARTHEST * tested.ahead if tested else np.inf)
     endings = find_endings(records, stored.endings if stored else ())
-    unread = "" if stored or any(endings) else find_unread_code(records)
+    unread = "" if stored else find_unread_code(records, endings)
     return Forecasts(cohorts, states, backtest, endings, tuple(long_ago.tolist()), unread)
 
 

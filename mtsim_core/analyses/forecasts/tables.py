@@ -60,7 +60,8 @@ def accuracy_sentences(data: StudyData, time_alone: bool) -> str:
 def unread_code_words(forecaster: Forecaster) -> str:
     return (
         f"The column '{forecaster.forecasts.unread_code}' may record who has died, but its codes do not say which "
-        "value that is. Choose it as the outcome, write its values as words, or leave it out, and run the study again."
+        "value that is. Write its values as words, choose it as the outcome together with its time, or leave it out. "
+        "Then run the study again."
     )
 
 

@@ -94,5 +94,6 @@ TAB = Tab(
     },
     late={"overview-headline": headline},
     live=("heatmap",),
+    coarse_first=("heatmap",),
     lead=sample_tour,
 )

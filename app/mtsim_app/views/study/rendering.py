@@ -71,7 +71,7 @@ def load_view_state(
 def render(state: ViewState, *, reweighed: bool = False, only: str = "") -> dict[str, Any]:
     """`parts` holds the children of elements and `figures` the charts, each by its id.
 
-    Where only the weights have changed, the folds and the live figures' detail wait with the late parts. `late` says
+    Where only the weights have changed, the folds and the heatmap's detail wait with the late parts. `late` says
     what is yet to be asked for. `only` names the one part that has changed, if that is known.
     """
     data, moving = state.data, state.held is not None
@@ -85,7 +85,13 @@ def render(state: ViewState, *, reweighed: bool = False, only: str = "") -> dict
         titles = (f"{name}-question" for name in tab.figures(data).keys() & set(tab.lacking(state)))
         emptied = dict.fromkeys([*tab.late, *titles], "")
         answer["parts"] = emptied | answer["parts"] | {name: part(state) for name, part in ON_EVERY_VIEW.items()}
-        late = "rest" if reweighed else "parts" if tab.late and data.resamples is not None else ""
+        late = (
+            "rest"
+            if waiting or (reweighed and tab.coarse_first)
+            else "parts"
+            if tab.late and data.resamples is not None
+            else ""
+        )
     shares = [percent(share).replace("under ", "<").replace("over ", ">") for share in state.comparison.mean_weights]
     task, other = (data.tasks[place] for place in (state.task, state.other))
     return answer | {"shares": shares, "task": task, "other": other, "late": late}
@@ -93,7 +99,7 @@ def render(state: ViewState, *, reweighed: bool = False, only: str = "") -> dict
 
 def render_late(state: ViewState, *, rest: bool = False) -> dict[str, Any]:
     tab = find_tab(state.data, state.address.view)
-    answer = _drawn(state, tab, {*tab.folded(state.data), *tab.live} if rest else set())
+    answer = _drawn(state, tab, {*tab.folded(state.data), *tab.coarse_first} if rest else set())
     answer["parts"] |= {name: part(state) for name, part in tab.late.items()}
     return answer
 

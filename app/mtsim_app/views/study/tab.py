@@ -41,6 +41,8 @@ class Tab:
     """Parts that need every resample, and are asked for once the rest is painted"""
     live: tuple[str, ...] = ()
     """The figures and parts that follow a moving slider. The rest wait until it is released."""
+    coarse_first: tuple[str, ...] = ()
+    """The figures that leave out detail while weights change, and are drawn again after a pause"""
     lead: Callable[[StudyFolder, bool], Any] = field(default=lambda folder, mine: None)
     """It comes before the layout, and is told whether the study is the visitor's own."""
     lacking: Callable[[ViewState], Collection[str]] = field(default=lambda state: ())
