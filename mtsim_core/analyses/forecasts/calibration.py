@@ -128,8 +128,7 @@ class Calibration:
         reaches, (low, high) = shape.reaches(latent.state), _standard_ends(scale, y, mean, latent.variance)
         misses = (np.array([-high, low]) / reaches).max(axis=0) + 1e-6  # so that a tied score falls inside
         # Visits that share a time share their luck too, so hidden visits may widen an interval and never narrow it.
-        reaches = reaches[:, moving]
-        of_the_model = brentq(lambda deviations: 2 * ndtr(deviations * reaches).mean() - 1 - LEVEL, 0, 10, xtol=1e-4)
+        of_the_model = min(map(_enough_for_the_model, (reaches, reaches[:, moving])))
         return cls(correction, shape, max(conformal_quantile(misses), of_the_model), least)
 
     def scores(self, scale: Scale, latent: Latent) -> Floats:
@@ -141,6 +140,11 @@ class Calibration:
         if not isinstance(scale, Counts | Grades):  # rounding may leave it a hair outside
             estimate = np.clip(estimate, scale.floor, scale.ceiling)
         return np.clip([estimate, np.minimum(low, estimate), np.maximum(high, estimate)], self.least, None)
+
+
+def _enough_for_the_model(reaches: Floats) -> float:
+    """The factor on `reaches` with which they would hold as often as they should, if errors were as the model says."""
+    return brentq(lambda deviations: 2 * ndtr(deviations * reaches).mean() - 1 - LEVEL, 0, 10, xtol=1e-4)
 
 
 def _next_count(scale: Counts, mean: Floats, variance: Floats) -> Any:

@@ -26,8 +26,6 @@ REFITS, STEPS_OF_A_REFIT = 10, 3
 SAME_CLASS = 0.75
 """The Jaccard index from which a refit's class counts as the same one."""
 LEAST_SUPPORT = 0.75
-MOST_GAIN_OF_SKEW = 0.25
-"""In BIC for each task: about the most that cutting off a skewed score's tail gains."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +76,6 @@ def search_mixtures(
     """The fit and the verdict of each number of classes, from one upward.
 
     Each of the `views` has a point for each task, to start from. Classes start narrow in the `narrowed` columns.
-    On `joint` scores, classes that only cut off a tail give way, or one skewed score would split the true ones.
     """
     found = [estimate(grams, replace(structure, by_class=structure.by_class[:0]), single)]
     charges, criteria = _charges(grams, structure), [-2 * found[0].log_likelihood]
@@ -93,7 +90,7 @@ def search_mixtures(
         tried = (estimate(grams, structure, each, STEPS_OF_A_START) for each in starts)
         found.append(estimate(grams, structure, max(tried, key=lambda each: each.log_likelihood)))
         criteria.append(charges[count - 1] - 2 * found[-1].log_likelihood)
-    return found, _judged(grams, structure, found, criteria[0] - np.array(criteria), joint=joint)
+    return found, _judged(grams, structure, found, criteria[0] - np.array(criteria))
 
 
 def _charges(grams: Grams, structure: Structure) -> Floats:
@@ -101,9 +98,7 @@ def _charges(grams: Grams, structure: Structure) -> Floats:
     return ((len(structure.by_class) + 1) * np.arange(MOST_CLASSES) - 1).clip(0) * np.log(len(grams.yy))
 
 
-def _judged(
-    grams: Grams, structure: Structure, found: list[Estimate], gains: Floats, *, joint: bool
-) -> tuple[Candidate, ...]:
+def _judged(grams: Grams, structure: Structure, found: list[Estimate], gains: Floats) -> tuple[Candidate, ...]:
     """The best must have a gap. Where it is not found again, the best with fewer classes has its turn."""
     allowed = [place for place, each in enumerate(found) if place == 0 or len(_sizeable(each.membership)) >= 2]
     judged = [Candidate(float(gain), "worse" if place in allowed else "too small") for place, gain in enumerate(gains)]
@@ -112,7 +107,7 @@ def _judged(
         fewer = max(allowed, key=gains.__getitem__)
         if (gap := _evidence_of_a_gap(grams, [found[best], found[fewer]], PLAIN_GAP)) < LEAST_EVIDENCE_OF_MODES:
             break
-        if joint and _splits_a_tail(grams, found[best], found[fewer], gains[best] - gains[fewer]):
+        if _splits_a_group(grams, found[best], found[fewer]):
             judged[best] = replace(judged[best], verdict="no gap")
             continue
         rivals = [found[place] for place in sorted({0, fewer})]
@@ -222,13 +217,10 @@ def _evidence_of_a_gap(grams: Grams, mixtures: Sequence[Estimate], enough: float
     return best
 
 
-def _splits_a_tail(grams: Grams, mixture: Estimate, fewer: Estimate, gain: float) -> bool:
-    """Whether `fewer` classes have a gap too, and the `mixture` adds no more to them than a skewed score would."""
-    return (
-        gain < MOST_GAIN_OF_SKEW * len(grams.yy)
-        and _evidence_of_a_gap(grams, [fewer], LEAST_EVIDENCE_OF_MODES) >= LEAST_EVIDENCE_OF_MODES
-        and not _each_is_apart(grams, mixture)
-    )
+def _splits_a_group(grams: Grams, mixture: Estimate, fewer: Estimate) -> bool:
+    """Whether `fewer` classes have a gap too, and the `mixture` may only cut up a group that is wide or skewed."""
+    apart = _evidence_of_a_gap(grams, [fewer], LEAST_EVIDENCE_OF_MODES) >= LEAST_EVIDENCE_OF_MODES
+    return apart and not _each_is_apart(grams, mixture)
 
 
 def _each_is_apart(grams: Grams, mixture: Estimate) -> bool:

@@ -8,6 +8,8 @@ from mtsim_core._utils.arrays import Floats
 GRID = np.linspace(-1.5, 1.5, 61)
 TAILS = np.abs(GRID) > 1.25
 NARROWEST_MODE = 0.1
+CHARGE_FOR_A_PEAK = 2
+"""In log-likelihood: about what its freedom gains by chance"""
 MOST_VARIANCE = 4
 MOST_STEPS = 30
 
@@ -28,11 +30,16 @@ def evidence_of_modes(estimates: Floats, variances: Floats, mode_variance: float
     densities = _normal(gaps, variances)
     # Both get any tails that they like. Values beyond the grid pile up at its ends, and would pass for modes.
     totals, tails = np.pad(densities.cumsum(axis=1), [(0, 0), (1, 0)]), densities[:, TAILS]
-    places, unimodal = np.arange(len(GRID)), []
-    for mode in np.flatnonzero(np.abs(GRID) <= 1)[::2]:
+    places, modes = np.arange(len(GRID)), np.flatnonzero(np.abs(GRID) <= 1)[::2]
+
+    def unimodal(mode: int) -> Floats:
         low, high = np.minimum(places, mode), np.maximum(places, mode) + 1
-        unimodal.append(_best_mixture(np.c_[(totals[:, high] - totals[:, low]) / (high - low), tails]))
-    return _best_mixture(np.c_[_normal(gaps, variances + mode_variance), tails]) - max(unimodal)
+        return np.c_[(totals[:, high] - totals[:, low]) / (high - low), tails]
+
+    heights, smooth = [_best_mixture(unimodal(mode)) for mode in modes], _normal(gaps, variances + mode_variance)
+    # A tight group beside a wide one needs a peak that is sharper than those normals.
+    peaked = _best_mixture(np.c_[smooth, unimodal(modes[np.argmax(heights)])]) - CHARGE_FOR_A_PEAK
+    return max(_best_mixture(np.c_[smooth, tails]), peaked) - max(heights)
 
 
 def _normal(gaps: Floats, variances: Floats) -> Floats:
