@@ -225,7 +225,7 @@ def _splits_a_group(grams: Grams, mixture: Estimate, fewer: Estimate) -> bool:
 
 def _each_is_apart(grams: Grams, mixture: Estimate) -> bool:
     """Whether the tasks thin out between each class and the one that is nearest to it."""
-    classes = _sizeable(mixture.membership)
+    classes = np.flatnonzero(np.bincount(_classes(mixture)) >= FEWEST_MEMBERS)
     lines = mixture.prior.means[classes, None] - mixture.prior.means[classes]
     squares = np.vecdot(lines, lines @ np.linalg.inv(mixture.prior.covariance))
     pairs = np.unique(np.sort(classes[squares.argsort(axis=1)[:, :2]]), axis=0)
