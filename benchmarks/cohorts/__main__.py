@@ -29,6 +29,7 @@ from benchmarks.rates import rate
 KEY = ("condition", "truth", "seed", "patients")
 CASES = {
     **{name: ("degrees",) if each.shape else get_args(Truth) for name, each in CONDITIONS.items()},
+    "one group wider": ("groups",),
     "mostly zero": ("groups",),
     **{f"real: {name}": ("same", "degrees") for name in SOURCES},
     "real: epilepsy": ("same",),  # its fit has no spread of slopes

@@ -49,6 +49,8 @@ class Condition:
     unequal_noise: bool = False
     apart: float = 4
     """How far each of two groups' slopes lies from the common one. A scale that hides much needs more to show them."""
+    wider: float = 1
+    """A factor on the spread of the second group's slopes"""
     shape: str = ""
     """Slopes that differ by degrees then have this shape, and are spread as widely as those of two groups"""
 
@@ -71,6 +73,7 @@ CONDITIONS = {
     "late entry": Condition(late_entry=True),
     "heavy tails": Condition(heavy_tails=True),
     "unequal noise": Condition(unequal_noise=True),
+    "one group wider": Condition(apart=6, wider=10),
     **{f"{shape} slopes": Condition(shape=shape) for shape in SHAPES},
     "even slopes, 0/1": Condition("0/1", apart=7, shape="even"),
     "together: ceiling, late entry": Condition("ceiling", 0.3, irregular=True, drop_out="random", late_entry=True),
@@ -90,7 +93,7 @@ def simulate(condition: Condition, truth: Truth, seed: int, patients: int = 60) 
     middle = 1.5 if condition.late_entry else 0.5
     pivots = x.mean(axis=1, keepdims=True) if condition.late_entry else middle
     groups, apart = random.permutation(patients) % 2 * (truth == "groups"), condition.apart * (truth == "groups")
-    slopes = apart * (2 * groups - 1) + random.normal(0, SLOPE_DEVIATIONS[truth], patients)
+    slopes = apart * (2 * groups - 1) + random.normal(0, SLOPE_DEVIATIONS[truth], patients) * condition.wider**groups
     if condition.shape and truth == "degrees":
         shape = SHAPES[condition.shape]
         slopes = shape.ppf(stats.norm.cdf(slopes / SLOPE_DEVIATIONS[truth]))

@@ -178,3 +178,14 @@ def test_a_large_cohort_whose_slopes_are_spread_evenly_has_no_groups():
     for seed in range(8):
         fit = fitted(simulate(CONDITIONS["even slopes"], "degrees", seed, patients=300).table)
         assert fit.candidates[0].verdict == "chosen" and max(each.gain for each in fit.candidates) > 0
+
+
+def test_a_steady_group_beside_one_with_skewed_slopes_makes_two_groups():
+    """More classes fit the wide group far better, and the two share no spread."""
+    kinds = np.arange(150) % 2
+    for random in map(np.random.default_rng, range(5)):
+        slopes = np.where(kinds, 1 + random.gamma(2, 0.4, 150), random.normal(0, 0.15, 150))
+        fit = fitted(with_slopes(slopes, 0 * slopes))
+        assert [each.verdict for each in fit.candidates].index("chosen") == 1
+        assert fit.candidates[2].gain > fit.candidates[1].gain
+        assert adjusted_rand_score(kinds, fit.posterior.membership.argmax(axis=1)) > 0.85
