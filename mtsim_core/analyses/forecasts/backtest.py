@@ -147,6 +147,7 @@ def run_backtest(fits: Sequence[MixedFit], time: int) -> Backtest | None:
     least = 0.0 if rows.y[~hidden].min() >= 0 else None
 
     moving = rows.by_task(~hidden & (rows.y != rows.y[rows.starts[rows.owner]]))[rows.owner[tested]] > 0
+    # A few stand for nobody, and each fold needs some among the other folds.
     moving |= len(np.unique(places[moving])) < FEWEST_TASKS or not np.ptp(places[moving] % FOLDS)
 
     def calibrated(scale: Scale, latent: Latent, kept: Bools) -> Calibration:

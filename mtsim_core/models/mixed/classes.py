@@ -99,7 +99,7 @@ def _charges(grams: Grams, structure: Structure) -> Floats:
 
 
 def _judged(grams: Grams, structure: Structure, found: list[Estimate], gains: Floats) -> tuple[Candidate, ...]:
-    """The best must have a gap. Where it is not found again, the best with fewer classes has its turn."""
+    """The best must have a gap. Where it splits a group or is not found again, the best with fewer has its turn."""
     allowed = [place for place, each in enumerate(found) if place == 0 or len(_sizeable(each.membership)) >= 2]
     judged = [Candidate(float(gain), "worse" if place in allowed else "too small") for place, gain in enumerate(gains)]
     while best := max(allowed, key=gains.__getitem__):
@@ -244,7 +244,7 @@ def _gaps(grams: Grams, mixture: Estimate, pairs: Iterable[tuple[int, int]]) -> 
         weights = marginal.zz @ line
         information = (weights @ line).clip(1e-12)
         places = marginal.scores((one + other)[None] / 2)[:, 0] @ line / information
-        # All that a class's members truly differ by in these places. What passed for error would sharpen any shoulder.
+        # All that a class's members truly differ by in these places. Taken for error, it would make false modes.
         projection = weights.sum(axis=0) / information.sum()
         within = projection @ prior.covariance @ projection
         yield evidence_of_modes(places, (1 / information - within).clip(0), within)

@@ -85,13 +85,8 @@ def render(state: ViewState, *, reweighed: bool = False, only: str = "") -> dict
         titles = (f"{name}-question" for name in tab.figures(data).keys() & set(tab.lacking(state)))
         emptied = dict.fromkeys([*tab.late, *titles], "")
         answer["parts"] = emptied | answer["parts"] | {name: part(state) for name, part in ON_EVERY_VIEW.items()}
-        late = (
-            "rest"
-            if waiting or (reweighed and tab.coarse_first)
-            else "parts"
-            if tab.late and data.resamples is not None
-            else ""
-        )
+        owed = waiting or (reweighed and tab.coarse_first)
+        late = "rest" if owed else "parts" if tab.late and data.resamples is not None else ""
     shares = [percent(share).replace("under ", "<").replace("over ", ">") for share in state.comparison.mean_weights]
     task, other = (data.tasks[place] for place in (state.task, state.other))
     return answer | {"shares": shares, "task": task, "other": other, "late": late}
