@@ -50,7 +50,7 @@ window.mtsim.weights = (() => {
       if (dragged?.row === row) dragged.moved = true;
       slide(row, dragged?.row === row);
     };
-    const effect = element("span", { className: "effect", title: `How far it moves ${row.target} in all, from its lowest to its highest, at the median` }, row.effect);
+    const effect = element("span", { className: "effect", title: `How far ${row.target} moves over this feature's whole range, at the median` }, row.effect);
     const name = element("label", { title: row.name }, row.tick, element("span", {}, row.label));
     row.element = element("div", { className: "weight" }, name, effect, row.slider, row.share);
     row.element.style.setProperty("--colour", row.colour);
@@ -114,8 +114,7 @@ window.mtsim.weights = (() => {
       row.element.hidden = !row.name.toLowerCase().includes(search.value.trim().toLowerCase());
     });
     const several = rows.some((row) => row.target !== rows[0].target);
-    const effect = `Moves ${several ? "the score" : rows[0].target} by`;
-    const key = element("div", { className: "weight-key" }, element("span", {}, "Feature, weight"), element("span", { title: effect }, effect));
+    const key = element("div", { className: "weight-key" }, element("span", {}, "Feature, weight"), element("span", {}, "Total effect"));
     // Each score is a family, whose switch heads its own sliders.
     const listed = several
       ? families.flatMap(({ button, members }) => [button, ...members.map((row) => row.element)])

@@ -189,3 +189,10 @@ def test_a_steady_group_beside_one_with_skewed_slopes_makes_two_groups():
         assert [each.verdict for each in fit.candidates].index("chosen") == 1
         assert fit.candidates[2].gain > fit.candidates[1].gain
         assert adjusted_rand_score(kinds, fit.posterior.membership.argmax(axis=1)) > 0.85
+
+
+@pytest.mark.parametrize("sizes", [(10, 40, 10), (6, 12, 6)])
+def test_a_steady_majority_between_those_who_rise_and_those_who_fall_makes_three_groups(sizes):
+    kinds = np.arange(3).repeat(sizes)
+    slopes = 3.0 * (kinds - 1) + np.random.default_rng(0).normal(0, 0.2, len(kinds))
+    assert adjusted_rand_score(kinds, fitted(with_slopes(slopes, 0 * slopes)).posterior.membership.argmax(axis=1)) == 1

@@ -64,14 +64,7 @@ def find_classes(
 
 
 def search_mixtures(
-    grams: Grams,
-    structure: Structure,
-    single: Estimate,
-    views: Sequence[Floats],
-    narrowed: Bools,
-    seed: int,
-    *,
-    joint: bool = False,
+    grams: Grams, structure: Structure, single: Estimate, views: Sequence[Floats], narrowed: Bools, seed: int
 ) -> tuple[list[Estimate], tuple[Candidate, ...]]:
     """The fit and the verdict of each number of classes, from one upward.
 
@@ -80,10 +73,8 @@ def search_mixtures(
     found = [estimate(grams, replace(structure, by_class=structure.by_class[:0]), single)]
     charges, criteria = _charges(grams, structure), [-2 * found[0].log_likelihood]
     for count in range(2, min(MOST_CLASSES, len(grams.yy) // FEWEST_MEMBERS) + 1):
-        # Classes that lie in a triangle gain little from a second one, so one near miss does not end the search.
-        # Those in a square, as two scores give, gain nothing from a third.
-        near_miss = criteria[-1] - min(criteria) <= np.diff(charges, prepend=0)[count - 2] / 2
-        if not (near_miss or joint) or len(criteria) - np.argmin(criteria) > 2:
+        # Three classes in a line gain nothing from a second one, and four in a square nothing from a third.
+        if len(criteria) - np.argmin(criteria) > 2:
             break
         if not (starts := [each for points in views for each in _starts(found[0], points, narrowed, count, seed)]):
             break
@@ -102,22 +93,28 @@ def _judged(grams: Grams, structure: Structure, found: list[Estimate], gains: Fl
     """The best must have a gap. Where it splits a group or is not found again, the best with fewer has its turn."""
     allowed = [place for place, each in enumerate(found) if place == 0 or len(_sizeable(each.membership)) >= 2]
     judged = [Candidate(float(gain), "worse" if place in allowed else "too small") for place, gain in enumerate(gains)]
+    gave_way = []
+
+    def survives(best: int, fewer: int, gap: float) -> bool:
+        rivals = [found[place] for place in sorted({0, fewer})]
+        support = _support(grams, structure, found[best], rivals, plain=gap >= PLAIN_GAP)
+        again = bool(support[_sizeable(found[best].membership)].min() >= LEAST_SUPPORT)
+        support = support[np.argsort(-found[best].prior.shares, kind="stable")]
+        judged[best] = Candidate(judged[best].gain, "chosen" if again else "not found again", (*support.tolist(),))
+        return again
+
     while best := max(allowed, key=gains.__getitem__):
         allowed = allowed[: allowed.index(best)]
-        fewer = max(allowed, key=gains.__getitem__)
+        fewer, judged[best] = max(allowed, key=gains.__getitem__), replace(judged[best], verdict="no gap")
         if (gap := _evidence_of_a_gap(grams, [found[best], found[fewer]], PLAIN_GAP)) < LEAST_EVIDENCE_OF_MODES:
             break
         if _splits_a_group(grams, found[best], found[fewer]):
-            judged[best] = replace(judged[best], verdict="no gap")
-            continue
-        rivals = [found[place] for place in sorted({0, fewer})]
-        support = _support(grams, structure, found[best], rivals, plain=gap >= PLAIN_GAP)
-        survives = support[_sizeable(found[best].membership)].min() >= LEAST_SUPPORT
-        support = support[np.argsort(-found[best].prior.shares, kind="stable")]
-        judged[best] = Candidate(judged[best].gain, "chosen" if survives else "not found again", (*support.tolist(),))
-        if survives:
+            gave_way.append((best, fewer, gap))
+        elif survives(best, fewer, gap):
             return tuple(judged)
-    judged[best] = replace(judged[best], verdict="no gap")
+    # There is a gap, so one group too many is nearer the truth than none.
+    if any(survives(*each) for each in reversed(gave_way)):
+        return tuple(judged)
     return Candidate(0.0, "chosen"), *judged[1:]
 
 

@@ -136,7 +136,7 @@ def _search(
     points = single.posterior(some).coefficients / np.sqrt(variances)
     sizes, axes = np.linalg.eigh(np.atleast_2d(np.cov(points.T)))
     views = [points, points @ axes / np.sqrt(sizes.clip(LEAST_SHARE_OF_VARIANCE * sizes.max()))]
-    found, candidates = search_mixtures(some, structure, single, views, every >= 0, seed, joint=True)
+    found, candidates = search_mixtures(some, structure, single, views, every >= 0, seed)
 
     best = found[[each.verdict for each in candidates].index("chosen")]
     order = np.argsort(-best.prior.shares, kind="stable")
