@@ -57,7 +57,10 @@ def marked(first, second, rest):
         ({"death_free": marked("no", "yes", "yes")}, FIRST),
         ({"DTHFL": marked("Y", None, None)}, FIRST),
         ({"vital_status": marked("D", "U", "A")}, FIRST),
+        ({"vital_status": marked("D", "LTFU", "A")}, FIRST),
         ({"death": marked(1, 2, 0)}, FIRST | SECOND),
+        ({"cause_of_death": marked("Stroke", "N.A.", "N.A.")}, FIRST),
+        ({"death_date": marked("2020-01-01", "-99", "-99")}, FIRST),
         ({"reason": marked("Died of small cell cancer", "Withdrew", "Not dead")}, FIRST),
         ({"date_of_death": pd.to_datetime(marked("2020-01-01", None, None))}, FIRST),
         ({"age_at_death": marked(80, np.nan, np.nan)}, FIRST),
@@ -110,6 +113,10 @@ def test_records_end_where_the_table_says_so(columns, expected):
         ({"status": marked(2, 1, 1), "futime": LAST_YEAR + 0.5}, "status"),
         ({"Status": marked("D", "CL", "C"), "futime": LAST_YEAR + 0.5}, "Status"),
         ({"death_5y": 1 + FIRST}, "death_5y"),
+        ({"died": -1 * FIRST}, "died"),
+        ({"died": marked("X", None, None)}, "died"),
+        ({"status": 1 + FIRST, "futime": LAST_YEAR + 0.5, "dementia_year": LAST_YEAR - 1.5 * SECOND}, "status"),
+        ({"vital_status": marked("Unknown", "Lost to follow-up", "Alive")}, ""),
         ({"dead": 1 + FIRST, "event": 1 * SECOND, "futime": LAST_YEAR + 0.5}, "dead"),
         ({"died": 1 * FIRST, "vital_status": 1 + FIRST}, ""),
         ({"died": marked(9, 0, 0), "vital_status": marked("U", "A", "A")}, ""),
@@ -146,6 +153,11 @@ def test_placed_patients_who_all_have_a_1_are_dead_only_if_the_cohort_s_1_was():
     table = visits(dead=PATIENT**0)
     assert not ended(table, known=("", "")).any()
     assert ended(table, known=("", "a death (see 'dead')")).all()
+
+
+@pytest.mark.parametrize(("name", "value"), [("death", 2), ("condition", "Deceased")])
+def test_a_placed_patient_s_code_is_read_as_in_the_cohort_though_the_other_codes_are_absent(name, value):
+    assert ended(visits(**{name: [value] * PATIENTS}), known=("", f"a death (see '{name}')")).all()
 
 
 def test_columns_that_are_blank_or_hold_dates_or_lists_hide_no_death():

@@ -19,6 +19,7 @@ from mtsim_core.cohort.event_coding import (
     LIFE,
     NEGATIONS,
     NO,
+    UNKNOWN,
     YES,
     names_censoring,
     says_no_event,
@@ -39,8 +40,8 @@ CIRCUMSTANCES = re.compile(
 FILLED_AT_DEATH = re.compile(
     r"(date|age|year|days?|cause)(of|at|to)?(death|died)|(death|died|deceased)(date|dt|age|year|days?|cause)|dthdtc?|dod"
 )
-NOT_FILLED = re.compile(rf"{UNRECORDED}|\W*|n/?a|.*\b(0000|1899|1900|2999|9999)\b.*")
-"""The living may have a dash, or a date in a year that stands for none"""
+NOT_FILLED = re.compile(rf"{UNRECORDED}|\W*|n\W?a\.?|-?9+(\.0)?|.*\b(0000|1899|1900|2999|9999)\b.*")
+"""The living may have a dash, a code such as -99, or a date in a year that stands for none"""
 STATUS = {"status", "event", "outcome", "failure", "failed", "final", "patient", "os", *CENSORING}
 """Without 'vital': cancer registries write a vital status of 1 for the living, and other tables for the dead"""
 SURELY_DEAD = {"dead", "died", "death"}
@@ -94,19 +95,22 @@ def _is_unread(records: Records, name: str, any_ended: bool) -> bool:
     if not (asks or vital or (words and words <= STATUS and records.ends and not any_ended)):
         return False
     values = records.final(name)
-    codes = set(map(_key, found := set(values) - {""}))
-    if not (1 < len(codes) <= MOST_CODES and max(map(len, codes)) <= LONGEST_CODE):
+    found = set(values) - {""}
+    # A column that changes at most visits holds something else, such as their labels.
+    if len(found) > MOST_CODES or records.table[name].groupby(records.owner).nunique().median() > 2:
         return False
-    if records.table[name].groupby(records.owner).nunique().median() > 2:  # such as the visits' labels
+    if asks or vital:
+        plain = INITIALS | (YES | NO | {"9"} if asks else set())
+        return not all(_key(value) in plain or (len(value) > LONGEST_CODE and _is_no_death(value)) for value in found)
+    if len(found) < 2 or _events(name, found) or max(len(_key(value)) for value in found) > LONGEST_CODE:
         return False
-    if asks:
-        return all(map(str.isdigit, codes)) and not codes & NO
-    if vital:
-        return not codes <= INITIALS
     # An event that visits follow is no death.
     members = [(values == value).to_numpy() for value in found]
-    closing = (records.nobody_is_seen_after(own, clock) for clock in _clocks(records, name) for own in members)
-    return not _events(name, found) and all(closing)
+    return any(all(records.nobody_is_seen_after(own, clock) for own in members) for clock in _clocks(records, name))
+
+
+def _is_no_death(value: str) -> bool:
+    return says_no_event(value) or bool(_words(value) & LIFE or UNKNOWN.fullmatch(" ".join(split_words(value))))
 
 
 def _death(name: str) -> str:
@@ -126,17 +130,15 @@ def _key(value: str) -> str:
     return class_key(value).lower()
 
 
-def _saying_dead(name: str, found: tuple[str, ...]) -> set[str]:
-    if _is_vital_status(name) and {_key(value) for value in found} <= INITIALS:
-        return {value for value in found if _key(value) == "d"}
+def _saying_dead(name: str, found: tuple[str, ...], *, known: bool) -> set[str]:
+    """`known` says that the column showed deaths in the cohort in which these few rows are placed."""
     own, words = _words(name), {value: _words(value) for value in found}
     of_the_end = own & OF_THE_END or own <= STATUS | {"state"} or any("alive" in each for each in words.values())
+    meaning = (DEATH if of_the_end or known else SURELY_DEAD) | ({"d"} if _is_vital_status(name) else set())
     return {
         value
         for value, each in words.items()
-        if each & (DEATH if of_the_end else SURELY_DEAD)
-        and len(each) <= MOST_WORDS
-        and not (each & LIFE or says_no_event(value))
+        if each & meaning and len(each) <= MOST_WORDS and not (each & LIFE or says_no_event(value))
     }
 
 
@@ -181,9 +183,11 @@ def _deaths(records: Records, known: tuple[str, ...]) -> Iterator[tuple[str, Boo
         if not (asks or ((words or not split_words(name)) and (name in records.labels or _is_category(column)))):
             continue
         found, codes = records.texts(name)
-        meaning = _saying_dead(name, found)
+        meaning = _saying_dead(name, found, known=_death(name) in known)
         if asks:
-            meaning |= _answering_dead(name, found, whole=not known or _death(name) in known)
+            # A few placed rows may lack the codes by which the cohort's were read.
+            implied = ("0", "1") if _death(name) in known else ()
+            meaning |= _answering_dead(name, (*found, *implied), whole=not known) & set(found)
         if not meaning:
             continue
         dead = records.final(name).isin(meaning).to_numpy()
