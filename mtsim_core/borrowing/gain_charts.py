@@ -113,8 +113,8 @@ def data_and_response(borrowing: BorrowingWeights, comparison: Comparison) -> Ch
         for across, rows in enumerate(["alike", "different"])
         for up, response in enumerate(["alike", "different"])
     ]
-    few = f"; {len(drawn):,} of {len(x):,} pairs, at random" * (len(drawn) < len(x))
-    caption = f"{DIVERGENCES[kind]} of the rows{few}" if len(x) else "no pair shares enough data to compare"
+    few = f" Of {len(x):,} pairs, {len(drawn):,} are drawn at random." * (len(drawn) < len(x))
+    caption = f"{DIVERGENCES[kind]} of the rows" if len(x) else "no pair can be compared"
     widest = 1 if kind == "h" else x.max(initial=0) or 1
     layout = charts.layout(
         380,
@@ -127,7 +127,7 @@ def data_and_response(borrowing: BorrowingWeights, comparison: Comparison) -> Ch
     guide = (
         "Each point is a pair. Further right, their rows lie further apart, whatever the target; higher up, they "
         "respond more differently, under the weights in force. Pairs at the top left look alike on paper and are not. "
-        f"{MEANINGS[kind]} Pairs that share too little data to compare are left out."
+        f"{MEANINGS[kind]} Pairs that share too little data to compare are left out.{few}"
     )
 
     def table() -> pd.DataFrame:
@@ -233,6 +233,7 @@ def bound_chart(borrowing: BorrowingWeights) -> Chart:
     terms = borrowing.found.bound(settings) * [1, settings.kappa1, settings.kappa2]
     # By each task's own loss, so that bars keep their places while a slider moves.
     order = np.argsort(borrowing.found.losses.diagonal(), kind="stable")
+    order = order[borrowing.found.taking_part[order]]
     names = ["weighted loss", "κ1 × norm of the coefficients", "κ2 × weighted divergence"]
     traces: list[Spec] = [
         {

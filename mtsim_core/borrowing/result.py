@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mtsim_core._utils.arrays import Floats, Ints, freeze_arrays
+from mtsim_core._utils.arrays import Bools, Floats, Ints, freeze_arrays
 from mtsim_core.measure.weighting import coefficients
 from mtsim_core.neural.model import Training
 from mtsim_core.settings import Settings
@@ -73,6 +73,11 @@ class Borrowing(Result):
             np.nansum(shares * part, axis=1) for part in (self.losses, self.divergences(settings.divergence))
         )
         return np.column_stack([loss, np.linalg.norm(shares, axis=1), divergence])
+
+    @property
+    def taking_part(self) -> Bools:
+        """The tasks for which some donor was measured. The others' records are too short, or came later."""
+        return np.isfinite(self.losses).sum(axis=1) > 1
 
     @property
     def verdicts(self) -> list[str]:

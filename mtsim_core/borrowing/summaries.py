@@ -25,7 +25,7 @@ def borrowing_sentence(borrowing: BorrowingWeights) -> str:
     if not borrowed.any():
         return f"No {data.noun} would borrow: each learns from its own rows alone. {_tally(data)}"
     task, donor = divmod(int(borrowed.argmax()), len(shares))
-    typical = float(np.median(borrowed[data.reference].sum(axis=1)))
+    typical = float(np.median(borrowed[borrowing.found.taking_part].sum(axis=1)))
     return (
         f"The typical {data.noun} would borrow {percent(typical)} of its training "
         f"weight. The largest loan is to {name_task(data, task)} from {name_task(data, donor)} "

@@ -99,6 +99,13 @@ def test_the_bounds_bars_stack_up_to_what_the_coefficients_minimise(borrowing):
     np.testing.assert_allclose(stacked, [0.5 + 0.5**0.5] + [1.5] * 5)
 
 
+def test_those_who_take_no_part_are_neither_the_typical_borrower_nor_a_bar(record):
+    alike = Borrowing(np.ones((2, 2)), *np.zeros((2, 2, 2)), (True, True), np.ones((2, 3)), np.zeros(2))
+    borrowing = BorrowingWeights(record.with_results(borrowing=alike.among(6, np.array([1, 4]))), record.settings)
+    assert "would borrow 50% of its" in borrowing_sentence(borrowing)
+    assert len(bound_chart(borrowing).figure["data"][0]["y"]) == 2
+
+
 def test_the_networks_figures_hold_its_history_coefficients_and_rows(record):
     training, curves = record.results["training"], training_curves(record).figure["data"]
     np.testing.assert_array_equal([line["y"] for line in curves[::2]], training.history.T)
