@@ -20,6 +20,8 @@ FEWEST_MEMBERS, LEAST_SHARE = 3, 0.05
 STARTS, STEPS_OF_A_START = 3, 6
 LEAST_EVIDENCE_OF_MODES = 1.0
 """Evenly spread slopes, the hardest case with one mode, reach it in about one cohort in 25."""
+LEAST_EVIDENCE_OF_A_FURTHER_GAP = 0.3
+"""BIC asks for that class too, and the two halves of one wide group seldom reach 0."""
 PLAIN_GAP = 8.0
 """Evidence of modes so strong that no refit needs to test it again, which would double its time."""
 REFITS, STEPS_OF_A_REFIT = 10, 3
@@ -229,7 +231,7 @@ def _each_is_apart(grams: Grams, mixture: Estimate) -> bool:
     for pair in pairs:
         kept = np.flatnonzero(np.isin(_classes(mixture), pair))  # other classes would fill the gap
         gaps = _gaps(grams.take(kept), replace(mixture, noises=mixture.noises[kept]), [pair])
-        if next(gaps) < LEAST_EVIDENCE_OF_MODES:
+        if next(gaps) < LEAST_EVIDENCE_OF_A_FURTHER_GAP:
             return False
     return True
 
