@@ -60,7 +60,7 @@ SAMPLES: dict[str, Sample] = {
         file_name="simulated_parkinson_clinic.csv",
         table=lambda: parkinson_clinic.simulate_parkinson_clinic()[0],
         with_models=False,
-        early_window=("cognitive_score", 5),
+        early_window=("cognitive_score", 5.5),
     ),
     "visits": Sample(
         title="Clinic visits",

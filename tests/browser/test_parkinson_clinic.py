@@ -37,7 +37,7 @@ def test_it_finds_what_was_planted_and_a_score_has_one_switch(page, server):
     assert points == table.query("patient == 'P001'").cognitive_score.tolist()
 
     page.get_by_role("link", name="Overview").click()
-    page.get_by_role("button", name="Compare outcomes by cognitive_score up to year 5").click()
+    page.get_by_role("button", name="Compare outcomes by cognitive_score up to year 5.5").click()
     driving.wait_for_run(page)
     driving.wait_for_result(page)
     expect(page.locator("#view-groups")).to_contain_text("There are two groups")
