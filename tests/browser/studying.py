@@ -66,6 +66,7 @@ def plotted(page, chart, reading):
 
 def heatmap(page):
     """The tasks in the order shown, and the cells."""
+    finished(page)  # after a change of weights, the single pairs come late
     tasks, cells = plotted(page, "heatmap", "[plot.layout.meta.tasks, plot._fullData[0].z.map(row => Array.from(row))]")
     return tasks, np.array(cells, float)
 

@@ -95,11 +95,11 @@ def _judged(grams: Grams, structure: Structure, found: list[Estimate], gains: Fl
     """The best must have a gap. Where it splits a group or is not found again, the best with fewer has its turn."""
     allowed = [place for place, each in enumerate(found) if place == 0 or len(_sizeable(each.membership)) >= 2]
     judged = [Candidate(float(gain), "worse" if place in allowed else "too small") for place, gain in enumerate(gains)]
-    gave_way = []
+    top, gave_way = max(allowed, key=gains.__getitem__), []
 
     def survives(best: int, fewer: int, gap: float) -> bool:
         rivals = [found[place] for place in sorted({0, fewer})]
-        support = _support(grams, structure, found[best], rivals, plain=gap >= PLAIN_GAP)
+        support = _support(grams, structure, found[best], rivals, found[top], plain=gap >= PLAIN_GAP)
         again = bool(support[_sizeable(found[best].membership)].min() >= LEAST_SUPPORT)
         support = support[np.argsort(-found[best].prior.shares, kind="stable")]
         judged[best] = Candidate(judged[best].gain, "chosen" if again else "not found again", (*support.tolist(),))
@@ -108,7 +108,8 @@ def _judged(grams: Grams, structure: Structure, found: list[Estimate], gains: Fl
     while best := max(allowed, key=gains.__getitem__):
         allowed = allowed[: allowed.index(best)]
         fewer, judged[best] = max(allowed, key=gains.__getitem__), replace(judged[best], verdict="no gap")
-        if (gap := _evidence_of_a_gap(grams, [found[best], found[fewer]], PLAIN_GAP)) < LEAST_EVIDENCE_OF_MODES:
+        showing = [found[place] for place in dict.fromkeys([best, fewer, top])]
+        if (gap := _evidence_of_a_gap(grams, showing, PLAIN_GAP)) < LEAST_EVIDENCE_OF_MODES:
             break
         if _splits_a_group(grams, found[best], found[fewer]):
             gave_way.append((best, fewer, gap))
@@ -120,10 +121,13 @@ def _judged(grams: Grams, structure: Structure, found: list[Estimate], gains: Fl
     return Candidate(0.0, "chosen"), *judged[1:]
 
 
-def _support(grams: Grams, structure: Structure, mixture: Estimate, rivals: list[Estimate], *, plain: bool) -> Floats:
+def _support(
+    grams: Grams, structure: Structure, mixture: Estimate, rivals: list[Estimate], top: Estimate, *, plain: bool
+) -> Floats:
     """For each class, the share of refits that find it again. Each task is left out of one refit.
 
     A refit chooses anew between the `mixture` and its smaller `rivals`, and must show a gap unless that is `plain`.
+    The gap may show in the `top` mixture, which has the best BIC.
     """
     # Folds take from every class alike, and do not depend on the order of the table.
     folds, again = np.lexsort((grams.yy, _classes(mixture))).argsort() % REFITS, []
@@ -137,7 +141,8 @@ def _support(grams: Grams, structure: Structure, mixture: Estimate, rivals: list
         pairs = mixture.membership[:, :, None], chances[:, None]
         overlap = np.minimum(*pairs).sum(axis=0) / np.maximum(*pairs).sum(axis=0)
         needed = LEAST_EVIDENCE_OF_MODES * len(kept) / len(folds)
-        apart = plain or _evidence_of_a_gap(rest, refits[::-1], needed) >= needed
+        showing = refits[::-1] + ([] if plain or top is mixture else [_refit(rest, structure, top, kept)])
+        apart = plain or _evidence_of_a_gap(rest, showing, needed) >= needed
         again.append((overlap.max(axis=1) >= SAME_CLASS) & apart)
     return np.mean(again, axis=0)
 
@@ -204,7 +209,7 @@ def _evidence_of_a_gap(grams: Grams, mixtures: Sequence[Estimate], enough: float
     """That the tasks thin out along the line between some two classes. The search ends once there is `enough`.
 
     A mixture also fits a skewed or heavy-tailed spread better than one normal does, and BIC cannot tell those apart.
-    A third class can fill the gap between two others, which then shows only in a mixture of fewer.
+    A gap may show along the lines of one mixture and not of another, so any of the `mixtures` may show it.
     """
     best = 0.0
     for mixture in mixtures:
