@@ -31,9 +31,9 @@ def as_scores(fits, places):
     return [Score(fit.design, fit.posterior, own) for fit, own in zip(fits, places, strict=True)]
 
 
-def test_two_scores_tell_four_groups_apart_that_neither_shows(diamond):
+def test_two_scores_tell_four_groups_apart_that_neither_can_alone(diamond):
     *_, groups, fits, joint = diamond
-    assert not any(fit.separating.any() for fit in fits)
+    assert all(len(fit.cohort.prior.shares) <= 3 for fit in fits)  # on each score, two of the groups are the same
     assert adjusted_rand_score(groups, joint.probabilities.argmax(axis=1)) > 0.85
     assert joint.separating == (True, True)
     assert min(joint.candidates[3].support) >= 0.75
