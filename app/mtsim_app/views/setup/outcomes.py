@@ -57,10 +57,12 @@ def outcomes_part(draft: Draft) -> list[Any]:
             "Such as 90, 180. Leave it empty for a column of labels.",
         ),
     ]
+    # This part is drawn again after every change, which must not empty a window that is half filled in.
+    kept: dict[str, Any] = {"persistence": ",".join(varying), "persistence_type": "memory"}
     window = [
-        labelled("Window on", dcc.Dropdown(varying, id="window-column", placeholder="Choose")),
-        labelled("Window from", dbc.Input(id="window-low", value="0")),
-        labelled("Window to", dbc.Input(id="window-high")),
+        labelled("Window on", dcc.Dropdown(varying, id="window-column", placeholder="Choose", **kept)),
+        labelled("Window from", dbc.Input(id="window-low", value="0", **kept)),
+        labelled("Window to", dbc.Input(id="window-high", **kept)),
         html.Div(dbc.Button("Use only these rows", id="window-apply", color="primary", outline=True)),
     ]
     return [html.Div(outcome, className="fields mt-2"), html.Div(window, className="fields align-items-end mt-3")]
