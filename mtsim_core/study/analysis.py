@@ -20,11 +20,14 @@ from mtsim_core.errors import MtsimError
 from mtsim_core.options import Option
 
 if TYPE_CHECKING:
-    from mtsim_core._utils.arrays import Ints
+    from mtsim_core._utils.arrays import Floats, Ints
     from mtsim_core.models.context import FitContext
     from mtsim_core.models.explanation import Summary
     from mtsim_core.study.comparison import Comparison
     from mtsim_core.study.result import StudyData
+
+Groups = Mapping[str, "Floats"]
+"""By task, its chance of each of the mixed model's groups"""
 
 BUILT_IN = {
     "rates": "mtsim_core.analyses.rates.analysis:Rates",
@@ -214,6 +217,10 @@ class Analysis:
         """One score's result in a study of `count` scores, with its tests corrected for that."""
         return result
 
+    def in_groups(self, result: Any, context: FitContext, data: StudyData, groups: Groups) -> Any:
+        """Its result once the mixed model has found `groups`, which in a study of several scores are on all."""
+        return result
+
     def checks(self, comparison: Comparison) -> Iterable[Check | None]:
         """What may make its findings mislead, under the weights in force."""
         return ()
@@ -315,14 +322,26 @@ def run_analyses(context: FitContext, data: StudyData, amounts: Mapping[str, int
     return data
 
 
-def run_on_new_tasks(context: FitContext, old: StudyData, new: StudyData) -> StudyData:
-    """`new` holds the placed tasks alone. They get as much of each analysis as `old` has, where that can be done."""
-    context = replace(context, placed_in=old)
+def run_on_new_tasks(context: FitContext, new: StudyData) -> StudyData:
+    """`new` holds the placed tasks alone. They get as much of each analysis as their study, where they can."""
+    old = context.placed_in
     for analysis in analyses_of(old):
         if analysis.computes_new_tasks:
             amount = analysis.follow_up.amount_in(old) if analysis.follow_up else 1
             new = run_analysis(analysis, context, new, amount).applied(new)
     return new
+
+
+def run_in_groups(context: FitContext, data: StudyData, groups: Groups) -> StudyData:
+    """One score's study, with the results that depend on the `groups`, if there are several."""
+    if all(len(chances) == 1 for chances in groups.values()):
+        return data
+    known = analyses()
+    return replace(data, results={n: known[n].in_groups(own, context, data, groups) for n, own in data.results.items()})
+
+
+def groups_of(data: StudyData) -> Groups:
+    return dict(zip(data.tasks, data.mixed.probabilities, strict=True)) if data.mixed else {}
 
 
 def extend_results(old: StudyData, new: StudyData) -> dict[str, Result]:

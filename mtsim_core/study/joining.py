@@ -149,7 +149,7 @@ def _mixed(layout: _Layout, new_tasks: int, before: MixedResult | None) -> Mixed
         return None
     fits = layout.by_task([(1.0,) * each.reference.stop + each.new_fits for each in found])
     known, joint = (before.probabilities, before.joint) if before else (np.empty((0, 1)), None)
-    unknown = np.tile(joint.prior.shares if joint else 1.0, (layout.count - len(known), 1))
+    unknown = np.ones((layout.count - len(known), known.shape[1]))
     return MixedResult(
         cohort=None,
         joint=joint,

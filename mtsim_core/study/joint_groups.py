@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from mtsim_core.models.mixed.class_evidence import ClassEvidence
 from mtsim_core.models.mixed.joint_classes import find_joint_classes
 from mtsim_core.models.mixed.joint_grams import Score
 from mtsim_core.models.protocol import FittedModel
+from mtsim_core.study.analysis import Groups, groups_of, run_in_groups
 from mtsim_core.study.result import StudyData
 
 
@@ -26,21 +28,22 @@ def with_joint_groups(data: StudyData, models: Sequence[FittedModel]) -> StudyDa
     if found is None:
         return data
     classes = replace(data.mixed, probabilities=found.probabilities, separating=found.separating, joint=found.classes)
-    return replace(data, mixed=classes).with_results(groups=ClassEvidence(found.candidates, found.separations))
+    data = replace(data, mixed=classes).with_results(groups=ClassEvidence(found.candidates, found.separations))
+    contexts = (replace(model.context, fit=model) for model in models)
+    return replace(data, scores=tuple(map(run_in_groups, contexts, data.scores, repeat(groups_of(data)))))
 
 
-def in_joint_groups(data: StudyData, names: Sequence[str], models: Sequence[FittedModel]) -> StudyData:
-    """`names` are the last tasks, which were just placed, and `models` are those of the scores that they have."""
+def groups_of_new_tasks(data: StudyData, names: Sequence[str], models: Sequence[FittedModel]) -> Groups:
+    """`models` are those of the scores that the new tasks have. Empty where the study has no joint classes."""
     if data.mixed is None or data.mixed.joint is None:
-        return data
+        return {}
     targets = [part.target.name for part in data.scores]
     scores = {
         targets.index(model.schema.target.name): Score(fit.design, fit.posterior, _places(model, names))
         for model in models
         if (fit := model.placed_fit())
     }
-    chances = data.mixed.probabilities[: -len(names)], data.mixed.joint.probabilities(scores, len(names))
-    return replace(data, mixed=replace(data.mixed, probabilities=np.vstack(chances)))
+    return dict(zip(names, data.mixed.joint.probabilities(scores, len(names)), strict=True))
 
 
 def _places(model: FittedModel, names: Sequence[str]) -> Ints:

@@ -19,13 +19,14 @@ from mtsim_core.io.pieces import Source
 from mtsim_core.limits import Limits
 from mtsim_core.measure.curves import Curves
 from mtsim_core.model_kinds import MODEL_KINDS
+from mtsim_core.models.context import FitContext
 from mtsim_core.models.protocol import with_model
 from mtsim_core.models.score_models import for_score
 from mtsim_core.progress import Progress, silent
-from mtsim_core.study.analysis import extend_results, run_on_new_tasks
+from mtsim_core.study.analysis import Groups, extend_results, groups_of, run_in_groups, run_on_new_tasks
 from mtsim_core.study.assembly import assemble
 from mtsim_core.study.joining import join_scores
-from mtsim_core.study.joint_groups import in_joint_groups
+from mtsim_core.study.joint_groups import groups_of_new_tasks
 from mtsim_core.study.new_rows import new_cohort, read_new_rows
 from mtsim_core.study.pairs import allow_for_errors
 from mtsim_core.study.prepare_models import context_for
@@ -110,7 +111,10 @@ def place_tasks(
         raise MtsimError(f"This study has no target to fit a model to. Give a model for each new {data.noun}.")
     progress("Reading the table", 0, 1)
     table = read_new_rows(replace(data.parts[0], columns=data.columns), source, name)
-    return (_place_scores if data.scores else _place)(data, table, models, progress)
+    if data.scores:
+        return _place_scores(data, table, models, progress)
+    context, new = _analysed(data, table, models, progress)
+    return _joined(data, context, new, groups_of(new))
 
 
 def _place_scores(data: StudyData, table: pd.DataFrame, models: Any, progress: Progress) -> Run:
@@ -120,20 +124,23 @@ def _place_scores(data: StudyData, table: pd.DataFrame, models: Any, progress: P
     names, owner = labelled(table[data.columns.task])
     if used := [name for name in names if name in data.places]:
         raise MtsimError(f"The study has {listing(used)} already. Give a new {data.plain_noun} an id of its own.")
-    inside, runs, parts = rows_within(table, data.columns, Limits.read()), [], []
+    inside, analysed = rows_within(table, data.columns, Limits.read()), {}
     for part in data.parts:
         score = part.target.name
         if (rows := np.isin(owner, owner[inside & table[score].notna().to_numpy()])).any():
             with naming_score(score):
                 own = for_score(models, score, data.columns.scores)
-                runs.append(_place(part, table[rows], own, score_progress(progress, score)))
-        parts.append(runs[-1].data if rows.any() else part)
+                analysed[part] = _analysed(part, table[rows], own, score_progress(progress, score))
+    groups = groups_of_new_tasks(data, names, [context.fitted for context, _ in analysed.values()])
+    runs = {part: _joined(part, context, new, groups) for part, (context, new) in analysed.items()}
+    parts = [runs[part].data if part in runs else part for part in data.parts]
     found = {name: (part, place) for part in parts for place, name in enumerate(part.tasks)}
     if empty := [name for name in names if name not in found]:
         where = f" within the study's window, {window_words(data.columns.within, data.is_date)}" * (not inside.all())
         raise MtsimError(f"{listing(empty)} has no row with a value of {listing(data.columns.targets)}{where}.")
     whole = replace(
         data,
+        mixed=data.mixed and replace(data.mixed, probabilities=np.vstack([data.mixed.probabilities, *groups.values()])),
         tasks=(*data.tasks, *names),
         new_tasks=(*data.new_tasks, *names),
         attributes={
@@ -143,11 +150,11 @@ def _place_scores(data: StudyData, table: pd.DataFrame, models: Any, progress: P
         outcome=data.outcome and data.outcome.take([*range(len(data.tasks)), *[-1] * len(names)]),
         results={name: kept for name, own in data.results.items() if (kept := own.extended(len(names), None))},
     )
-    placed = in_joint_groups(join_scores(whole, parts), names, [run.model for run in runs])
-    return replace(runs[0], data=placed, scores=tuple(runs))
+    return replace(next(iter(runs.values())), data=join_scores(whole, parts), scores=tuple(runs.values()))
 
 
-def _place(data: StudyData, table: pd.DataFrame, models: Any, progress: Progress) -> Run:
+def _analysed(data: StudyData, table: pd.DataFrame, models: Any, progress: Progress) -> tuple[FitContext, StudyData]:
+    """A study of the new tasks alone."""
     cohort = new_cohort(data, table, for_given_models=models is not None)
     paired = len(data.tasks if data.has_pairs else data.new_tasks) + len(cohort.tasks)
     Limits.read().enforce_paired(paired, "Placing", "Or update the study with all the rows.")
@@ -159,7 +166,7 @@ def _place(data: StudyData, table: pd.DataFrame, models: Any, progress: Progress
                 f"{listing(short)} has under {context.model.fewest_rows} usable rows, which is too few for a model of "
                 "its own. Add rows, or place it in a study that uses the mixed model."
             )
-        context = with_model(context, data)
+        context = replace(with_model(context, data), placed_in=data)
         new = assemble(context, context.fitted.explanations(), data.provenance, pairs=False, study=data)
         if models is None and has_given_models(data):
             message = "The cohort has models of your own, and mtsim fitted its own kind to the newcomers."
@@ -167,6 +174,9 @@ def _place(data: StudyData, table: pd.DataFrame, models: Any, progress: Progress
             new = replace(
                 new, checks=(*new.checks, check_catalogue.MODELS_MIXED(message, remedy=remedy, tasks=new.tasks))
             )
-        new = run_on_new_tasks(context, data, new)
-    cohort = with_terms(context.cohort)
+        return context, run_on_new_tasks(context, new)
+
+
+def _joined(data: StudyData, context: FitContext, new: StudyData, groups: Groups) -> Run:
+    cohort, new = with_terms(context.cohort), run_in_groups(context, new, groups)
     return Run(appended(data, new, [task.values for task in cohort.tasks]), cohort, context.fitted)

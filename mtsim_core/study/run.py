@@ -23,7 +23,16 @@ from mtsim_core.models.context import FitContext
 from mtsim_core.models.protocol import FittedModel, with_model
 from mtsim_core.models.sources import Unusable
 from mtsim_core.options import Columns
-from mtsim_core.study.analysis import Findings, FollowUp, analyses, follow_ups, run_analyses, run_analysis
+from mtsim_core.study.analysis import (
+    Findings,
+    FollowUp,
+    analyses,
+    follow_ups,
+    groups_of,
+    run_analyses,
+    run_analysis,
+    run_in_groups,
+)
 from mtsim_core.study.assembly import assemble
 from mtsim_core.study.joining import join_scores
 from mtsim_core.study.joint_groups import with_joint_groups
@@ -132,6 +141,8 @@ def _run_target(table: pd.DataFrame, inputs: Inputs, *, of_all_scores: int = 0, 
         free = context.model.free_draws if inputs.pairs and context.to_fit else 0
         free = free if pairs else min(free, DRAWS_IN_A_LARGE_STUDY)
         data = run_analyses(context, data, ({"resamples": free} if free else {}) | asked)
+        if not of_all_scores:
+            data = run_in_groups(context, data, groups_of(data))
     return Run(replace(data, checks=(*data.checks, *supplied.checks)), with_terms(context.cohort), context.fitted)
 
 

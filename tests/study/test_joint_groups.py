@@ -76,3 +76,18 @@ def test_a_drift_counts_as_lasting_only_in_a_score_that_sets_groups_apart_and_ea
     whole = Comparison(replace(doubted(data), scores=tuple(map(doubted, data.scores)), mixed=mixed))
     assert judge_features(whole).drifting.tolist() == drifting
     assert [judge_features(whole.of_score(score)).drifting[0] for score in (0, 1)] == drifting
+
+
+def test_a_noisy_score_is_not_drawn_toward_the_other_groups_rate(tmp_path):
+    times, scores, groups = simulate(np.array([[-1.3, 0], [1.3, 0]]), ["normal"] * 2, 0, seed=0, patients=110)
+    slopes = np.array([-0.4, 0.4])
+    noisy = slopes[groups, None] * times + 3 * np.random.default_rng(0).normal(size=times.shape)
+    columns = {"years": times.ravel(), "motor": scores[0].ravel(), "falls": noisy.ravel()}
+    table = pd.DataFrame({"patient": np.arange(110).repeat(VISITS), **columns})
+    mt.analyze(table[:1000], task="patient", target=["motor", "falls"]).save(tmp_path / "study.mtsim")
+    rates = mt.load(tmp_path / "study.mtsim").place(table[1000:]).rates(target="falls")["estimate"].to_numpy()
+
+    own = np.array([np.polyfit(x, y, 1)[0] for x, y in zip(times[:100], noisy[:100], strict=True)])
+    expected = [own[groups[:100] == group].mean() for group in (0, 1)]
+    assert pd.Series(rates[:100]).groupby(groups[:100]).mean().tolist() == pytest.approx(expected, abs=0.06)
+    assert pd.Series(rates[100:]).groupby(groups[100:]).mean().tolist() == pytest.approx(expected, abs=0.15)

@@ -17,9 +17,10 @@ from mtsim_core.cohort.tasks import Task
 from mtsim_core.measure.curves import Curves
 from mtsim_core.models.context import FitContext
 from mtsim_core.models.cross_validation import labelled_rows
-from mtsim_core.models.mixed import CohortParameters, MixedFit, NewFit
+from mtsim_core.models.mixed import CohortParameters, MixedFit, NewFit, fit_new_tasks
+from mtsim_core.models.mixed.given_classes import with_classes
 from mtsim_core.models.mixed.heterogeneity import SIGNIFICANCE, Heterogeneity
-from mtsim_core.study.analysis import Result
+from mtsim_core.study.analysis import Groups, Result
 from mtsim_core.study.resamples import joined_points
 from mtsim_core.study.result import StudyData, has_given_models
 
@@ -45,6 +46,8 @@ class OwnLevels(Result):
     """Of the model on the time alone, for placing"""
     total_p: float
     """Of no lasting difference between tasks in that model; 1 where there is no test, or none that matters"""
+    grouped: tuple[CohortParameters, ...] = ()
+    """Of each model as it was fitted again in the study's groups, for placing"""
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
@@ -78,33 +81,43 @@ def whole_change_differs(data: StudyData) -> bool:
     return own is not None and own.total_p < SIGNIFICANCE and len(data.model_features) > 1
 
 
-def find_own_levels(context: FitContext, data: StudyData) -> OwnLevels | None:
+def find_own_levels(context: FitContext, data: StudyData, groups: Groups | None = None) -> OwnLevels | None:
+    """With `groups`, each task is drawn toward its group's course, and not the cohort's."""
     model, time, numeric = context.fitted, time_feature(context.placed_in or data), numeric_features(data)
-    fits, total = list[tuple[Fit, list[int]]](), None if time is None else _total(context, data, time)
-    if total and time is not None:
-        fits.append((total, [time]))
+    fits, total = list[Fit](), None if time is None else _total(context, data, time)
+    fits += [total] if total else []
     if data.mixed and data.mixed.cohort and (rest := [each for each in numeric if not total or each != time]):
         fit = own.fit if (own := model.additive_fit()) else model.placed_fit()
         assert fit is not None
-        fits.append((Fit(data.mixed.cohort, fit, model.tasks), rest))
+        fits.append(Fit(data.mixed.cohort, fit, model.tasks, rest))
     if not fits:
         return None
+    grouped = _in_groups(context, fits, groups) if groups else []
+    fits = grouped or fits
     shape = data.importances.shape
     scores, ends = np.full(data.curves.effect.shape, np.nan), np.full((*shape, 2), np.nan)
     rates = np.full((1 + DRAWS, *shape), np.nan)
-    for each, features in fits:
+    for each in fits:
         tasks, weights = [each.tasks[place] for place in each.places(data)], {}
-        for feature in features:
+        for feature in each.features:
             weights[feature], ends[:, feature] = _records(data.curves[:, feature], tasks, feature)
-        for draw, feature, courses in each.courses(data, features):
+        for draw, feature, courses in each.courses(data):
             rates[draw, :, feature] = np.vecdot(courses, weights[feature])
             if not draw:
                 scores[:, feature] = np.where(
                     np.isnan(data.curves.edges[:, feature] + ends[:, feature, :1]), np.nan, courses
                 )
-    held = tuple(sorted(feature for _, features in fits for feature in features))
+    held = tuple(sorted(feature for each in fits for feature in each.features))
     p = _lasting_p(total.fit.heterogeneity) if total and isinstance(total.fit, MixedFit) else 1.0
-    return OwnLevels(scores, ends, rates[0], rates[1:], held, total.cohort if total else None, p)
+    cohorts = tuple(each.cohort for each in grouped)
+    return OwnLevels(scores, ends, rates[0], rates[1:], held, total.cohort if total else None, p, cohorts)
+
+
+def _in_groups(context: FitContext, fits: Sequence["Fit"], groups: Groups) -> list["Fit"]:
+    if context.placed_in is None:
+        return [each.in_groups(groups) for each in fits]
+    cohorts = stored.grouped if (stored := context.placed_in.result(OwnLevels)) else ()
+    return [each.placed_in_groups(cohort, groups) for each, cohort in zip(fits, cohorts, strict=False)]
 
 
 def _lasting_p(test: Heterogeneity) -> float:
@@ -118,6 +131,20 @@ class Fit:
     cohort: CohortParameters
     fit: MixedFit | NewFit
     tasks: Sequence[Task]
+    features: Sequence[int]
+    """Those whose courses it gives"""
+
+    def _membership(self, groups: Groups) -> Floats:
+        shares = np.mean(list(groups.values()), axis=0)  # for a task that the study has set aside
+        return np.array([groups.get(task.name, shares) for task in self.tasks])
+
+    def in_groups(self, groups: Groups) -> "Fit":
+        assert isinstance(self.fit, MixedFit)
+        fit = with_classes(self.fit, self._membership(groups), self.features)
+        return replace(self, cohort=fit.cohort, fit=fit)
+
+    def placed_in_groups(self, cohort: CohortParameters, groups: Groups) -> "Fit":
+        return replace(self, cohort=cohort, fit=fit_new_tasks(cohort, self.fit.design.tasks, self._membership(groups)))
 
     def places(self, data: StudyData) -> list[int]:
         places = {task.name: place for place, task in enumerate(self.tasks)}
@@ -131,20 +158,20 @@ class Fit:
             random = np.random.default_rng(seed)
             yield from (self.fit.posterior.draw(random) for _ in range(DRAWS))
 
-    def courses(self, data: StudyData, features: Sequence[int]) -> Iterator[tuple[int, int, Floats]]:
+    def courses(self, data: StudyData) -> Iterator[tuple[int, int, Floats]]:
         """By draw, from the posterior mean on, and by feature: each task's mean score at its curve's edges.
 
         The other features' terms are held at their means over the task's rows.
         """
         basis, places, columns, z = self.cohort.basis, self.places(data), self.cohort.basis.columns, {}
         usual = self.fit.design.task_means()[places]
-        for feature in features:
+        for feature in self.features:
             curves = data.curves[:, feature]
             edges = curves.edges[[curves.lengths.argmax()]] if data.mixed else curves.edges  # there all share them
             z[feature] = basis.terms[feature](edges.ravel()).reshape(*edges.shape, -1)
         for draw, drawn in enumerate(each[places] for each in self._coefficients(data.settings.seed)):
             levels = np.vecdot(drawn, usual)
-            for feature in features:
+            for feature in self.features:
                 own = drawn[:, columns[feature]]
                 others = levels - np.vecdot(own, usual[:, columns[feature]])
                 yield draw, feature, self.cohort.response(others[:, None] + np.matvec(z[feature], own))
@@ -152,12 +179,12 @@ class Fit:
 
 def _total(context: FitContext, data: StudyData, time: int) -> Fit | None:
     if context.placed_in is None:
-        return Fit(whole.fit.cohort, whole.fit, whole.tasks) if (whole := total_fit(context, data)) else None
+        return Fit(whole.fit.cohort, whole.fit, whole.tasks, [time]) if (whole := total_fit(context, data)) else None
     cohort = (stored := context.placed_in.result(OwnLevels)) and stored.total
     tasks = context.cohort.tasks if has_given_models(data) else context.fitted.tasks
     if not cohort or not all(len(labelled_rows(task)) for task in tasks):
         return None
-    return Fit(cohort, placed_under(cohort, context.placed_in, tasks, time), tasks)
+    return Fit(cohort, placed_under(cohort, context.placed_in, tasks, time), tasks, [time])
 
 
 def _records(curves: Curves, tasks: Sequence[Task], feature: int) -> tuple[Floats, Floats]:

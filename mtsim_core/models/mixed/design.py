@@ -147,6 +147,8 @@ class Design:
     """Z. That of a large cohort is not kept, since it takes six times the table's memory."""
     own_centres: bool = True
     """False where the prior relates a task's slopes to its level at the cohort's centre"""
+    membership: Floats | None = None
+    """(tasks, classes), where other evidence has settled it"""
 
     @classmethod
     def of(cls, tasks: Sequence[Rows], basis: Basis, scale: Scale, noise: Noise | None = None) -> "Design":
@@ -219,7 +221,7 @@ class Design:
         )
         counts = rows.by_task(np.where(rows.opens, 1, self.noise.repeat) * (self.sites.variances < UNKNOWN))
         grams = Grams.of(products, self.sites.unseen, counts, float(np.log(self._filter[0][:, 0]).sum()))
-        return replace(grams, centres=self._centres)
+        return replace(grams, centres=self._centres, membership=self.membership)
 
     def task_means(self) -> Floats:
         """(tasks, columns): of Z over each task's rows."""

@@ -28,6 +28,7 @@ LEAST_VARIANCE, MOST_VARIANCE = 1e-9, 1e2
 FREE = 1e5
 """A prior this many times as wide as the observed variance has no say."""
 LEAST_NOISE = 1e-6
+FIRST_VARIANCE = 0.1
 OFF_ZERO = 0.1
 """The weight of a like prior on the means' variances. At 0, a flat curve's band would have no width."""
 
@@ -96,15 +97,14 @@ def first_guess(grams: Grams, structure: Structure) -> Estimate:
     tasks, size = grams.zy.shape
     variances = np.zeros(size)
     for block in structure.blocks:
-        variances[block.columns] = 0.1 / len(structure.blocks)
+        variances[block.columns] = FIRST_VARIANCE / len(structure.blocks)
     variances[0] = max(float(np.var(grams.zy[:, 0] / grams.zz[:, 0, 0])), 1.0) * (
         FREE if structure.blocks[0].kind == "free" else 1
     )
     noise = 1.0 if structure.noise_rows is None else 0.5
     prior = Prior(np.ones(1), np.zeros((1, size)), np.diag(variances), noise)
-    return Estimate(
-        prior, np.full(tasks, noise), np.ones((tasks, 1)), np.full(2 * structure.mean_groups.max() + 2, 0.1)
-    )
+    mean_variances = np.full(2 * structure.mean_groups.max() + 2, FIRST_VARIANCE)
+    return Estimate(prior, np.full(tasks, noise), np.ones((tasks, 1)), mean_variances)
 
 
 def estimate(grams: Grams, structure: Structure, start: Estimate, steps: int | None = None) -> Estimate:

@@ -239,8 +239,9 @@ class NewFit:
     """The p value of its belonging to the class that fits it best"""
 
 
-def fit_new_tasks(cohort: CohortParameters, tasks: Sequence[Rows]) -> NewFit:
-    (design, posterior), prior = cohort.posterior(cohort.design(tasks)), cohort.prior
+def fit_new_tasks(cohort: CohortParameters, tasks: Sequence[Rows], membership: Floats | None = None) -> NewFit:
+    """`membership` is (tasks, classes), where other evidence has settled it."""
+    (design, posterior), prior = cohort.posterior(replace(cohort.design(tasks), membership=membership)), cohort.prior
     grams, noises = design.grams, posterior.marginal.noises
     pseudo_rows = ROWS_FOR_A_WEIGHT if cohort.correlated_levels else Options.noise_rows
     for _ in range(0 if is_yes_or_no(cohort.scale) else NOISE_STEPS):

@@ -20,6 +20,8 @@ class Grams:
     """Of that transformation, over all tasks."""
     centres: Floats | None = None
     """(tasks, columns): where each task's level is measured, 0 in the intercept. By default, the cohort's centre."""
+    membership: Floats | None = None
+    """(tasks, classes), where other evidence has settled it"""
 
     @classmethod
     def of(cls, products: list[Floats], unseen: Floats | float, rows: Floats, log_determinant: float = 0.0) -> "Grams":
@@ -38,8 +40,8 @@ class Grams:
         return replace(self, zz=self.zz[:, kept[:, None], kept], zy=(self.zy - moved)[:, kept], yy=yy, centres=centres)
 
     def take(self, tasks: Ints) -> "Grams":
-        centres = None if self.centres is None else self.centres[tasks]
-        return Grams(self.zz[tasks], self.zy[tasks], self.yy[tasks], self.rows[tasks], self.log_determinant, centres)
+        given = (None if each is None else each[tasks] for each in (self.centres, self.membership))
+        return Grams(self.zz[tasks], self.zy[tasks], self.yy[tasks], self.rows[tasks], self.log_determinant, *given)
 
     @cached_property
     def centred(self) -> "Grams":

@@ -86,7 +86,7 @@ class Posterior:
         self.squares = marginal.squares(prior.means, self.scores)
         joint = np.log(prior.shares) - (self.squares + marginal.log_determinants[:, None]) / 2
         totals = np.logaddexp.reduce(joint, axis=1, keepdims=True)
-        self.membership = np.exp(joint - totals)
+        self.membership = np.exp(joint - totals) if marginal.grams.membership is None else marginal.grams.membership
         self.log_likelihood = float(totals.sum()) - marginal.grams.log_determinant / 2
 
     @cached_property

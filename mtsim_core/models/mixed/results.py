@@ -55,6 +55,10 @@ class MixedFit:
         """The features on which the classes have means of their own."""
         return np.array([np.isin(columns, self.structure.by_class).any() for columns in self.cohort.basis.columns])
 
+    def with_estimate(self, structure: Structure, design: Design, found: Estimate) -> "MixedFit":
+        cohort = CohortParameters.of(design, found.posterior(design.grams))
+        return replace(self, cohort=cohort, design=design, grams=design.grams, structure=structure, estimate=found)
+
     def membership(self, seed: int) -> Floats:
         """(tasks, classes), allowing for the doubt about the classes' means."""
         posteriors = self._posteriors(self.posterior, DRAWS_FOR_MEMBERSHIP, np.random.default_rng(seed))

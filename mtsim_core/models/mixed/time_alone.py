@@ -11,7 +11,6 @@ import numpy as np
 from mtsim_core.models.mixed.design import Rows
 from mtsim_core.models.mixed.estimation import MOST_VARIANCE, Block
 from mtsim_core.models.mixed.heterogeneity import ROWS_FOR_A_WEIGHT
-from mtsim_core.models.mixed.parameters import CohortParameters
 from mtsim_core.models.mixed.propagation import converge
 from mtsim_core.models.mixed.results import MixedFit
 
@@ -34,6 +33,4 @@ def with_correlated_levels(fit: MixedFit) -> MixedFit:
     noise_rows = fit.structure.noise_rows and ROWS_FOR_A_WEIGHT
     structure = replace(fit.structure, blocks=[Block(np.concatenate(columns))], noise_rows=noise_rows)
     start = replace(fit.estimate, prior=replace(fit.estimate.prior, covariance=covariance), log_likelihood=-np.inf)
-    design, found = converge(replace(fit.design, own_centres=False), structure, start)
-    cohort = CohortParameters.of(design, found.posterior(design.grams))
-    return replace(fit, cohort=cohort, design=design, grams=design.grams, structure=structure, estimate=found)
+    return fit.with_estimate(structure, *converge(replace(fit.design, own_centres=False), structure, start))
