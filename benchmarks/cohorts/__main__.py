@@ -40,6 +40,7 @@ CLAIMS = {
     "true differ": "Differ, truly",
     "drifted": "Drifted apart",
     "true groups": "Groups, truly",
+    "too many groups": "A group too many",
 }
 MEANS = {"rand": "Adjusted Rand index", "rand by slope": "Index by slope alone", "bands": "Bands", "placed": "Placed"}
 

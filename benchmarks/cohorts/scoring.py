@@ -59,6 +59,7 @@ def score_study(cohort: Cohort, truth: Truth) -> dict[str, float]:
     found["drifted"] = bool(drifted)
     found["true groups" if truth == "groups" else "false groups"] = clusters.max() > 1
     if truth == "groups":
+        found["too many groups"] = clusters.max() > 2
         found["rand"] = adjusted_rand_score(cohort.groups[patients], groups)
         found["rand by slope"] = adjusted_rand_score(cohort.groups[patients], groups_by_slope(cohort, patients))
     return {name: float(value) for name, value in found.items()}

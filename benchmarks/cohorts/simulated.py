@@ -13,7 +13,7 @@ from scipy import stats
 from benchmarks.cohorts.cohort import QUANTILES, Cohort, Truth, correlated_noise, mean_curves
 from mtsim_core._utils.arrays import Bools, Floats
 
-VISITS, MONTHS, LEVEL_DEVIATION = 8, 24, 1.5
+VISITS, MONTHS, LEVEL_DEVIATION, YES_FROM = 8, 24, 1.5, 0.3
 SLOPE_DEVIATIONS = {"same": 0, "degrees": 2, "groups": 0.3}
 """Over one record, and within a group"""
 
@@ -26,7 +26,7 @@ SCALES: dict[str, Callable[[Floats, Floats], Floats]] = {
     "poisson": lambda signal, noise: stats.poisson.ppf(stats.norm.cdf(noise), np.exp(1.5 + 0.4 * signal)),
     "overdispersed": lambda signal, noise: stats.nbinom.ppf(stats.norm.cdf(noise), 4, 4 / (4 + np.exp(2 + signal / 2))),
     "grades": lambda signal, noise: np.digitize(signal + noise, [-1.5, 0, 1.2, 2.8]),
-    "0/1": lambda signal, noise: (signal + noise > 0.3).astype(int),
+    "0/1": lambda signal, noise: (signal + noise > YES_FROM).astype(int),
 }
 SHAPES = {"skewed": stats.lognorm(0.75), "even": stats.uniform(), "heavy-tailed": stats.t(3)}
 """Of the slopes. Each has one mode, though a mixture fits it better than one normal does."""
@@ -37,6 +37,8 @@ class Condition:
     scale: str = "normal"
     carry: float = 0.0
     """The noise's correlation at the usual gap between visits; 1 is a random walk"""
+    visits: int = VISITS
+    """The most that are planned. Some patients have one or two fewer."""
     irregular: bool = False
     dose: bool = False
     """Adds a dose that drifts, and acts alike on everybody"""
@@ -68,6 +70,7 @@ CONDITIONS = {
     **{scale: Condition(scale) for scale in ("ceiling", "skewed", "poisson", "overdispersed", "grades")},
     "floor": Condition("floor", apart=5),
     "0/1": Condition("0/1", apart=7),
+    "0/1, twice the visits": Condition("0/1", apart=7, visits=2 * VISITS),
     "drop-out at random": Condition(drop_out="random"),
     "drop-out by score": Condition(drop_out="score"),
     "late entry": Condition(late_entry=True),
@@ -76,18 +79,24 @@ CONDITIONS = {
     "one group wider": Condition(apart=6, wider=10),
     **{f"{shape} slopes": Condition(shape=shape) for shape in SHAPES},
     "even slopes, 0/1": Condition("0/1", apart=7, shape="even"),
+    "even slopes, 0/1, twice the visits": Condition("0/1", apart=7, visits=2 * VISITS, shape="even"),
     "together: ceiling, late entry": Condition("ceiling", 0.3, irregular=True, drop_out="random", late_entry=True),
     "together: skewed, drop-out": Condition("skewed", 0.6, irregular=True, drop_out="score", unequal_noise=True),
     "together: grades, dose": Condition("grades", 0.3, dose=True, drop_out="score"),
 }
 
 
+def common_curve(place: Floats) -> Floats:
+    """From -1 to 1 it rises by 3, and bends a little."""
+    return 1.5 * place + 0.4 * place**2
+
+
 def simulate(condition: Condition, truth: Truth, seed: int, patients: int = 60) -> Cohort:
-    """Six to eight visits are planned over two years. The common curve rises by 3, and bends a little."""
+    """The visits are planned over two years."""
     random = np.random.default_rng([seed, crc32(truth.encode())])
     times = _times(random, condition, patients)
     dose = correlated_noise(random, times, 0.7)
-    x = times / (VISITS - 1) if condition.timed else 0.5 + dose / 3
+    x = times / (condition.visits - 1) if condition.timed else 0.5 + dose / 3
     if condition.late_entry:
         x = x + random.uniform(0, 2, (patients, 1))
     middle = 1.5 if condition.late_entry else 0.5
@@ -102,8 +111,7 @@ def simulate(condition: Condition, truth: Truth, seed: int, patients: int = 60) 
     feature, unit = ("month", MONTHS) if condition.timed else ("dose", 100)
 
     def signal(values: Floats) -> Floats:
-        place = values / unit / middle - 1
-        return levels + 1.5 * place + 0.4 * place**2 + slopes[:, None] * (values / unit - pivots)
+        return levels + common_curve(values / unit / middle - 1) + slopes[:, None] * (values / unit - pivots)
 
     values, others = (unit * x).round(2), -0.7 * dose * condition.dose
     noise, score = _noise(random, condition, times), SCALES[condition.scale]
@@ -138,7 +146,7 @@ def simulate_mostly_zero(seed: int, patients: int = 200) -> Cohort:
 
 def _times(random: np.random.Generator, condition: Condition, patients: int) -> Floats:
     """(patients, visits), in usual gaps."""
-    shape = (patients, VISITS - 1)
+    shape = (patients, condition.visits - 1)
     gaps = 0.1 + random.gamma(2, 0.45, shape) if condition.irregular else np.ones(shape)
     return np.pad(gaps.cumsum(axis=1), [(0, 0), (1, 0)])
 
@@ -157,7 +165,9 @@ def _attended(random: np.random.Generator, condition: Condition, scores: Floats)
     """Under drop-out, about one visit in eight is the last."""
     ranks = stats.rankdata(scores).reshape(scores.shape) / scores.size
     leaves = random.random(scores.shape) < {"": 0, "random": 0.12, "score": 0.4 * ranks**2}[condition.drop_out]
-    planned = np.arange(VISITS) < random.integers(VISITS - 2, VISITS + 1, (len(scores), 1))
+    planned = np.arange(condition.visits) < random.integers(
+        condition.visits - 2, condition.visits + 1, (len(scores), 1)
+    )
     return planned & (leaves.cumsum(axis=1) == leaves)
 
 

@@ -24,7 +24,7 @@ from mtsim_core.measure.clustering import (
 )
 from mtsim_core.measure.metric import on_knots, on_levels
 from mtsim_core.models.mixed.class_evidence import ClassEvidence
-from mtsim_core.models.mixed.classes import FEWEST_MEMBERS
+from mtsim_core.models.mixed.class_gaps import FEWEST_MEMBERS
 from mtsim_core.study.comparison import Comparison
 from mtsim_core.study.result import StudyData
 from mtsim_core.study.weights import Weights

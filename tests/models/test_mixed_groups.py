@@ -17,7 +17,7 @@ from mtsim_core.analyses.groups.departures import Departures, departures
 from mtsim_core.analyses.groups.summaries import classes_sentence, evidence_rows, outlier_rows, support_sentence
 from mtsim_core.api.study import get_comparison
 from mtsim_core.models.mixed import Rows, fit_mixed
-from mtsim_core.models.mixed.classes import LEAST_EVIDENCE_OF_MODES
+from mtsim_core.models.mixed.class_choice import LEAST_EVIDENCE_OF_MODES
 from mtsim_core.models.mixed.departures import _shifts, find_departures
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.modes import evidence_of_modes
@@ -189,6 +189,17 @@ def test_a_steady_group_beside_one_with_skewed_slopes_makes_two_groups():
         assert [each.verdict for each in fit.candidates].index("chosen") == 1
         assert fit.candidates[2].gain > fit.candidates[1].gain
         assert adjusted_rand_score(kinds, fit.posterior.membership.argmax(axis=1)) > 0.85
+
+
+def test_a_wide_group_beside_a_tight_one_is_seldom_cut_up():
+    kinds, counts, wanted = np.arange(60) % 2, [], 0
+    for random in map(np.random.default_rng, range(20)):
+        slopes = random.normal(0, 0.1 + 0.9 * kinds, (2, 60))
+        fit = fitted(with_slopes(4 * kinds + slopes[0], slopes[1]))
+        counts.append(fit.estimate.membership.shape[1])
+        wanted += fit.candidates[2].gain > fit.candidates[1].gain
+    assert wanted >= 10
+    assert counts.count(2) >= 19
 
 
 @pytest.mark.parametrize("sizes", [(10, 40, 10), (6, 12, 6)])

@@ -1,33 +1,22 @@
 """Latent classes: whether the prior is a mixture, and of how many."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 
 import numpy as np
 from scipy.cluster.vq import ClusterError, kmeans2
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core.models.mixed.basis import Basis
+from mtsim_core.models.mixed.class_choice import Mixtures, bic
 from mtsim_core.models.mixed.class_evidence import Candidate
+from mtsim_core.models.mixed.class_gaps import FEWEST_MEMBERS
 from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate
 from mtsim_core.models.mixed.grams import Grams
-from mtsim_core.models.mixed.modes import evidence_of_modes
 
 MOST_CLASSES = 8
 LEAST_SHARE_OF_VARIANCE = 0.05
-FEWEST_MEMBERS, LEAST_SHARE = 3, 0.05
 STARTS, STEPS_OF_A_START = 3, 6
-LEAST_EVIDENCE_OF_MODES = 1.0
-"""Evenly spread slopes, the hardest case with one mode, reach it in about one cohort in 25."""
-LEAST_EVIDENCE_OF_A_FURTHER_GAP = 0.3
-"""BIC asks for that class too, and the two halves of one wide group seldom reach 0."""
-PLAIN_GAP = 8.0
-"""Evidence of modes so strong that no refit needs to test it again, which would double its time."""
-REFITS, STEPS_OF_A_REFIT = 10, 3
-SAME_CLASS = 0.75
-"""The Jaccard index from which a refit's class counts as the same one."""
-LEAST_SUPPORT = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,91 +62,15 @@ def search_mixtures(
     Each of the `views` has a point for each task, to start from. Classes start narrow in the `narrowed` columns.
     """
     found = [estimate(grams, replace(structure, by_class=structure.by_class[:0]), single)]
-    charges, criteria = _charges(grams, structure), [-2 * found[0].log_likelihood]
     for count in range(2, min(MOST_CLASSES, len(grams.yy) // FEWEST_MEMBERS) + 1):
         # Three classes in a line gain nothing from a second one, and four in a square nothing from a third.
-        if len(criteria) - np.argmin(criteria) > 2:
+        if len(found) - np.argmin([bic(structure, each) for each in found]) > 2:
             break
         if not (starts := [each for points in views for each in _starts(found[0], points, narrowed, count, seed)]):
             break
         tried = (estimate(grams, structure, each, STEPS_OF_A_START) for each in starts)
         found.append(estimate(grams, structure, max(tried, key=lambda each: each.log_likelihood)))
-        criteria.append(charges[count - 1] - 2 * found[-1].log_likelihood)
-    return found, _judged(grams, structure, found, criteria[0] - np.array(criteria))
-
-
-def _charges(grams: Grams, structure: Structure) -> Floats:
-    """What BIC charges for one class, two, and so on. The test of a gap guards the second, so one parameter is free."""
-    return ((len(structure.by_class) + 1) * np.arange(MOST_CLASSES) - 1).clip(0) * np.log(len(grams.yy))
-
-
-def _judged(grams: Grams, structure: Structure, found: list[Estimate], gains: Floats) -> tuple[Candidate, ...]:
-    """The best must have a gap. Where it splits a group or is not found again, the best with fewer has its turn."""
-    allowed = [place for place, each in enumerate(found) if place == 0 or len(_sizeable(each.membership)) >= 2]
-    judged = [Candidate(float(gain), "worse" if place in allowed else "too small") for place, gain in enumerate(gains)]
-    top, gave_way = max(allowed, key=gains.__getitem__), []
-
-    def survives(best: int, fewer: int, gap: float) -> bool:
-        rivals = [found[place] for place in sorted({0, fewer})]
-        support = _support(grams, structure, found[best], rivals, found[top], plain=gap >= PLAIN_GAP)
-        again = bool(support[_sizeable(found[best].membership)].min() >= LEAST_SUPPORT)
-        support = support[np.argsort(-found[best].prior.shares, kind="stable")]
-        judged[best] = Candidate(judged[best].gain, "chosen" if again else "not found again", (*support.tolist(),))
-        return again
-
-    while best := max(allowed, key=gains.__getitem__):
-        allowed = allowed[: allowed.index(best)]
-        fewer, judged[best] = max(allowed, key=gains.__getitem__), replace(judged[best], verdict="no gap")
-        showing = [found[place] for place in dict.fromkeys([best, fewer, top])]
-        if (gap := _evidence_of_a_gap(grams, showing, PLAIN_GAP)) < LEAST_EVIDENCE_OF_MODES:
-            break
-        if _splits_a_group(grams, found[best], found[fewer]):
-            gave_way.append((best, fewer, gap))
-        elif survives(best, fewer, gap):
-            return tuple(judged)
-    # There is a gap, so one group too many is nearer the truth than none.
-    if any(survives(*each) for each in reversed(gave_way)):
-        return tuple(judged)
-    return Candidate(0.0, "chosen"), *judged[1:]
-
-
-def _support(
-    grams: Grams, structure: Structure, mixture: Estimate, rivals: list[Estimate], top: Estimate, *, plain: bool
-) -> Floats:
-    """For each class, the share of refits that find it again. Each task is left out of one refit.
-
-    A refit chooses anew between the `mixture` and its smaller `rivals`, and must show a gap unless that is `plain`.
-    The gap may show in the `top` mixture, which has the best BIC.
-    """
-    # Folds take from every class alike, and do not depend on the order of the table.
-    folds, again = np.lexsort((grams.yy, _classes(mixture))).argsort() % REFITS, []
-    charges = _charges(grams, structure)
-    for fold in np.unique(folds):
-        kept = np.flatnonzero(folds != fold)
-        rest = grams.take(kept)
-        refits = [_refit(rest, structure, each, kept) for each in (*rivals, mixture)]
-        best = min(refits, key=lambda each: charges[len(each.prior.shares) - 1] - 2 * each.log_likelihood)
-        chances = replace(best, noises=mixture.noises).posterior(grams).membership
-        pairs = mixture.membership[:, :, None], chances[:, None]
-        overlap = np.minimum(*pairs).sum(axis=0) / np.maximum(*pairs).sum(axis=0)
-        needed = LEAST_EVIDENCE_OF_MODES * len(kept) / len(folds)
-        showing = refits[::-1] + ([] if plain or top is mixture else [_refit(rest, structure, top, kept)])
-        apart = plain or _evidence_of_a_gap(rest, showing, needed) >= needed
-        again.append((overlap.max(axis=1) >= SAME_CLASS) & apart)
-    return np.mean(again, axis=0)
-
-
-def _refit(rest: Grams, structure: Structure, whole: Estimate, kept: Ints) -> Estimate:
-    """A class that has lost all its members is dropped."""
-    membership = whole.membership[np.ix_(kept, np.unique(_classes(whole)[kept]))]
-    if membership.shape[1] == 1:
-        structure = replace(structure, by_class=structure.by_class[:0])
-    start = replace(whole, noises=whole.noises[kept], membership=membership / membership.sum(axis=1, keepdims=True))
-    return estimate(rest, structure, start, STEPS_OF_A_REFIT)
-
-
-def _classes(mixture: Estimate) -> Ints:
-    return mixture.membership.argmax(axis=1)
+    return found, Mixtures(grams, structure, found).judged()
 
 
 def _restricted(
@@ -197,58 +110,3 @@ def _k_means(points: Floats, count: int, seed: int) -> Iterator[tuple[float, Int
         except ClusterError:
             continue
         yield float(((points - centres[labels]) ** 2).sum()), labels
-
-
-def _sizeable(membership: Floats) -> Ints:
-    """The classes that are more than a few stray tasks. None are where any class is empty."""
-    sizes = np.bincount(membership.argmax(axis=1), minlength=membership.shape[1])
-    return np.flatnonzero((sizes >= max(FEWEST_MEMBERS, LEAST_SHARE * len(membership))) & sizes.all())
-
-
-def _evidence_of_a_gap(grams: Grams, mixtures: Sequence[Estimate], enough: float) -> float:
-    """That the tasks thin out along the line between some two classes. The search ends once there is `enough`.
-
-    A mixture also fits a skewed or heavy-tailed spread better than one normal does, and BIC cannot tell those apart.
-    A gap may show along the lines of one mixture and not of another, so any of the `mixtures` may show it.
-    """
-    best = 0.0
-    for mixture in mixtures:
-        pairs = list(combinations(_sizeable(mixture.membership), 2))
-        for gap in _gaps(grams, mixture, pairs) if pairs else ():
-            # Each pair is another chance of a false gap.
-            if (best := max(best, gap - np.log(len(pairs)))) >= enough:
-                return best
-    return best
-
-
-def _splits_a_group(grams: Grams, mixture: Estimate, fewer: Estimate) -> bool:
-    """Whether `fewer` classes have a gap too, and the `mixture` may only cut up a group that is wide or skewed."""
-    apart = _evidence_of_a_gap(grams, [fewer], LEAST_EVIDENCE_OF_MODES) >= LEAST_EVIDENCE_OF_MODES
-    return apart and not _each_is_apart(grams, mixture)
-
-
-def _each_is_apart(grams: Grams, mixture: Estimate) -> bool:
-    """Whether the tasks thin out between each class and the one that is nearest to it."""
-    classes = np.flatnonzero(np.bincount(_classes(mixture)) >= FEWEST_MEMBERS)
-    lines = mixture.prior.means[classes, None] - mixture.prior.means[classes]
-    squares = np.vecdot(lines, lines @ np.linalg.inv(mixture.prior.covariance))
-    pairs = np.unique(np.sort(classes[squares.argsort(axis=1)[:, :2]]), axis=0)
-    for pair in pairs:
-        kept = np.flatnonzero(np.isin(_classes(mixture), pair))  # other classes would fill the gap
-        gaps = _gaps(grams.take(kept), replace(mixture, noises=mixture.noises[kept]), [pair])
-        if next(gaps) < LEAST_EVIDENCE_OF_A_FURTHER_GAP:
-            return False
-    return True
-
-
-def _gaps(grams: Grams, mixture: Estimate, pairs: Iterable[tuple[int, int]]) -> Iterator[float]:
-    marginal, prior = mixture.posterior(grams).marginal, mixture.prior
-    for one, other in (prior.means[list(pair)] for pair in pairs):
-        line = one - other
-        weights = marginal.zz @ line
-        information = (weights @ line).clip(1e-12)
-        places = marginal.scores((one + other)[None] / 2)[:, 0] @ line / information
-        # All that a class's members truly differ by in these places. Taken for error, it would make false modes.
-        projection = weights.sum(axis=0) / information.sum()
-        within = projection @ prior.covariance @ projection
-        yield evidence_of_modes(places, (1 / information - within).clip(0), within)

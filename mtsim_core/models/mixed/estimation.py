@@ -89,6 +89,11 @@ class Estimate:
     log_likelihood: float = -np.inf
     converged: bool = False
 
+    @property
+    def classes(self) -> Ints:
+        """Each task's likeliest"""
+        return self.membership.argmax(axis=1)
+
     def posterior(self, grams: Grams) -> Posterior:
         return Posterior(Marginal(grams, self.prior.covariance, self.noises), self.prior)
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Floats, Ints, freeze_arrays
 from mtsim_core.models.mixed.class_evidence import Candidate, class_separations
-from mtsim_core.models.mixed.classes import FEWEST_MEMBERS, LEAST_SHARE_OF_VARIANCE, search_mixtures
+from mtsim_core.models.mixed.class_gaps import FEWEST_MEMBERS
+from mtsim_core.models.mixed.classes import LEAST_SHARE_OF_VARIANCE, search_mixtures
 from mtsim_core.models.mixed.estimation import Block, Estimate, Structure, estimate
 from mtsim_core.models.mixed.joint_grams import Score, Visits
 from mtsim_core.models.mixed.posterior import Marginal, Posterior, Prior

@@ -84,7 +84,8 @@ class Posterior:
         self.marginal, self.prior = marginal, prior
         self.scores = marginal.scores(prior.means)
         self.squares = marginal.squares(prior.means, self.scores)
-        joint = np.log(prior.shares) - (self.squares + marginal.log_determinants[:, None]) / 2
+        self.log_joint = joint = np.log(prior.shares) - (self.squares + marginal.log_determinants[:, None]) / 2
+        """(tasks, classes): of the class and the rows, less a constant"""
         totals = np.logaddexp.reduce(joint, axis=1, keepdims=True)
         self.membership = np.exp(joint - totals) if marginal.grams.membership is None else marginal.grams.membership
         self.log_likelihood = float(totals.sum()) - marginal.grams.log_determinant / 2
