@@ -82,25 +82,29 @@ def _is_vital_status(name: str) -> bool:
     return bool(words) and words <= VITAL
 
 
+def _is_about_death(name: str) -> bool:
+    return _is_vital_status(name) or _asks_if_dead(name)
+
+
 def find_unread_code(records: Records, endings: tuple[str, ...]) -> str:
     """A column whose codes may stand for a death but do not say which, or ''. None counts once deaths are known."""
     timed = outcome.name if (outcome := records.data.outcome) and outcome.kind == "event" else ""
-    if _is_vital_status(timed) or _asks_if_dead(timed) or set(map(_death, records.names)) & set(endings):
+    if _is_about_death(timed) or set(map(_death, records.names)) & set(endings):
         return ""
     return next((name for name in records.names if name != timed and _is_unread(records, name, any(endings))), "")
 
 
 def _is_unread(records: Records, name: str, any_ended: bool) -> bool:
-    asks, vital, words = _asks_if_dead(name), _is_vital_status(name), set(split_words(name))
-    if not (asks or vital or (words and words <= STATUS and records.ends and not any_ended)):
+    vital, words = _is_about_death(name), set(split_words(name))
+    if not (vital or (words and words <= STATUS and records.ends and not any_ended)):
         return False
     values = records.final(name)
     found = set(values) - {""}
     # A column that changes at most visits holds something else, such as their labels.
     if len(found) > MOST_CODES or records.table[name].groupby(records.owner).nunique().median() > 2:
         return False
-    if asks or vital:
-        plain = INITIALS | (YES | NO | {"9"} if asks else set())
+    if vital:
+        plain = INITIALS | (YES | NO | {"9"} if _asks_if_dead(name) else set())
         return not all(_key(value) in plain or (len(value) > LONGEST_CODE and _is_no_death(value)) for value in found)
     if len(found) < 2 or _events(name, found) or max(len(_key(value)) for value in found) > LONGEST_CODE:
         return False
@@ -228,10 +232,10 @@ def _closing_events(records: Records, name: str, dead: Bools) -> Iterator[tuple[
         return
     if words <= TRANSPLANT and not (named or dead.any()):
         return
+    fatal = named and _is_about_death(name)
     for value in sorted(events):
         members = (values == value).to_numpy()
         seen = [not records.nobody_is_seen_after(members, each) for each in clocks if each in records.ends]
-        fatal = named and (_is_vital_status(name) or _asks_if_dead(name))
         if fatal or not all(seen) or (not seen and dead.any() and TRANSPLANT & {*words, *split_words(value)}):
             yield value, members
 
