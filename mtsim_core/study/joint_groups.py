@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import repeat
 
 import numpy as np
 
@@ -29,8 +28,9 @@ def with_joint_groups(data: StudyData, models: Sequence[FittedModel]) -> StudyDa
         return data
     classes = replace(data.mixed, probabilities=found.probabilities, separating=found.separating, joint=found.classes)
     data = replace(data, mixed=classes).with_results(groups=ClassEvidence(found.candidates, found.separations))
-    contexts = (replace(model.context, fit=model) for model in models)
-    return replace(data, scores=tuple(map(run_in_groups, contexts, data.scores, repeat(groups_of(data)))))
+    groups, pairs = groups_of(data), zip(models, data.scores, strict=True)
+    parts = tuple(run_in_groups(replace(model.context, fit=model), part, groups) for model, part in pairs)
+    return replace(data, scores=parts)
 
 
 def groups_of_new_tasks(data: StudyData, names: Sequence[str], models: Sequence[FittedModel]) -> Groups:

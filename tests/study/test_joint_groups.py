@@ -91,3 +91,17 @@ def test_a_noisy_score_is_not_drawn_toward_the_other_groups_rate(tmp_path):
     expected = [own[groups[:100] == group].mean() for group in (0, 1)]
     assert pd.Series(rates[:100]).groupby(groups[:100]).mean().tolist() == pytest.approx(expected, abs=0.06)
     assert pd.Series(rates[100:]).groupby(groups[100:]).mean().tolist() == pytest.approx(expected, abs=0.15)
+
+
+@pytest.mark.parametrize("target", ["motor", ["motor", "memory"]])
+def test_a_dose_that_rises_with_the_time_takes_no_share_of_the_groups_difference(target):
+    random, groups = np.random.default_rng(0), np.arange(80) % 2
+    years = np.arange(8) + random.uniform(-0.2, 0.2, (80, 8))
+    dose = years / 2 + random.normal(0, 0.5, years.shape)
+    scores = (2 * groups[:, None] - 1) * years - dose / 2 + random.normal(size=(2, *years.shape))
+    columns = {"years": years, "dose": dose, "motor": scores[0], "memory": scores[1]}
+    table = pd.DataFrame({"patient": np.arange(80).repeat(8), **{name: own.ravel() for name, own in columns.items()}})
+    study = mt.analyze(table, task="patient", target=target, features=["years", "dose"])
+    assert adjusted_rand_score(groups, study.clusters()) == 1
+    rates = study.rates("dose", target="motor")["estimate"]
+    assert rates.groupby(groups).mean().tolist() == pytest.approx([-0.5, -0.5], abs=0.15)

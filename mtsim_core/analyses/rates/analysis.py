@@ -13,7 +13,7 @@ from mtsim_core.analyses.heterogeneity.verdict import differ_on, judge_features
 from mtsim_core.analyses.rates.chart import courses_chart
 from mtsim_core.analyses.rates.cohort import cohort_rate
 from mtsim_core.analyses.rates.features import main_feature, numeric_features, time_feature
-from mtsim_core.analyses.rates.own_levels import OwnLevels, find_own_levels, whole_change_differs
+from mtsim_core.analyses.rates.own_levels import OwnLevels, find_own_levels, own_levels, whole_change_differs
 from mtsim_core.analyses.rates.sentences import amount, target_words, unrated_words
 from mtsim_core.analyses.rates.slopes import percentiles, rates_table, task_rates
 from mtsim_core.analyses.rates.steps import usual_step
@@ -80,15 +80,20 @@ def _fastest(view: StudyView) -> list[Block]:
         ways = " and then ".join(found.turn.ways)
         blocks.append(Caution(f"On average, {target_words(data)} {ways}, so one rate says little of the course."))
     if (differ := differ_on(view.comparison, feature)) is False and not whole_change_differs(data):
-        blocks.append(
-            Caution(
-                f"There is no sign that {plural(data.noun)} differ in this, so the order may come from chance, or from "
-                "where each record starts and ends."
-            )
-        )
+        blocks.append(Caution(_no_differences(data, feature)))
     elif differ and judge_features(view.comparison).drifting[feature]:
         blocks.append(Caution("These records cannot tell whether the trends will last, so the order may change."))
     return [*blocks, rates_rows(data, feature, bool(found and found.mean < 0))]
+
+
+def _no_differences(data: StudyData, feature: int) -> str:
+    nouns = plural(data.noun)
+    if (own := own_levels(data, feature)) and own.grouped:
+        return f"Single {nouns} cannot be told apart in this, so the order may come from their groups alone."
+    return (
+        f"There is no sign that {nouns} differ in this, so the order may come from chance, or from where each record "
+        "starts and ends."
+    )
 
 
 def _export(view: StudyView) -> pd.DataFrame:

@@ -92,8 +92,8 @@ def find_own_levels(context: FitContext, data: StudyData, groups: Groups | None 
         fits.append(Fit(data.mixed.cohort, fit, model.tasks, rest))
     if not fits:
         return None
-    grouped = _in_groups(context, fits, groups) if groups else []
-    fits = grouped or fits
+    if groups:
+        fits = _in_groups(context, fits, groups, time)
     shape = data.importances.shape
     scores, ends = np.full(data.curves.effect.shape, np.nan), np.full((*shape, 2), np.nan)
     rates = np.full((1 + DRAWS, *shape), np.nan)
@@ -109,15 +109,16 @@ def find_own_levels(context: FitContext, data: StudyData, groups: Groups | None 
                 )
     held = tuple(sorted(feature for each in fits for feature in each.features))
     p = _lasting_p(total.fit.heterogeneity) if total and isinstance(total.fit, MixedFit) else 1.0
-    cohorts = tuple(each.cohort for each in grouped)
+    cohorts = tuple(each.cohort for each in fits if groups)
     return OwnLevels(scores, ends, rates[0], rates[1:], held, total.cohort if total else None, p, cohorts)
 
 
-def _in_groups(context: FitContext, fits: Sequence["Fit"], groups: Groups) -> list["Fit"]:
+def _in_groups(context: FitContext, fits: list["Fit"], groups: Groups, time: int | None) -> list["Fit"]:
     if context.placed_in is None:
-        return [each.in_groups(groups) for each in fits]
-    cohorts = stored.grouped if (stored := context.placed_in.result(OwnLevels)) else ()
-    return [each.placed_in_groups(cohort, groups) for each, cohort in zip(fits, cohorts, strict=False)]
+        return [each.in_groups(groups, time) for each in fits]
+    if (stored := context.placed_in.result(OwnLevels)) is None:  # a study of an earlier format
+        return fits
+    return [each.placed_in_groups(cohort, groups) for each, cohort in zip(fits, stored.grouped, strict=True)]
 
 
 def _lasting_p(test: Heterogeneity) -> float:
@@ -138,9 +139,9 @@ class Fit:
         shares = np.mean(list(groups.values()), axis=0)  # for a task that the study has set aside
         return np.array([groups.get(task.name, shares) for task in self.tasks])
 
-    def in_groups(self, groups: Groups) -> "Fit":
+    def in_groups(self, groups: Groups, time: int | None) -> "Fit":
         assert isinstance(self.fit, MixedFit)
-        fit = with_classes(self.fit, self._membership(groups), self.features)
+        fit = with_classes(self.fit, self._membership(groups), time)
         return replace(self, cohort=fit.cohort, fit=fit)
 
     def placed_in_groups(self, cohort: CohortParameters, groups: Groups) -> "Fit":

@@ -1,4 +1,4 @@
-"""The whole change over time, from a mixed model on the time alone. Rates, attributes and forecasts share one fit."""
+"""The whole change over time, from a mixed model on the time alone. Rates, attributes and forecasts start from it."""
 
 from collections.abc import Sequence
 from dataclasses import replace

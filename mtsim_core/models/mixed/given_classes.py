@@ -3,7 +3,6 @@
 Without them, every task is drawn toward the whole cohort, and the classes seem far more alike than they are.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +13,15 @@ from mtsim_core.models.mixed.propagation import converge
 from mtsim_core.models.mixed.results import MixedFit
 
 
-def with_classes(fit: MixedFit, membership: Floats, features: Sequence[int]) -> MixedFit:
-    """`membership` is (tasks, classes). Each class has curves of its own for these `features`, if the rows show any."""
-    structure = replace(fit.structure, by_class=np.concatenate([fit.cohort.basis.columns[each] for each in features]))
+def with_classes(fit: MixedFit, membership: Floats, time: int | None) -> MixedFit:
+    """`membership` is (tasks, classes). Each class gets its own curves, as far as the rows show any.
+
+    Beside a `time`, that holds only of the features on which tasks differ, or a dose that rises with the time could
+    take a share of the classes' difference by chance.
+    """
+    features = enumerate(zip(fit.cohort.basis.columns, fit.heterogeneity.differing | fit.separating, strict=True))
+    by_class = np.concatenate([columns for place, (columns, differs) in features if differs or time in (None, place)])
+    structure = replace(fit.structure, by_class=by_class)
     variances = fit.estimate.mean_variances.clip(FIRST_VARIANCE)  # one that has come near 0 would stay there
     start = replace(fit.estimate, membership=membership, mean_variances=variances, log_likelihood=-np.inf)
     return fit.with_estimate(structure, *converge(replace(fit.design, membership=membership), structure, start))

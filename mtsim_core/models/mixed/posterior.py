@@ -89,6 +89,7 @@ class Posterior:
         totals = np.logaddexp.reduce(joint, axis=1, keepdims=True)
         self.membership = np.exp(joint - totals) if marginal.grams.membership is None else marginal.grams.membership
         self.log_likelihood = float(totals.sum()) - marginal.grams.log_determinant / 2
+        """Of the mixture, even where the membership is given: it then only shows when a fit has settled"""
 
     @cached_property
     def deviations(self) -> Floats:
