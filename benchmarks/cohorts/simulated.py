@@ -51,6 +51,8 @@ class Condition:
     unequal_noise: bool = False
     apart: float = 4
     """How far each of two groups' slopes lies from the common one. A scale that hides much needs more to show them."""
+    bent: bool = False
+    """Patients then differ by a U or an arch, half as deep as their slope would be high, and not by a line"""
     wider: float = 1
     """A factor on the spread of the second group's slopes"""
     shape: str = ""
@@ -76,6 +78,9 @@ CONDITIONS = {
     "late entry": Condition(late_entry=True),
     "heavy tails": Condition(heavy_tails=True),
     "unequal noise": Condition(unequal_noise=True),
+    "bends": Condition(bent=True, apart=6),
+    "bends, carry 0.3": Condition(carry=0.3, bent=True, apart=6),
+    "bends, ceiling": Condition("ceiling", bent=True, apart=6),
     "one group wider": Condition(apart=6, wider=10),
     **{f"{shape} slopes": Condition(shape=shape) for shape in SHAPES},
     "even slopes, 0/1": Condition("0/1", apart=7, shape="even"),
@@ -111,7 +116,9 @@ def simulate(condition: Condition, truth: Truth, seed: int, patients: int = 60) 
     feature, unit = ("month", MONTHS) if condition.timed else ("dose", 100)
 
     def signal(values: Floats) -> Floats:
-        return levels + common_curve(values / unit / middle - 1) + slopes[:, None] * (values / unit - pivots)
+        offsets = values / unit - pivots
+        own = 2 * offsets**2 - 0.2 if condition.bent else offsets
+        return levels + common_curve(values / unit / middle - 1) + slopes[:, None] * own
 
     values, others = (unit * x).round(2), -0.7 * dose * condition.dose
     noise, score = _noise(random, condition, times), SCALES[condition.scale]

@@ -96,15 +96,16 @@ def test_a_group_that_hangs_on_single_patients_is_not_claimed():
     assert verdicts(9) == ["worse", "chosen"]
 
 
-def test_the_drawn_spread_has_the_posterior_of_the_closed_form():
-    """Of n values with noise 1 and a flat prior on s², the density of s is s (1 + s²)^(-n/2) exp(-SS / (2 + 2s²))."""
+@pytest.mark.parametrize("straight", [True, False])
+def test_the_drawn_spread_has_the_posterior_of_the_closed_form(straight):
+    """Of n values with noise 1, s has the likelihood (1 + s²)^(-n/2) exp(-SS / (2 + 2s²)). Flat on s² adds an s."""
     y, one = np.random.default_rng(0).normal(0, 1.3, 50), np.ones(50)
     prior = Prior(np.ones(1), np.zeros((1, 1)), np.full((1, 1), 0.2), 1.0)
     posterior = Posterior(Marginal(Grams(one[:, None, None], y[:, None], y**2, one), prior.covariance, one), prior)
     grid, shares = np.linspace(0, 3, 3000), np.array([0.1, 0.5, 0.9])
-    masses = (grid * (1 + grid**2) ** -25 * np.exp(-(y @ y) / (2 + 2 * grid**2))).cumsum()
+    masses = (grid**straight * (1 + grid**2) ** -25 * np.exp(-(y @ y) / (2 + 2 * grid**2))).cumsum()
     expected = np.interp(shares, masses / masses[-1], grid)
-    assert _spread_quantiles(posterior, 0, None, shares) == pytest.approx(expected, abs=0.01)
+    assert _spread_quantiles(posterior, 0, shares, straight=straight) == pytest.approx(expected, abs=0.01)
 
 
 def test_draws_allow_for_a_spread_that_was_estimated_as_nothing():

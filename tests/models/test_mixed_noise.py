@@ -1,10 +1,13 @@
 """Noise that carries over between visits: against dense algebra, and on cohorts whose truth is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
 from benchmarks.cohorts.scoring import differing
@@ -58,6 +61,17 @@ def test_it_does_not_make_tasks_differ_and_hides_no_slopes():
 
     assert sum(found(seed, 0) for seed in range(10)) <= 1
     assert all(found(seed, 0.5) for seed in range(3))
+
+
+@pytest.mark.parametrize("correlation", [0, 0.4])
+def test_a_u_beside_an_arch_does_not_pass_for_noise_that_carries_over(correlation):
+    kinds, bend = np.arange(60) % 2, (np.arange(8) - 3.5) ** 2 / 3
+    noise = autoregressive(0, correlation)
+    tasks = [replace(rows, y=rows.y + (2 * kind - 1) * bend) for rows, kind in zip(noise, kinds, strict=True)]
+    fit = fit_mixed(tasks, [False])
+    assert fit.heterogeneity.differs == (True,) and not fit.heterogeneity.drifting.any()
+    assert fit.heterogeneity.carry_over == pytest.approx(correlation, abs=0.2)
+    assert adjusted_rand_score(kinds, fit.estimate.classes) == 1
 
 
 def test_a_random_walk_is_no_lasting_difference_and_slopes_are():

@@ -104,4 +104,6 @@ def test_a_dose_that_rises_with_the_time_takes_no_share_of_the_groups_difference
     study = mt.analyze(table, task="patient", target=target, features=["years", "dose"])
     assert adjusted_rand_score(groups, study.clusters()) == 1
     rates = study.rates("dose", target="motor")["estimate"]
-    assert rates.groupby(groups).mean().tolist() == pytest.approx([-0.5, -0.5], abs=0.15)
+    columns = [np.eye(80).repeat(8, axis=0), np.eye(2)[groups].repeat(8, axis=0) * years.reshape(-1, 1), dose.ravel()]
+    least_squares = np.linalg.lstsq(np.column_stack(columns), scores[0].ravel())[0][-1]
+    assert rates.groupby(groups).mean().tolist() == pytest.approx([least_squares] * 2, abs=0.06)

@@ -13,7 +13,7 @@ from scipy.interpolate import RectBivariateSpline
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core.models.mixed.design import Design, Noise
-from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate
+from mtsim_core.models.mixed.estimation import Block, Estimate, Structure, estimate
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.posterior import Prior
 
@@ -32,6 +32,8 @@ FINE = np.linspace(0, 1, 41)
 STEPS = 12
 LIKE_TIME = 0.95
 FEWEST_GAPS = 20
+SMOOTHEST_BENDS, GAIN_OF_A_BEND = 2, 3
+"""In deviance. Noise that carries over gave two bends under 5 in each of 400 simulated cohorts."""
 
 Test = Callable[[Grams, Prior, Floats, Ints], float]
 """The p value of some columns, given each task's noise"""
@@ -39,9 +41,9 @@ Test = Callable[[Grams, Prior, Floats, Ints], float]
 
 @dataclass(frozen=True, eq=False)
 class NoiseProfile:
-    """The cohort fitted under each noise of the grid, where tasks differ by straight lines alone.
+    """The cohort fitted under each noise of the grid, where tasks differ by straight lines and by any `bends`.
 
-    Bends of their own would take up the noise that carries over.
+    Bends of their own take up noise that carries over, so they must be plain from the rows.
     """
 
     design: Design
@@ -54,6 +56,8 @@ class NoiseProfile:
     """The longest range, in usual gaps"""
     at_the_bound: bool = False
     """Whether the true noise may lie at that bound, as a random walk does"""
+    bends: tuple[int, ...] = ()
+    """Columns of the basis"""
 
     @classmethod
     def of(cls, design: Design, structure: Structure, single: Estimate) -> "NoiseProfile | None":
@@ -72,6 +76,19 @@ class NoiseProfile:
     def unbounded(self) -> "NoiseProfile":
         """With noise that may fade as slowly as it likes."""
         return replace(self, longest=RANDOM_WALK * self.longest, at_the_bound=True)
+
+    def with_plain_bends(self) -> "NoiseProfile":
+        """With the smoothest bends over time, if those fit clearly better than any noise that carries over can.
+
+        Else a U in some tasks and an arch in others would pass for such noise.
+        """
+        terms = zip(self.design.basis.terms, self.design.basis.columns, follows_time(self.design), strict=True)
+        timed = [columns for term, columns, follows in terms if follows and not term.categorical]
+        bent = replace(self, bends=tuple(each for own in timed for each in own[1 : 1 + SMOOTHEST_BENDS].tolist()))
+        if not bent.bends:
+            return self
+        needed = bent._deviances.min() + GAIN_OF_A_BEND * len(bent.bends)
+        return bent if needed < self._deviances.min() and needed < self.unbounded._deviances.min() else self
 
     @cached_property
     def _base(self) -> Noise:
@@ -93,11 +110,9 @@ class NoiseProfile:
     @cached_property
     def _lines(self) -> tuple[Ints, Structure]:
         whole = self.structure
-        own = [block.columns[:1] if block.kind == "correlated" else block.columns for block in whole.blocks]
-        columns = np.concatenate(own)
-        blocks = [
-            replace(block, columns=columns.searchsorted(each)) for each, block in zip(own, whole.blocks, strict=True)
-        ]
+        blocks = [*whole.blocks, *(Block(np.array([bend])) for bend in self.bends)]
+        columns = np.sort(np.concatenate([block.columns for block in blocks]))
+        blocks = [replace(block, columns=columns.searchsorted(block.columns)) for block in blocks]
         # The cohort's curves are taken out already, and a prior keeps collinear lines from going astray.
         groups = np.where(columns == 0, -1, 0)
         return columns, Structure(blocks, groups, np.ones(len(columns)), whole.noise_rows)
@@ -125,10 +140,13 @@ class NoiseProfile:
         return fits
 
     @cached_property
+    def _deviances(self) -> Floats:
+        return _interpolated([list(map(self._deviance, row)) for row in self._fits])
+
+    @cached_property
     def deviances(self) -> Floats:
         """On the fine grid, from the best."""
-        deviances = _interpolated([list(map(self._deviance, row)) for row in self._fits])
-        return deviances - deviances.min()
+        return self._deviances - self._deviances.min()
 
     @property
     def evidence(self) -> float:

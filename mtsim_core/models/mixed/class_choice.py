@@ -23,7 +23,7 @@ LEAD_OVER_OWN_SPREADS = 10
 """In deviance. True classes of one spread nearly always lead by more, and the parts of a wide group seldom do."""
 ROUNDS_OF_OWN_SPREADS = 3
 STRONG_GAIN = 6
-"""In BIC (Kass and Raftery, 1995)"""
+"""The fall in BIC from which evidence is called strong (Kass and Raftery, 1995)"""
 REFITS, STEPS_OF_A_REFIT = 10, 3
 SAME_CLASS = 0.75
 """The Jaccard index from which a refit's class counts as the same one."""

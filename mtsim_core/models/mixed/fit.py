@@ -172,7 +172,10 @@ def _with_serial_noise(design: Design, structure: Structure, seed: int) -> tuple
     sample = design if whole else Design.of(tasks, design.basis, design.scale, design.noise)
     sample, single = _first_fit(sample, structure)
     profile, timed = NoiseProfile.of(sample, structure, single), design.tasks[0].has_time
-    if profile and profile.evidence >= (SERIAL_FROM if timed else SERIAL_BY_ORDER_FROM):
+    enough = SERIAL_FROM if timed else SERIAL_BY_ORDER_FROM
+    if profile and profile.evidence >= enough:
+        profile = profile.with_plain_bends()
+    if profile and profile.evidence >= enough:
         sample, single = converge(sample.with_noise(profile.best), structure, single)
         if not design.scale.exact:  # the sites have moved with the noise
             profile = replace(profile, design=sample, single=single)

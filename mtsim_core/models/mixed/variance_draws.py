@@ -11,8 +11,6 @@ from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.posterior import Marginal, Posterior
 
 SMOOTHEST_COLUMNS = 3
-BEND = 0.7
-"""The prior's scale for the spread of a first bend, as a share of the spread of that feature's straight lines."""
 GRID = (np.arange(60) + 0.5) / 60
 STANDARD_ERRORS = 5
 
@@ -37,20 +35,19 @@ def _covariances(posterior: Posterior, basis: Basis, count: int, random: np.rand
         if term.categorical and len(columns) > 1:  # its columns share one variance
             continue
         for bend, column in enumerate(columns[:SMOOTHEST_COLUMNS]):
-            scale = BEND / bend * np.sqrt(drawn[:, columns[0]].mean()) if bend else None
             # Few draws are made, so each takes a stratum of its own.
             shares = (random.permutation(count) + random.random(count)) / count
-            drawn[:, column] = _spread_quantiles(posterior, column, scale, shares) ** 2
+            drawn[:, column] = _spread_quantiles(posterior, column, shares, straight=not bend) ** 2
     spreads = np.sqrt(np.where(fitted.diagonal() > 0, fitted.diagonal(), 1))
     correlations = fitted / np.outer(spreads, spreads)
     np.fill_diagonal(correlations, 1)
     return correlations * np.sqrt(drawn[:, :, None] * drawn[:, None])
 
 
-def _spread_quantiles(posterior: Posterior, column: int, scale: float | None, shares: Floats) -> Floats:
-    """Of the posterior of the tasks' standard deviation in one column, under a half-Cauchy prior of this `scale`.
+def _spread_quantiles(posterior: Posterior, column: int, shares: Floats, *, straight: bool) -> Floats:
+    """Of the posterior of the tasks' standard deviation in one column, under a prior that is flat on it.
 
-    With no scale the prior is flat on the variance. One that is flat on the deviation covers too little on few visits.
+    For a `straight` line the prior is flat on the variance, or bands would cover too little on few visits.
     All else is held, so the covariance changes along one direction, and the likelihood has a closed form.
     """
     fitted = posterior.prior.covariance[column]
@@ -66,5 +63,5 @@ def _spread_quantiles(posterior: Posterior, column: int, scale: float | None, sh
     changes = (spreads**2 - variance)[:, None]
     growth = (1 + changes * information).clip(1e-12)
     heights = (changes * squares / growth - np.log(growth)).sum(axis=1) / 2
-    masses = softmax(heights + (np.log(spreads) if scale is None else -np.log1p((spreads / scale) ** 2)))
+    masses = softmax(heights + straight * np.log(spreads))
     return np.interp(shares, masses.cumsum() - masses / 2, spreads)
