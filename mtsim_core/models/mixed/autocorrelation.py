@@ -16,6 +16,7 @@ from mtsim_core.models.mixed.design import Design, Noise
 from mtsim_core.models.mixed.estimation import Block, Estimate, Structure, estimate
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.posterior import Prior
+from mtsim_core.models.mixed.shapes import Shape, likeliest_shape
 
 SHORTEST_RANGE, LONGEST_FITTED, LONGEST_TESTED = 0.6, 2.5, 3.5
 """In usual gaps between visits. The correlations over one such gap are 0.19, 0.67 and 0.75."""
@@ -32,8 +33,7 @@ FINE = np.linspace(0, 1, 41)
 STEPS = 12
 LIKE_TIME = 0.95
 FEWEST_GAPS = 20
-SMOOTHEST_BENDS, GAIN_OF_A_BEND = 2, 3
-"""In deviance. Noise that carries over gave two bends under 5 in each of 400 simulated cohorts."""
+SIGNIFICANCE_OF_A_SHAPE = 1e-4
 
 Test = Callable[[Grams, Prior, Floats, Ints], float]
 """The p value of some columns, given each task's noise"""
@@ -41,9 +41,9 @@ Test = Callable[[Grams, Prior, Floats, Ints], float]
 
 @dataclass(frozen=True, eq=False)
 class NoiseProfile:
-    """The cohort fitted under each noise of the grid, where tasks differ by straight lines and by any `bends`.
+    """The cohort fitted under each noise of the grid, where tasks differ by straight lines and by any `shape`.
 
-    Bends of their own take up noise that carries over, so they must be plain from the rows.
+    Freer curves of their own would take up the noise that carries over.
     """
 
     design: Design
@@ -56,8 +56,9 @@ class NoiseProfile:
     """The longest range, in usual gaps"""
     at_the_bound: bool = False
     """Whether the true noise may lie at that bound, as a random walk does"""
-    bends: tuple[int, ...] = ()
-    """Columns of the basis"""
+    shape: Shape | None = None
+    shape_p: float = 1.0
+    """Of no such shape, under any noise"""
 
     @classmethod
     def of(cls, design: Design, structure: Structure, single: Estimate) -> "NoiseProfile | None":
@@ -77,18 +78,17 @@ class NoiseProfile:
         """With noise that may fade as slowly as it likes."""
         return replace(self, longest=RANDOM_WALK * self.longest, at_the_bound=True)
 
-    def with_plain_bends(self) -> "NoiseProfile":
-        """With the smoothest bends over time, if those fit clearly better than any noise that carries over can.
-
-        Else a U in some tasks and an arch in others would pass for such noise.
-        """
-        terms = zip(self.design.basis.terms, self.design.basis.columns, follows_time(self.design), strict=True)
-        timed = [columns for term, columns, follows in terms if follows and not term.categorical]
-        bent = replace(self, bends=tuple(each for own in timed for each in own[1 : 1 + SMOOTHEST_BENDS].tolist()))
-        if not bent.bends:
+    def with_plain_shape(self) -> "NoiseProfile":
+        """With the likeliest shape over time, if that fits far better than any noise that carries over can."""
+        shape = likeliest_shape(self.single.posterior(self.design.grams), self.design.basis, follows_time(self.design))
+        if shape is None:
             return self
-        needed = bent._deviances.min() + GAIN_OF_A_BEND * len(bent.bends)
-        return bent if needed < self._deviances.min() and needed < self.unbounded._deviances.min() else self
+        bent, p = replace(self, shape=shape), 0.0
+        for rival in (self, self.unbounded):
+            gain = max(rival._deviances.min() - bent._deviances.min(), 0)
+            if (p := max(p, special.chdtrc(len(shape.bends) + 1, gain))) > SIGNIFICANCE_OF_A_SHAPE:
+                return self
+        return replace(bent, shape_p=p)
 
     @cached_property
     def _base(self) -> Noise:
@@ -108,14 +108,18 @@ class NoiseProfile:
         return Noise(*map(float, (1 - root**2, (1 - root**2) * base.block, serial, gaps * self.gap, base.repeat)))
 
     @cached_property
-    def _lines(self) -> tuple[Ints, Structure]:
-        whole = self.structure
-        blocks = [*whole.blocks, *(Block(np.array([bend])) for bend in self.bends)]
-        columns = np.sort(np.concatenate([block.columns for block in blocks]))
-        blocks = [replace(block, columns=columns.searchsorted(block.columns)) for block in blocks]
+    def _own(self) -> tuple[Floats, Structure]:
+        """What tasks differ by, as (columns of the basis, curves), and its structure."""
+        whole, identity = self.structure, np.eye(self.design.basis.size)
+        columns = np.concatenate([block.columns for block in whole.blocks])
+        curves, blocks = identity[columns], [replace(b, columns=columns.searchsorted(b.columns)) for b in whole.blocks]
+        if self.shape:  # it may go with the slope
+            slope = columns.searchsorted(self.shape.bends[0] - 1)
+            blocks = [Block(np.array([slope, len(curves)])) if slope in each.columns else each for each in blocks]
+            curves = np.vstack([curves, self.shape.weights @ identity[self.shape.bends]])
         # The cohort's curves are taken out already, and a prior keeps collinear lines from going astray.
-        groups = np.where(columns == 0, -1, 0)
-        return columns, Structure(blocks, groups, np.ones(len(columns)), whole.noise_rows)
+        groups = np.where(np.arange(len(curves)) == 0, -1, 0)
+        return curves.T, Structure(blocks, groups, np.ones(len(curves)), whole.noise_rows)
 
     def _deviance(self, fitted: Estimate) -> float:
         """Each task has a noise level of its own, or a few noisy ones would be the evidence on the noise of all."""
@@ -124,13 +128,13 @@ class NoiseProfile:
 
     @cached_property
     def _fits(self) -> list[list[Estimate]]:
-        (columns, lines), single = self._lines, self.single
-        narrow, tasks = self.design.given(columns, single.prior.means[0]), len(single.noises)
+        (curves, structure), single = self._own, self.single
+        narrow, tasks = self.design.given(curves, single.prior.means[0]), len(single.noises)
 
         def fitted(place: float, root: float, start: Estimate) -> Estimate:
-            return estimate(narrow.with_noise(self._noise(place, root)).strata()[0], lines, start, STEPS)
+            return estimate(narrow.with_noise(self._noise(place, root)).strata()[0], structure, start, STEPS)
 
-        covariance = single.prior.covariance[np.ix_(columns, columns)] + 0.01 * np.eye(len(columns))
+        covariance = curves.T @ single.prior.covariance @ curves + 0.01 * np.eye(curves.shape[1])
         prior = replace(single.prior, covariance=covariance)
         independent = fitted(0, 0, Estimate(prior, np.full(tasks, prior.noise), np.ones((tasks, 1)), np.ones(2)))
         fits = [[independent] for _ in RANGES]
@@ -186,14 +190,15 @@ class NoiseProfile:
 
         The tests share the passes over the rows, one for each noise of the grid.
         """
-        lines = self._lines[0]
+        curves = self._own[0]
+        lines = np.flatnonzero(curves.any(axis=1))
         every = np.union1d(lines, np.concatenate([tested for tested, _ in tests]))
-        narrow = self.design.given(every, self.single.prior.means[0])
+        narrow = self.design.given(np.eye(len(curves))[:, every], self.single.prior.means[0])
 
         def z(place: float, root: float, fitted: Estimate) -> Floats:
             grams, p = narrow.with_noise(self._noise(place, root)).strata()[0].without_intercepts(), []
-            covariance = np.zeros((len(every), len(every)))
-            covariance[np.ix_(*[every.searchsorted(lines)] * 2)] = fitted.prior.covariance
+            covariance = curves[every] @ fitted.prior.covariance @ curves[every].T
+            covariance += 1e-9 * np.diag(covariance.diagonal())  # a shape alone would be singular
             for tested, test in tests:
                 kept = every.searchsorted(np.union1d(lines, tested))
                 own = replace(grams, zz=grams.zz.take(kept, 1).take(kept, 2), zy=grams.zy[:, kept])

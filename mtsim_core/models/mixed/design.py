@@ -173,9 +173,9 @@ class Design:
         """Each row's latent mean, from `coefficients` (tasks, columns)."""
         return np.concatenate([np.vecdot(z, coefficients[owner]) for z, owner in self.by_batch()])
 
-    def given(self, kept: Ints, coefficients: Floats) -> "Design":
-        """On the `kept` columns alone, and with what the cohort's `coefficients` leave of the target."""
-        fitted, matrix = zip(*((z @ coefficients, z[:, kept]) for z, _ in self.by_batch()), strict=True)
+    def given(self, curves: Floats, coefficients: Floats) -> "Design":
+        """On these `curves` (columns, any) alone, and with what the cohort's `coefficients` leave of the target."""
+        fitted, matrix = zip(*((z @ coefficients, z @ curves) for z, _ in self.by_batch()), strict=True)
         sites = replace(self.sites, values=self.sites.values - np.concatenate(fitted))
         return replace(self, sites=sites, matrix=np.concatenate(matrix))
 

@@ -14,7 +14,7 @@ from mtsim_core.models.mixed.classes import ClassSearch, find_classes
 from mtsim_core.models.mixed.design import Design, Rows, sample_rows
 from mtsim_core.models.mixed.estimation import TOLERANCE, Block, Estimate, Structure, first_guess
 from mtsim_core.models.mixed.grams import Grams
-from mtsim_core.models.mixed.heterogeneity import MOST_OWN_COLUMNS, ROWS_FOR_A_WEIGHT, heterogeneity
+from mtsim_core.models.mixed.heterogeneity import ROWS_FOR_A_WEIGHT, heterogeneity
 from mtsim_core.models.mixed.parameters import CohortParameters
 from mtsim_core.models.mixed.posterior import Marginal, Posterior
 from mtsim_core.models.mixed.propagation import converge
@@ -22,6 +22,7 @@ from mtsim_core.models.mixed.repeats import estimate_repeats, whole_blocks, with
 from mtsim_core.models.mixed.results import MixedFit
 from mtsim_core.models.mixed.scale_choice import choose_scale
 from mtsim_core.models.mixed.scales import Transformed, is_yes_or_no
+from mtsim_core.models.mixed.shapes import MOST_OWN_COLUMNS
 
 # Where tasks cover different ranges, whatever the cohort's curve misses would pass for a difference between them.
 FINE_COLUMNS, MOST_REFINED = 24, 2
@@ -173,8 +174,7 @@ def _with_serial_noise(design: Design, structure: Structure, seed: int) -> tuple
     sample, single = _first_fit(sample, structure)
     profile, timed = NoiseProfile.of(sample, structure, single), design.tasks[0].has_time
     enough = SERIAL_FROM if timed else SERIAL_BY_ORDER_FROM
-    if profile and profile.evidence >= enough:
-        profile = profile.with_plain_bends()
+    profile = profile and profile.with_plain_shape()
     if profile and profile.evidence >= enough:
         sample, single = converge(sample.with_noise(profile.best), structure, single)
         if not design.scale.exact:  # the sites have moved with the noise

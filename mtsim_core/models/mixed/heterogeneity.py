@@ -16,6 +16,7 @@ from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.parameters import CohortParameters
 from mtsim_core.models.mixed.posterior import Marginal, Prior
 from mtsim_core.models.mixed.scales import Transformed
+from mtsim_core.models.mixed.shapes import MOST_OWN_COLUMNS
 
 SIGNIFICANCE, SIGNIFICANCE_OF_A_MEAN = 0.05, 0.01
 SMOOTHEST_COLUMNS = 3
@@ -23,7 +24,6 @@ ROWS_FOR_A_WEIGHT = 40
 """With this many rows, a task's own noise has half the say in its weight."""
 LEAST_EFFECT = 0.05
 """Of the target's standard deviation within tasks. With little noise, a test also finds what a spline cannot follow."""
-MOST_OWN_COLUMNS = 6
 TESTS_OF_A_CURVE = 1.5
 """The two tests of a curve are correlated, and count as this many in Šidák's correction."""
 
@@ -225,7 +225,10 @@ def _p_values(
         p = plain.copy()
         if noises and chosen.any():
             p[chosen] = np.maximum(p[chosen], noises.p_values(list(compress(tests, chosen))))
-        return np.array([_combined(p[features == feature]) for feature in range(len(by_feature))])
+        p = np.array([_combined(p[features == feature]) for feature in range(len(by_feature))])
+        if noises and noises.shape:  # the score tests take much of a shape for each task's own noise
+            p[noises.shape.feature] = np.fmin(p[noises.shape.feature], noises.shape_p)
+        return p
 
     p = under(profile, doubted)
     if profile is None:
