@@ -28,6 +28,13 @@ SCALES: dict[str, Callable[[Floats, Floats], Floats]] = {
     "grades": lambda signal, noise: np.digitize(signal + noise, [-1.5, 0, 1.2, 2.8]),
     "0/1": lambda signal, noise: (signal + noise > YES_FROM).astype(int),
 }
+COURSES: dict[str, Callable[[Floats], Floats]] = {
+    "line": lambda x: x,
+    "U": lambda x: 2 * x**2 - 0.2,
+    "dip": lambda x: 0.15 - np.exp(-((x / 0.15) ** 2)) / 2,
+    "early peak": lambda x: np.minimum(2 * x + 1, 0.5 - x) * 0.75 - 0.25,
+}
+"""Over one record, from -0.5 to 0.5."""
 SHAPES = {"skewed": stats.lognorm(0.75), "even": stats.uniform(), "heavy-tailed": stats.t(3)}
 """Of the slopes. Each has one mode, though a mixture fits it better than one normal does."""
 
@@ -51,8 +58,8 @@ class Condition:
     unequal_noise: bool = False
     apart: float = 4
     """How far each of two groups' slopes lies from the common one. A scale that hides much needs more to show them."""
-    bent: bool = False
-    """Patients then differ by a U or an arch, half as deep as their slope would be high, and not by a line"""
+    course: str = "line"
+    """What a patient's slope multiplies"""
     wider: float = 1
     """A factor on the spread of the second group's slopes"""
     shape: str = ""
@@ -78,9 +85,9 @@ CONDITIONS = {
     "late entry": Condition(late_entry=True),
     "heavy tails": Condition(heavy_tails=True),
     "unequal noise": Condition(unequal_noise=True),
-    "bends": Condition(bent=True, apart=6),
-    "bends, carry 0.3": Condition(carry=0.3, bent=True, apart=6),
-    "bends, ceiling": Condition("ceiling", bent=True, apart=6),
+    **{course: Condition(course=course, apart=6) for course in ("U", "dip", "early peak")},
+    "dip, carry 0.3": Condition(carry=0.3, course="dip", apart=6),
+    "dip, ceiling": Condition("ceiling", course="dip", apart=6),
     "one group wider": Condition(apart=6, wider=10),
     **{f"{shape} slopes": Condition(shape=shape) for shape in SHAPES},
     "even slopes, 0/1": Condition("0/1", apart=7, shape="even"),
@@ -116,8 +123,7 @@ def simulate(condition: Condition, truth: Truth, seed: int, patients: int = 60) 
     feature, unit = ("month", MONTHS) if condition.timed else ("dose", 100)
 
     def signal(values: Floats) -> Floats:
-        offsets = values / unit - pivots
-        own = 2 * offsets**2 - 0.2 if condition.bent else offsets
+        own = COURSES[condition.course](values / unit - pivots)
         return levels + common_curve(values / unit / middle - 1) + slopes[:, None] * own
 
     values, others = (unit * x).round(2), -0.7 * dose * condition.dose

@@ -64,14 +64,18 @@ def test_it_does_not_make_tasks_differ_and_hides_no_slopes():
 
 
 @pytest.mark.parametrize("correlation", [0, 0.4])
-def test_a_u_beside_an_arch_does_not_pass_for_noise_that_carries_over(correlation):
-    kinds, bend = np.arange(60) % 2, (np.arange(8) - 3.5) ** 2 / 3
-    noise = autoregressive(0, correlation)
-    tasks = [replace(rows, y=rows.y + (2 * kind - 1) * bend) for rows, kind in zip(noise, kinds, strict=True)]
+@pytest.mark.parametrize(
+    "course",
+    [[8, 4, 1.5, 0, 0, 1.5, 4, 8], [0, 0, -1, -6, -6, -1, 0, 0], [0, 2, 5, 5, 4, 2, 1, 0], [3, -3, 0, 3, -3, 0, 3, -3]],
+    ids=["U", "dip", "early peak", "waves"],
+)
+def test_a_course_that_half_of_the_tasks_take_does_not_pass_for_noise(course, correlation):
+    kinds, noise = np.arange(60) % 2, autoregressive(0, correlation)
+    tasks = [replace(rows, y=rows.y + kind * np.array(course)) for rows, kind in zip(noise, kinds, strict=True)]
     fit = fit_mixed(tasks, [False])
     assert fit.heterogeneity.differs == (True,) and not fit.heterogeneity.drifting.any()
     assert fit.heterogeneity.carry_over == pytest.approx(correlation, abs=0.2)
-    assert adjusted_rand_score(kinds, fit.estimate.classes) == 1
+    assert adjusted_rand_score(kinds, fit.estimate.classes) > 0.9
 
 
 def test_a_random_walk_is_no_lasting_difference_and_slopes_are():

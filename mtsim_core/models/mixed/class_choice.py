@@ -24,16 +24,29 @@ LEAD_OVER_OWN_SPREADS = 10
 ROUNDS_OF_OWN_SPREADS = 3
 STRONG_GAIN = 6
 """The fall in BIC from which evidence is called strong (Kass and Raftery, 1995)"""
+LEAST_RELIABILITY, FEWEST_DIMENSIONS = 0.25, 2
 REFITS, STEPS_OF_A_REFIT = 10, 3
 SAME_CLASS = 0.75
 """The Jaccard index from which a refit's class counts as the same one."""
 LEAST_SUPPORT = 0.75
 
 
-def bic(structure: Structure, mixture: Estimate) -> float:
+def bic(dimensions: int, mixture: Estimate) -> float:
     """Less a constant. The test of a gap guards the second class, so one parameter is free."""
     tasks, classes = mixture.membership.shape
-    return float(max((len(structure.by_class) + 1) * (classes - 1) - 1, 0) * np.log(tasks) - 2 * mixture.log_likelihood)
+    return float(max((dimensions + 1) * (classes - 1) - 1, 0) * np.log(tasks) - 2 * mixture.log_likelihood)
+
+
+def count_dimensions(grams: Grams, structure: Structure, single: Estimate) -> int:
+    """In how many a class's mean is free. It gains nothing along those in which the tasks do not vary.
+
+    A dip takes many columns, and is one dimension.
+    """
+    own = np.ix_(structure.by_class, structure.by_class)
+    reliabilities = np.linalg.eigvals(
+        single.prior.covariance[own] @ single.posterior(grams).marginal.zz.mean(axis=0)[own]
+    )
+    return min(max(int((reliabilities.real >= LEAST_RELIABILITY).sum()), FEWEST_DIMENSIONS), len(structure.by_class))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +55,10 @@ class Mixtures:
     structure: Structure
     found: Sequence[Estimate]
     """From one class upward"""
+    dimensions: int
 
     def judged(self) -> tuple[Candidate, ...]:
-        gains = [bic(self.structure, self.found[0]) - bic(self.structure, each) for each in self.found]
+        gains = [bic(self.dimensions, self.found[0]) - bic(self.dimensions, each) for each in self.found]
         allowed = [place for place, each in enumerate(self.found) if not place or len(sizeable(each)) >= 2]
         # The best of all, then the best with fewer classes than that, and so on down to one class
         turns = [place for place in allowed[::-1] if all(gains[place] > gains[k] for k in allowed if k < place)]
@@ -109,7 +123,7 @@ class Mixtures:
         """In BIC over one class, among their own members, since other classes would set the spread."""
         kept = np.flatnonzero(np.isin(mixture.classes, pair))
         one, two = self._as_one_class(mixture, kept), self._refit(mixture, kept, None)
-        return bic(self.structure, one) - bic(self.structure, two)
+        return bic(self.dimensions, one) - bic(self.dimensions, two)
 
     def _with_own_spreads(self, mixture: Estimate) -> float:
         """Its log-likelihood if each class has a spread of its own, by classification EM."""
@@ -136,7 +150,7 @@ class Mixtures:
         for fold in np.unique(folds):
             kept = np.flatnonzero(folds != fold)
             refits = [self._refit(self.found[place], kept) for place in sorted({0, fewer, best})]
-            chosen = min(refits, key=lambda each: bic(self.structure, each))
+            chosen = min(refits, key=lambda each: bic(self.dimensions, each))
             chances = replace(chosen, noises=mixture.noises).posterior(grams).membership
             pairs = mixture.membership[:, :, None], chances[:, None]
             overlap = np.minimum(*pairs).sum(axis=0) / np.maximum(*pairs).sum(axis=0)

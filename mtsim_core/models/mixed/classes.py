@@ -8,7 +8,7 @@ from scipy.cluster.vq import ClusterError, kmeans2
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core.models.mixed.basis import Basis
-from mtsim_core.models.mixed.class_choice import Mixtures, bic
+from mtsim_core.models.mixed.class_choice import Mixtures, bic, count_dimensions
 from mtsim_core.models.mixed.class_evidence import Candidate
 from mtsim_core.models.mixed.class_gaps import FEWEST_MEMBERS
 from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate
@@ -62,15 +62,16 @@ def search_mixtures(
     Each of the `views` has a point for each task, to start from. Classes start narrow in the `narrowed` columns.
     """
     found = [estimate(grams, replace(structure, by_class=structure.by_class[:0]), single)]
+    dimensions = count_dimensions(grams, structure, found[0])
     for count in range(2, min(MOST_CLASSES, len(grams.yy) // FEWEST_MEMBERS) + 1):
         # Three classes in a line gain nothing from a second one, and four in a square nothing from a third.
-        if len(found) - np.argmin([bic(structure, each) for each in found]) > 2:
+        if len(found) - np.argmin([bic(dimensions, each) for each in found]) > 2:
             break
         if not (starts := [each for points in views for each in _starts(found[0], points, narrowed, count, seed)]):
             break
         tried = (estimate(grams, structure, each, STEPS_OF_A_START) for each in starts)
         found.append(estimate(grams, structure, max(tried, key=lambda each: each.log_likelihood)))
-    return found, Mixtures(grams, structure, found).judged()
+    return found, Mixtures(grams, structure, found, dimensions).judged()
 
 
 def _restricted(

@@ -102,7 +102,8 @@ def fit_mixed(tasks: Sequence[Rows], categorical: Sequence[bool], options: Optio
 
     design = _with_repeats(design, structure, options.seed)
     design, single, profile = _with_serial_noise(design, structure, options.seed)
-    design, structure, single = _with_bends(design, structure, single)
+    needed = profile.shape.main_bends if profile and profile.shape else ()
+    design, structure, single = _with_bends(design, structure, single, needed)
     differences = heterogeneity(design, structure, single, profile, moments)
     own_shares, search = _own_shares(design.grams, single, moments), ClassSearch()
     if options.classes and any(differences.differs):
@@ -188,29 +189,32 @@ def _with_serial_noise(design: Design, structure: Structure, seed: int) -> tuple
     return sample, single, profile
 
 
-def _with_bends(design: Design, structure: Structure, fitted: Estimate) -> tuple[Design, Structure, Estimate]:
-    while grown := _with_more_bends(design.basis, design.grams, structure, fitted):
+def _with_bends(
+    design: Design, structure: Structure, fitted: Estimate, needed: Sequence[int] = ()
+) -> tuple[Design, Structure, Estimate]:
+    while grown := _with_more_bends(design.basis, design.grams, structure, fitted, needed):
         structure = grown[0]
         design, fitted = converge(design, *grown)
     return design, structure, fitted
 
 
 def _with_more_bends(
-    basis: Basis, grams: Grams, structure: Structure, fitted: Estimate
+    basis: Basis, grams: Grams, structure: Structure, fitted: Estimate, needed: Sequence[int]
 ) -> tuple[Structure, Estimate] | None:
-    """Each feature's next bend on which the tasks' scores vary more than noise explains, with all smoother ones."""
+    """Each feature's next bend that is `needed`, or on which scores vary beyond noise, with all smoother ones."""
     posterior = fitted.posterior(grams)
     information = posterior.marginal.zz.diagonal(axis1=1, axis2=2).clip(0)
     excess = (posterior.scores[:, 0] ** 2 - information).sum(axis=0)
     size = (information**2).sum(axis=0) + 1e-12
     variances, errors = fitted.prior.covariance.diagonal(), np.sqrt(2 / size)
     sizes = excess / size
-    wanted = sizes > BENDS_FROM * errors
+    sure = np.isin(np.arange(len(sizes)), needed) | (sizes > 2 * BENDS_FROM * errors)
+    wanted = sure | (sizes > BENDS_FROM * errors)
     for columns in filter(len, basis.columns):  # tasks whose slopes differ seldom differ by straight lines alone
         wanted[columns[:FIRST_COLUMNS]] |= variances[columns[0]] > BENDS_FROM * errors[columns[0]]
         wanted[columns[MOST_OWN_COLUMNS:]] = False
     wanted &= variances == 0
-    plain = wanted & (sizes > 2 * BENDS_FROM * errors)
+    plain = wanted & sure
     if not wanted.any():
         return None
     blocks, covariance = [structure.blocks[0]], fitted.prior.covariance.copy()

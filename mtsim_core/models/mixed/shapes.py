@@ -13,6 +13,7 @@ from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.posterior import Posterior
 
 MOST_OWN_COLUMNS = 6
+LEAST_SHARE = 0.1
 LEAST_INFORMATION = 0.01
 """Of that on the best known column. A shape that hardly shows at the visits could else be the likeliest."""
 
@@ -26,6 +27,10 @@ class Shape:
     """Of the `bends`, with a length of 1"""
     ratio: float
     """How many times as much the tasks' scores vary along it as the fit expects"""
+
+    @property
+    def main_bends(self) -> list[int]:
+        return self.bends[self.weights**2 >= LEAST_SHARE].tolist()
 
 
 def likeliest_shape(posterior: Posterior, basis: Basis, features: Bools) -> Shape | None:
