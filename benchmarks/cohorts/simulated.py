@@ -56,6 +56,8 @@ class Condition:
     late_entry: bool = False
     heavy_tails: bool = False
     unequal_noise: bool = False
+    first_noise: float = 1
+    """A factor on the noise of the first visit"""
     apart: float = 4
     """How far each of two groups' slopes lies from the common one. A scale that hides much needs more to show them."""
     course: str = "line"
@@ -84,6 +86,7 @@ CONDITIONS = {
     "drop-out by score": Condition(drop_out="score"),
     "late entry": Condition(late_entry=True),
     "heavy tails": Condition(heavy_tails=True),
+    "noisy first visit": Condition(carry=0.3, first_noise=2),
     "unequal noise": Condition(unequal_noise=True),
     **{course: Condition(course=course, apart=6) for course in ("U", "dip", "early peak")},
     "dip, carry 0.3": Condition(carry=0.3, course="dip", apart=6),
@@ -169,6 +172,7 @@ def _noise(random: np.random.Generator, condition: Condition, times: Floats) -> 
         noise = random.normal(0, 0.7 * np.sqrt(np.diff(times, prepend=-1))).cumsum(axis=1)
     else:
         noise = correlated_noise(random, times, condition.carry)
+    noise[:, 0] *= condition.first_noise
     if condition.heavy_tails:  # Student's t with 3 degrees of freedom
         noise /= np.sqrt(random.chisquare(3, times.shape))
     return noise * random.lognormal(-0.16, 0.4, (len(times), 1)) if condition.unequal_noise else noise

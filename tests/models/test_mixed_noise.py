@@ -66,7 +66,12 @@ def test_it_does_not_make_tasks_differ_and_hides_no_slopes():
 @pytest.mark.parametrize("correlation", [0, 0.4])
 @pytest.mark.parametrize(
     "course",
-    [[8, 4, 1.5, 0, 0, 1.5, 4, 8], [0, 0, -1, -6, -6, -1, 0, 0], [0, 2, 5, 5, 4, 2, 1, 0], [3, -3, 0, 3, -3, 0, 3, -3]],
+    [
+        [8, 4, 1.5, 0, 0, 1.5, 4, 8],
+        [0, 0, -1, -6, -6, -1, 0, 0],
+        [0, 2, 5, 5, 4, 2, 1, 0],
+        [4, 1, -4, -3, 3, 4, -1, -4],
+    ],
     ids=["U", "dip", "early peak", "waves"],
 )
 def test_a_course_that_half_of_the_tasks_take_does_not_pass_for_noise(course, correlation):
@@ -76,6 +81,17 @@ def test_a_course_that_half_of_the_tasks_take_does_not_pass_for_noise(course, co
     assert fit.heterogeneity.differs == (True,) and not fit.heterogeneity.drifting.any()
     assert fit.heterogeneity.carry_over == pytest.approx(correlation, abs=0.2)
     assert adjusted_rand_score(kinds, fit.estimate.classes) > 0.9
+
+
+@pytest.mark.parametrize("noisy", [[0], [3], [3, 4], [6, 7]])
+def test_visits_that_are_noisier_for_everybody_make_no_difference(noisy):
+    def differs(seed):
+        further = np.random.default_rng([seed, 1]).normal(0, 1.7, (200, 8)) * np.isin(range(8), noisy)
+        pairs = zip(autoregressive(seed, 0.3, tasks=200), further, strict=True)
+        tasks = [replace(rows, y=rows.y + own) for rows, own in pairs]
+        return fit_mixed(tasks, [False], Options(classes=False, off_zero=None)).heterogeneity.differs[0]
+
+    assert not any(map(differs, range(3)))
 
 
 def test_a_random_walk_is_no_lasting_difference_and_slopes_are():

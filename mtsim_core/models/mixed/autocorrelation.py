@@ -17,6 +17,7 @@ from mtsim_core.models.mixed.estimation import Block, Estimate, Structure, estim
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.posterior import Prior
 from mtsim_core.models.mixed.shapes import Shape, likeliest_shape
+from mtsim_core.models.mixed.uneven_noise import with_uneven_noise
 
 SHORTEST_RANGE, LONGEST_FITTED, LONGEST_TESTED = 0.6, 2.5, 3.5
 """In usual gaps between visits. The correlations over one such gap are 0.19, 0.67 and 0.75."""
@@ -78,17 +79,28 @@ class NoiseProfile:
         """With noise that may fade as slowly as it likes."""
         return replace(self, longest=RANDOM_WALK * self.longest, at_the_bound=True)
 
+    @cached_property
+    def uneven(self) -> "NoiseProfile":
+        """With more noise at some times than at others, where the rows show that and no shape explains it."""
+        if self.shape:
+            return self
+        design = with_uneven_noise(self.design.with_noise(self.best), self.structure, self.single)
+        return replace(self, design=design.with_noise(self.design.noise)) if design else self
+
     def with_plain_shape(self) -> "NoiseProfile":
-        """With the likeliest shape over time, if that fits far better than any noise that carries over can."""
+        """With the likeliest shape over time, if that fits far better than any noise can."""
         shape = likeliest_shape(self.single.posterior(self.design.grams), self.design.basis, follows_time(self.design))
         if shape is None:
             return self
-        bent, p = replace(self, shape=shape), 0.0
-        for rival in (self, self.unbounded):
-            gain = max(rival._deviances.min() - bent._deviances.min(), 0)
-            if (p := max(p, special.chdtrc(len(shape.bends) + 1, gain))) > SIGNIFICANCE_OF_A_SHAPE:
-                return self
-        return replace(bent, shape_p=p)
+        bent, degrees = replace(self, shape=shape), len(shape.bends) + 1
+        if bent._p_against(self, degrees) > SIGNIFICANCE_OF_A_SHAPE:  # the usual case, which needs no further fit
+            return self
+        alike = bent if self.uneven is self else replace(self.uneven, shape=shape)
+        p = max(alike._p_against(rival, degrees) for rival in (self.uneven, self.uneven.unbounded))
+        return self if p > SIGNIFICANCE_OF_A_SHAPE else replace(bent, shape_p=p)
+
+    def _p_against(self, rival: "NoiseProfile", degrees: int) -> float:
+        return float(special.chdtrc(degrees, max(rival._deviances.min() - self._deviances.min(), 0)))
 
     @cached_property
     def _base(self) -> Noise:

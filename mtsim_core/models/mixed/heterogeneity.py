@@ -230,6 +230,8 @@ def _p_values(
             p[noises.shape.feature] = np.fmin(p[noises.shape.feature], noises.shape_p)
         return p
 
+    if profile and doubted.any():
+        profile = profile.uneven
     p = under(profile, doubted)
     if profile is None:
         return p, p
