@@ -29,6 +29,7 @@ from benchmarks.rates import rate
 KEY = ("condition", "truth", "seed", "patients")
 CASES = {
     **{name: ("degrees",) if each.shape else get_args(Truth) for name, each in CONDITIONS.items()},
+    **{name: ("degrees", "groups") for name, each in CONDITIONS.items() if each.course != "line"},
     "one group wider": ("groups",),
     "mostly zero": ("groups",),
     **{f"real: {name}": ("same", "degrees") for name in SOURCES},

@@ -83,6 +83,15 @@ def test_a_course_that_half_of_the_tasks_take_does_not_pass_for_noise(course, co
     assert adjusted_rand_score(kinds, fit.estimate.classes) > 0.9
 
 
+def test_a_u_in_half_of_the_tasks_does_not_pass_for_a_skewed_score():
+    kinds, times = np.arange(50) % 2, np.arange(6.0)
+    scores = kinds[:, None] * (times - 2.5) ** 2 + np.random.default_rng(0).normal(0, 0.5, (50, 6))
+    fit = fit_mixed([Rows(times[:, None], y, np.arange(6), times) for y in scores], [False])
+    assert fit.cohort.scale.linear
+    assert fit.heterogeneity.spread[0] == pytest.approx(((times - 2.5) ** 2).std() / 2, rel=0.1)
+    assert adjusted_rand_score(kinds, fit.estimate.classes) == 1
+
+
 @pytest.mark.parametrize("noisy", [[0], [3], [3, 4], [6, 7]])
 def test_visits_that_are_noisier_for_everybody_make_no_difference(noisy):
     def differs(seed):

@@ -35,6 +35,8 @@ STEPS = 12
 LIKE_TIME = 0.95
 FEWEST_GAPS = 20
 SIGNIFICANCE_OF_A_SHAPE = 1e-4
+LEAST_GAIN_OF_A_TASK = 0.25
+"""In deviance. Among hundreds of tasks, a shape also gains from noise that merely fades in another way."""
 
 Test = Callable[[Grams, Prior, Floats, Ints], float]
 """The p value of some columns, given each task's noise"""
@@ -87,20 +89,21 @@ class NoiseProfile:
         design = with_uneven_noise(self.design.with_noise(self.best), self.structure, self.single)
         return replace(self, design=design.with_noise(self.design.noise)) if design else self
 
-    def with_plain_shape(self) -> "NoiseProfile":
+    def with_shape(self) -> "NoiseProfile":
         """With the likeliest shape over time, if that fits far better than any noise can."""
         shape = likeliest_shape(self.single.posterior(self.design.grams), self.design.basis, follows_time(self.design))
         if shape is None:
             return self
         bent, degrees = replace(self, shape=shape), len(shape.bends) + 1
-        if bent._p_against(self, degrees) > SIGNIFICANCE_OF_A_SHAPE:  # the usual case, which needs no further fit
+        needed = max(special.chdtri(degrees, SIGNIFICANCE_OF_A_SHAPE), LEAST_GAIN_OF_A_TASK * len(self.design.tasks))
+        if bent._gain_over(self) < needed:  # the usual case, which takes no further fit
             return self
         alike = bent if self.uneven is self else replace(self.uneven, shape=shape)
-        p = max(alike._p_against(rival, degrees) for rival in (self.uneven, self.uneven.unbounded))
-        return self if p > SIGNIFICANCE_OF_A_SHAPE else replace(bent, shape_p=p)
+        gain = min(alike._gain_over(self.uneven), alike._gain_over(self.uneven.unbounded))
+        return self if gain < needed else replace(bent, shape_p=special.chdtrc(degrees, gain))
 
-    def _p_against(self, rival: "NoiseProfile", degrees: int) -> float:
-        return float(special.chdtrc(degrees, max(rival._deviances.min() - self._deviances.min(), 0)))
+    def _gain_over(self, rival: "NoiseProfile") -> float:
+        return float(rival._deviances.min() - self._deviances.min())
 
     @cached_property
     def _base(self) -> Noise:
@@ -126,7 +129,7 @@ class NoiseProfile:
         columns = np.concatenate([block.columns for block in whole.blocks])
         curves, blocks = identity[columns], [replace(b, columns=columns.searchsorted(b.columns)) for b in whole.blocks]
         if self.shape:  # it may go with the slope
-            slope = columns.searchsorted(self.shape.bends[0] - 1)
+            slope = columns.searchsorted(self.design.basis.columns[self.shape.feature][0])
             blocks = [Block(np.array([slope, len(curves)])) if slope in each.columns else each for each in blocks]
             curves = np.vstack([curves, self.shape.weights @ identity[self.shape.bends]])
         # The cohort's curves are taken out already, and a prior keeps collinear lines from going astray.

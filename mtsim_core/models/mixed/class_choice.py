@@ -24,7 +24,10 @@ LEAD_OVER_OWN_SPREADS = 10
 ROUNDS_OF_OWN_SPREADS = 3
 STRONG_GAIN = 6
 """The fall in BIC from which evidence is called strong (Kass and Raftery, 1995)"""
-LEAST_RELIABILITY, FEWEST_DIMENSIONS = 0.25, 2
+LEAST_RELIABILITY = 0.25
+"""A dimension counts if this share of what the tasks' rows vary by along it is no noise."""
+FEWEST_DIMENSIONS = 2
+"""A slope and a bend, with which the limits on the evidence of a gap were set"""
 REFITS, STEPS_OF_A_REFIT = 10, 3
 SAME_CLASS = 0.75
 """The Jaccard index from which a refit's class counts as the same one."""
@@ -38,7 +41,7 @@ def bic(dimensions: int, mixture: Estimate) -> float:
 
 
 def count_dimensions(grams: Grams, structure: Structure, single: Estimate) -> int:
-    """In how many a class's mean is free. It gains nothing along those in which the tasks do not vary.
+    """Those in which the tasks vary, since a class's mean gains nothing along the others.
 
     A dip takes many columns, and is one dimension.
     """

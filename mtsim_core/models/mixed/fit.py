@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 from scipy import stats
@@ -22,7 +21,7 @@ from mtsim_core.models.mixed.repeats import estimate_repeats, whole_blocks, with
 from mtsim_core.models.mixed.results import MixedFit
 from mtsim_core.models.mixed.scale_choice import choose_scale
 from mtsim_core.models.mixed.scales import Transformed, is_yes_or_no
-from mtsim_core.models.mixed.shapes import MOST_OWN_COLUMNS
+from mtsim_core.models.mixed.shapes import MOST_OWN_COLUMNS, Shape
 
 # Where tasks cover different ranges, whatever the cohort's curve misses would pass for a difference between them.
 FINE_COLUMNS, MOST_REFINED = 24, 2
@@ -96,13 +95,11 @@ def fit_mixed(tasks: Sequence[Rows], categorical: Sequence[bool], options: Optio
     terms = enumerate(Basis.of(pooled, categorical, options.spline_columns).terms)
     basis = Basis(tuple(options.terms.get(place, term) for place, term in terms))
     basis = refined(basis, some) if len(tasks) <= MOST_TASKS_REFINED else basis
-    scale = choose_scale(tasks, basis, options.scale, partial(_straight_lines, options=options), options.seed)
-    design = Design.of(tasks, basis, scale)
-    structure, moments = _straight_lines(design, options), basis.second_moments(pooled)
-
-    design = _with_repeats(design, structure, options.seed)
-    design, single, profile = _with_serial_noise(design, structure, options.seed)
-    needed = profile.shape.main_bends if profile and profile.shape else ()
+    design, structure, single, profile = _with_scale_and_noise(tasks, basis, options)
+    if (shape := profile and profile.shape) and not design.scale.linear:  # a dip in some passes for a skewed score
+        design, structure, single, profile = _with_scale_and_noise(tasks, basis, options, shape)
+    needed = shape.main_bends if shape else ()
+    moments = basis.second_moments(pooled)
     design, structure, single = _with_bends(design, structure, single, needed)
     differences = heterogeneity(design, structure, single, profile, moments)
     own_shares, search = _own_shares(design.grams, single, moments), ClassSearch()
@@ -116,6 +113,25 @@ def fit_mixed(tasks: Sequence[Rows], categorical: Sequence[bool], options: Optio
         final = replace(final, converged=final.converged and single.converged)
     cohort = CohortParameters.of(design, final.posterior(design.grams))
     return MixedFit(cohort, design, design.grams, structure, final, differences, own_shares, search.candidates, profile)
+
+
+def _with_scale_and_noise(
+    tasks: Sequence[Rows], basis: Basis, options: Options, shape: Shape | None = None
+) -> tuple[Design, Structure, Estimate, NoiseProfile | None]:
+    """With straight lines. While the scale is chosen, tasks may also differ by the bends of a `shape`."""
+
+    def structure_of(design: Design) -> Structure:
+        lines = _straight_lines(design, options)
+        if shape is None:
+            return lines
+        bent = Block(np.arange(basis.columns[shape.feature][0], max(shape.main_bends) + 1))
+        return replace(lines, blocks=[bent if bent.columns[0] in each.columns else each for each in lines.blocks])
+
+    design = Design.of(tasks, basis, choose_scale(tasks, basis, options.scale, structure_of, options.seed))
+    structure = _straight_lines(design, options)
+    design = _with_repeats(design, structure, options.seed)
+    design, single, profile = _with_serial_noise(design, structure, options.seed)
+    return design, structure, single, profile
 
 
 def _without_false_order(tasks: Sequence[Rows]) -> Sequence[Rows]:
@@ -175,7 +191,7 @@ def _with_serial_noise(design: Design, structure: Structure, seed: int) -> tuple
     sample, single = _first_fit(sample, structure)
     profile, timed = NoiseProfile.of(sample, structure, single), design.tasks[0].has_time
     enough = SERIAL_FROM if timed else SERIAL_BY_ORDER_FROM
-    profile = profile and profile.with_plain_shape()
+    profile = profile and profile.with_shape()
     if profile and profile.evidence >= enough:
         sample, single = converge(sample.with_noise(profile.best), structure, single)
         if not design.scale.exact:  # the sites have moved with the noise

@@ -4,6 +4,7 @@ Without them, every task is drawn toward the whole cohort, and the classes seem 
 """
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -19,8 +20,9 @@ def with_classes(fit: MixedFit, membership: Floats, time: int | None) -> MixedFi
     Beside a `time`, that holds only of the features on which tasks differ, or a dose that rises with the time could
     take a share of the classes' difference by chance.
     """
-    features = enumerate(zip(fit.cohort.basis.columns, fit.heterogeneity.differing | fit.separating, strict=True))
-    by_class = np.concatenate([columns for place, (columns, differs) in features if differs or time in (None, place)])
+    parted = fit.heterogeneity.differing | fit.separating
+    parted[slice(None) if time is None else time] = True
+    by_class = np.concatenate(list(compress(fit.cohort.basis.columns, parted)))
     structure = replace(fit.structure, by_class=by_class)
     variances = fit.estimate.mean_variances.clip(FIRST_VARIANCE)  # one that has come near 0 would stay there
     start = replace(fit.estimate, membership=membership, mean_variances=variances, log_likelihood=-np.inf)

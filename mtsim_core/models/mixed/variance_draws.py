@@ -63,5 +63,5 @@ def _spread_quantiles(posterior: Posterior, column: int, shares: Floats, *, stra
     changes = (spreads**2 - variance)[:, None]
     growth = (1 + changes * information).clip(1e-12)
     heights = (changes * squares / growth - np.log(growth)).sum(axis=1) / 2
-    masses = softmax(heights + straight * np.log(spreads))
+    masses = softmax(heights + (np.log(spreads) if straight else 0))
     return np.interp(shares, masses.cumsum() - masses / 2, spreads)
