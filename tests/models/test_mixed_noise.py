@@ -92,6 +92,16 @@ def test_a_u_in_half_of_the_tasks_does_not_pass_for_a_skewed_score():
     assert adjusted_rand_score(kinds, fit.estimate.classes) == 1
 
 
+@pytest.mark.parametrize("deviation", [0, 0.7])
+def test_two_features_that_act_together_alike_in_all_tasks_make_no_difference(deviation):
+    for random in map(np.random.default_rng, range(3)):
+        x, slopes = random.normal(size=(100, 8, 2)), random.normal(1, deviation, (100, 1))
+        scores = slopes * x[..., 0] + x.prod(axis=2) + random.normal(size=(100, 8))
+        tasks = [Rows(values, y, np.arange(8)) for values, y in zip(x, scores, strict=True)]
+        fit = fit_mixed(tasks, [False] * 2, Options(classes=False, off_zero=None))
+        assert fit.heterogeneity.differs == (deviation > 0, False)
+
+
 @pytest.mark.parametrize("noisy", [[0], [3], [3, 4], [6, 7]])
 def test_visits_that_are_noisier_for_everybody_make_no_difference(noisy):
     def differs(seed):

@@ -17,6 +17,7 @@ from mtsim_core.models.mixed.parameters import CohortParameters
 from mtsim_core.models.mixed.posterior import Marginal, Prior
 from mtsim_core.models.mixed.scales import Transformed
 from mtsim_core.models.mixed.shapes import MOST_OWN_COLUMNS
+from mtsim_core.models.mixed.shared_products import without_shared_products
 
 SIGNIFICANCE, SIGNIFICANCE_OF_A_MEAN = 0.05, 0.01
 SMOOTHEST_COLUMNS = 3
@@ -200,8 +201,7 @@ def _p_values(
     design: Design, structure: Structure, single: Estimate, profile: NoiseProfile | None
 ) -> tuple[Floats, Floats]:
     """Each feature's `p` and `p_lasting`, from changes within tasks alone, so that intercepts play no part."""
-    between, *within = design.strata()
-    strata, penalty = [between.without_intercepts(), *within], _penalty(design, structure, single)
+    penalty = _penalty(design, structure, single)
 
     # A few grades or counts say too little of a task's noise to divide by it, so its moderated noise stands in.
     own_noise = isinstance(design.scale, Transformed)
@@ -215,11 +215,21 @@ def _p_values(
     by_feature = list(map(_tested, design.basis.terms, design.basis.columns))
     tests = [(columns, partial(test, weights)) for own in by_feature for columns, weights in own]
     features = np.arange(len(by_feature)).repeat(list(map(len, by_feature)))
-    plain, doubted = np.empty(len(tests)), np.zeros(len(tests), bool)
-    for place, (columns, own_test) in enumerate(tests):
-        fuller = np.argmax([each.zz[:, columns[0], columns[0]].sum() for each in strata])
-        plain[place] = own_test(strata[fuller], single.prior, single.noises, columns, penalty)
-        doubted[place] = not fuller and plain[place] < SIGNIFICANCE
+
+    def with_fitted_noise(design: Design, fitted: Estimate, chosen: Bools) -> tuple[Floats, Bools]:
+        """The p of the `chosen` tests, and whether each rests on changes between visits."""
+        between, *within = design.strata()
+        strata, p, fuller = [between.without_intercepts(), *within], np.zeros(len(tests)), np.zeros(len(tests), int)
+        for place, (columns, own_test) in compress(enumerate(tests), chosen):
+            fuller[place] = np.argmax([each.zz[:, columns[0], columns[0]].sum() for each in strata])
+            p[place] = own_test(strata[fuller[place]], fitted.prior, fitted.noises, columns, penalty)
+        return p, fuller == 0
+
+    plain, between_visits = with_fitted_noise(design, single, np.ones(len(tests), bool))
+    suspects = np.isin(range(len(by_feature)), features[plain < SIGNIFICANCE])
+    if suspects.any() and (additive := without_shared_products(design, structure, single, suspects)):
+        plain = np.maximum(plain, with_fitted_noise(*additive, plain < SIGNIFICANCE)[0])
+    doubted = between_visits & (plain < SIGNIFICANCE)
 
     def under(noises: NoiseProfile | None, chosen: Bools) -> Floats:
         p = plain.copy()
