@@ -11,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 import mtsim_core as mt
 from benchmarks.joint_groups import CORNERS, VISITS, simulate
 from mtsim_core.analyses.heterogeneity.verdict import judge_features
+from mtsim_core.analyses.rates.task import rate_sentence
 from mtsim_core.api.study import get_comparison
 from mtsim_core.study.comparison import Comparison
 
@@ -44,6 +45,12 @@ def test_each_group_is_described_on_each_score_in_its_units(study):
     told = [(sign[a] * float(x) / 10, sign[b] * float(y)) for a, x, b, y in re.findall(pattern, study.summary())]
     told = np.array(sorted(told, key=lambda rates: np.sign(rates).tolist()))
     assert told == pytest.approx(1.3 * 0.7 * CORNERS - 0.3, abs=0.2)
+
+
+def test_a_short_record_is_said_to_have_its_groups_rate(cohort, study):
+    short = cohort[0][OLD * VISITS :].dropna().head(2).assign(years=[0, 0.1])
+    motor = get_comparison(study.place(short)).data.parts[0]
+    assert rate_sentence(motor, OLD).endswith("The visits say little, so that is mostly the group's rate.")
 
 
 def test_switching_a_score_off_joins_the_groups_that_it_parts(cohort, study):
@@ -85,7 +92,8 @@ def test_a_noisy_score_is_not_drawn_toward_the_other_groups_rate(tmp_path):
     columns = {"years": times.ravel(), "motor": scores[0].ravel(), "falls": noisy.ravel()}
     table = pd.DataFrame({"patient": np.arange(110).repeat(VISITS), **columns})
     mt.analyze(table[:1000], task="patient", target=["motor", "falls"]).save(tmp_path / "study.mtsim")
-    rates = mt.load(tmp_path / "study.mtsim").place(table[1000:]).rates(target="falls")["estimate"].to_numpy()
+    placed = mt.load(tmp_path / "study.mtsim").place(table[1000:])
+    rates = placed.rates(target="falls")["estimate"].to_numpy()
 
     own = np.array([np.polyfit(x, y, 1)[0] for x, y in zip(times[:100], noisy[:100], strict=True)])
     expected = [own[groups[:100] == group].mean() for group in (0, 1)]
