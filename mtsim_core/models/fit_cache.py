@@ -121,12 +121,12 @@ class FitCache:
 
 
 def fitted_on(rows: Ints, task: Task, schema: Schema, settings: Settings, folder: Any) -> BuiltinModel:
-    """A model of some of a task's rows, kept in the `folder` if there is one."""
-    if folder is None:
-        return BuiltinModel(task, schema, settings, rows)
+    """A model of some of a task's rows that is as large as a study's, kept in the `folder` if there is one."""
     part = replace(task.take(rows), name="")  # no whole task lacks a name
+    if folder is None:
+        return BuiltinModel(part, schema, settings)
     source = (cache := FitCache(folder, [part], schema, settings)).source(part)
-    model = BuiltinModel(task, schema, settings, rows, fit=(kept := source.opened()[0]))
+    model = BuiltinModel(part, schema, settings, fit=(kept := source.opened()[0]))
     if kept is None:
         cache.keep(NewFit(None, source.key, source.sealed((model.fit, {}))))
     return model

@@ -24,11 +24,11 @@ from mtsim_core.settings import Settings
 
 MOST_COLUMNS, ROUGH_TOLERANCE = 80, 0.01
 FEWEST_TASKS, MOST_TASKS, MOST_ROWS = 8, 24, 20_000
+FEWEST_FITTED = 4
 MOST_ROWS_TRIED = 80_000
 """A task's forest gains from every row, and its errors have heavy tails. The cohort's curves need only `MOST_ROWS`."""
-SIGNIFICANCE = 0.05
+SIGNIFICANCE, WILD_SHARE = 0.05, 0.001
 LEAST_GAIN = {FOR_SHORT_RECORDS: 0.05, FOR_LONG_RECORDS: 0.01}
-"""The trial's forests have fewer trees than a study's, which adds about 2% to their error."""
 LEAST_SHARED, LEAST_Z = 0.3, 4
 """The correlation of two tasks' residuals on the same rows from which they are taken to share their noise."""
 
@@ -100,7 +100,9 @@ def run_trial(
     with one_thread():
         if cohort is None:
             training = [rows[place].take(~own) for place, own in tested.items()]
-            cohort = rough_fit(sample_rows(training, MOST_ROWS, settings.seed), schema.features, settings).cohort
+            # Whole tasks, since thinned rows would hide the noise that carries over, which the study's fit will see.
+            count = max(int(np.cumsum([len(own.y) for own in training]).searchsorted(MOST_ROWS)), FEWEST_FITTED)
+            cohort = rough_fit(training[:count], schema.features, settings).cohort
         if _share_noise(kept, cohort):
             return Trial(len(tested), FOR_LONG_RECORDS, shared_noise=True)
         by_mixed = dict(zip(tested, cohort.held_out(kept, folds), strict=True))
@@ -144,6 +146,8 @@ def _verdict(errors: Floats, tasks: int) -> Trial:
     if not np.ptp(differences):
         return Trial(tasks)
     gain = float(1 - np.sqrt(totals.min() / totals.max()))
-    winner = (FOR_SHORT_RECORDS, FOR_LONG_RECORDS)[totals.argmin()]
-    clear = gain >= LEAST_GAIN[winner] and stats.ttest_1samp(differences, 0).pvalue < SIGNIFICANCE
+    winner, side = ((FOR_SHORT_RECORDS, "less"), (FOR_LONG_RECORDS, "greater"))[totals.argmin()]
+    # A few wild errors would else widen the test's standard error more than they add to the lead.
+    differences = differences.clip(*np.quantile(differences, [WILD_SHARE, 1 - WILD_SHARE], method="nearest"))
+    clear = gain >= LEAST_GAIN[winner] and stats.ttest_1samp(differences, 0, alternative=side).pvalue < SIGNIFICANCE / 2
     return Trial(tasks, winner, gain) if clear else Trial(tasks)

@@ -52,6 +52,13 @@ def test_the_trials_forests_get_all_of_a_long_tasks_rows(monkeypatch):
     assert sizes == [5600] * 3
 
 
+def test_the_bike_stations_get_forests(shared):
+    """With fewer trees than a study's, they tied with a mixed model whose error is over 5% higher."""
+    table = pd.read_parquet(shared / "bikes/bicimad_2019h2_hourly.parquet")
+    table = table.drop(columns=["free_bases", "total_bases", "no_available", "time"])
+    assert chosen(table.rename(columns={"station": "task", "dock_bikes": "y"})) == "forest"
+
+
 def test_long_records_get_forests_where_the_mixed_model_would_not_fit_in_memory(monkeypatch):
     monkeypatch.setenv("MTSIM_MAX_MEMORY_MB", "1000")
     features = [Feature(str(place)) for place in range(16)]
