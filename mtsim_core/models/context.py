@@ -1,6 +1,7 @@
 """A cohort with a model for each task, ready for steps to be taken on all of them."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -49,6 +50,8 @@ class FitContext:
     """The folder in which the trial of two models keeps its forests"""
     placed_in: Any = None
     """The finished study, where the tasks are new ones that join it"""
+    groups: Mapping[str, Floats] | None = None
+    """By task, its chance of each of the mixed model's groups, where there are several"""
 
     @property
     def model(self) -> Model:

@@ -139,6 +139,9 @@ class Analysis:
         Its sentences, tables and charts, for the dashboard, the report and the workbook.
     computes_new_tasks : bool
         Whether `compute` also runs on tasks that are placed later, for `Result.extended`.
+    uses_groups : bool
+        Whether, under the mixed model, `compute` waits for the groups, which are then in `context.groups`. With several
+        scores those are found on all together.
     per_score : bool
         In a study of several scores, `compute` always runs on each score alone. By default its checks, sentences and
         sections are then repeated for each. If False, they are given the whole study, whose features are the terms.
@@ -166,6 +169,7 @@ class Analysis:
     follow_up: FollowUp | None = None
     sections: Sequence[Any] = ()
     computes_new_tasks = False
+    uses_groups = False
     per_score = True
     one_score = False
     absent = ""
@@ -215,10 +219,6 @@ class Analysis:
 
     def among_scores(self, result: Any, count: int) -> Any:
         """One score's result in a study of `count` scores, with its tests corrected for that."""
-        return result
-
-    def in_groups(self, result: Any, context: FitContext, data: StudyData, groups: Groups) -> Any:
-        """Its result once the mixed model has found `groups`, which in a study of several scores are on all."""
         return result
 
     def checks(self, comparison: Comparison) -> Iterable[Check | None]:
@@ -318,7 +318,8 @@ def run_analyses(context: FitContext, data: StudyData, amounts: Mapping[str, int
     """Those that run with every study, and then the follow-ups in `amounts`."""
     known = analyses()
     for name, amount in {**{name: 1 for name in known if known[name].when == "with every study"}, **amounts}.items():
-        data = run_analysis(known[name], context, data, amount).applied(data)
+        if not _waits(known[name], data):
+            data = run_analysis(known[name], context, data, amount).applied(data)
     return data
 
 
@@ -326,18 +327,23 @@ def run_on_new_tasks(context: FitContext, new: StudyData) -> StudyData:
     """`new` holds the placed tasks alone. They get as much of each analysis as their study, where they can."""
     old = context.placed_in
     for analysis in analyses_of(old):
-        if analysis.computes_new_tasks:
+        if analysis.computes_new_tasks and not _waits(analysis, new):
             amount = analysis.follow_up.amount_in(old) if analysis.follow_up else 1
             new = run_analysis(analysis, context, new, amount).applied(new)
     return new
 
 
-def run_in_groups(context: FitContext, data: StudyData, groups: Groups) -> StudyData:
-    """One score's study, with the results that depend on the `groups`, if there are several."""
-    if all(len(chances) == 1 for chances in groups.values()):
-        return data
-    known = analyses()
-    return replace(data, results={n: known[n].in_groups(own, context, data, groups) for n, own in data.results.items()})
+def _waits(analysis: Analysis, data: StudyData) -> bool:
+    return analysis.uses_groups and analysis.follow_up is None and data.mixed is not None
+
+
+def results_in_groups(context: FitContext, data: StudyData, groups: Groups) -> dict[str, Result]:
+    """Of the analyses that have waited for the `groups`, on one score."""
+    old, several = context.placed_in, any(len(chances) > 1 for chances in groups.values())
+    known = [each for each in analyses_of(old) if each.computes_new_tasks] if old else analyses().values()
+    context = replace(context, groups=groups if several else None)
+    found = (run_analysis(each, context, data).results for each in known if _waits(each, data))
+    return {name: result for own in found for name, result in own.items()}
 
 
 def groups_of(data: StudyData) -> Groups:

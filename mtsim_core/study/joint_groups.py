@@ -11,7 +11,7 @@ from mtsim_core.models.mixed.class_evidence import ClassEvidence
 from mtsim_core.models.mixed.joint_classes import find_joint_classes
 from mtsim_core.models.mixed.joint_grams import Score
 from mtsim_core.models.protocol import FittedModel
-from mtsim_core.study.analysis import Groups, groups_of, run_in_groups
+from mtsim_core.study.analysis import Groups
 from mtsim_core.study.result import StudyData
 
 
@@ -27,10 +27,7 @@ def with_joint_groups(data: StudyData, models: Sequence[FittedModel]) -> StudyDa
     if found is None:
         return data
     classes = replace(data.mixed, probabilities=found.probabilities, separating=found.separating, joint=found.classes)
-    data = replace(data, mixed=classes).with_results(groups=ClassEvidence(found.candidates, found.separations))
-    groups, pairs = groups_of(data), zip(models, data.scores, strict=True)
-    parts = tuple(run_in_groups(replace(model.context, fit=model), part, groups) for model, part in pairs)
-    return replace(data, scores=parts)
+    return replace(data, mixed=classes).with_results(groups=ClassEvidence(found.candidates, found.separations))
 
 
 def groups_of_new_tasks(data: StudyData, names: Sequence[str], models: Sequence[FittedModel]) -> Groups:

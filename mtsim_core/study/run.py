@@ -29,9 +29,9 @@ from mtsim_core.study.analysis import (
     analyses,
     follow_ups,
     groups_of,
+    results_in_groups,
     run_analyses,
     run_analysis,
-    run_in_groups,
 )
 from mtsim_core.study.assembly import assemble
 from mtsim_core.study.joining import join_scores
@@ -103,17 +103,23 @@ def _run_scores(table: pd.DataFrame, inputs: Inputs, columns: Columns) -> Run:
     for score in sorted(columns.scores, key=counts.__getitem__):
         with naming_score(score):
             run = _run_target(table, score_inputs(inputs, columns, score), of_all_scores=tasks, named=named)
-        results = {
-            name: analyses()[name].among_scores(own, len(columns.scores)) for name, own in run.data.results.items()
-        }
-        runs[score] = replace(run, data=replace(run.data, results=results))
+        runs[score] = replace(run, data=run.data.with_results(**_among(run.data.results, len(columns.scores))))
         inputs = replace(inputs, settings=replace(inputs.spec.settings, model=run.data.settings.model))
         if len(runs) == 1:
             limits.enforce_memory(0, tasks, 2 * len(columns.scores) * len(run.data.features))
     ordered = tuple(runs[score] for score in columns.scores)
     parts = [run.data for run in ordered]
-    data = join_scores(shared_study(table, columns, parts), parts)
-    return replace(ordered[0], data=with_joint_groups(data, [run.model for run in ordered]), scores=ordered)
+    data = with_joint_groups(join_scores(shared_study(table, columns, parts), parts), [run.model for run in ordered])
+    groups, finished = groups_of(data), []
+    for run, part in zip(ordered, data.scores, strict=True):
+        late = _among(results_in_groups(replace(run.model.context, fit=run.model), part, groups), len(parts))
+        finished.append((replace(run, data=run.data.with_results(**late)), part.with_results(**late)))
+    ordered, scores = zip(*finished, strict=True)
+    return replace(ordered[0], data=replace(data, scores=scores), scores=ordered)
+
+
+def _among(results: Mapping[str, Any], scores: int) -> dict[str, Any]:
+    return {name: analyses()[name].among_scores(own, scores) for name, own in results.items()}
 
 
 def _run_target(table: pd.DataFrame, inputs: Inputs, *, of_all_scores: int = 0, named: bool = True) -> Run:
@@ -142,7 +148,7 @@ def _run_target(table: pd.DataFrame, inputs: Inputs, *, of_all_scores: int = 0, 
         free = free if pairs else min(free, DRAWS_IN_A_LARGE_STUDY)
         data = run_analyses(context, data, ({"resamples": free} if free else {}) | asked)
         if not of_all_scores:
-            data = run_in_groups(context, data, groups_of(data))
+            data = data.with_results(**results_in_groups(context, data, groups_of(data)))
     return Run(replace(data, checks=(*data.checks, *supplied.checks)), with_terms(context.cohort), context.fitted)
 
 

@@ -22,7 +22,7 @@ from mtsim_core.models.context import FitContext
 from mtsim_core.reporting.section import RANKINGS, Block, Caution, Export, Figure, Section
 from mtsim_core.reporting.tables import DisplayTable
 from mtsim_core.reporting.view import StudyView
-from mtsim_core.study.analysis import Analysis, Groups
+from mtsim_core.study.analysis import Analysis
 from mtsim_core.study.distances import of_sample
 from mtsim_core.study.naming import with_how_known
 from mtsim_core.study.result import StudyData
@@ -136,6 +136,7 @@ class Rates(Analysis):
     result = OwnLevels
     sections = (COURSES, FASTEST)
     computes_new_tasks = True
+    uses_groups = True
     absent = "A rate needs a number or a date that varies. This study has no such feature."
 
     def applies(self, data: StudyData) -> bool:
@@ -151,11 +152,6 @@ class Rates(Analysis):
 
     def among_scores(self, result: OwnLevels, count: int) -> OwnLevels:
         return replace(result, total_p=min(1.0, count * result.total_p))
-
-    def in_groups(self, result: OwnLevels, context: FitContext, data: StudyData, groups: Groups) -> OwnLevels:
-        with one_thread():
-            found = find_own_levels(context, data, groups)
-        return replace(found, total_p=result.total_p) if found else result
 
     def headline(self, view: StudyView) -> str:
         return self.joint_headline(view, [view])

@@ -81,8 +81,8 @@ def whole_change_differs(data: StudyData) -> bool:
     return own is not None and own.total_p < SIGNIFICANCE and len(data.model_features) > 1
 
 
-def find_own_levels(context: FitContext, data: StudyData, groups: Groups | None = None) -> OwnLevels | None:
-    """With `groups`, each task is drawn toward its group's course, and not the cohort's."""
+def find_own_levels(context: FitContext, data: StudyData) -> OwnLevels | None:
+    """Where there are groups, each task is drawn toward its group's course, and not the cohort's."""
     model, time, numeric = context.fitted, time_feature(context.placed_in or data), numeric_features(data)
     fits, total = list[Fit](), None if time is None else _total(context, data, time)
     fits += [total] if total else []
@@ -92,7 +92,7 @@ def find_own_levels(context: FitContext, data: StudyData, groups: Groups | None 
         fits.append(Fit(data.mixed.cohort, fit, model.tasks, rest))
     if not fits:
         return None
-    if groups:
+    if groups := context.groups:
         fits = _in_groups(context, fits, groups, time)
     shape = data.importances.shape
     scores, ends = np.full(data.curves.effect.shape, np.nan), np.full((*shape, 2), np.nan)
