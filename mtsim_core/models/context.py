@@ -28,6 +28,9 @@ FEWEST_CELLS_FOR_PROCESSES = 250_000
 CELLS_OF_A_TASKS_OVERHEAD = 1_500
 COST_OF_A_REFIT = 0.3
 
+Groups = Mapping[str, Floats]
+"""By task, its chance of each of the mixed model's groups"""
+
 
 @dataclass(frozen=True)
 class FitContext:
@@ -50,8 +53,8 @@ class FitContext:
     """The folder in which the trial of two models keeps its forests"""
     placed_in: Any = None
     """The finished study, where the tasks are new ones that join it"""
-    groups: Mapping[str, Floats] | None = None
-    """By task, its chance of each of the mixed model's groups, where there are several"""
+    groups: Groups | None = None
+    """Where there are several"""
 
     @property
     def model(self) -> Model:

@@ -7,11 +7,11 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Ints
 from mtsim_core._utils.parallel import one_thread
+from mtsim_core.models.context import Groups
 from mtsim_core.models.mixed.class_evidence import ClassEvidence
 from mtsim_core.models.mixed.joint_classes import find_joint_classes
 from mtsim_core.models.mixed.joint_grams import Score
 from mtsim_core.models.protocol import FittedModel
-from mtsim_core.study.analysis import Groups
 from mtsim_core.study.result import StudyData
 
 

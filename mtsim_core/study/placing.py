@@ -19,11 +19,12 @@ from mtsim_core.io.pieces import Source
 from mtsim_core.limits import Limits
 from mtsim_core.measure.curves import Curves
 from mtsim_core.model_kinds import MODEL_KINDS
-from mtsim_core.models.context import FitContext
+from mtsim_core.models.context import FitContext, Groups
 from mtsim_core.models.protocol import with_model
 from mtsim_core.models.score_models import for_score
 from mtsim_core.progress import Progress, silent
-from mtsim_core.study.analysis import Groups, extend_results, groups_of, results_in_groups, run_on_new_tasks
+from mtsim_core.study.analysis import extend_results
+from mtsim_core.study.analysis_runs import groups_of, results_in_groups, run_on_new_tasks
 from mtsim_core.study.assembly import assemble
 from mtsim_core.study.joining import join_scores
 from mtsim_core.study.joint_groups import groups_of_new_tasks

@@ -23,16 +23,8 @@ from mtsim_core.models.context import FitContext
 from mtsim_core.models.protocol import FittedModel, with_model
 from mtsim_core.models.sources import Unusable
 from mtsim_core.options import Columns
-from mtsim_core.study.analysis import (
-    Findings,
-    FollowUp,
-    analyses,
-    follow_ups,
-    groups_of,
-    results_in_groups,
-    run_analyses,
-    run_analysis,
-)
+from mtsim_core.study.analysis import Findings, FollowUp, analyses, follow_ups
+from mtsim_core.study.analysis_runs import groups_of, results_in_groups, run_analyses, run_analysis
 from mtsim_core.study.assembly import assemble
 from mtsim_core.study.joining import join_scores
 from mtsim_core.study.joint_groups import with_joint_groups

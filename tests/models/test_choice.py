@@ -53,7 +53,7 @@ def test_the_trials_forests_get_all_of_a_long_tasks_rows(monkeypatch):
 
 
 def test_the_bike_stations_get_forests(shared):
-    """With fewer trees than a study's, they tied with a mixed model whose error is over 5% higher."""
+    """The mixed model's error is over 5% higher there."""
     table = pd.read_parquet(shared / "bikes/bicimad_2019h2_hourly.parquet")
     table = table.drop(columns=["free_bases", "total_bases", "no_available", "time"])
     assert chosen(table.rename(columns={"station": "task", "dock_bikes": "y"})) == "forest"

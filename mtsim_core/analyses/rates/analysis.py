@@ -13,7 +13,7 @@ from mtsim_core.analyses.heterogeneity.verdict import differ_on, judge_features
 from mtsim_core.analyses.rates.chart import courses_chart
 from mtsim_core.analyses.rates.cohort import cohort_rate
 from mtsim_core.analyses.rates.features import main_feature, numeric_features, time_feature
-from mtsim_core.analyses.rates.own_levels import OwnLevels, find_own_levels, own_levels, whole_change_differs
+from mtsim_core.analyses.rates.own_levels import OwnLevels, find_own_levels, is_grouped, whole_change_differs
 from mtsim_core.analyses.rates.sentences import amount, target_words, unrated_words
 from mtsim_core.analyses.rates.slopes import percentiles, rates_table, task_rates
 from mtsim_core.analyses.rates.steps import usual_step
@@ -88,7 +88,7 @@ def _fastest(view: StudyView) -> list[Block]:
 
 def _no_differences(data: StudyData, feature: int) -> str:
     nouns = plural(data.noun)
-    if (own := own_levels(data, feature)) and own.grouped:
+    if is_grouped(data, feature):
         return f"Single {nouns} cannot be told apart in this, so the order may come from their groups alone."
     return (
         f"There is no sign that {nouns} differ in this, so the order may come from chance, or from where each record "

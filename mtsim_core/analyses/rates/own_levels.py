@@ -15,12 +15,12 @@ from mtsim_core.analyses.rates.features import numeric_features, time_feature
 from mtsim_core.analyses.rates.total import placed_under, total_fit
 from mtsim_core.cohort.tasks import Task
 from mtsim_core.measure.curves import Curves
-from mtsim_core.models.context import FitContext
+from mtsim_core.models.context import FitContext, Groups
 from mtsim_core.models.cross_validation import labelled_rows
 from mtsim_core.models.mixed import CohortParameters, MixedFit, NewFit, fit_new_tasks
 from mtsim_core.models.mixed.given_classes import with_classes
 from mtsim_core.models.mixed.heterogeneity import SIGNIFICANCE, Heterogeneity
-from mtsim_core.study.analysis import Groups, Result
+from mtsim_core.study.analysis import Result
 from mtsim_core.study.resamples import joined_points
 from mtsim_core.study.result import StudyData, has_given_models
 
@@ -73,6 +73,11 @@ class OwnLevels(Result):
 
 def own_levels(data: StudyData, feature: int) -> OwnLevels | None:
     return own if (own := data.result(OwnLevels)) and feature in own.features else None
+
+
+def is_grouped(data: StudyData, feature: int) -> bool:
+    """Whether its rates are drawn toward those of their groups, and not the cohort's."""
+    return (own := own_levels(data, feature)) is not None and bool(own.grouped)
 
 
 def whole_change_differs(data: StudyData) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 
 from mtsim_core.analyses.rates.cohort import Turn, cohort_rate, find_turn
 from mtsim_core.analyses.rates.features import main_feature, time_feature
-from mtsim_core.analyses.rates.own_levels import own_levels
+from mtsim_core.analyses.rates.own_levels import is_grouped
 from mtsim_core.analyses.rates.sentences import amount, range_words, rate_words, target_words, turn_words
 from mtsim_core.analyses.rates.slopes import is_total, task_rates
 from mtsim_core.analyses.rates.steps import usual_step
@@ -40,7 +40,7 @@ def rate_sentence(data: StudyData, task: int) -> str:
     others = [name for place, name in enumerate(data.model_features) if place != feature]
     held = f", allowing for {others[0] if len(others) == 1 else 'the other features'}" * (not is_total(data, feature))
     turning = not turn and (cohort := cohort_rate(data, feature)) is not None and cohort.turn is not None
-    whose = "group" if (own := own_levels(data, feature)) and own.grouped else "cohort"
+    whose = "group" if is_grouped(data, feature) else "cohort"
     borrowed = f" The visits say little, so that is mostly the {whose}'s rate." * bool(data.little_known[task])
     turns = " Courses here turn, so one rate says little." * turning
     opening = "So far" if feature == time_feature(data) else "On average"

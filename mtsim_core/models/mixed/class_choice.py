@@ -125,7 +125,7 @@ class Mixtures:
     def _gain_of(self, mixture: Estimate, pair: tuple[int, int]) -> float:
         """In BIC over one class, among their own members, since other classes would set the spread."""
         kept = np.flatnonzero(np.isin(mixture.classes, pair))
-        one, two = self._as_one_class(mixture, kept), self._refit(mixture, kept, None)
+        one, two = self._as_one_class(mixture, kept), self._refit(self.grams.take(kept), mixture, kept, None)
         return bic(self.dimensions, one) - bic(self.dimensions, two)
 
     def _with_own_spreads(self, mixture: Estimate) -> float:
@@ -140,7 +140,7 @@ class Mixtures:
         return float(np.logaddexp.reduce(joint).sum()) - self.grams.log_determinant / 2
 
     def _as_one_class(self, mixture: Estimate, kept: Ints) -> Estimate:
-        return self._refit(replace(mixture, membership=self.found[0].membership), kept, None)
+        return self._refit(self.grams.take(kept), replace(mixture, membership=self.found[0].membership), kept, None)
 
     def _support(self, best: int, fewer: int, top: int) -> Floats:
         """For each class, the share of refits that find it again. Each task is left out of one refit.
@@ -152,21 +152,22 @@ class Mixtures:
         folds, again = np.lexsort((grams.yy, mixture.classes)).argsort() % REFITS, []
         for fold in np.unique(folds):
             kept = np.flatnonzero(folds != fold)
-            refits = [self._refit(self.found[place], kept) for place in sorted({0, fewer, best})]
+            rest = grams.take(kept)
+            refits = [self._refit(rest, self.found[place], kept) for place in sorted({0, fewer, best})]
             chosen = min(refits, key=lambda each: bic(self.dimensions, each))
             chances = replace(chosen, noises=mixture.noises).posterior(grams).membership
             pairs = mixture.membership[:, :, None], chances[:, None]
             overlap = np.minimum(*pairs).sum(axis=0) / np.maximum(*pairs).sum(axis=0)
-            needed, rest = LEAST_EVIDENCE_OF_MODES * len(kept) / len(folds), grams.take(kept)
-            showing = refits[::-1] + ([] if plain or top == best else [self._refit(self.found[top], kept)])
+            needed = LEAST_EVIDENCE_OF_MODES * len(kept) / len(folds)
+            showing = refits[::-1] + ([] if plain or top == best else [self._refit(rest, self.found[top], kept)])
             apart = plain or any(evidence_of_a_gap(rest, each, needed) >= needed for each in showing)
             again.append((overlap.max(axis=1) >= SAME_CLASS) & apart)
         return np.mean(again, axis=0)
 
-    def _refit(self, whole: Estimate, kept: Ints, steps: int | None = STEPS_OF_A_REFIT) -> Estimate:
-        """On the `kept` tasks. A class that has lost all its members is dropped."""
+    def _refit(self, rest: Grams, whole: Estimate, kept: Ints, steps: int | None = STEPS_OF_A_REFIT) -> Estimate:
+        """On the `kept` tasks, whose Gram matrices are `rest`. A class that has lost all its members is dropped."""
         membership, structure = whole.membership[np.ix_(kept, np.unique(whole.classes[kept]))], self.structure
         if membership.shape[1] == 1:
             structure = replace(structure, by_class=structure.by_class[:0])
         start = replace(whole, noises=whole.noises[kept], membership=membership / membership.sum(axis=1, keepdims=True))
-        return estimate(self.grams.take(kept), structure, start, steps)
+        return estimate(rest, structure, start, steps)

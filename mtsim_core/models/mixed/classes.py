@@ -11,7 +11,7 @@ from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.class_choice import Mixtures, bic, count_dimensions
 from mtsim_core.models.mixed.class_evidence import Candidate
 from mtsim_core.models.mixed.class_gaps import FEWEST_MEMBERS
-from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate
+from mtsim_core.models.mixed.estimation import FIRST_VARIANCE, Estimate, Structure, estimate
 from mtsim_core.models.mixed.grams import Grams
 
 MOST_CLASSES = 8
@@ -86,7 +86,7 @@ def _restricted(
         by_class=varying.searchsorted(structure.by_class),
     )
     prior = replace(single.prior, covariance=single.prior.covariance[np.ix_(varying, varying)])
-    variances = np.full(2 * narrow.mean_groups.max() + 2, max(0.1, prior.covariance.diagonal()[1:].max()))
+    variances = np.full(2 * narrow.mean_groups.max() + 2, max(FIRST_VARIANCE, prior.covariance.diagonal()[1:].max()))
     start = replace(single, prior=prior, mean_variances=variances)
     return grams.given(varying, single.prior.means[0]), narrow, start
 
