@@ -14,7 +14,7 @@ from mtsim_core.progress import Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-FEWEST_ITEMS = 8
+FEWEST_ITEMS = 24
 FALSE_ALARM = "`sklearn.utils.parallel.delayed` should be used with"
 
 Call = Callable[[], Any]

@@ -95,3 +95,13 @@ def cubics(x: Floats, knots: Floats, coefficients: Floats) -> Floats:
                     total = total * along + coefficients[power, piece, column]
                 found[row, column] = total
     return found
+
+
+@compiled
+def interpolated(places: Floats, values: Floats) -> Floats:
+    """The `values` at these fractional places, on straight lines between them and beyond their ends."""
+    found = np.empty(len(places))
+    for row in range(len(places)):
+        below = int(min(places[row], len(values) - 2)) if places[row] > 0 else 0
+        found[row] = values[below] + (places[row] - below) * (values[below + 1] - values[below])
+    return found

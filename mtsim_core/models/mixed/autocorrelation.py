@@ -12,12 +12,13 @@ from scipy import special
 from scipy.interpolate import RectBivariateSpline
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
+from mtsim_core._utils.caching import memoize
 from mtsim_core.models.mixed.design import Design, Noise
 from mtsim_core.models.mixed.estimation import Block, Estimate, Structure, estimate
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.posterior import Prior
 from mtsim_core.models.mixed.shapes import Shape, likeliest_shape
-from mtsim_core.models.mixed.uneven_noise import with_uneven_noise
+from mtsim_core.models.mixed.uneven_noise import uneven_variances
 
 SHORTEST_RANGE, LONGEST_FITTED, LONGEST_TESTED = 0.6, 2.5, 3.5
 """In usual gaps between visits. The correlations over one such gap are 0.19, 0.67 and 0.75."""
@@ -34,7 +35,7 @@ FINE = np.linspace(0, 1, 41)
 STEPS = 12
 LIKE_TIME = 0.95
 FEWEST_GAPS = 20
-SIGNIFICANCE_OF_A_SHAPE = 1e-4
+SIGNIFICANCE_OF_A_SHAPE, FIRST_LOOK = 1e-4, 0.8
 LEAST_GAIN_OF_A_TASK = 0.25
 """In deviance. Among hundreds of tasks, a shape also gains from noise that merely fades in another way."""
 
@@ -86,8 +87,10 @@ class NoiseProfile:
         """With more noise at some times than at others, where the rows show that and no shape explains it."""
         if self.shape:
             return self
-        design = with_uneven_noise(self.design.with_noise(self.best), self.structure, self.single)
-        return replace(self, design=design.with_noise(self.design.noise)) if design else self
+        variances = uneven_variances(self._narrow.with_noise(self.best), self._own[1], self._independent)
+        if variances is None:
+            return self
+        return replace(self, design=replace(self.design, sites=replace(self.design.sites, variances=variances)))
 
     def with_shape(self) -> "NoiseProfile":
         """With the likeliest shape over time, if that fits far better than any noise can."""
@@ -96,11 +99,17 @@ class NoiseProfile:
             return self
         bent, degrees = replace(self, shape=shape), len(shape.bends) + 1
         needed = max(special.chdtri(degrees, SIGNIFICANCE_OF_A_SHAPE), LEAST_GAIN_OF_A_TASK * len(self.design.tasks))
-        if bent._gain_over(self) < needed:  # the usual case, which takes no further fit
+        if bent._gain_at_the_best_range(self) < FIRST_LOOK * needed or bent._gain_over(self) < needed:
             return self
         alike = bent if self.uneven is self else replace(self.uneven, shape=shape)
         gain = min(alike._gain_over(self.uneven), alike._gain_over(self.uneven.unbounded))
         return self if gain < needed else replace(bent, shape_p=special.chdtrc(degrees, gain))
+
+    def _gain_at_the_best_range(self, rival: "NoiseProfile") -> float:
+        """A first look, on one row of the grid. It comes within a few percent of the whole grid's."""
+        place = RANGES[np.abs(RANGES - FINE[rival._deviances.min(axis=1).argmin()]).argmin()]
+        own, other = (min(map(each._deviance, each._row(place))) for each in (self, rival))
+        return other - own
 
     def _gain_over(self, rival: "NoiseProfile") -> float:
         return float(rival._deviances.min() - self._deviances.min())
@@ -142,21 +151,29 @@ class NoiseProfile:
         return noise_rows * (ratios - np.log(ratios) - 1).sum() - 2 * fitted.log_likelihood
 
     @cached_property
-    def _fits(self) -> list[list[Estimate]]:
-        (curves, structure), single = self._own, self.single
-        narrow, tasks = self.design.given(curves, single.prior.means[0]), len(single.noises)
+    def _narrow(self) -> Design:
+        return self.design.given(self._own[0], self.single.prior.means[0])
 
-        def fitted(place: float, root: float, start: Estimate) -> Estimate:
-            return estimate(narrow.with_noise(self._noise(place, root)).strata()[0], structure, start, STEPS)
+    def _fitted(self, place: float, root: float, start: Estimate) -> Estimate:
+        return estimate(self._narrow.with_noise(self._noise(place, root)).strata()[0], self._own[1], start, STEPS)
 
-        covariance = curves.T @ single.prior.covariance @ curves + 0.01 * np.eye(curves.shape[1])
-        prior = replace(single.prior, covariance=covariance)
-        independent = fitted(0, 0, Estimate(prior, np.full(tasks, prior.noise), np.ones((tasks, 1)), np.ones(2)))
-        fits = [[independent] for _ in RANGES]
-        for place, row in zip(RANGES, fits, strict=True):
-            for root in ROOTS[1:]:
-                row.append(fitted(place, root, row[-1]))
+    @cached_property
+    def _independent(self) -> Estimate:
+        curves, prior, tasks = self._own[0], self.single.prior, len(self.single.noises)
+        prior = replace(prior, covariance=curves.T @ prior.covariance @ curves + 0.01 * np.eye(curves.shape[1]))
+        return self._fitted(0, 0, Estimate(prior, np.full(tasks, prior.noise), np.ones((tasks, 1)), np.ones(2)))
+
+    @memoize
+    def _row(self, place: float) -> list[Estimate]:
+        """The fits of one range. Each starts from that with less serial noise."""
+        fits = [self._independent]
+        for root in ROOTS[1:]:
+            fits.append(self._fitted(place, root, fits[-1]))
         return fits
+
+    @property
+    def _fits(self) -> list[list[Estimate]]:
+        return [self._row(place) for place in RANGES]
 
     @cached_property
     def _deviances(self) -> Floats:
@@ -221,7 +238,7 @@ class NoiseProfile:
                 p.append(test(own, prior, fitted.noises, every[kept].searchsorted(tested)))
             return -special.ndtri(np.clip(np.nan_to_num(p, nan=0.5), 1e-300, 1 - 1e-9))
 
-        independent = z(0, 0, self._fits[0][0])
+        independent = z(0, 0, self._independent)
         scores = [
             [independent, *(z(place, root, fitted) for root, fitted in zip(ROOTS[1:], row[1:], strict=True))]
             for place, row in zip(RANGES, self._fits, strict=True)

@@ -26,8 +26,8 @@ class Grams:
     @classmethod
     def of(cls, products: list[Floats], unseen: Floats | float, rows: Floats, log_determinant: float = 0.0) -> "Grams":
         """From each batch's cross products of Z and y together."""
-        both = np.concatenate(products)
-        return cls(both[:, :-1, :-1].copy(), both[:, :-1, -1].copy(), both[:, -1, -1] + unseen, rows, log_determinant)
+        zz, zy = (np.concatenate([each[:, :-1, last] for each in products]) for last in (slice(-1), -1))
+        return cls(zz, zy, np.concatenate([each[:, -1, -1] for each in products]) + unseen, rows, log_determinant)
 
     def given(self, kept: Ints, coefficients: Floats) -> "Grams":
         """On the `kept` columns alone, with all others held at `coefficients`."""

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core.models.mixed._matrix_kernels import interpolated
 from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.design import Design, Noise, Rows
 from mtsim_core.models.mixed.posterior import Marginal, Posterior, Prior
@@ -26,9 +27,8 @@ class EvenTable:
     values: Floats
 
     def __call__(self, x: Floats) -> Floats:
-        place = (np.asarray(x) - self.first) / self.step
-        below = np.fmin(np.fmax(place, 0), len(self.values) - 2).astype(np.intp)
-        return self.values[below] + (place - below) * np.diff(self.values)[below]
+        places = (np.ravel(x) - self.first) / self.step
+        return interpolated(places, np.array(self.values, float)).reshape(np.shape(x))
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,7 +47,7 @@ class Marginal:
         self.grams, self.noises = grams, noises
         # A copy of one type and layout, so that one compiled version serves.
         self.varying, self._prior_root = varying, root = cholesky(np.array(covariance, float, order="C"))
-        self.zz = np.divide(grams.centred.zz, noises[:, None, None], order="C")
+        self.zz = np.empty((zz := grams.centred.zz).shape)
         """Z'V⁻¹Z"""
         self.zy, self.yy = np.divide(grams.centred.zy, noises[:, None], order="C"), grams.yy / noises
         self._inverses = inverses = np.empty((len(noises), len(varying), len(varying)))
@@ -56,9 +56,11 @@ class Marginal:
         """A few tasks at a time stay in the processor's cache."""
 
         def integrated(part: slice) -> None:
-            integrate(self.zz[part], self.zy[part], self.yy[part], varying, root, inverses[part], sizes[part])
+            np.multiply(zz[part], 1 / noises[part, None, None], out=self.zz[part])
+            if len(varying):
+                integrate(self.zz[part], self.zy[part], self.yy[part], varying, root, inverses[part], sizes[part])
 
-        thread_map(integrated, self.parts if len(varying) else [])
+        thread_map(integrated, self.parts)
         self.log_determinants = grams.rows * np.log(noises) + sizes[:, 0]
         self.own_parameters = sizes[:, 1]
         """How many degrees of freedom each task's deviations take from its rows."""

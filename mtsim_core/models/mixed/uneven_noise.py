@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
+from mtsim_core._utils.arrays import Floats
 from mtsim_core.models.mixed.design import Design
 from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate
 from mtsim_core.models.mixed.propagation import Cavities
@@ -17,8 +18,8 @@ ROUNDS, STEPS_OF_A_ROUND = 5, 3
 SIGNIFICANCE = 1e-3
 
 
-def with_uneven_noise(design: Design, structure: Structure, fitted: Estimate) -> Design | None:
-    """With a further variance for each stretch of time, by Fisher scoring. None unless that fits clearly better."""
+def uneven_variances(design: Design, structure: Structure, fitted: Estimate) -> Floats | None:
+    """The sites' own, and a further one for each stretch of time, by Fisher scoring. None unless those clearly help."""
     times, even = design.rows.times, estimate(design.grams, structure, fitted)
     count = np.clip(len(times) // ROWS_OF_A_STRETCH, 2, MOST_STRETCHES)
     cuts = np.nanquantile(times, np.arange(1, count) / count)
@@ -32,4 +33,4 @@ def with_uneven_noise(design: Design, structure: Structure, fitted: Estimate) ->
         uneven = replace(design, sites=replace(design.sites, variances=design.sites.variances + further[stretch]))
         fitted = estimate(uneven.grams, structure, fitted, STEPS_OF_A_ROUND)
     gain = max(2 * (fitted.log_likelihood - even.log_likelihood), 0)
-    return uneven if special.chdtrc(len(further), gain) < SIGNIFICANCE else None
+    return uneven.sites.variances if special.chdtrc(len(further), gain) < SIGNIFICANCE else None
