@@ -6,7 +6,7 @@ from mtsim_core.measure import warm_measure_kernels
 from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.design import Design, Rows
 from mtsim_core.models.mixed.parameters import EvenTable
-from mtsim_core.models.mixed.posterior import Marginal, Posterior, Prior
+from mtsim_core.models.mixed.posterior import Prior
 from mtsim_core.models.mixed.propagation import Cavities
 from mtsim_core.models.mixed.scales import normal_scale
 
@@ -16,5 +16,5 @@ def warm_kernels() -> None:
     values = np.arange(2.0)[:, None]
     design = Design.of([Rows(values, np.zeros(2), np.arange(2))], Basis.of(values, [False], 1), normal_scale(0, 1))
     prior = Prior(np.ones(1), np.zeros((1, 2)), np.eye(2), 1.0)
-    Cavities.of(design, Posterior(Marginal(design.grams, prior.covariance, np.ones(1)), prior))
+    Cavities.of(design, prior.posterior(design.grams, np.ones(1)))
     EvenTable(0, 1, np.ones(2))(values)

@@ -84,7 +84,7 @@ def test_the_information_on_two_slopes_is_that_on_one_times_the_inverse_correlat
     one = Visits([score], 80).grams(np.eye(1), [score.varying[1:]])
     two = Visits([score] * 2, 80).grams(matrix, [score.varying[1:]] * 2)
     assert two.zz == pytest.approx(np.array([np.kron(np.linalg.inv(matrix), own) for own in one.zz]), abs=1e-2)
-    alone = correlated[0][0].grams.over(score.posterior.marginal.noises).without_intercepts()
+    alone = correlated[0][0].grams.over(score.posterior.noises).without_intercepts()
     assert one.zz[:, 0, 0] == pytest.approx(alone.zz[:, 1, 1], rel=1e-3)
 
 

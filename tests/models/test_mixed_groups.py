@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from scipy import stats
 from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
-from benchmarks.cohorts.simulated import CONDITIONS, simulate
+from benchmarks.cohorts.simulated import CONDITIONS, simulate, simulate_mostly_zero
 from benchmarks.pooled.departures import simulate_courses
 from mtsim_core.analyses.groups.departures import Departures, departures
 from mtsim_core.analyses.groups.summaries import classes_sentence, evidence_rows, outlier_rows, support_sentence
@@ -21,7 +22,7 @@ from mtsim_core.models.mixed.class_choice import LEAST_EVIDENCE_OF_MODES
 from mtsim_core.models.mixed.departures import _shifts, find_departures
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.modes import evidence_of_modes
-from mtsim_core.models.mixed.posterior import Marginal, Posterior, Prior
+from mtsim_core.models.mixed.posterior import Prior
 from mtsim_core.models.mixed.variance_draws import _spread_quantiles
 from mtsim_core.reporting.registry import headline
 from mtsim_core.study.grouping import Grouping
@@ -101,7 +102,7 @@ def test_the_drawn_spread_has_the_posterior_of_the_closed_form(straight):
     """Of n values with noise 1, s has the likelihood (1 + s²)^(-n/2) exp(-SS / (2 + 2s²)). Flat on s² adds an s."""
     y, one = np.random.default_rng(0).normal(0, 1.3, 50), np.ones(50)
     prior = Prior(np.ones(1), np.zeros((1, 1)), np.full((1, 1), 0.2), 1.0)
-    posterior = Posterior(Marginal(Grams(one[:, None, None], y[:, None], y**2, one), prior.covariance, one), prior)
+    posterior = prior.posterior(Grams(one[:, None, None], y[:, None], y**2, one), one)
     grid, shares = np.linspace(0, 3, 3000), np.array([0.1, 0.5, 0.9])
     masses = (grid**straight * (1 + grid**2) ** -25 * np.exp(-(y @ y) / (2 + 2 * grid**2))).cumsum()
     expected = np.interp(shares, masses / masses[-1], grid)
@@ -114,7 +115,7 @@ def test_draws_allow_for_a_spread_that_was_estimated_as_nothing():
     covariance[1:] = covariance[:, 1:] = 0
     covariance[1, 1] = 1e-9
     fit = replace(fit, estimate=replace(fit.estimate, prior=replace(fit.estimate.prior, covariance=covariance)))
-    error = 1 / np.sqrt(fit.posterior.marginal.zz[:, 1, 1].mean())
+    error = 1 / np.sqrt(fit.posterior.information[:, 1, 1].mean())
     assert 0.15 * error < fit.draws(30, seed=0)[:, :, 1].std(axis=1).mean() < error
 
 
@@ -182,24 +183,22 @@ def test_a_large_cohort_whose_slopes_are_spread_evenly_has_no_groups():
 
 
 def test_a_steady_group_beside_one_with_skewed_slopes_makes_two_groups():
-    """More classes fit the wide group far better, and the two share no spread."""
+    """With one spread for all, more classes fit the wide group far better."""
     kinds = np.arange(150) % 2
     for random in map(np.random.default_rng, range(5)):
         slopes = np.where(kinds, 1 + random.gamma(2, 0.4, 150), random.normal(0, 0.15, 150))
         fit = fitted(with_slopes(slopes, 0 * slopes))
         assert [each.verdict for each in fit.candidates].index("chosen") == 1
-        assert fit.candidates[2].gain > fit.candidates[1].gain
+        assert np.ptp(fit.cohort.prior.widths[:, 1]) > 0.7
         assert adjusted_rand_score(kinds, fit.posterior.membership.argmax(axis=1)) > 0.85
 
 
 def test_a_wide_group_beside_a_tight_one_is_seldom_cut_up():
-    kinds, counts, wanted = np.arange(60) % 2, [], 0
+    kinds, counts = np.arange(60) % 2, []
     for random in map(np.random.default_rng, range(20)):
         slopes = random.normal(0, 0.1 + 0.9 * kinds, (2, 60))
         fit = fitted(with_slopes(4 * kinds + slopes[0], slopes[1]))
         counts.append(fit.estimate.membership.shape[1])
-        wanted += fit.candidates[2].gain > fit.candidates[1].gain
-    assert wanted >= 10
     assert counts.count(2) >= 19
 
 
@@ -208,3 +207,44 @@ def test_a_steady_majority_between_those_who_rise_and_those_who_fall_makes_three
     kinds = np.arange(3).repeat(sizes)
     slopes = 3.0 * (kinds - 1) + np.random.default_rng(0).normal(0, 0.2, len(kinds))
     assert adjusted_rand_score(kinds, fitted(with_slopes(slopes, 0 * slopes)).posterior.membership.argmax(axis=1)) == 1
+
+
+def test_each_class_gets_its_own_spread_only_where_they_differ():
+    kinds, own = np.arange(200) % 2, np.random.default_rng(0).normal(size=200)
+    slopes = 5 * kinds + np.where(kinds, 1, 0.25) * own
+    fit = fitted(with_slopes(slopes, 0 * slopes))
+    prior, order = fit.cohort.prior, fit.cohort.prior.means[:, 1].argsort()
+    spreads = prior.widths[order, 1] * np.sqrt(prior.covariance[1, 1]) / np.ptp(prior.means[:, 1]) * 5
+    assert spreads == pytest.approx([slopes[kinds == 0].std(), slopes[kinds == 1].std()], abs=0.1)
+    assert fitted(with_slopes(5 * kinds + 0.5 * own, 0 * own)).cohort.prior.widths is None
+
+
+def test_the_posterior_under_two_spreads_is_that_of_the_closed_form():
+    """One value of noise 1 for each task. In class k it has the variance s + 1, and keeps s / (s + 1) of its gap."""
+    y, one, means, variances = np.linspace(-2, 6, 9), np.ones(9), np.array([0.0, 3.0]), np.array([0.25, 4.0])
+    prior = Prior(np.array([0.7, 0.3]), means[:, None], np.ones((1, 1)), 1.0, np.sqrt(variances)[:, None])
+    posterior = prior.posterior(Grams(one[:, None, None], y[:, None], y**2, one), one)
+    chances = prior.shares * stats.norm.pdf(y[:, None], means, np.sqrt(variances + 1))
+    chances, kept = chances / chances.sum(axis=1, keepdims=True), variances / (variances + 1)
+    centres = means + kept * (y[:, None] - means)
+    assert posterior.membership == pytest.approx(chances)
+    assert posterior.coefficients[:, 0] == pytest.approx(expected := (chances * centres).sum(axis=1))
+    assert posterior.root[:, 0, 0] ** 2 == pytest.approx(chances @ kept)
+    random = np.random.default_rng(0)
+    drawn = np.array([posterior.draw(random)[:, 0] for _ in range(4000)])
+    assert drawn.var(axis=0) == pytest.approx((chances * (kept + centres**2)).sum(axis=1) - expected**2, rel=0.15)
+
+
+@pytest.mark.parametrize("seed", [0, 4, 15, 46])
+def test_where_most_always_score_zero_those_who_rise_are_one_group(seed):
+    cohort = simulate_mostly_zero(seed)
+    assert adjusted_rand_score(cohort.groups, cohort.analyze().clusters()) == 1
+
+
+def test_spreads_survive_a_study_file_and_place_a_slow_newcomer_with_the_wide_group(tmp_path):
+    cohort = simulate_mostly_zero(0)
+    cohort.analyze().save(tmp_path / "a.mtsim")
+    months = np.linspace(0, 24, 7)
+    new = pd.DataFrame({"patient": np.repeat(["slow", "still"], 7), "month": np.tile(months, 2)})
+    placed = mt.load(tmp_path / "a.mtsim").place(new.assign(score=np.append((months / 4).round(), 0 * months)))
+    assert get_comparison(placed).data.mixed.membership[-2:].argmax(axis=1).tolist() == [1, 0]

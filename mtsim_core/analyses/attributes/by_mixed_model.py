@@ -20,7 +20,7 @@ from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.heterogeneity import ROWS_FOR_A_WEIGHT, SMOOTHEST_COLUMNS
 from mtsim_core.models.mixed.inputs import AdditiveFit
-from mtsim_core.models.mixed.posterior import Marginal
+from mtsim_core.models.mixed.posterior import Marginal, Prior
 from mtsim_core.study.result import StudyData
 
 SIGNIFICANCE, PERMUTED_UNDER = 0.05, 0.1
@@ -158,7 +158,7 @@ class ByMixedModel:
         for block in self._structure.blocks:
             part = np.ix_(block.columns, block.columns)
             covariance[part] = prior.total_covariance[part]
-        prior = replace(prior, shares=np.ones(1), means=(prior.shares @ prior.means)[None], covariance=covariance)
+        prior = Prior(np.ones(1), (prior.shares @ prior.means)[None], covariance, prior.noise)
         start = replace(old, prior=prior, membership=np.ones((len(old.noises), 1)))
         return estimate(self.fit.grams, self._structure, start, ROUNDS * STEPS)
 

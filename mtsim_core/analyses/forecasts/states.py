@@ -82,7 +82,7 @@ def continued(basis: Basis, time: int, x: Floats) -> Floats:
 
 def find_states(cohort: CohortParameters, design: Design, posterior: Posterior, time: int) -> States:
     """From the rows that `design` does not hide."""
-    rows, basis, noise, marginal = design.rows, cohort.basis, cohort.noise, posterior.marginal
+    rows, basis, noise = design.rows, cohort.basis, cohort.noise
     seen, starts, step = design.sites.variances < UNKNOWN, rows.starts[:-1], origin_step(cohort, time)
     origins = np.ceil(np.fmax.reduceat(np.where(seen, rows.times, np.nan), starts) / step) * step
     shared = np.nan_to_num(seen * noise.serial * np.exp(-np.abs(origins[rows.owner] - rows.times) / noise.range))
@@ -99,16 +99,16 @@ def find_states(cohort: CohortParameters, design: Design, posterior: Posterior, 
     usual = others * np.round(usual / usual[:, :1], 1)
     serial = rows.by_task(weights * design.sites.values) - np.vecdot(pulls, coefficients)
 
-    own = np.intersect1d([0, *basis.columns[time]], marginal.varying)
+    own = np.intersect1d([0, *basis.columns[time]], posterior.varying)
     parts = np.concatenate([np.tile(np.eye(basis.size)[own], (len(starts), 1, 1)), -pulls[:, None]], axis=1)
     parts[:, 0] += usual
     classes = posterior.prior.means + posterior.deviations - coefficients[:, None]
     classes *= np.sqrt(posterior.membership)[..., None]
-    root = np.concatenate([parts[..., marginal.varying] @ marginal.root, parts @ classes.mT], axis=2)
+    root = np.concatenate([parts[..., posterior.varying] @ posterior.root, parts @ classes.mT], axis=2)
     covariances, variances = root @ root.mT, (classes**2).sum(axis=1)
-    covariances[:, -1, -1] += marginal.noises * (noise.serial - rows.by_task(weights * shared)).clip(0)
-    variances[:, marginal.varying] += (marginal.root**2).sum(axis=2)
-    return States(origins, coefficients, serial, covariances, variances * others, usual, marginal.noises)
+    covariances[:, -1, -1] += posterior.noises * (noise.serial - rows.by_task(weights * shared)).clip(0)
+    variances[:, posterior.varying] += (posterior.root**2).sum(axis=2)
+    return States(origins, coefficients, serial, covariances, variances * others, usual, posterior.noises)
 
 
 def covariance_within(design: Design) -> Floats:

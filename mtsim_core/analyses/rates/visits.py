@@ -44,5 +44,5 @@ def _smoothed(fit: NewFit) -> Floats:
     weights = np.concatenate([design.solved(residuals[span, None], span)[0][:, 0] for span in spans])
     block = rows.opens.cumsum() - 1
     passing = (noise.independent + design.sites.variances) * weights + noise.block * np.bincount(block, weights)[block]
-    variances = (noise.independent + noise.block) * fit.posterior.marginal.noises[rows.owner]
+    variances = (noise.independent + noise.block) * fit.posterior.noises[rows.owner]
     return design.scale.expected(design.sites.values - passing, variances)

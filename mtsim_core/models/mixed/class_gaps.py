@@ -12,6 +12,7 @@ from mtsim_core._utils.arrays import Ints
 from mtsim_core.models.mixed.estimation import Estimate
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.modes import evidence_of_modes
+from mtsim_core.models.mixed.posterior import Marginal
 
 FEWEST_MEMBERS, LEAST_SHARE = 3, 0.05
 
@@ -34,7 +35,7 @@ def evidence_of_a_gap(grams: Grams, mixture: Estimate, enough: float) -> float:
 
 def gaps(grams: Grams, mixture: Estimate, pairs: Iterable[tuple[int, int]]) -> Iterator[float]:
     """The evidence of two modes along the line through each of the `pairs` of classes."""
-    marginal, prior = mixture.posterior(grams).marginal, mixture.prior
+    marginal, prior = Marginal(grams, mixture.prior.covariance, mixture.noises), mixture.prior
     for one, other in (prior.means[list(pair)] for pair in pairs):
         line = one - other
         weights = marginal.zz @ line

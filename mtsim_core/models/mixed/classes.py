@@ -42,22 +42,24 @@ def find_classes(
     varying = np.flatnonzero(single.prior.covariance.diagonal())
     few, narrow, start = _restricted(grams, replace(structure, by_class=by_class), single, varying)
     points = single.posterior(grams).coefficients[:, by_class]
-    found, candidates = search_mixtures(few, narrow, start, [points], varying > 0, seed)
-    if not (chosen := [each.verdict for each in candidates].index("chosen")):
+    best, candidates = search_mixtures(few, narrow, start, [points], varying > 0, seed)
+    if len(best.prior.shares) == 1:
         return ClassSearch(candidates)
-    best, covariance = found[chosen], np.zeros(single.prior.covariance.shape)
+    covariance, order = np.zeros(single.prior.covariance.shape), np.argsort(-best.prior.shares, kind="stable")
     covariance[np.ix_(varying, varying)] = best.prior.covariance
-    membership = best.membership[:, np.argsort(-best.prior.shares, kind="stable")]
     # The classes' curves may bend in any way that their many rows support.
     whole = np.concatenate([columns for columns in basis.columns if np.isin(columns, by_class).any()])
-    mixture = replace(single, prior=replace(single.prior, covariance=covariance), membership=membership)
-    return ClassSearch(candidates, (replace(structure, by_class=whole), mixture))
+    structure = replace(structure, by_class=whole)
+    mixture = replace(single, prior=replace(single.prior, covariance=covariance), membership=best.membership[:, order])
+    if best.prior.widths is not None:
+        mixture = mixture.with_widths(structure, best.prior.widths[order, narrow.by_class[0]])
+    return ClassSearch(candidates, (structure, mixture))
 
 
 def search_mixtures(
     grams: Grams, structure: Structure, single: Estimate, views: Sequence[Floats], narrowed: Bools, seed: int
-) -> tuple[list[Estimate], tuple[Candidate, ...]]:
-    """The fit and the verdict of each number of classes, from one upward.
+) -> tuple[Estimate, tuple[Candidate, ...]]:
+    """The chosen fit, and the verdict on each number of classes, from one upward.
 
     Each of the `views` has a point for each task, to start from. Classes start narrow in the `narrowed` columns.
     """
@@ -71,7 +73,8 @@ def search_mixtures(
             break
         tried = (estimate(grams, structure, each, STEPS_OF_A_START) for each in starts)
         found.append(estimate(grams, structure, max(tried, key=lambda each: each.log_likelihood)))
-    return found, Mixtures(grams, structure, found, dimensions).judged()
+    candidates = (mixtures := Mixtures(grams, structure, found, dimensions)).judged()
+    return mixtures.fitted([each.verdict for each in candidates].index("chosen")), candidates
 
 
 def _restricted(

@@ -70,7 +70,7 @@ def find_departures(fit: MixedFit) -> list[Departure]:
 
 def _shifts(fit: MixedFit, stretch: Ints) -> tuple[Floats, Floats]:
     """The information and the scores of a shift of each stretch of visits, with the task's own curves unknown."""
-    design, prior, varying = fit.design, fit.estimate.prior, fit.posterior.marginal.varying
+    design, prior, varying = fit.design, fit.estimate.prior, fit.posterior.varying
     own = np.concatenate([z[:, varying] for z, _ in design.by_batch()])
     means = fit.grams.uncentred((fit.posterior.membership @ prior.means)[:, None])[:, 0]
     residuals = design.sites.values - design.linear(means)

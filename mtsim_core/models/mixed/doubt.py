@@ -15,8 +15,8 @@ def curve_deviations(posterior: Posterior, columns: Sequence[Ints], effects: Cal
     deviation to either side along each axis of a feature's coefficients. Draws would add their noise to every ranking.
     """
     middle = posterior.coefficients
-    root = np.zeros((*middle.shape, posterior.marginal.root.shape[2]))
-    root[:, posterior.marginal.varying] = posterior.marginal.root
+    root = np.zeros((*middle.shape, posterior.root.shape[2]))
+    root[:, posterior.varying] = posterior.root
     by_class = posterior.prior.means + posterior.deviations - middle[:, None]
     root = np.concatenate([root, (by_class * np.sqrt(posterior.membership)[..., None]).mT], axis=2)
     doubtful = [own[np.abs(root[:, own]).max(axis=(0, 2), initial=0) > 1e-9] for own in columns]

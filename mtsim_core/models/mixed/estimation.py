@@ -29,6 +29,8 @@ FREE = 1e5
 """A prior this many times as wide as the observed variance has no say."""
 LEAST_NOISE = 1e-6
 FIRST_VARIANCE = 0.1
+TOWARD_ONE_SPREAD = 1
+"""The weight of a gamma prior on each class's share of the variance, which keeps a tight class from having none"""
 OFF_ZERO = 0.1
 """The weight of a like prior on the means' variances. At 0, a flat curve's band would have no width."""
 
@@ -94,8 +96,14 @@ class Estimate:
         """Each task's likeliest"""
         return self.membership.argmax(axis=1)
 
+    def with_widths(self, structure: Structure, factors: Floats | float = 1) -> "Estimate":
+        """A start from which each class of the `membership` gets a spread of its own."""
+        widths = np.ones((self.membership.shape[1], len(self.prior.covariance)))
+        widths[:, structure.by_class] = np.reshape(factors, (-1, 1))
+        return replace(self, prior=replace(self.prior, widths=widths), log_likelihood=-np.inf)
+
     def posterior(self, grams: Grams) -> Posterior:
-        return Posterior(Marginal(grams, self.prior.covariance, self.noises), self.prior)
+        return self.prior.posterior(grams, self.noises)
 
 
 def first_guess(grams: Grams, structure: Structure) -> Estimate:
@@ -127,26 +135,17 @@ def estimate(grams: Grams, structure: Structure, start: Estimate, steps: int | N
 
 
 def _step(grams: Grams, structure: Structure, current: Estimate) -> Estimate:
-    marginal = Marginal(grams, current.prior.covariance, current.noises)
+    marginals = current.prior.marginals(grams, current.noises)
     loadings = structure.loadings(current.membership.shape[1])
-    means, mean_covariance, mean_variances, determined = _means(marginal, structure, current, loadings)
+    means, mean_covariance, mean_variances, determined = _means(marginals, structure, current, loadings)
     shares = (current.membership.sum(axis=0) + 0.5) / (len(grams.yy) + len(means) / 2)
-    posterior = Posterior(marginal, Prior(shares, means, current.prior.covariance, current.prior.noise))
+    posterior = Posterior(marginals, replace(current.prior, shares=shares, means=means))
 
-    varying, weights = marginal.varying, posterior.membership
-    scores = (posterior.scores[:, :, varying] * np.sqrt(weights)[:, :, None]).reshape(-1, len(varying))
-    observed, expected, spent, covariance = np.zeros((4, *current.prior.covariance.shape))
-    inner, doubts = (varying[:, None], varying), loadings @ mean_covariance @ loadings.mT
-
-    def spent_on_means(part: slice) -> Floats:
-        rows = marginal.zz[part, varying]
-        if len(doubts) > 1:
-            return (rows @ np.tensordot(weights[part], doubts, 1) @ rows.mT).sum(axis=0)
-        stacked = rows.swapaxes(0, 1).reshape(len(varying), -1)
-        return (stacked.reshape(-1, rows.shape[2]) @ doubts[0]).reshape(stacked.shape) @ stacked.T
-
-    spent[inner] = sum(thread_map(spent_on_means, marginal.parts))
-    observed[inner], expected[inner] = scores.T @ scores, marginal.zz.sum(axis=0)[inner] - spent[inner]
+    doubts, widths = loadings @ mean_covariance @ loadings.mT, current.prior.widths
+    squares = np.array([_squared_scores(posterior, marginal, doubts) for marginal in marginals])
+    if widths is not None:
+        squares *= (widths[:, :, None] * widths[:, None])[:, None]
+    (observed, expected, spent), covariance = squares.sum(axis=0), np.zeros(current.prior.covariance.shape)
     for block in structure.blocks:
         if block.kind == "correlated" and len(block.columns) > 1:
             part = block.columns[:, None], block.columns
@@ -160,11 +159,48 @@ def _step(grams: Grams, structure: Structure, current: Estimate) -> Estimate:
     if structure.noise_rows is not None:
         noise, noises = _noises(posterior, determined - (spent * current.prior.covariance).sum(), structure.noise_rows)
     prior = Prior(shares, means, covariance, noise)
-    return Estimate(prior, noises, weights, mean_variances, mean_covariance, posterior.log_likelihood)
+    if widths is not None:
+        prior = _with_widths(prior, widths, structure.by_class, (squares[:, :2] * current.prior.covariance).sum(axis=3))
+    return Estimate(prior, noises, posterior.membership, mean_variances, mean_covariance, posterior.log_likelihood)
+
+
+def _squared_scores(posterior: Posterior, marginal: Marginal, doubts: Floats) -> Floats:
+    """Of the marginal's classes: those observed, those expected, and what the means' `doubts` take from the latter."""
+    varying, weights, doubts = marginal.varying, posterior.membership[:, marginal.classes], doubts[marginal.classes]
+    scores = (posterior.scores[:, marginal.classes, varying] * np.sqrt(weights)[:, :, None]).reshape(-1, len(varying))
+
+    def spent_on_means(part: slice) -> Floats:
+        rows = marginal.zz[part, varying]
+        if posterior.membership.shape[1] > 1:
+            return (rows @ np.tensordot(weights[part], doubts, 1) @ rows.mT).sum(axis=0)
+        stacked = rows.swapaxes(0, 1).reshape(len(varying), -1)
+        return (stacked.reshape(-1, rows.shape[2]) @ doubts[0]).reshape(stacked.shape) @ stacked.T
+
+    squares, spent = np.zeros((3, *marginal.covariance.shape)), sum(thread_map(spent_on_means, marginal.parts))
+    total = _totals(weights.sum(axis=1, keepdims=True), marginal)[0]
+    squares[:, varying[:, None], varying] = scores.T @ scores, total[varying[:, None], varying] - spent, spent
+    return squares
+
+
+def _totals(weights: Floats, marginal: Marginal) -> Floats:
+    """Of Z'V⁻¹Z over the tasks, for each column of `weights`."""
+    return (weights.T @ marginal.zz.reshape(len(weights), -1)).reshape(-1, *marginal.zz.shape[1:])
+
+
+def _with_widths(prior: Prior, widths: Floats, columns: Ints, squares: Floats) -> Prior:
+    """One factor for each class, on the `columns`. `squares` are (classes, observed and expected, all columns)."""
+    factors, (seen, foreseen) = widths[:, columns[0]] ** 2, squares[..., columns].sum(axis=2).clip(0).T
+    # The covariance has taken the step that all classes share.
+    foreseen = foreseen * seen.sum() / foreseen.sum().clip(LEAST_VARIANCE)
+    factors = factors * (seen + TOWARD_ONE_SPREAD) / (foreseen + TOWARD_ONE_SPREAD * factors)
+    scales, widths = np.ones(widths.shape[1]), np.ones(widths.shape)
+    scales[columns] = mean = np.sqrt(prior.shares @ factors)
+    widths[:, columns] = np.sqrt(factors)[:, None] / mean
+    return replace(prior, covariance=prior.covariance * np.outer(scales, scales), widths=widths)
 
 
 def _means(
-    marginal: Marginal, structure: Structure, current: Estimate, loadings: Floats
+    marginals: Sequence[Marginal], structure: Structure, current: Estimate, loadings: Floats
 ) -> tuple[Floats, Floats, Floats, float]:
     """The means, their covariance, their next prior variances, and how many of them the data determine.
 
@@ -173,9 +209,10 @@ def _means(
     groups, scales = structure.mean_priors(len(loadings))
     members = groups[:, None] == np.arange(len(current.mean_variances))
     penalty = 1 / np.where(groups >= 0, members @ current.mean_variances * scales, 1e14)
-    totals = (current.membership.T @ marginal.zz.reshape(len(marginal.zz), -1)).reshape(-1, *marginal.zz.shape[1:])
+    totals = np.concatenate([_totals(current.membership[:, own.classes], own) for own in marginals])
     covariance = np.linalg.inv((loadings.mT @ totals @ loadings).sum(axis=0) + np.diag(penalty))
-    pull = np.vecmat(current.membership.T @ marginal.zy, loadings).sum(axis=0)
+    pulls = np.concatenate([current.membership[:, own.classes].T @ own.zy for own in marginals])
+    pull = np.vecmat(pulls, loadings).sum(axis=0)
     free, determined = covariance @ pull, 1 - covariance.diagonal() * penalty
     squares, degrees = np.array([free**2 / scales, determined]) @ members
     variances = (squares + OFF_ZERO * current.mean_variances) / np.maximum(degrees, OFF_ZERO)
@@ -208,12 +245,12 @@ def _covariance(present: Floats, observed: Floats, expected: Floats, off_zero: f
 
 def _noises(posterior: Posterior, spent: float, noise_rows: float) -> tuple[float, Floats]:
     """`spent` is the degrees of freedom that the means take from the noise."""
-    marginal, squares = posterior.marginal, posterior.residual_squares
-    degrees = np.maximum(marginal.grams.rows - marginal.own_parameters, LEAST_VARIANCE)
+    grams, squares = posterior.grams, posterior.residual_squares
+    degrees = np.maximum(grams.rows - posterior.own_parameters, LEAST_VARIANCE)
     degrees *= max(1 - spent / degrees.sum(), 0.01)
     own = min(noise_rows, 1e12)
     # Each task counts by its precision, so that one outlying task does not set the cohort's noise.
-    say = (changing := marginal.grams.changing) / ((own + degrees) * marginal.noises)
+    say = (changing := grams.changing) / ((own + degrees) * posterior.noises)
     noise = max(float(say @ squares / (say @ degrees)), LEAST_NOISE) if changing.any() else LEAST_NOISE
     return noise, np.maximum(np.where(changing, (own * noise + squares) / (own + degrees), noise), LEAST_NOISE)
 

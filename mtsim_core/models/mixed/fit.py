@@ -219,7 +219,7 @@ def _with_more_bends(
 ) -> tuple[Structure, Estimate] | None:
     """Each feature's next bend that is `needed`, or on which scores vary beyond noise, with all smoother ones."""
     posterior = fitted.posterior(grams)
-    information = posterior.marginal.zz.diagonal(axis1=1, axis2=2).clip(0)
+    information = posterior.information.diagonal(axis1=1, axis2=2).clip(0)
     excess = (posterior.scores[:, 0] ** 2 - information).sum(axis=0)
     size = (information**2).sum(axis=0) + 1e-12
     variances, errors = fitted.prior.covariance.diagonal(), np.sqrt(2 / size)
@@ -246,8 +246,8 @@ def _with_more_bends(
 
 def _own_shares(grams: Grams, single: Estimate, moments: Floats) -> Floats:
     """For each task, the share of the prior variance of its curves that its own rows remove."""
-    marginal = single.posterior(grams).marginal
-    left = (moments[np.ix_(marginal.varying, marginal.varying)] @ marginal.root * marginal.root).sum(axis=(1, 2))
+    posterior = single.posterior(grams)
+    left = (moments[np.ix_(posterior.varying, posterior.varying)] @ posterior.root * posterior.root).sum(axis=(1, 2))
     total = (single.prior.covariance * moments).sum()
     return (1 - left / total).clip(0, 1) if total else np.zeros(len(left))
 
@@ -265,10 +265,10 @@ class NewFit:
 def fit_new_tasks(cohort: CohortParameters, tasks: Sequence[Rows], membership: Floats | None = None) -> NewFit:
     """`membership` is (tasks, classes), where other evidence has settled it."""
     (design, posterior), prior = cohort.posterior(replace(cohort.design(tasks), membership=membership)), cohort.prior
-    grams, noises = design.grams, posterior.marginal.noises
+    grams, noises = design.grams, posterior.noises
     pseudo_rows = ROWS_FOR_A_WEIGHT if cohort.correlated_levels else Options.noise_rows
     for _ in range(0 if is_yes_or_no(cohort.scale) else NOISE_STEPS):
-        degrees = grams.rows - posterior.marginal.own_parameters
+        degrees = grams.rows - posterior.own_parameters
         noises = _moderated(posterior.residual_squares, degrees, prior.noise, pseudo_rows)
         design, posterior = cohort.posterior(design, noises)
         grams = design.grams
@@ -276,18 +276,18 @@ def fit_new_tasks(cohort: CohortParameters, tasks: Sequence[Rows], membership: F
     whole = Marginal(grams, prior.total_covariance, noises)
     total = prior.total_covariance.diagonal()[1:].sum()
     own_shares = 1 - (whole.root[:, 1:] ** 2).sum(axis=(1, 2)) / total if total else np.zeros(len(tasks))
-    return NewFit(design, posterior, own_shares.clip(0, 1), _fits(cohort, grams))
+    fits = [_fits(cohort, each) for each in prior.marginals(grams, np.full(len(tasks), prior.noise))]
+    return NewFit(design, posterior, own_shares.clip(0, 1), np.max(fits, axis=0))
 
 
 def _moderated(squares: Floats, degrees: Floats, noise: float, pseudo_rows: float = Options.noise_rows) -> Floats:
     return (pseudo_rows * noise + squares) / (pseudo_rows + degrees.clip(0))
 
 
-def _fits(cohort: CohortParameters, grams: Grams) -> Floats:
+def _fits(cohort: CohortParameters, marginal: Marginal) -> Floats:
     """An F test of the straight lines against each class's, with the noise that is left when the lines are free."""
     prior, lines = cohort.prior, np.array([own[0] for own in cohort.basis.columns if len(own)])
-    marginal = Marginal(grams, prior.covariance, np.full(len(grams.yy), prior.noise))
-    scores = marginal.scores(prior.means)
+    scores = marginal.scores(means := prior.means[marginal.classes])
     information = marginal.zz[:, lines[:, None], lines]
     sizes, axes = np.linalg.eigh(information)
     told = sizes > 1e-3
@@ -296,7 +296,7 @@ def _fits(cohort: CohortParameters, grams: Grams) -> Floats:
     rank = told.sum(axis=1)[:, None]
     if is_yes_or_no(cohort.scale):
         return np.nan_to_num(stats.chi2.sf(explained, rank).max(axis=1), nan=1)
-    degrees = (grams.rows[:, None] - 1 - rank).clip(0)
-    noise = _moderated((marginal.squares(prior.means, scores) - explained).clip(0), degrees, 1.0)
+    degrees = (marginal.grams.rows[:, None] - 1 - rank).clip(0)
+    noise = _moderated((marginal.squares(means, scores) - explained).clip(0), degrees, 1.0)
     p = stats.f.sf(explained / rank.clip(1) / noise, rank, Options.noise_rows + degrees)
     return np.nan_to_num(p.max(axis=1), nan=1)

@@ -26,4 +26,5 @@ def with_classes(fit: MixedFit, membership: Floats, time: int | None) -> MixedFi
     structure = replace(fit.structure, by_class=by_class)
     variances = fit.estimate.mean_variances.clip(FIRST_VARIANCE)  # one that has come near 0 would stay there
     start = replace(fit.estimate, membership=membership, mean_variances=variances, log_likelihood=-np.inf)
+    start = start if start.prior.widths is None else start.with_widths(structure)
     return fit.with_estimate(structure, *converge(replace(fit.design, membership=membership), structure, start))

@@ -12,7 +12,7 @@ from mtsim_core.models.mixed.class_gaps import FEWEST_MEMBERS
 from mtsim_core.models.mixed.classes import LEAST_SHARE_OF_VARIANCE, search_mixtures
 from mtsim_core.models.mixed.estimation import Block, Estimate, Structure, estimate
 from mtsim_core.models.mixed.joint_grams import Score, Visits
-from mtsim_core.models.mixed.posterior import Marginal, Posterior, Prior
+from mtsim_core.models.mixed.posterior import Prior
 from mtsim_core.models.mixed.results import MixedFit
 
 LEAST_RELIABILITY = 0.4
@@ -47,8 +47,7 @@ class JointClasses:
         visits, columns = Visits([scores[self.scores[p]] for p in present], tasks), [self.columns[p] for p in present]
         grams = visits.grams(self.correlation[np.ix_(present, present)], list(map(np.array, columns)))
         kept = np.isin(np.arange(len(self.scores)).repeat(list(map(len, self.columns))), present)
-        prior = replace(self.prior, means=self.prior.means[:, kept], covariance=self.prior.covariance[kept][:, kept])
-        return Posterior(Marginal(grams, prior.covariance, np.ones(tasks)), prior).membership
+        return self.prior.on_columns(kept).posterior(grams, np.ones(tasks)).membership
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,15 +136,14 @@ def _search(
     points = single.posterior(some).coefficients / np.sqrt(variances)
     sizes, axes = np.linalg.eigh(np.atleast_2d(np.cov(points.T)))
     views = [points, points @ axes / np.sqrt(sizes.clip(LEAST_SHARE_OF_VARIANCE * sizes.max()))]
-    found, candidates = search_mixtures(some, structure, single, views, every >= 0, seed)
+    best, candidates = search_mixtures(some, structure, single, views, every >= 0, seed)
 
-    best = found[[each.verdict for each in candidates].index("chosen")]
     order = np.argsort(-best.prior.shares, kind="stable")
-    prior = replace(best.prior, shares=best.prior.shares[order], means=best.prior.means[order])
+    prior = best.prior.of_classes(order)
     separations = class_separations(terms, replace(structure, by_class=every[: len(every) * (len(order) > 1)]), best)
     return JointFit(
         JointClasses(chosen, tuple(tuple(own.tolist()) for own in columns), correlation, prior),
-        Posterior(Marginal(grams, prior.covariance, np.ones(tasks)), prior).membership,
+        prior.posterior(grams, np.ones(tasks)).membership,
         candidates,
         separations[:, order][:, :, order],
     )

@@ -43,13 +43,13 @@ class Score:
 
         The columns lie about the centres at which the prior holds each task's level.
         """
-        design, prior, centres, parts = self.design, self.posterior.prior, self.posterior.marginal.grams.centres, []
+        design, prior, centres, parts = self.design, self.posterior.prior, self.posterior.grams.centres, []
         for batch in design.rows.batches:
             z, owner = design.z(batch), design.rows.owner[span := design.rows.of_batch(batch)]
             about = z if centres is None else z - centres[owner]
             fitted = about @ (prior.shares @ prior.means), np.vecdot(z, self.posterior.coefficients[owner])
             columns = np.column_stack([about[:, self.varying], *(design.sites.values[span] - each for each in fitted)])
-            parts.append(design.whitened(columns, span) / np.sqrt(self.posterior.marginal.noises[owner, None]))
+            parts.append(design.whitened(columns, span) / np.sqrt(self.posterior.noises[owner, None]))
         return np.concatenate(parts)
 
     @property

@@ -10,7 +10,7 @@ from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.models.mixed._matrix_kernels import interpolated
 from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.design import Design, Noise, Rows
-from mtsim_core.models.mixed.posterior import Marginal, Posterior, Prior
+from mtsim_core.models.mixed.posterior import Posterior, Prior
 from mtsim_core.models.mixed.propagation import Cavities, propagated
 from mtsim_core.models.mixed.scales import Scale, Transformed
 
@@ -45,7 +45,7 @@ class CohortParameters:
     @classmethod
     def of(cls, design: Design, posterior: Posterior) -> "CohortParameters":
         own = posterior.coefficients[:, 0]
-        doubt = (posterior.marginal.root[:, 0] ** 2).sum(axis=1).mean()
+        doubt = (posterior.root[:, 0] ** 2).sum(axis=1).mean()
         # A prior draws the intercepts together, by as much as it leaves them in doubt.
         intercepts = float(own.mean()), float(own.var() + design.scale.bounded * doubt)
         return cls(design.basis, design.scale, design.noise, posterior.prior, intercepts)
@@ -111,8 +111,10 @@ class CohortParameters:
         means, covariance = self.prior.means, self.prior.covariance
         own = (covariance.diagonal() > 0) | (np.ptp(means, axis=0) > 0)
         matrix = np.concatenate([np.c_[z[:, own], z @ (means[0] * ~own)] for z, _ in design.by_batch()])
-        means, covariance = np.c_[means[:, own], np.ones(len(means))], np.pad(covariance[np.ix_(own, own)], (0, 1))
-        prior = replace(self.prior, means=means, covariance=covariance)
+        prior = self.prior.on_columns(own)
+        ones = np.ones(len(means))
+        widths = None if prior.widths is None else np.c_[prior.widths, ones]
+        prior = Prior(prior.shares, np.c_[prior.means, ones], np.pad(prior.covariance, (0, 1)), prior.noise, widths)
         return replace(design, matrix=matrix), replace(self, prior=prior)
 
     def posterior(self, design: Design, noises: Floats | None = None) -> tuple[Design, Posterior]:
@@ -120,7 +122,7 @@ class CohortParameters:
         noises = np.full(len(design.tasks), self.prior.noise) if noises is None else noises
 
         def given(design: Design) -> Posterior:
-            return Posterior(Marginal(design.grams, self.prior.covariance, noises), self.prior)
+            return self.prior.posterior(design.grams, noises)
 
         for _ in range(0 if self.scale.exact else ROUNDS):
             design = propagated(design, Cavities.of(design, given(design)))

@@ -1,16 +1,18 @@
 """Each task's coefficients given the cohort's distribution of them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from mtsim_core._utils.arrays import Floats
+from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core._utils.parallel import thread_map
 from mtsim_core.models.mixed._matrix_kernels import cholesky, integrate
 from mtsim_core.models.mixed.grams import Grams
 
 CELLS_AT_ONCE = 100_000
+EVERY_CLASS = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,26 @@ class Prior:
     covariance: Floats
     """(columns, columns); zero in the columns on which tasks do not differ"""
     noise: float
+    widths: Floats | None = None
+    """(classes, columns): factors on each class's standard deviations. `covariance` is then the classes' mean one."""
+
+    def marginals(self, grams: Grams, noises: Floats) -> list["Marginal"]:
+        """One for all classes, or one for each where they differ in spread."""
+        if self.widths is None:
+            return [Marginal(grams, self.covariance, noises)]
+        covariances = self.covariance * self.widths[:, :, None] * self.widths[:, None]
+        return [Marginal(grams, own, noises, slice(place, place + 1)) for place, own in enumerate(covariances)]
+
+    def posterior(self, grams: Grams, noises: Floats) -> "Posterior":
+        return Posterior(self.marginals(grams, noises), self)
+
+    def of_classes(self, classes: Ints) -> "Prior":
+        widths = None if self.widths is None else self.widths[classes]
+        return replace(self, shares=self.shares[classes], means=self.means[classes], widths=widths)
+
+    def on_columns(self, kept: Bools) -> "Prior":
+        widths = None if self.widths is None else self.widths[:, kept]
+        return replace(self, means=self.means[:, kept], covariance=self.covariance[np.ix_(kept, kept)], widths=widths)
 
     @property
     def total_covariance(self) -> Floats:
@@ -43,8 +65,8 @@ class Marginal:
     Z lies about each task's own centre, if the Gram matrices name one. Posterior coefficients never do.
     """
 
-    def __init__(self, grams: Grams, covariance: Floats, noises: Floats) -> None:
-        self.grams, self.noises = grams, noises
+    def __init__(self, grams: Grams, covariance: Floats, noises: Floats, classes: slice = EVERY_CLASS) -> None:
+        self.grams, self.covariance, self.noises, self.classes = grams, covariance, noises, classes
         # A copy of one type and layout, so that one compiled version serves.
         self.varying, self._prior_root = varying, root = cholesky(np.array(covariance, float, order="C"))
         self.zz = np.empty((zz := grams.centred.zz).shape)
@@ -82,22 +104,53 @@ class Marginal:
 class Posterior:
     """Under one prior: each task's class probabilities, and its expected coefficients in each class."""
 
-    def __init__(self, marginal: Marginal, prior: Prior) -> None:
-        self.marginal, self.prior = marginal, prior
-        self.scores = marginal.scores(prior.means)
-        self.squares = marginal.squares(prior.means, self.scores)
-        self.log_joint = joint = np.log(prior.shares) - (self.squares + marginal.log_determinants[:, None]) / 2
+    def __init__(self, marginals: Sequence[Marginal], prior: Prior) -> None:
+        self.marginals, self.prior = marginals, prior
+        self.grams, self.noises, self.varying = marginals[0].grams, marginals[0].noises, marginals[0].varying
+        self.scores = self._by_class(lambda own: own.scores(prior.means[own.classes]))
+        self.squares = self._by_class(lambda own: own.squares(prior.means[own.classes], self.scores[:, own.classes]))
+        log_determinants = self._by_class(lambda own: own.log_determinants[:, None])
+        self.log_joint = joint = np.log(prior.shares) - (self.squares + log_determinants) / 2
         """(tasks, classes): of the class and the rows, less a constant"""
         totals = np.logaddexp.reduce(joint, axis=1, keepdims=True)
-        self.membership = np.exp(joint - totals) if marginal.grams.membership is None else marginal.grams.membership
-        self.log_likelihood = float(totals.sum()) - marginal.grams.log_determinant / 2
+        self.membership = np.exp(joint - totals) if self.grams.membership is None else self.grams.membership
+        self.log_likelihood = float(totals.sum()) - self.grams.log_determinant / 2
         """Of the mixture, even where the membership is given: it then only shows when a fit has settled"""
+
+    def _by_class(self, part: Callable[[Marginal], Floats]) -> Floats:
+        parts = list(map(part, self.marginals))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+    def _averaged(self, part: Callable[[Marginal], Floats]) -> Floats:
+        """Over each task's classes."""
+        parts = list(map(part, self.marginals))
+        return parts[0] if len(parts) == 1 else np.einsum("tk,kt...->t...", self.membership, parts)
+
+    @cached_property
+    def information(self) -> Floats:
+        """(tasks, columns, columns): Z'V⁻¹Z"""
+        return self._averaged(lambda own: own.zz)
+
+    @property
+    def own_parameters(self) -> Floats:
+        return self._averaged(lambda own: own.own_parameters)
+
+    @cached_property
+    def root(self) -> Floats:
+        """As that of a `Marginal`, for the mean of the classes' covariances."""
+        if len(self.marginals) == 1:
+            return self.marginals[0].root
+        stacked = self._by_class(lambda own: own.root.mT * np.sqrt(self.membership[:, own.classes, None]))
+        return np.linalg.qr(stacked).R.mT
+
+    @cached_property
+    def _centred_deviations(self) -> Floats:
+        return self._by_class(lambda own: _times(self.scores[:, own.classes], own.covariance))
 
     @cached_property
     def deviations(self) -> Floats:
         """(tasks, classes, columns)"""
-        means = self.prior.means
-        return self.marginal.grams.uncentred(means + _times(self.scores, self.prior.covariance)) - means
+        return self.grams.uncentred(self.prior.means + self._centred_deviations) - self.prior.means
 
     @cached_property
     def coefficients(self) -> Floats:
@@ -107,13 +160,15 @@ class Posterior:
     @property
     def residual_squares(self) -> Floats:
         """For each task, the sum of squares that its own curves leave."""
-        left = np.maximum(self.squares - np.vecdot(_times(self.scores, self.prior.covariance), self.scores), 0)
-        return np.vecdot(self.membership, left) * self.marginal.noises
+        left = np.maximum(self.squares - np.vecdot(self._centred_deviations, self.scores), 0)
+        return np.vecdot(self.membership, left) * self.noises
 
     def draw(self, random: np.random.Generator) -> Floats:
         """(tasks, columns): a class for each task, and then its coefficients."""
-        tasks, varying = np.arange(len(self.membership)), self.marginal.varying
+        tasks = np.arange(len(self.membership))
         classes = (random.random((len(tasks), 1)) > self.membership.cumsum(axis=1)[:, :-1]).sum(axis=1)
         drawn = self.prior.means[classes] + self.deviations[tasks, classes]
-        drawn[:, varying] += np.matvec(self.marginal.root, random.standard_normal((len(tasks), len(varying))))
+        errors = random.standard_normal((len(tasks), len(self.varying)))
+        errors = self._by_class(lambda own: np.matvec(own.root, errors)[:, None])
+        drawn[:, self.varying] += errors[tasks, classes % len(self.marginals)]
         return drawn

@@ -33,17 +33,17 @@ class Cavities:
 
     @classmethod
     def of(cls, design: Design, posterior: Posterior) -> "Cavities":
-        marginal, rows, coefficients = posterior.marginal, design.rows, posterior.coefficients
-        roots = np.array(marginal.root, order="C")
+        rows, coefficients = design.rows, posterior.coefficients
+        roots = np.array(posterior.root, order="C")
 
         def of_batch(batch: slice) -> Floats:
             z, owner = design.z(batch), rows.owner[span := rows.of_batch(batch)]
             residuals = design.sites.values[span] - np.vecdot(z, coefficients[owner])
-            solved, diagonal = design.solved(np.column_stack([z[:, marginal.varying], residuals]), span)
-            taken = squared_lengths(solved, roots, owner) / marginal.noises[owner]
+            solved, diagonal = design.solved(np.column_stack([z[:, posterior.varying], residuals]), span)
+            taken = squared_lengths(solved, roots, owner) / posterior.noises[owner]
             return np.array([solved[:, -1], (diagonal - taken).clip(1e-12 * diagonal)])
 
-        noises = marginal.noises[rows.owner]
+        noises = posterior.noises[rows.owner]
         pull, precision = np.hstack(list(thread_map(of_batch, rows.batches))) / noises
         variance = np.maximum(1 / precision - design.sites.variances * noises, design.noise.independent * noises)
         return cls(design.sites.values - pull / precision, variance, precision, noises)

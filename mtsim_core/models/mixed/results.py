@@ -93,7 +93,7 @@ class MixedFit:
     def _posteriors(self, given: Posterior, count: int, random: np.random.Generator) -> Iterator[Posterior]:
         prior, loadings = given.prior, self.structure.loadings(len(given.prior.shares))
         for error in random.standard_normal((count, len(self._mean_root))) @ self._mean_root:
-            yield Posterior(given.marginal, replace(prior, means=prior.means + loadings @ error))
+            yield Posterior(given.marginals, replace(prior, means=prior.means + loadings @ error))
 
     @cached_property
     def _mean_root(self) -> Floats:
@@ -102,7 +102,7 @@ class MixedFit:
         loadings = self.structure.loadings(weights.shape[1])
         groups, scales = self.structure.mean_priors(weights.shape[1])
         variances = DOUBT_OF_THE_SMOOTHING * self.estimate.mean_variances[groups] * scales
-        complete = (loadings.mT @ np.tensordot(weights.T, self.posterior.marginal.zz, 1) @ loadings).sum(axis=0)
+        complete = (loadings.mT @ np.tensordot(weights.T, self.posterior.information, 1) @ loadings).sum(axis=0)
         complete += np.diag(np.where(groups >= 0, 1 / variances, 0))
         scores = self.posterior.scores.swapaxes(0, 1) @ loadings
         scores = (scores - (weights.T[:, :, None] * scores).sum(axis=0)) * np.sqrt(weights.T[:, :, None])

@@ -35,7 +35,7 @@ class Shape:
 
 def likeliest_shape(posterior: Posterior, basis: Basis, features: Bools) -> Shape | None:
     """Of any of these `features`, from a fit with one class. None if they have no bends."""
-    scores, expected, shapes = posterior.scores[:, 0], posterior.marginal.zz.sum(axis=0), []
+    scores, expected, shapes = posterior.scores[:, 0], posterior.information.sum(axis=0), []
     for feature in np.flatnonzero(features).tolist():
         if len(own := basis.columns[feature][:MOST_OWN_COLUMNS]) > 1 and not basis.terms[feature].categorical:
             information = expected[np.ix_(own, own)]

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from mtsim_core._utils.arrays import Floats
 from mtsim_core.models.mixed.basis import Basis
-from mtsim_core.models.mixed.posterior import Marginal, Posterior
+from mtsim_core.models.mixed.posterior import Posterior
 
 SMOOTHEST_COLUMNS = 3
 GRID = (np.arange(60) + 0.5) / 60
@@ -19,12 +19,10 @@ def with_drawn_variances(
     posterior: Posterior, basis: Basis, noise_rows: float | None, count: int, random: np.random.Generator
 ) -> Iterator[Posterior]:
     """Each under one draw of the tasks' noises and of the covariance. With no `noise_rows`, the noise is known."""
-    marginal = posterior.marginal
-    degrees = np.minimum((marginal.grams.rows - marginal.own_parameters).clip(0) + (noise_rows or 0), 1e12)
+    degrees = np.minimum((posterior.grams.rows - posterior.own_parameters).clip(0) + (noise_rows or 0), 1e12)
     for covariance in _covariances(posterior, basis, count, random):
         factors = 1 if noise_rows is None else degrees / random.chisquare(degrees)
-        prior = replace(posterior.prior, covariance=covariance)
-        yield Posterior(Marginal(marginal.grams, covariance, marginal.noises * factors), prior)
+        yield replace(posterior.prior, covariance=covariance).posterior(posterior.grams, posterior.noises * factors)
 
 
 def _covariances(posterior: Posterior, basis: Basis, count: int, random: np.random.Generator) -> Floats:
@@ -53,7 +51,7 @@ def _spread_quantiles(posterior: Posterior, column: int, shares: Floats, *, stra
     fitted = posterior.prior.covariance[column]
     variance = fitted[column]
     direction = fitted / variance if variance else np.eye(len(fitted))[column]
-    information = (posterior.marginal.zz @ direction @ direction).clip(0)
+    information = (posterior.information @ direction @ direction).clip(0)
     squares = np.vecdot(posterior.membership, (posterior.scores @ direction) ** 2)
     if (size := information @ information) < 1e-6:
         return np.full(len(shares), np.sqrt(variance))
