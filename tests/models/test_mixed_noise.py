@@ -129,7 +129,7 @@ def test_the_bands_allow_for_noise_that_fades_more_slowly_than_the_fit_takes_it_
     random, times = np.random.default_rng(0), np.arange(8.0)
     walks = random.normal(size=(200, 8)).cumsum(axis=1)
     fit = fit_mixed([Rows(times[:, None], y, np.arange(8), times) for y in walks], [False], Options(classes=False))
-    least, most = (noise.correlation(7) for noise in fit.profile.unbounded.plausible(1 / 3))
+    least, most = (noise.correlation(7) for noise in fit.profile.unbounded.plausible())
     assert fit.cohort.noise.correlation(7) < 0.1 < least < most
     # Every true slope is 0, so the spread of the fitted ones is their error.
     assert fit.draws(30, 0)[:, :, 1].std(axis=0).mean() == pytest.approx(fit.coefficients[:, 1].std(), rel=0.25)

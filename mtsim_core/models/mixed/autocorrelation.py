@@ -196,14 +196,14 @@ class NoiseProfile:
         allowed = self.deviances[most >= FINE]
         return self._at(*np.unravel_index(allowed.argmin(), allowed.shape))
 
-    def plausible(self, share: float) -> list[Noise]:
-        """The noise that drifts least over a record and that which drifts most, each a `share` of the likelihood."""
+    def plausible(self) -> list[Noise]:
+        """One for each half of the likelihood: the half that drifts less over a record, and then the other."""
         places, roots = (each.ravel() for each in np.indices(self.deviances.shape))
         gaps = SHORTEST_RANGE * (self.longest / SHORTEST_RANGE) ** FINE[places]
         # How much more the noise changes over a record than over one gap
         order = np.argsort(FINE[roots] ** 2 * (np.expm1(-self.record / gaps) / np.expm1(-1 / gaps) - 1))
         cells, masses = np.column_stack([places, roots])[order], special.softmax(-self.deviances.ravel()[order] / 2)
-        ends = (np.diff(masses[::way].cumsum().clip(0, share), prepend=0) @ cells[::way] / share for way in (1, -1))
+        ends = (np.diff(masses[::way].cumsum().clip(0, 0.5), prepend=0) @ cells[::way] * 2 for way in (1, -1))
         return [self._at(*end.round().astype(int)) for end in ends]
 
     def _at(self, place: int | np.integer, root: int | np.integer) -> Noise:

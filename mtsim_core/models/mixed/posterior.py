@@ -131,6 +131,18 @@ class Posterior:
         """(tasks, columns, columns): Z'V⁻¹Z"""
         return self._averaged(lambda own: own.zz)
 
+    def along(self, directions: Floats, columns: Ints) -> tuple[Floats, Floats]:
+        """(tasks, directions): the information and the squared score of a further deviation in these `columns`."""
+        widths = np.ones((1, len(columns))) if self.prior.widths is None else self.prior.widths[:, columns]
+
+        def information(own: Marginal) -> Floats:
+            scaled = directions * widths[own.classes]
+            products = (scaled[:, :, None] * scaled[:, None]).reshape(len(scaled), -1)
+            return own.zz[:, columns[:, None], columns].reshape(len(own.zz), -1) @ products.T
+
+        scores = (self.scores[:, :, columns] * widths) @ directions.T
+        return self._averaged(information).clip(0), np.vecmat(self.membership, scores**2)
+
     @property
     def own_parameters(self) -> Floats:
         return self._averaged(lambda own: own.own_parameters)

@@ -20,7 +20,6 @@ from mtsim_core.models.mixed.variance_draws import with_drawn_variances
 
 DRAWS_FOR_MEMBERSHIP = 40
 DRAWS_OF_THE_VARIANCES = 6
-OUTER_SHARE = 1 / 3
 DOUBT_OF_THE_SMOOTHING = 10
 """A factor on the means' prior variances, each of which was learnt from a handful of coefficients."""
 LEAST_INFORMATION = 0.25
@@ -67,17 +66,18 @@ class MixedFit:
     def draws(self, count: int, seed: int) -> Floats:
         """(draws, tasks, columns). The tasks of one draw share a draw of the cohort's curves and variances.
 
-        Noise that carries over is hard to tell from a course over time, so some draws are from fits with other noise.
-        Every other one of those is mirrored in this fit, so that their spread takes in how far the fits lie apart.
+        Every other draw is mirrored in this fit, so that their spread takes in how far their own means lie from it.
         """
-        others = self._with_other_noise() if (each := int(count * OUTER_SHARE)) else ()
-        drawn = [draw for number, other in enumerate(others, 1) for draw in other.each_draw(each, seed + number)]
-        drawn[::2] = [2 * self.coefficients - draw for draw in drawn[::2]]
-        return np.stack([*self.each_draw(count - len(drawn), seed), *drawn])
+        fits = list(self._with_plausible_noises()) or [self]
+        parts = zip(fits, np.array_split(np.arange(count), len(fits)), strict=True)
+        draws = np.stack([draw for fit, part in parts for draw in fit.each_draw(len(part), seed + int(part[0]))])
+        draws[1::2] = 2 * self.coefficients - draws[1::2]
+        return draws
 
-    def _with_other_noise(self) -> Iterator["MixedFit"]:
+    def _with_plausible_noises(self) -> Iterator["MixedFit"]:
+        """Noise that carries over is hard to tell from a course over time, so no one fit of it will do."""
         if self.profile and self.design.noise.serial and follows_time(self.profile.design).any():
-            for noise in self.profile.unbounded.plausible(OUTER_SHARE):
+            for noise in self.profile.unbounded.plausible():
                 design, found = converge(self.design.with_noise(noise), self.structure, self.estimate)
                 yield replace(self, design=design, grams=design.grams, estimate=found)
 
@@ -85,7 +85,8 @@ class MixedFit:
         """Under the fitted noise, and one by one, for where they would not fit in memory together."""
         random = np.random.default_rng(seed)
         parts = np.array_split(np.arange(count), min(count, DRAWS_OF_THE_VARIANCES))
-        drawn = with_drawn_variances(self.posterior, self.cohort.basis, self.structure.noise_rows, len(parts), random)
+        known_noise = self.structure.noise_rows is None
+        drawn = with_drawn_variances(self.posterior, self.cohort.basis, len(parts), random, known_noise=known_noise)
         for given, part in zip(drawn, parts, strict=True):
             for posterior in self._posteriors(given, len(part), random):
                 yield posterior.draw(random)

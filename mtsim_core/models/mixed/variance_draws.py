@@ -6,53 +6,46 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from mtsim_core._utils.arrays import Floats
+from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.posterior import Posterior
+from mtsim_core.models.mixed.shapes import MOST_OWN_COLUMNS
 
-SMOOTHEST_COLUMNS = 3
 GRID = (np.arange(60) + 0.5) / 60
 STANDARD_ERRORS = 5
+SHAPES = 128
+SPREADS_OF_A_SHAPE = np.array([0, 0.15, 0.25, 0.35, 0.5, 0.8])
+"""Between tasks, in SDs of the noise, and equally likely. The fit itself finds a larger one."""
+ROWS_OF_THE_COHORTS_NOISE = 20
 
 
 def with_drawn_variances(
-    posterior: Posterior, basis: Basis, noise_rows: float | None, count: int, random: np.random.Generator
+    posterior: Posterior, basis: Basis, count: int, random: np.random.Generator, *, known_noise: bool
 ) -> Iterator[Posterior]:
-    """Each under one draw of the tasks' noises and of the covariance. With no `noise_rows`, the noise is known."""
-    degrees = np.minimum((posterior.grams.rows - posterior.own_parameters).clip(0) + (noise_rows or 0), 1e12)
-    for covariance in _covariances(posterior, basis, count, random):
-        factors = 1 if noise_rows is None else degrees / random.chisquare(degrees)
-        yield replace(posterior.prior, covariance=covariance).posterior(posterior.grams, posterior.noises * factors)
-
-
-def _covariances(posterior: Posterior, basis: Basis, count: int, random: np.random.Generator) -> Floats:
-    """(draws, columns, columns). Tasks may also differ on the smoothest bends that the fit did not give them."""
+    """Each under one draw of how far the tasks' slopes spread, and with room for bends that the fit has missed."""
     fitted = posterior.prior.covariance
-    drawn = np.tile(fitted.diagonal(), (count, 1))
+    drawn, missed = np.tile(fitted.diagonal(), (count, 1)), np.zeros(fitted.shape)
     for term, columns in zip(basis.terms, basis.columns, strict=True):
-        if term.categorical and len(columns) > 1:  # its columns share one variance
+        if not len(columns) or (term.categorical and len(columns) > 1):  # a category's columns share one variance
             continue
-        for bend, column in enumerate(columns[:SMOOTHEST_COLUMNS]):
-            # Few draws are made, so each takes a stratum of its own.
-            shares = (random.permutation(count) + random.random(count)) / count
-            drawn[:, column] = _spread_quantiles(posterior, column, shares, straight=not bend) ** 2
-    spreads = np.sqrt(np.where(fitted.diagonal() > 0, fitted.diagonal(), 1))
-    correlations = fitted / np.outer(spreads, spreads)
-    np.fill_diagonal(correlations, 1)
-    return correlations * np.sqrt(drawn[:, :, None] * drawn[:, None])
+        # Few draws are made, so each takes a stratum of its own.
+        shares = (random.permutation(count) + random.random(count)) / count
+        drawn[:, columns[0]] = _spread_quantiles(posterior, columns[0], shares) ** 2
+        if len(bends := columns[1:MOST_OWN_COLUMNS]):
+            missed[np.ix_(bends, bends)] = _missed_bends(posterior, bends, known_noise=known_noise)
+    for factors in np.sqrt(drawn / np.where(fitted.diagonal() > 0, fitted.diagonal(), 1)):
+        prior = replace(posterior.prior, covariance=fitted * np.outer(factors, factors) + missed)
+        yield prior.posterior(posterior.grams, posterior.noises)
 
 
-def _spread_quantiles(posterior: Posterior, column: int, shares: Floats, *, straight: bool) -> Floats:
-    """Of the posterior of the tasks' standard deviation in one column, under a prior that is flat on it.
+def _spread_quantiles(posterior: Posterior, column: int, shares: Floats) -> Floats:
+    """Of the posterior of the tasks' standard deviation in one column, under a prior that is flat on the variance.
 
-    For a `straight` line the prior is flat on the variance, or bands would cover too little on few visits.
     All else is held, so the covariance changes along one direction, and the likelihood has a closed form.
     """
     fitted = posterior.prior.covariance[column]
-    variance = fitted[column]
-    direction = fitted / variance if variance else np.eye(len(fitted))[column]
-    information = (posterior.information @ direction @ direction).clip(0)
-    squares = np.vecdot(posterior.membership, (posterior.scores @ direction) ** 2)
+    variance, columns = fitted[column], np.flatnonzero(fitted)
+    information, squares = (each[:, 0] for each in posterior.along(fitted[None, columns] / variance, columns))
     if (size := information @ information) < 1e-6:
         return np.full(len(shares), np.sqrt(variance))
     likeliest, reach = max(variance + (squares - information).sum() / size, 0), STANDARD_ERRORS * np.sqrt(2 / size)
@@ -61,5 +54,29 @@ def _spread_quantiles(posterior: Posterior, column: int, shares: Floats, *, stra
     changes = (spreads**2 - variance)[:, None]
     growth = (1 + changes * information).clip(1e-12)
     heights = (changes * squares / growth - np.log(growth)).sum(axis=1) / 2
-    masses = softmax(heights + (np.log(spreads) if straight else 0))
+    masses = softmax(heights + np.log(spreads))
     return np.interp(shares, masses.cumsum() - masses / 2, spreads)
+
+
+def _missed_bends(posterior: Posterior, bends: Ints, *, known_noise: bool) -> Floats:
+    """The posterior mean of the covariance that one further shape adds, such as a dip that is too slight to be sure of.
+
+    The prior is a sample of shapes, which favours smooth ones. The fit has taken such a shape for noise, so each task's
+    noise is integrated out again, and the cohort's is estimated again.
+    """
+    shapes = np.random.default_rng(0).standard_normal((SHAPES, len(bends))) / np.sqrt(np.arange(1, len(bends) + 1))
+    shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
+    (information, squares), own = posterior.along(shapes, bends), (posterior.noises / posterior.prior.noise)[:, None]
+    total = (own * np.vecdot(posterior.membership, posterior.squares)[:, None]).clip(1e-9)
+    degrees, variances = (posterior.grams.rows[:, None] - 1).clip(0), SPREADS_OF_A_SHAPE**2 * posterior.prior.noise
+
+    def deviances(variance: float) -> Floats:
+        growth = 1 + variance * own * information
+        left = (total - variance * own**2 * squares / growth).clip(1e-9)
+        if not known_noise:
+            noise, rows = left.sum(axis=0) / total.sum(), ROWS_OF_THE_COHORTS_NOISE
+            left = degrees * np.log(noise) + (rows + degrees) * np.log(rows + left / noise)
+        return (np.log(growth) + left).sum(axis=0)
+
+    covariance = shapes.T * (variances @ softmax(-np.array(list(map(deviances, variances))) / 2)) @ shapes
+    return covariance + 1e-9 * covariance.trace() * np.eye(len(bends))  # one sure shape alone would be singular
