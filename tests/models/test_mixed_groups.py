@@ -265,3 +265,51 @@ def test_spreads_survive_a_study_file_and_place_a_slow_newcomer_with_the_wide_gr
     new = pd.DataFrame({"patient": np.repeat(["slow", "still"], 7), "month": np.tile(months, 2)})
     placed = mt.load(tmp_path / "a.mtsim").place(new.assign(score=np.append((months / 4).round(), 0 * months)))
     assert get_comparison(placed).data.mixed.membership[-2:].argmax(axis=1).tolist() == [1, 0]
+
+
+def with_constant_patients(share, rise, seed, patients=100):
+    """The first `share` of them never change, each at a level of its own. The others all rise alike."""
+    random, months = np.random.default_rng(seed), np.linspace(0, 24, 6)
+    moving = np.arange(patients) >= share * patients
+    changes = moving[:, None] * (rise * months / 24 + random.normal(size=(patients, 6)))
+    scores = random.normal(50, 10, (patients, 1)) + changes
+    return moving, pd.DataFrame(
+        {"patient": np.arange(patients).repeat(6), "month": np.tile(months, patients), "score": scores.ravel()}
+    )
+
+
+@pytest.mark.parametrize("share", [0.4, 0.9])
+@pytest.mark.parametrize("seed", range(3))
+def test_those_who_never_change_differ_from_those_who_all_rise_alike(share, seed):
+    moving, table = with_constant_patients(share, 12, seed)
+    fit = fitted(table)
+    assert fit.heterogeneity.differs == (True,) and adjusted_rand_score(moving, fit.estimate.classes) == 1
+    assert np.sqrt(fit.cohort.prior.noise * fit.cohort.noise.total) * fit.cohort.unit == pytest.approx(1, rel=0.4)
+
+
+@pytest.mark.parametrize("share", [0.4, 0.9])
+def test_those_who_never_change_do_not_differ_from_those_who_are_only_noisy(share):
+    fits = [fitted(with_constant_patients(share, 0, seed)[1]) for seed in range(10)]
+    assert sum(fit.heterogeneity.differs[0] for fit in fits) <= 1
+
+
+@pytest.mark.parametrize("visits", [5, 6])
+def test_a_majority_at_zero_does_not_turn_the_others_rise_into_noise(visits):
+    cohort = simulate_mostly_zero(1, patients=300)
+    fit = fitted(cohort.table.groupby("patient").head(visits))
+    rising = fit.coefficients[cohort.groups == 1, 1].mean() * fit.cohort.unit
+    assert rising == pytest.approx(14 / 6 * np.arange(visits).std(), rel=0.15)
+
+
+def test_the_draws_of_a_patient_between_two_groups_lie_in_one_or_the_other():
+    slopes = np.append(3.0 * (np.arange(60) % 2), 0)
+    table = with_slopes(slopes, 0 * slopes)
+    fit = fitted(
+        table[(table.patient < 60) | (table.groupby("patient").cumcount() < 2)].assign(
+            score=lambda rows: rows.score.where(rows.patient < 60, 0.0)
+        )
+    )
+    low, high = np.sort(fit.cohort.prior.means[:, 1])
+    places = (fit.draws(400, seed=0)[:, 60, 1] - low) / (high - low)
+    assert 0.02 < fit.posterior.membership[60].min() < 0.4
+    assert np.minimum(np.abs(places), np.abs(places - 1)).max() < 0.35

@@ -5,7 +5,7 @@ The likelihood is worked out on a grid of the serial noise's range and share, an
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import special
@@ -58,6 +58,8 @@ class NoiseProfile:
     """The median one, in usual gaps"""
     longest: float
     """The longest range, in usual gaps"""
+    constant: Design | None = None
+    """The tasks that never change. They say nothing of the noise, but the others may differ from them."""
     at_the_bound: bool = False
     """Whether the true noise may lie at that bound, as a random walk does"""
     shape: Shape | None = None
@@ -65,7 +67,9 @@ class NoiseProfile:
     """Of no such shape, under any noise"""
 
     @classmethod
-    def of(cls, design: Design, structure: Structure, single: Estimate) -> "NoiseProfile | None":
+    def of(
+        cls, design: Design, structure: Structure, single: Estimate, constant: Design | None
+    ) -> "NoiseProfile | None":
         """`single` is the estimate with one class. None where too few visits have a time."""
         rows = design.rows
         steps = np.isfinite(rows.gaps) & (rows.gaps > 0)
@@ -75,7 +79,7 @@ class NoiseProfile:
         # With no feature to stand for the time, slow noise is all that is left to explain a drift.
         share = SHARE_OF_THE_RECORD if follows_time(design).any() else 4
         record = float(np.median(records[records > 0]) / gap)
-        return cls(design, structure, single, gap, record, max(LONGEST_TESTED, share * record))
+        return cls(design, structure, single, gap, record, max(LONGEST_TESTED, share * record), constant)
 
     @cached_property
     def unbounded(self) -> "NoiseProfile":
@@ -225,17 +229,20 @@ class NoiseProfile:
         curves = self._own[0]
         lines = np.flatnonzero(curves.any(axis=1))
         every = np.union1d(lines, np.concatenate([tested for tested, _ in tests]))
-        narrow = self.design.given(np.eye(len(curves))[:, every], self.single.prior.means[0])
+        designs = [self.design, self.constant] if self.constant else [self.design]
+        narrow = [design.given(np.eye(len(curves))[:, every], self.single.prior.means[0]) for design in designs]
 
         def z(place: float, root: float, fitted: Estimate) -> Floats:
-            grams, p = narrow.with_noise(self._noise(place, root)).strata()[0].without_intercepts(), []
+            parts = (each.with_noise(self._noise(place, root)).strata()[0].without_intercepts() for each in narrow)
+            grams, p = reduce(Grams.joined, parts), []
+            noises = np.append(fitted.noises, np.full(len(grams.yy) - len(fitted.noises), fitted.prior.noise))
             covariance = curves[every] @ fitted.prior.covariance @ curves[every].T
             covariance += 1e-9 * np.diag(covariance.diagonal())  # a shape alone would be singular
             for tested, test in tests:
                 kept = every.searchsorted(np.union1d(lines, tested))
                 own = replace(grams, zz=grams.zz.take(kept, 1).take(kept, 2), zy=grams.zy[:, kept])
                 prior = replace(fitted.prior, covariance=covariance[np.ix_(kept, kept)])
-                p.append(test(own, prior, fitted.noises, every[kept].searchsorted(tested)))
+                p.append(test(own, prior, noises, every[kept].searchsorted(tested)))
             return -special.ndtri(np.clip(np.nan_to_num(p, nan=0.5), 1e-300, 1 - 1e-9))
 
         independent = z(0, 0, self._independent)

@@ -19,8 +19,10 @@ PLAIN_GAP = 8.0
 """Evidence of modes so strong that no refit needs to test it again, which would double its time."""
 LEAST_EVIDENCE_OF_A_FURTHER_GAP = 0.3
 """BIC asks for that class too, and the two halves of one skewed group seldom reach 0."""
+LEAST_LEAD = 3
+"""In BIC, over fewer classes. A few tasks of a wide group often fall into two tight clumps that lead by less."""
 TIGHT = 0.1
-"""The largest class's share of the cohort's standard deviation, in one start of a fit with a spread for each class"""
+"""The largest class's standard deviation over the cohort's, in one start of a fit with a spread for each class"""
 LEAST_RELIABILITY = 0.25
 """A dimension counts if this share of what the tasks' rows vary by along it is no noise."""
 FEWEST_DIMENSIONS = 2
@@ -114,15 +116,15 @@ class Mixtures:
         for best, fewer in pairwise(turns):
             if not self._shows(LEAST_EVIDENCE_OF_MODES, best, fewer, turns[0]):
                 break
-            if fewer and (self._is_outdone(best, turns) or self._lacks_a_gap(best, fewer)):
+            # With one spread for all, it takes several classes to fit a wide group.
+            lead = self._gain(self.fitted(best)) - max(self._gain(self.fitted(k)) for k in turns if k < best)
+            if lead < 0:
+                continue
+            if fewer and (lead < LEAST_LEAD or self._lacks_a_gap(best, fewer)):
                 cutting.append((best, fewer))
             else:
                 yield best, fewer
         yield from reversed(cutting)
-
-    def _is_outdone(self, best: int, turns: Sequence[int]) -> bool:
-        """By fewer classes with spreads of their own. With one spread, it takes several to fit a wide group."""
-        return any(self._gain(self.fitted(place)) > self._gain(self.fitted(best)) for place in turns if place < best)
 
     def _lacks_a_gap(self, best: int, fewer: int) -> bool:
         """Between some two classes, which then only fit a skewed group better."""
@@ -155,7 +157,7 @@ class Mixtures:
             pairs = mixture.membership[:, :, None], chances[:, None]
             overlap = np.minimum(*pairs).sum(axis=0) / np.maximum(*pairs).sum(axis=0)
             needed = LEAST_EVIDENCE_OF_MODES * len(kept) / len(folds)
-            showing = refits[::-1] + ([] if plain or top == best else [self._refit(rest, self.found[top], kept)])
+            showing = (self._refit(rest, self.found[place], kept) for place in dict.fromkeys([best, fewer, top]))
             apart = plain or any(evidence_of_a_gap(rest, each, needed) >= needed for each in showing)
             again.append((overlap.max(axis=1) >= SAME_CLASS) & apart)
         return np.mean(again, axis=0)

@@ -78,7 +78,8 @@ def _shifts(fit: MixedFit, stretch: Ints) -> tuple[Floats, Floats]:
     grams = replace(design, matrix=matrix, sites=replace(design.sites, values=residuals)).grams
     if grams.centres is not None:  # a shift is no part of the level
         grams = replace(grams, centres=grams.centres * (np.arange(matrix.shape[1]) < len(varying)))
-    covariance = np.pad(prior.covariance[np.ix_(varying, varying)], (0, stretch.max() + 1))
+    widest = max((own.covariance for own in fit.posterior.marginals), key=lambda covariance: covariance[1:, 1:].trace())
+    covariance = np.pad(widest[np.ix_(varying, varying)], (0, stretch.max() + 1))
     marginal = Marginal(grams, covariance, np.full(len(grams.yy), prior.noise))
     return marginal.zz[:, len(varying) :, len(varying) :], marginal.zy[:, len(varying) :]
 

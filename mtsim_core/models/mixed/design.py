@@ -221,7 +221,15 @@ class Design:
         )
         counts = rows.by_task(np.where(rows.opens, 1, self.noise.repeat) * (self.sites.variances < UNKNOWN))
         grams = Grams.of(products, self.sites.unseen, counts, float(np.log(self._filter[0][:, 0]).sum()))
-        return replace(grams, centres=self._centres, membership=self.membership)
+        return replace(grams, centres=self._centres, membership=self.membership, constant=self.constant)
+
+    @cached_property
+    def constant(self) -> Bools:
+        """As in `Grams`. Where a score only bounds its latent value, that value may still vary."""
+        rows, seen = self.rows, self.sites.variances < UNKNOWN
+        y = np.append(np.where(seen, rows.y, np.nan), np.nan)
+        low, high = (end.reduceat(y, rows.starts[:-1]) for end in (np.fmin, np.fmax))
+        return (low == high) & (rows.by_task(seen) > 1) & self.scale.exact
 
     def task_means(self) -> Floats:
         """(tasks, columns): of Z over each task's rows."""
@@ -268,7 +276,11 @@ class Design:
         blocks, counts = rows.by_task(rows.opens), np.diff(rows.starts)
         unseen = self.sites.unseen / counts.clip(1)
         strata = [
-            replace(Grams.of(between, unseen * blocks, blocks, log_determinant), centres=self._centres),
+            replace(
+                Grams.of(between, unseen * blocks, blocks, log_determinant),
+                centres=self._centres,
+                constant=self.constant,
+            ),
             Grams.of(within, unseen * (counts - blocks), counts - blocks),
         ]
         return strata[:1] if noise.repeat <= SHARED_TARGET else strata

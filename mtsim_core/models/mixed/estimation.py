@@ -160,7 +160,7 @@ def _step(grams: Grams, structure: Structure, current: Estimate) -> Estimate:
         noise, noises = _noises(posterior, determined - (spent * current.prior.covariance).sum(), structure.noise_rows)
     prior = Prior(shares, means, covariance, noise)
     if widths is not None:
-        prior = _with_widths(prior, widths, structure.by_class, (squares[:, :2] * current.prior.covariance).sum(axis=3))
+        prior = _next_widths(prior, widths, structure.by_class, (squares[:, :2] * current.prior.covariance).sum(axis=3))
     return Estimate(prior, noises, posterior.membership, mean_variances, mean_covariance, posterior.log_likelihood)
 
 
@@ -177,25 +177,24 @@ def _squared_scores(posterior: Posterior, marginal: Marginal, doubts: Floats) ->
         return (stacked.reshape(-1, rows.shape[2]) @ doubts[0]).reshape(stacked.shape) @ stacked.T
 
     squares, spent = np.zeros((3, *marginal.covariance.shape)), sum(thread_map(spent_on_means, marginal.parts))
-    total = _totals(weights.sum(axis=1, keepdims=True), marginal)[0]
-    squares[:, varying[:, None], varying] = scores.T @ scores, total[varying[:, None], varying] - spent, spent
+    total, inner = marginal.totals(posterior.membership).sum(axis=0), (varying[:, None], varying)
+    squares[:, *inner] = scores.T @ scores, total[inner] - spent, spent
+    if (constant := ~marginal.grams.changing).any():
+        # Their scores lack the part that noise gives, which would draw the variance of all tasks to 0.
+        zz = marginal.zz[np.ix_(constant, varying, varying)]
+        squares[0][inner] += np.tensordot(weights[constant].sum(axis=1), zz - zz @ marginal.covariance[inner] @ zz, 1)
     return squares
 
 
-def _totals(weights: Floats, marginal: Marginal) -> Floats:
-    """Of Z'V⁻¹Z over the tasks, for each column of `weights`."""
-    return (weights.T @ marginal.zz.reshape(len(weights), -1)).reshape(-1, *marginal.zz.shape[1:])
-
-
-def _with_widths(prior: Prior, widths: Floats, columns: Ints, squares: Floats) -> Prior:
-    """One factor for each class, on the `columns`. `squares` are (classes, observed and expected, all columns)."""
-    factors, (seen, foreseen) = widths[:, columns[0]] ** 2, squares[..., columns].sum(axis=2).clip(0).T
+def _next_widths(prior: Prior, widths: Floats, columns: Ints, squares: Floats) -> Prior:
+    """One ratio of variances for each class. `squares` are (classes, observed and expected, columns)."""
+    ratios, (seen, foreseen) = widths[:, columns[0]] ** 2, squares[..., columns].sum(axis=2).clip(0).T
     # The covariance has taken the step that all classes share.
     foreseen = foreseen * seen.sum() / foreseen.sum().clip(LEAST_VARIANCE)
-    factors = factors * (seen + TOWARD_ONE_SPREAD) / (foreseen + TOWARD_ONE_SPREAD * factors)
+    ratios = ratios * (seen + TOWARD_ONE_SPREAD) / (foreseen + TOWARD_ONE_SPREAD * ratios)
     scales, widths = np.ones(widths.shape[1]), np.ones(widths.shape)
-    scales[columns] = mean = np.sqrt(prior.shares @ factors)
-    widths[:, columns] = np.sqrt(factors)[:, None] / mean
+    scales[columns] = mean = np.sqrt(prior.shares @ ratios)
+    widths[:, columns] = np.sqrt(ratios)[:, None] / mean
     return replace(prior, covariance=prior.covariance * np.outer(scales, scales), widths=widths)
 
 
@@ -209,7 +208,7 @@ def _means(
     groups, scales = structure.mean_priors(len(loadings))
     members = groups[:, None] == np.arange(len(current.mean_variances))
     penalty = 1 / np.where(groups >= 0, members @ current.mean_variances * scales, 1e14)
-    totals = np.concatenate([_totals(current.membership[:, own.classes], own) for own in marginals])
+    totals = np.concatenate([own.totals(current.membership) for own in marginals])
     covariance = np.linalg.inv((loadings.mT @ totals @ loadings).sum(axis=0) + np.diag(penalty))
     pulls = np.concatenate([current.membership[:, own.classes].T @ own.zy for own in marginals])
     pull = np.vecmat(pulls, loadings).sum(axis=0)
@@ -245,12 +244,16 @@ def _covariance(present: Floats, observed: Floats, expected: Floats, off_zero: f
 
 def _noises(posterior: Posterior, spent: float, noise_rows: float) -> tuple[float, Floats]:
     """`spent` is the degrees of freedom that the means take from the noise."""
-    grams, squares = posterior.grams, posterior.residual_squares
+    grams, prior, changing = posterior.grams, posterior.prior, posterior.grams.changing
+    if 0 < (share := changing.mean()) < 0.5:
+        # The variance is then that of the few who change. Drawn toward the rest, their courses would pass for noise.
+        posterior = replace(prior, covariance=prior.covariance / share).posterior(grams, posterior.noises)
+    squares = posterior.residual_squares
     degrees = np.maximum(grams.rows - posterior.own_parameters, LEAST_VARIANCE)
     degrees *= max(1 - spent / degrees.sum(), 0.01)
     own = min(noise_rows, 1e12)
     # Each task counts by its precision, so that one outlying task does not set the cohort's noise.
-    say = (changing := grams.changing) / ((own + degrees) * posterior.noises)
+    say = changing / ((own + degrees) * posterior.noises)
     noise = max(float(say @ squares / (say @ degrees)), LEAST_NOISE) if changing.any() else LEAST_NOISE
     return noise, np.maximum(np.where(changing, (own * noise + squares) / (own + degrees), noise), LEAST_NOISE)
 

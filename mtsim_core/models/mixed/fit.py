@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import stats
 
-from mtsim_core._utils.arrays import Floats, reuse_freed_memory, sample_places
+from mtsim_core._utils.arrays import Bools, Floats, reuse_freed_memory, sample_places
 from mtsim_core.models.mixed.autocorrelation import NoiseProfile
 from mtsim_core.models.mixed.basis import Basis, Term, make_term
 from mtsim_core.models.mixed.classes import ClassSearch, find_classes
@@ -183,13 +183,10 @@ def _with_repeats(design: Design, structure: Structure, seed: int) -> Design:
 
 def _with_serial_noise(design: Design, structure: Structure, seed: int) -> tuple[Design, Estimate, NoiseProfile | None]:
     """Fitted with straight lines, and with noise that carries over if the rows show any."""
-    count = int(np.clip(ROWS_FOR_THE_NOISE * len(design.tasks) // len(design.rows.y), *TASKS_FOR_THE_NOISE))
-    telling = np.flatnonzero(design.grams.changing | (not design.scale.exact) | (not design.grams.changing.any()))
-    tasks = [design.tasks[telling[place]] for place in sample_places(len(telling), count, seed)]
-    whole = len(tasks) == len(design.tasks)
-    sample = design if whole else Design.of(tasks, design.basis, design.scale, design.noise)
+    sample, constant = _samples_for_the_noise(design, seed)
+    whole = sample is design
     sample, single = _first_fit(sample, structure)
-    profile, timed = NoiseProfile.of(sample, structure, single), design.tasks[0].has_time
+    profile, timed = NoiseProfile.of(sample, structure, single, constant), design.tasks[0].has_time
     enough = SERIAL_FROM if timed else SERIAL_BY_ORDER_FROM
     profile = profile and profile.with_shape()
     if profile and profile.evidence >= enough:
@@ -203,6 +200,21 @@ def _with_serial_noise(design: Design, structure: Structure, seed: int) -> tuple
         start = replace(first_guess(design.grams, structure), noises=np.full(len(design.tasks), single.prior.noise))
         sample, single = converge(design.with_noise(sample.noise), structure, replace(start, prior=single.prior))
     return sample, single, profile
+
+
+def _samples_for_the_noise(design: Design, seed: int) -> tuple[Design, Design | None]:
+    """Of the tasks that show any noise, and in proportion to that, of those that are constant."""
+
+    def sampled(among: Bools, most: int) -> Design:
+        tasks = [design.tasks[place] for place in np.flatnonzero(among)[sample_places(among.sum(), most, seed)]]
+        return design if len(tasks) == len(among) else Design.of(tasks, design.basis, design.scale, design.noise)
+
+    count = int(np.clip(ROWS_FOR_THE_NOISE * len(design.tasks) // len(design.rows.y), *TASKS_FOR_THE_NOISE))
+    noisy = ~design.constant & ((np.diff(design.rows.starts) > 1) | (not design.scale.exact))
+    if not noisy.any():
+        return sampled(~noisy, count), None
+    constant = min(int(design.constant.sum() * min(count / noisy.sum(), 1)), TASKS_FOR_THE_NOISE[1])
+    return sampled(noisy, count), sampled(design.constant, constant) if constant else None
 
 
 def _with_bends(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,8 @@ class Grams:
     """(tasks, columns): where each task's level is measured, 0 in the intercept. By default, the cohort's centre."""
     membership: Floats | None = None
     """(tasks, classes), where other evidence has settled it"""
+    constant: Bools | None = None
+    """The tasks whose score is the same in several rows, and in all. They show none of the cohort's noise."""
 
     @classmethod
     def of(cls, products: list[Floats], unseen: Floats | float, rows: Floats, log_determinant: float = 0.0) -> "Grams":
@@ -40,8 +43,9 @@ class Grams:
         return replace(self, zz=self.zz[:, kept[:, None], kept], zy=(self.zy - moved)[:, kept], yy=yy, centres=centres)
 
     def take(self, tasks: Ints) -> "Grams":
-        given = (None if each is None else each[tasks] for each in (self.centres, self.membership))
-        return Grams(self.zz[tasks], self.zy[tasks], self.yy[tasks], self.rows[tasks], self.log_determinant, *given)
+        given: dict[str, Any] = {"centres": self.centres, "membership": self.membership, "constant": self.constant}
+        given = {name: each[tasks] for name, each in given.items() if each is not None}
+        return Grams(self.zz[tasks], self.zy[tasks], self.yy[tasks], self.rows[tasks], self.log_determinant, **given)
 
     @cached_property
     def centred(self) -> "Grams":
@@ -58,10 +62,15 @@ class Grams:
             coefficients[..., 0] -= np.matvec(coefficients, self.centres[:, columns])
         return coefficients
 
-    @cached_property
+    @property
     def changing(self) -> Bools:
-        """The tasks whose target ever changes. The others say nothing of the noise."""
-        return self.yy - self.zy[:, 0] ** 2 / self.zz[:, 0, 0].clip(1e-300) > 1e-10 * self.yy
+        return np.ones(len(self.yy), bool) if self.constant is None else ~self.constant
+
+    def joined(self, other: "Grams") -> "Grams":
+        """With the tasks of `other` after its own. Neither has centres or a membership."""
+        pairs = zip(*((each.zz, each.zy, each.yy, each.rows, ~each.changing) for each in (self, other)), strict=True)
+        zz, zy, yy, rows, constant = map(np.concatenate, pairs)
+        return Grams(zz, zy, yy, rows, constant=constant)
 
     def over(self, noises: Floats) -> "Grams":
         """With each task's rows divided by the root of its own of `noises`."""
@@ -76,4 +85,5 @@ class Grams:
             self.zy - total * mean[:, None],
             self.yy - self.zy[:, 0] * mean,
             self.rows - 1,
+            constant=self.constant,
         )

@@ -47,7 +47,8 @@ def score_test(
     scores = marginal.scores(mean)
     squares = marginal.squares(mean, scores)[:, 0]
     degrees = grams.rows - marginal.zz.reshape(len(squares), -1) @ mean_covariance.ravel()
-    telling = (grams.rows >= 2) & (degrees > 0.5) & (squares > 1e-6 * grams.rows)
+    # A constant task helps to set the mean. With no noise, any gap from that mean would be as sure as a large one.
+    telling = grams.changing & (grams.rows >= 2) & (degrees > 0.5) & (squares > 1e-6 * grams.rows)
     if telling.sum() < 2:
         return np.nan
 

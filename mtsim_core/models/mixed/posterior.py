@@ -92,6 +92,10 @@ class Marginal:
         """R, where RR' is the posterior covariance of a task's deviations from its class's mean."""
         return self.grams.uncentred(self._inverses @ self._prior_root.T, self.varying).mT
 
+    def totals(self, membership: Floats) -> Floats:
+        """(its classes, columns, columns): Z'V⁻¹Z of each one's members together"""
+        return (membership[:, self.classes].T @ self.zz.reshape(len(self.zz), -1)).reshape(-1, *self.zz.shape[1:])
+
     def scores(self, means: Floats) -> Floats:
         """(tasks, classes, columns): Z'V⁻¹(y - Z mean)"""
         return np.subtract(self.zy[:, None], _times(self.zz, means.T).mT, order="C")
@@ -182,5 +186,5 @@ class Posterior:
         drawn = self.prior.means[classes] + self.deviations[tasks, classes]
         errors = random.standard_normal((len(tasks), len(self.varying)))
         errors = self._by_class(lambda own: np.matvec(own.root, errors)[:, None])
-        drawn[:, self.varying] += errors[tasks, classes % len(self.marginals)]
+        drawn[:, self.varying] += np.broadcast_to(errors, (*self.membership.shape, errors.shape[2]))[tasks, classes]
         return drawn

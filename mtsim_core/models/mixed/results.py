@@ -66,12 +66,14 @@ class MixedFit:
     def draws(self, count: int, seed: int) -> Floats:
         """(draws, tasks, columns). The tasks of one draw share a draw of the cohort's curves and variances.
 
-        Every other draw is mirrored in this fit, so that their spread takes in how far their own means lie from it.
+        The models behind the draws have other means than this fit. Every other draw is moved to the far side of this
+        fit by that gap, so that the draws' spread takes it in.
         """
         fits = list(self._with_plausible_noises()) or [self]
         parts = zip(fits, np.array_split(np.arange(count), len(fits)), strict=True)
-        draws = np.stack([draw for fit, part in parts for draw in fit.each_draw(len(part), seed + int(part[0]))])
-        draws[1::2] = 2 * self.coefficients - draws[1::2]
+        drawn = [each for fit, part in parts for each in fit._with_means(len(part), seed + int(part[0]))]
+        draws, means = map(np.stack, zip(*drawn, strict=True))
+        draws[1::2] -= 2 * (means[1::2] - self.coefficients)
         return draws
 
     def _with_plausible_noises(self) -> Iterator["MixedFit"]:
@@ -83,13 +85,17 @@ class MixedFit:
 
     def each_draw(self, count: int, seed: int) -> Iterator[Floats]:
         """Under the fitted noise, and one by one, for where they would not fit in memory together."""
+        return (draw for draw, _ in self._with_means(count, seed))
+
+    def _with_means(self, count: int, seed: int) -> Iterator[tuple[Floats, Floats]]:
+        """Each draw, and the posterior mean under the variances that were drawn for it."""
         random = np.random.default_rng(seed)
         parts = np.array_split(np.arange(count), min(count, DRAWS_OF_THE_VARIANCES))
         known_noise = self.structure.noise_rows is None
         drawn = with_drawn_variances(self.posterior, self.cohort.basis, len(parts), random, known_noise=known_noise)
         for given, part in zip(drawn, parts, strict=True):
             for posterior in self._posteriors(given, len(part), random):
-                yield posterior.draw(random)
+                yield posterior.draw(random), given.coefficients
 
     def _posteriors(self, given: Posterior, count: int, random: np.random.Generator) -> Iterator[Posterior]:
         prior, loadings = given.prior, self.structure.loadings(len(given.prior.shares))
@@ -103,7 +109,8 @@ class MixedFit:
         loadings = self.structure.loadings(weights.shape[1])
         groups, scales = self.structure.mean_priors(weights.shape[1])
         variances = DOUBT_OF_THE_SMOOTHING * self.estimate.mean_variances[groups] * scales
-        complete = (loadings.mT @ np.tensordot(weights.T, self.posterior.information, 1) @ loadings).sum(axis=0)
+        totals = np.concatenate([own.totals(weights) for own in self.posterior.marginals])
+        complete = (loadings.mT @ totals @ loadings).sum(axis=0)
         complete += np.diag(np.where(groups >= 0, 1 / variances, 0))
         scores = self.posterior.scores.swapaxes(0, 1) @ loadings
         scores = (scores - (weights.T[:, :, None] * scores).sum(axis=0)) * np.sqrt(weights.T[:, :, None])

@@ -73,6 +73,9 @@ def choose_scale(
     if asked == "auto" and any(_is_inflated(tasks, bound) for bound in levels[[0, -1]]):
         return normal
 
+    graded = asked == "grades" or (asked == "auto" and len(levels) <= min(MOST_GRADES, len(y) / ROWS_OF_A_GRADE))
+    if not graded:  # a task with no noise would favour any scale that is stretched where it lies
+        tasks = [task for task in tasks if len(task.y) < 3 or np.ptp(task.y) or task.y[0] in levels[[0, -1]]]
     # Repeats of a visit would foretell each other on any scale.
     chosen = (tasks[place] for place in sample_places(len(tasks), MOST_TASKS, seed))
     random = np.random.default_rng([seed, 1])
@@ -83,7 +86,6 @@ def choose_scale(
         # With a noise level for each task, a wrong scale would hide as noisy tasks.
         return _fit(design, replace(structure_of(design), noise_rows=np.inf), shapes, weights)
 
-    graded = asked == "grades" or (asked == "auto" and len(levels) <= min(MOST_GRADES, len(y) / ROWS_OF_A_GRADE))
     if graded:
         start = stats.norm.ppf(counts.cumsum()[:-1] / len(y)) * y.std() / within
         steps = np.tri(len(start), k=-1)[:, :-1]

@@ -66,17 +66,18 @@ def _missed_bends(posterior: Posterior, bends: Ints, *, known_noise: bool) -> Fl
     """
     shapes = np.random.default_rng(0).standard_normal((SHAPES, len(bends))) / np.sqrt(np.arange(1, len(bends) + 1))
     shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
-    (information, squares), own = posterior.along(shapes, bends), (posterior.noises / posterior.prior.noise)[:, None]
-    total = (own * np.vecdot(posterior.membership, posterior.squares)[:, None]).clip(1e-9)
+    information, squares = posterior.along(shapes, bends)
+    ratios = posterior.noises[:, None] / posterior.prior.noise
+    total = (ratios * np.vecdot(posterior.membership, posterior.squares)[:, None]).clip(1e-9)
     degrees, variances = (posterior.grams.rows[:, None] - 1).clip(0), SPREADS_OF_A_SHAPE**2 * posterior.prior.noise
 
     def deviances(variance: float) -> Floats:
-        growth = 1 + variance * own * information
-        left = (total - variance * own**2 * squares / growth).clip(1e-9)
+        growth = 1 + variance * ratios * information
+        left = (total - variance * ratios**2 * squares / growth).clip(1e-9)
         if not known_noise:
             noise, rows = left.sum(axis=0) / total.sum(), ROWS_OF_THE_COHORTS_NOISE
             left = degrees * np.log(noise) + (rows + degrees) * np.log(rows + left / noise)
         return (np.log(growth) + left).sum(axis=0)
 
     covariance = shapes.T * (variances @ softmax(-np.array(list(map(deviances, variances))) / 2)) @ shapes
-    return covariance + 1e-9 * covariance.trace() * np.eye(len(bends))  # one sure shape alone would be singular
+    return covariance + 1e-9 * posterior.prior.noise * np.eye(len(bends))  # one sure shape alone would be singular
