@@ -24,6 +24,7 @@ from mtsim_core.models.mixed.departures import _shifts, find_departures
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.modes import evidence_of_modes
 from mtsim_core.models.mixed.posterior import Prior
+from mtsim_core.models.mixed.stayers import has_stayers
 from mtsim_core.models.mixed.variance_draws import _missed_bends, _spread_quantiles
 from mtsim_core.reporting.registry import headline
 from mtsim_core.study.grouping import Grouping
@@ -313,3 +314,53 @@ def test_the_draws_of_a_patient_between_two_groups_lie_in_one_or_the_other():
     places = (fit.draws(400, seed=0)[:, 60, 1] - low) / (high - low)
     assert 0.02 < fit.posterior.membership[60].min() < 0.4
     assert np.minimum(np.abs(places), np.abs(places - 1)).max() < 0.35
+
+
+def as_visits(scores):
+    patients, visits = np.indices(scores.shape)
+    return pd.DataFrame({"patient": patients.ravel(), "month": 6.0 * visits.ravel(), "score": scores.ravel()})
+
+
+def jumps(random):
+    """Everybody has the same small chance of a lasting jump at each visit."""
+    return random.normal(50, 10, (100, 1)).round() + 5 * (random.random((100, 6)) < 0.05).cumsum(axis=1)
+
+
+def rounded_trend(random):
+    return (random.normal(50, 10, (200, 1)) + np.linspace(0, 0.4, 6) + random.normal(0, 0.15, (200, 6))).round()
+
+
+@pytest.mark.parametrize("scores", [jumps, rounded_trend])
+def test_those_who_are_constant_by_chance_are_no_stayers(scores):
+    fits = [fitted(as_visits(scores(np.random.default_rng(seed)))) for seed in range(8)]
+    assert all(fit.design.constant.mean() > 0.3 and not has_stayers(fit.design) for fit in fits)
+    assert sum(fit.heterogeneity.differs[0] for fit in fits) <= 1
+
+
+def test_a_score_that_is_constant_but_for_its_last_digits_is_constant():
+    moving, table = with_constant_patients(0.5, 0, 0)
+    table["score"] = table.score * (table.month + 3) / (table.month + 3)
+    assert (table.groupby("patient").score.nunique()[~moving] > 1).any()
+    assert fitted(table).design.constant.tolist() == (~moving).tolist()
+
+
+def test_constant_patients_do_not_differ_on_a_feature_that_varies_within_a_visit():
+    for random in map(np.random.default_rng, range(3)):
+        patients, visits, _ = (each.ravel() for each in np.indices((60, 4, 4)))
+        score = random.normal(50, 10, 60)[patients] + patients % 2 * random.normal(size=960)
+        table = pd.DataFrame(
+            {"patient": patients, "month": 6 * visits, "load": random.normal(size=960), "score": score}
+        )
+        assert analyzed(table).heterogeneity().p["load"] > 1e-4
+
+
+def test_a_constant_patient_never_leaves_their_own_course():
+    fit = fitted(with_constant_patients(0.999, 12, 0, patients=1000)[1])
+    assert {each.task for each in find_departures(fit)} <= {999}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_constant_majority_hides_no_rise_on_a_scale_with_a_floor(seed):
+    _, table = with_constant_patients(0.85, 5, seed)
+    fit = fitted(table.assign(score=(2 * table.score).clip(lower=75).round()))
+    assert fit.design.scale.bounded and fit.heterogeneity.differs == (True,)

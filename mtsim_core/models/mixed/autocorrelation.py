@@ -58,8 +58,8 @@ class NoiseProfile:
     """The median one, in usual gaps"""
     longest: float
     """The longest range, in usual gaps"""
-    constant: Design | None = None
-    """The tasks that never change. They say nothing of the noise, but the others may differ from them."""
+    stayers: Design | None = None
+    """Tasks that never change, and not by chance. They say nothing of the noise, but others may differ from them."""
     at_the_bound: bool = False
     """Whether the true noise may lie at that bound, as a random walk does"""
     shape: Shape | None = None
@@ -68,7 +68,7 @@ class NoiseProfile:
 
     @classmethod
     def of(
-        cls, design: Design, structure: Structure, single: Estimate, constant: Design | None
+        cls, design: Design, structure: Structure, single: Estimate, stayers: Design | None
     ) -> "NoiseProfile | None":
         """`single` is the estimate with one class. None where too few visits have a time."""
         rows = design.rows
@@ -79,7 +79,7 @@ class NoiseProfile:
         # With no feature to stand for the time, slow noise is all that is left to explain a drift.
         share = SHARE_OF_THE_RECORD if follows_time(design).any() else 4
         record = float(np.median(records[records > 0]) / gap)
-        return cls(design, structure, single, gap, record, max(LONGEST_TESTED, share * record), constant)
+        return cls(design, structure, single, gap, record, max(LONGEST_TESTED, share * record), stayers)
 
     @cached_property
     def unbounded(self) -> "NoiseProfile":
@@ -229,7 +229,7 @@ class NoiseProfile:
         curves = self._own[0]
         lines = np.flatnonzero(curves.any(axis=1))
         every = np.union1d(lines, np.concatenate([tested for tested, _ in tests]))
-        designs = [self.design, self.constant] if self.constant else [self.design]
+        designs = [self.design, self.stayers] if self.stayers else [self.design]
         narrow = [design.given(np.eye(len(curves))[:, every], self.single.prior.means[0]) for design in designs]
 
         def z(place: float, root: float, fitted: Estimate) -> Floats:

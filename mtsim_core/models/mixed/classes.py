@@ -91,7 +91,7 @@ def _restricted(
     prior = replace(single.prior, covariance=single.prior.covariance[np.ix_(varying, varying)])
     variances = np.full(2 * narrow.mean_groups.max() + 2, max(FIRST_VARIANCE, prior.covariance.diagonal()[1:].max()))
     start = replace(single, prior=prior, mean_variances=variances)
-    # Constant tasks may form a class with no spread at all.
+    # Constant tasks are given no noise here, so that they may form a class with no spread at all.
     return replace(grams.given(varying, single.prior.means[0]), constant=None), narrow, start
 
 

@@ -41,8 +41,8 @@ def find_departures(fit: MixedFit) -> list[Departure]:
     stretch = visit * counts[rows.owner] // visits[rows.owner]
     information, scores = _shifts(fit, stretch)
     squares, degrees = _explained(information, scores, counts)
-    prior_degrees, prior_noise = 0.0, 1.0
-    if (told := (degrees >= 3) & (squares > 0)).sum() >= 2:
+    prior_degrees, prior_noise, counts = 0.0, 1.0, counts * fit.grams.changing
+    if (told := fit.grams.changing & (degrees >= 3) & (squares > 0)).sum() >= 2:
         prior_degrees, prior_noise = noise_prior(squares[told], degrees[told], min(MOST_PRIOR_DEGREES, told.sum()))
 
     runs = [np.arange(first, first + size) for size in LENGTHS for first in range(counts.max() - size + 1)]

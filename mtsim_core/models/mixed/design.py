@@ -13,10 +13,11 @@ from mtsim_core._utils.parallel import thread_map
 from mtsim_core.models.mixed import _kalman_kernels as kalman
 from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.grams import Grams
-from mtsim_core.models.mixed.scales import Scale
+from mtsim_core.models.mixed.scales import Scale, Transformed
 
 MOST_CELLS_HELD = 25_000_000
 ROWS_AT_ONCE = 4096
+ROUNDING_ERROR = 1e-12
 SHARED_TARGET = 0.01
 """Where a repeat counts for less, the target was measured once and copied to the rows of its block."""
 UNKNOWN = 1e9
@@ -102,6 +103,11 @@ class OrderedRows:
         """The time since the row before; infinite for a task's first, and where a time is blank."""
         gaps = np.diff(self.times, prepend=np.nan)
         return np.where(np.isnan(gaps) | (np.diff(self.owner, prepend=-1) != 0), np.inf, gaps)
+
+    @cached_property
+    def rounding_error(self) -> float:
+        """Two scores that lie no farther apart count as equal."""
+        return ROUNDING_ERROR * float(np.abs(self.y).max(initial=0))
 
     def by_task(self, values: Floats | Bools) -> Floats:
         return np.bincount(self.owner, values, len(self.starts) - 1).astype(float)
@@ -224,12 +230,22 @@ class Design:
         return replace(grams, centres=self._centres, membership=self.membership, constant=self.constant)
 
     @cached_property
-    def constant(self) -> Bools:
-        """As in `Grams`. Where a score only bounds its latent value, that value may still vary."""
+    def ranges(self) -> Floats:
+        """Of each task's scores; NaN if it has under two."""
         rows, seen = self.rows, self.sites.variances < UNKNOWN
         y = np.append(np.where(seen, rows.y, np.nan), np.nan)
         low, high = (end.reduceat(y, rows.starts[:-1]) for end in (np.fmin, np.fmax))
-        return (low == high) & (rows.by_task(seen) > 1) & self.scale.exact
+        return np.where(rows.by_task(seen) > 1, high - low, np.nan)
+
+    @property
+    def constant(self) -> Bools:
+        """As in `Grams`. At a floor or a ceiling, or within a grade, the latent value may still vary."""
+        rows, scale = self.rows, self.scale
+        if not isinstance(scale, Transformed):
+            return np.zeros(len(self.ranges), bool)
+        return (self.ranges <= rows.rounding_error) & (
+            rows.by_task((rows.y == scale.floor) | (rows.y == scale.ceiling)) == 0
+        )
 
     def task_means(self) -> Floats:
         """(tasks, columns): of Z over each task's rows."""
@@ -281,6 +297,6 @@ class Design:
                 centres=self._centres,
                 constant=self.constant,
             ),
-            Grams.of(within, unseen * (counts - blocks), counts - blocks),
+            replace(Grams.of(within, unseen * (counts - blocks), counts - blocks), constant=self.constant),
         ]
         return strata[:1] if noise.repeat <= SHARED_TARGET else strata

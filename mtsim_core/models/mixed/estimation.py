@@ -29,6 +29,8 @@ FREE = 1e5
 """A prior this many times as wide as the observed variance has no say."""
 LEAST_NOISE = 1e-6
 FIRST_VARIANCE = 0.1
+FEW_CHANGING = 0.5
+"""As a share of the tasks. Where more change, they keep the variance up by themselves."""
 TOWARD_ONE_SPREAD = 1
 """The weight of a gamma prior on each class's share of the variance, which keeps a tight class from having none"""
 OFF_ZERO = 0.1
@@ -245,7 +247,7 @@ def _covariance(present: Floats, observed: Floats, expected: Floats, off_zero: f
 def _noises(posterior: Posterior, spent: float, noise_rows: float) -> tuple[float, Floats]:
     """`spent` is the degrees of freedom that the means take from the noise."""
     grams, prior, changing = posterior.grams, posterior.prior, posterior.grams.changing
-    if 0 < (share := changing.mean()) < 0.5:
+    if 0 < (share := changing.mean()) < FEW_CHANGING:
         # The variance is then that of the few who change. Drawn toward the rest, their courses would pass for noise.
         posterior = replace(prior, covariance=prior.covariance / share).posterior(grams, posterior.noises)
     squares = posterior.residual_squares

@@ -22,6 +22,7 @@ from mtsim_core.models.mixed.results import MixedFit
 from mtsim_core.models.mixed.scale_choice import choose_scale
 from mtsim_core.models.mixed.scales import Transformed, is_yes_or_no
 from mtsim_core.models.mixed.shapes import MOST_OWN_COLUMNS, Shape
+from mtsim_core.models.mixed.stayers import has_stayers
 
 # Where tasks cover different ranges, whatever the cohort's curve misses would pass for a difference between them.
 FINE_COLUMNS, MOST_REFINED = 24, 2
@@ -183,10 +184,10 @@ def _with_repeats(design: Design, structure: Structure, seed: int) -> Design:
 
 def _with_serial_noise(design: Design, structure: Structure, seed: int) -> tuple[Design, Estimate, NoiseProfile | None]:
     """Fitted with straight lines, and with noise that carries over if the rows show any."""
-    sample, constant = _samples_for_the_noise(design, seed)
+    sample, stayers = _samples_for_the_noise(design, seed)
     whole = sample is design
     sample, single = _first_fit(sample, structure)
-    profile, timed = NoiseProfile.of(sample, structure, single, constant), design.tasks[0].has_time
+    profile, timed = NoiseProfile.of(sample, structure, single, stayers), design.tasks[0].has_time
     enough = SERIAL_FROM if timed else SERIAL_BY_ORDER_FROM
     profile = profile and profile.with_shape()
     if profile and profile.evidence >= enough:
@@ -203,7 +204,7 @@ def _with_serial_noise(design: Design, structure: Structure, seed: int) -> tuple
 
 
 def _samples_for_the_noise(design: Design, seed: int) -> tuple[Design, Design | None]:
-    """Of the tasks that show any noise, and in proportion to that, of those that are constant."""
+    """Of the tasks that show any noise, and in proportion to that, of any stayers."""
 
     def sampled(among: Bools, most: int) -> Design:
         tasks = [design.tasks[place] for place in np.flatnonzero(among)[sample_places(among.sum(), most, seed)]]
@@ -213,8 +214,8 @@ def _samples_for_the_noise(design: Design, seed: int) -> tuple[Design, Design | 
     noisy = ~design.constant & ((np.diff(design.rows.starts) > 1) | (not design.scale.exact))
     if not noisy.any():
         return sampled(~noisy, count), None
-    constant = min(int(design.constant.sum() * min(count / noisy.sum(), 1)), TASKS_FOR_THE_NOISE[1])
-    return sampled(noisy, count), sampled(design.constant, constant) if constant else None
+    stayers = min(int(design.constant.sum() * min(count / noisy.sum(), 1)), TASKS_FOR_THE_NOISE[1])
+    return sampled(noisy, count), sampled(design.constant, stayers) if stayers and has_stayers(design) else None
 
 
 def _with_bends(

@@ -24,7 +24,7 @@ class Grams:
     membership: Floats | None = None
     """(tasks, classes), where other evidence has settled it"""
     constant: Bools | None = None
-    """The tasks whose score is the same in several rows, and in all. They show none of the cohort's noise."""
+    """The tasks that have two or more rows, all with the same score. They show none of the cohort's noise."""
 
     @classmethod
     def of(cls, products: list[Floats], unseen: Floats | float, rows: Floats, log_determinant: float = 0.0) -> "Grams":
@@ -64,6 +64,7 @@ class Grams:
 
     @property
     def changing(self) -> Bools:
+        """All that are not known to be constant."""
         return np.ones(len(self.yy), bool) if self.constant is None else ~self.constant
 
     def joined(self, other: "Grams") -> "Grams":

@@ -18,6 +18,7 @@ from mtsim_core.models.mixed.posterior import Marginal, Prior
 from mtsim_core.models.mixed.scales import Transformed
 from mtsim_core.models.mixed.shapes import MOST_OWN_COLUMNS
 from mtsim_core.models.mixed.shared_products import without_shared_products
+from mtsim_core.models.mixed.stayers import has_stayers
 
 SIGNIFICANCE, SIGNIFICANCE_OF_A_MEAN = 0.05, 0.01
 SMOOTHEST_COLUMNS = 3
@@ -213,6 +214,7 @@ def _p_values(
         grams = grams if own_noise else grams.over(noises / prior.noise)
         return score_test(grams, prior, penalty, tested, weights, own_noise=own_noise)
 
+    counted = np.flatnonzero(~design.constant | has_stayers(design) | design.constant.all())
     by_feature = list(map(_tested, design.basis.terms, design.basis.columns))
     tests = [(columns, partial(test, weights)) for own in by_feature for columns, weights in own]
     features = np.arange(len(by_feature)).repeat(list(map(len, by_feature)))
@@ -221,9 +223,10 @@ def _p_values(
         """The p of the `chosen` tests, and whether each rests on changes between visits."""
         between, *within = design.strata()
         strata, p, fuller = [between.without_intercepts(), *within], np.zeros(len(tests)), np.zeros(len(tests), int)
+        strata, noises = [each.take(counted) for each in strata], fitted.noises[counted]
         for place, (columns, own_test) in compress(enumerate(tests), chosen):
             fuller[place] = np.argmax([each.zz[:, columns[0], columns[0]].sum() for each in strata])
-            p[place] = own_test(strata[fuller[place]], fitted.prior, fitted.noises, columns, penalty)
+            p[place] = own_test(strata[fuller[place]], fitted.prior, noises, columns, penalty)
         return p, fuller == 0
 
     plain, between_visits = with_fitted_noise(design, single, np.ones(len(tests), bool))

@@ -74,8 +74,10 @@ def choose_scale(
         return normal
 
     graded = asked == "grades" or (asked == "auto" and len(levels) <= min(MOST_GRADES, len(y) / ROWS_OF_A_GRADE))
-    if not graded:  # a task with no noise would favour any scale that is stretched where it lies
-        tasks = [task for task in tasks if len(task.y) < 3 or np.ptp(task.y) or task.y[0] in levels[[0, -1]]]
+    if not graded:
+        # A constant task would favour any scale that is stretched where it lies. At an end it may show a bound.
+        constant, ends = Design.of(tasks, basis, normal).constant, levels[[0, -1]]
+        tasks = [task for task, flat in zip(tasks, constant, strict=True) if not flat or task.y[0] in ends]
     # Repeats of a visit would foretell each other on any scale.
     chosen = (tasks[place] for place in sample_places(len(tasks), MOST_TASKS, seed))
     random = np.random.default_rng([seed, 1])
