@@ -1,4 +1,4 @@
-"""Fitting the mixed model to a cohort, and placing new tasks under a finished fit."""
+"""Fitting the mixed model to a cohort."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,9 +13,8 @@ from mtsim_core.models.mixed.classes import ClassSearch, find_classes
 from mtsim_core.models.mixed.design import Design, Rows, sample_rows
 from mtsim_core.models.mixed.estimation import TOLERANCE, Block, Estimate, Structure, first_guess
 from mtsim_core.models.mixed.grams import Grams
-from mtsim_core.models.mixed.heterogeneity import ROWS_FOR_A_WEIGHT, heterogeneity
+from mtsim_core.models.mixed.heterogeneity import heterogeneity
 from mtsim_core.models.mixed.parameters import CohortParameters
-from mtsim_core.models.mixed.posterior import Marginal, Posterior
 from mtsim_core.models.mixed.propagation import converge
 from mtsim_core.models.mixed.repeats import estimate_repeats, whole_blocks, with_unnamed_repeats
 from mtsim_core.models.mixed.results import MixedFit
@@ -35,7 +34,7 @@ SERIAL_FROM, SERIAL_BY_ORDER_FROM = 4, 14
 """The deviance from which the noise is taken to carry over; and that where the rows have only their order"""
 WIDENING = 3
 UNNAMED_BLOCKS_FROM = 0.5
-FIRST_COLUMNS, NOISE_STEPS = 2, 6
+FIRST_COLUMNS = 2
 BENDS_FROM = 2.5
 """Tasks get a bend of their own where its squared scores lie this many standard errors above what noise gives."""
 
@@ -263,53 +262,3 @@ def _own_shares(grams: Grams, single: Estimate, moments: Floats) -> Floats:
     left = (moments[np.ix_(posterior.varying, posterior.varying)] @ posterior.root * posterior.root).sum(axis=(1, 2))
     total = (single.prior.covariance * moments).sum()
     return (1 - left / total).clip(0, 1) if total else np.zeros(len(left))
-
-
-@dataclass(frozen=True, eq=False)
-class NewFit:
-    design: Design
-    posterior: Posterior
-    own_shares: Floats
-    """For each task, the share of the prior variance of its curves that its own rows remove"""
-    fits: Floats
-    """The p value of its belonging to the class that fits it best"""
-
-
-def fit_new_tasks(cohort: CohortParameters, tasks: Sequence[Rows], membership: Floats | None = None) -> NewFit:
-    """`membership` is (tasks, classes), where other evidence has settled it."""
-    (design, posterior), prior = cohort.posterior(replace(cohort.design(tasks), membership=membership)), cohort.prior
-    grams, noises = design.grams, posterior.noises
-    pseudo_rows = ROWS_FOR_A_WEIGHT if cohort.correlated_levels else Options.noise_rows
-    for _ in range(0 if is_yes_or_no(cohort.scale) else NOISE_STEPS):
-        degrees = grams.rows - posterior.own_parameters
-        noises = _moderated(posterior.residual_squares, degrees, prior.noise, pseudo_rows)
-        design, posterior = cohort.posterior(design, noises)
-        grams = design.grams
-    # The columns are orthonormal over the cohort's rows, so a curve's variance is the sum of theirs.
-    whole = Marginal(grams, prior.total_covariance, noises)
-    total = prior.total_covariance.diagonal()[1:].sum()
-    own_shares = 1 - (whole.root[:, 1:] ** 2).sum(axis=(1, 2)) / total if total else np.zeros(len(tasks))
-    fits = [_fits(cohort, each) for each in prior.marginals(grams, np.full(len(tasks), prior.noise))]
-    return NewFit(design, posterior, own_shares.clip(0, 1), np.max(fits, axis=0))
-
-
-def _moderated(squares: Floats, degrees: Floats, noise: float, pseudo_rows: float = Options.noise_rows) -> Floats:
-    return (pseudo_rows * noise + squares) / (pseudo_rows + degrees.clip(0))
-
-
-def _fits(cohort: CohortParameters, marginal: Marginal) -> Floats:
-    """An F test of the straight lines against each class's, with the noise that is left when the lines are free."""
-    prior, lines = cohort.prior, np.array([own[0] for own in cohort.basis.columns if len(own)])
-    scores = marginal.scores(means := prior.means[marginal.classes])
-    information = marginal.zz[:, lines[:, None], lines]
-    sizes, axes = np.linalg.eigh(information)
-    told = sizes > 1e-3
-    along = scores[:, :, lines] @ axes
-    explained = (along**2 * np.divide(1, sizes, out=np.zeros(sizes.shape), where=told)[:, None]).sum(axis=2)
-    rank = told.sum(axis=1)[:, None]
-    if is_yes_or_no(cohort.scale):
-        return np.nan_to_num(stats.chi2.sf(explained, rank).max(axis=1), nan=1)
-    degrees = (marginal.grams.rows[:, None] - 1 - rank).clip(0)
-    noise = _moderated((marginal.squares(means, scores) - explained).clip(0), degrees, 1.0)
-    p = stats.f.sf(explained / rank.clip(1) / noise, rank, Options.noise_rows + degrees)
-    return np.nan_to_num(p.max(axis=1), nan=1)
