@@ -10,13 +10,16 @@ from scipy import stats
 from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
+from benchmarks.cohorts.cohort import correlated_noise
 from benchmarks.cohorts.scoring import differing
 from benchmarks.cohorts.simulated import CONDITIONS, simulate
 from mtsim_core.models.mixed import Options, Rows, fit_mixed
 from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.design import Design, Noise
 from mtsim_core.models.mixed.estimation import noise_prior
-from mtsim_core.models.mixed.heterogeneity import pearson_tail
+from mtsim_core.models.mixed.grams import Grams
+from mtsim_core.models.mixed.heterogeneity import pearson_tail, score_test
+from mtsim_core.models.mixed.posterior import Prior
 from mtsim_core.models.mixed.scales import normal_scale
 
 
@@ -182,3 +185,17 @@ def test_the_spread_of_the_tasks_noises_is_recovered():
 @pytest.mark.parametrize(("z", "skew"), [(-3, 1.5), (0, 0.1), (1.7, 0.6), (9, 2.5)])
 def test_the_tail_of_a_score_test_is_pearson_s(z, skew):
     assert pearson_tail(z, skew) == pytest.approx(stats.pearson3.sf(z, skew))
+
+
+def test_the_score_test_holds_its_level_where_few_tasks_reach_the_ends_of_a_feature():
+    """The cohort's curve then follows those few. Without an allowance for that, 7.5% of these p are under 0.05."""
+    random, found = np.random.default_rng(0), []
+    for _ in range(10):
+        doses = correlated_noise(random, np.tile(np.arange(7.0), (60, 1)), 0.7)
+        basis = Basis.of(doses.reshape(-1, 1), [False], 6)
+        z = basis(doses.reshape(-1, 1)).reshape(60, 7, -1)
+        prior, bends = Prior(np.ones(1), np.zeros((1, 7)), np.zeros((7, 7)), 1.0), np.arange(1, 7)
+        for y in random.normal(size=(400, 60, 7)):
+            grams = Grams(z.mT @ z, np.vecmat(y, z), np.vecdot(y, y), np.full(60, 7.0)).without_intercepts()
+            found.append(score_test(grams, prior, 1e-6, bends, 1 / bends, own_noise=True))
+    assert np.mean(np.array(found) < 0.05) == pytest.approx(0.05, abs=0.012)

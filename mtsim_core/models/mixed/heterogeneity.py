@@ -66,6 +66,8 @@ def score_test(
             (degrees * second - first**2).clip(0) / (degrees + 2),
             (degrees**2 * third - 3 * degrees * first * second + 2 * first**3) / ((degrees + 2) * (degrees + 4)),
         )
+        # The estimated mean takes most from the tested directions, which then add less to their own divisor.
+        first = first + 2 / degrees * (spent.trace(0, 1, 2) - first * (grams.rows[telling] / degrees - 1)).clip(0)
     else:
         statistic *= degrees.sum() / squares[telling].sum()
 
