@@ -231,11 +231,11 @@ class Design:
 
     @cached_property
     def ranges(self) -> Floats:
-        """Of each task's scores; NaN if it has under two."""
+        """Of each task's scores; NaN if it has too few. Where scores are taken as rounded, two often tie by chance."""
         rows, seen = self.rows, self.sites.variances < UNKNOWN
         y = np.append(np.where(seen, rows.y, np.nan), np.nan)
         low, high = (end.reduceat(y, rows.starts[:-1]) for end in (np.fmin, np.fmax))
-        return np.where(rows.by_task(seen) > 1, high - low, np.nan)
+        return np.where(rows.by_task(seen) > (1 if self.scale.exact else 2), high - low, np.nan)
 
     @property
     def constant(self) -> Bools:

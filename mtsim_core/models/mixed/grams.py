@@ -24,7 +24,7 @@ class Grams:
     membership: Floats | None = None
     """(tasks, classes), where other evidence has settled it"""
     constant: Bools | None = None
-    """The tasks that have two or more rows, all with the same score. They show none of the cohort's noise."""
+    """The tasks that have several rows, all with the same score. They show none of the cohort's noise."""
 
     @classmethod
     def of(cls, products: list[Floats], unseen: Floats | float, rows: Floats, log_determinant: float = 0.0) -> "Grams":
