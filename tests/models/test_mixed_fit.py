@@ -90,12 +90,15 @@ def test_zeros_and_ones_are_modelled_on_the_probability():
     assert_allclose(cohort.predict(cohort.prior.means[0], points[:, None]), expit(1.5 * points), atol=0.05)
 
 
-def test_p_is_uniform_where_tasks_do_not_differ_and_small_where_they_do():
+def test_p_holds_its_level_where_tasks_do_not_differ_and_is_small_where_they_do():
     def p(seed, deviation):
         tasks = lines(seed, tasks=30, slope_deviation=deviation)
         return fit_mixed(tasks, [False], Options(classes=False, off_zero=None)).heterogeneity.p[0]
 
-    assert stats.kstest([p(seed, 0) for seed in range(60)], "uniform").pvalue > 0.01
+    # It combines two tests by a correction that is set for small p, and is cautious for large ones.
+    found = np.array([p(seed, 0) for seed in range(200)])
+    assert np.mean(found < 0.1) == pytest.approx(0.1, abs=0.05)
+    assert stats.kstest(found, "uniform", alternative="greater").pvalue > 0.05
     assert p(0, 0.5) < 1e-4
 
 

@@ -17,7 +17,7 @@ LEAST_EVIDENCE_OF_MODES = 1.0
 """Evenly spread slopes, the hardest case with one mode, reach it in about one cohort in 25."""
 PLAIN_GAP = 8.0
 """Evidence of modes so strong that no refit needs to test it again, which would double its time."""
-LEAST_EVIDENCE_OF_A_FURTHER_GAP = 0.3
+LEAST_EVIDENCE_OF_A_FURTHER_GAP = 0.5
 """BIC asks for that class too, and the two halves of one skewed group seldom reach 0."""
 LEAST_LEAD = 3
 """In BIC, over fewer classes. A few tasks of a wide group often fall into two tight clumps that lead by less."""
