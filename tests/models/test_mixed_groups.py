@@ -1,55 +1,22 @@
-"""The mixed model's groups under refits and other weights, its bands, and those who leave their own course."""
-
-import re
-from dataclasses import replace
+"""The mixed model's groups: their number, their spreads, and how they hold under refits and other weights."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from pandas.testing import assert_frame_equal
 from scipy import stats
 from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
-from benchmarks.cohorts.scoring import band_coverage
 from benchmarks.cohorts.simulated import CONDITIONS, simulate, simulate_mostly_zero
-from benchmarks.pooled.departures import simulate_courses
-from mtsim_core.analyses.groups.departures import Departures, departures
-from mtsim_core.analyses.groups.summaries import classes_sentence, evidence_rows, outlier_rows, support_sentence
+from models.mixed_cohorts import analyzed, fitted, with_slopes
+from mtsim_core.analyses.groups.summaries import classes_sentence, evidence_rows, support_sentence
 from mtsim_core.api.study import get_comparison
-from mtsim_core.models.mixed import Rows, fit_mixed
 from mtsim_core.models.mixed.class_choice import LEAST_EVIDENCE_OF_MODES
-from mtsim_core.models.mixed.departures import _shifts, find_departures
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.modes import evidence_of_modes
 from mtsim_core.models.mixed.posterior import Prior
-from mtsim_core.models.mixed.stayers import has_stayers
-from mtsim_core.models.mixed.variance_draws import _missed_bends, _spread_quantiles
-from mtsim_core.reporting.registry import headline
 from mtsim_core.study.grouping import Grouping
-
-
-def analyzed(table):
-    return mt.analyze(table, task="patient", target="score", settings=mt.Settings(model="pooled"))
-
-
-def fitted(table):
-    tasks = [
-        Rows(rows[["month"]].to_numpy(), rows.score.to_numpy(), np.arange(len(rows)), rows.month.to_numpy())
-        for _, rows in table.groupby("patient")
-    ]
-    return fit_mixed(tasks, [False])
-
-
-def with_slopes(on_month, on_dose, noise=0.5):
-    """Ten visits each."""
-    random, shape = np.random.default_rng(0), (len(on_month), 10)
-    month, dose = np.linspace(-1.5, 1.5, 10) + random.uniform(-0.1, 0.1, shape), random.standard_normal(shape)
-    score = on_month[:, None] * month + on_dose[:, None] * dose + random.normal(0, noise, shape)
-    columns = {"month": month.ravel(), "dose": dose.ravel(), "score": score.ravel()}
-    return pd.DataFrame({"patient": np.arange(len(on_month)).repeat(10), **columns})
-
 
 KINDS = np.arange(48) % 3
 
@@ -99,72 +66,6 @@ def test_a_group_that_hangs_on_single_patients_is_not_claimed():
     assert verdicts(9) == ["worse", "chosen"]
 
 
-def test_the_drawn_spread_has_the_posterior_of_the_closed_form():
-    """Of n values with noise 1, s has the likelihood (1 + s²)^(-n/2) exp(-SS / (2 + 2s²)). Flat on s² adds an s."""
-    y, one = np.random.default_rng(0).normal(0, 1.3, 50), np.ones(50)
-    prior = Prior(np.ones(1), np.zeros((1, 1)), np.full((1, 1), 0.2), 1.0)
-    posterior = prior.posterior(Grams(one[:, None, None], y[:, None], y**2, one), one)
-    grid, shares = np.linspace(0, 3, 3000), np.array([0.1, 0.5, 0.9])
-    masses = (grid * (1 + grid**2) ** -25 * np.exp(-(y @ y) / (2 + 2 * grid**2))).cumsum()
-    expected = np.interp(shares, masses / masses[-1], grid)
-    assert _spread_quantiles(posterior, 0, shares) == pytest.approx(expected, abs=0.01)
-
-
-@pytest.mark.parametrize("known_noise", [True, False])
-@pytest.mark.parametrize("spread", [0, 0.35])
-def test_a_shape_that_the_fit_lacks_is_given_its_true_covariance(spread, known_noise):
-    random, shape = np.random.default_rng(0), np.array([0.6, 0, -0.8])
-    z = np.sqrt(10) * np.linalg.qr(np.vander(np.arange(10), 4, increasing=True))[0]
-    y = spread * random.normal(size=(2000, 1)) * (z[:, 1:] @ shape) + random.normal(size=(2000, 10))
-    grams = Grams(np.tile(z.T @ z, (2000, 1, 1)), y @ z, (y**2).sum(axis=1), np.full(2000, 10.0))
-    posterior = Prior(np.ones(1), np.zeros((1, 4)), np.diag([1e5, 0, 0, 0]), 1.0).posterior(grams, np.ones(2000))
-    found = _missed_bends(posterior, np.arange(1, 4), known_noise=known_noise)
-    assert found == pytest.approx(spread**2 * np.outer(shape, shape), abs=0.02)
-
-
-def test_bands_cover_dips_that_are_too_slight_to_be_found():
-    cohorts = [simulate(CONDITIONS["dip"], "degrees", seed) for seed in range(12)]
-    assert 0.85 < np.mean([band_coverage(cohort, cohort.analyze()) for cohort in cohorts]) < 0.94
-
-
-def test_draws_allow_for_a_spread_that_was_estimated_as_nothing():
-    fit = fitted(with_slopes(np.ones(40), np.zeros(40)))
-    covariance = fit.estimate.prior.covariance.copy()
-    covariance[1:] = covariance[:, 1:] = 0
-    covariance[1, 1] = 1e-9
-    fit = replace(fit, estimate=replace(fit.estimate, prior=replace(fit.estimate.prior, covariance=covariance)))
-    error = 1 / np.sqrt(fit.posterior.information[:, 1, 1].mean())
-    assert 0.15 * error < fit.draws(30, seed=0)[:, :, 1].std(axis=1).mean() < error
-
-
-def test_a_patient_who_leaves_their_own_course_is_listed_first(tmp_path):
-    study = analyzed(simulate_courses(0, patients=40, fall=9))
-    found = study.outliers()
-    assert found.index[0] == "0" and found.departure.dropna().to_dict() == {"0": pytest.approx(-9, abs=2)}
-    assert re.search(r"is far off course in \w+ 0\.", headline(get_comparison(study)))
-    assert outlier_rows(get_comparison(study)).rows[0][-1].endswith("lower at visits 6 and 7")
-    study.save(tmp_path / "a.mtsim")
-    assert_frame_equal(mt.load(tmp_path / "a.mtsim").outliers(), found)
-
-
-def test_one_wild_visit_or_a_noisy_patient_is_no_departure():
-    table = simulate_courses(0, patients=40)
-    table.loc[5, "score"] -= 15
-    table.loc[table.patient == 1, "score"] += np.random.default_rng(0).normal(0, 6, 12)
-    assert find_departures(fitted(table)) == []
-
-
-def test_under_a_ceiling_a_departure_is_measured_from_the_model_s_own_residuals():
-    table = simulate_courses(0, patients=40).eval("month = month + patient")
-    fit = fitted(table.assign(score=table.score.clip(upper=table.score.quantile(0.85))))
-    fit = replace(fit, estimate=replace(fit.estimate, noises=np.full(40, fit.cohort.prior.noise)))
-    design, stretch = fit.design, np.arange(len(table)) % 12
-    assert fit.grams.centres.any()
-    residuals = design.sites.values - design.linear(fit.coefficients)
-    scores = design.solved(residuals[:, None], slice(None))[0].reshape(40, 12) / fit.cohort.prior.noise
-    assert _shifts(fit, stretch)[1] == pytest.approx(scores, abs=1e-6)
-
-
 def test_two_sharp_modes_of_unequal_size_are_evidence_of_a_gap():
     places = np.repeat([0.5, -0.5], [17, 6]) + np.random.default_rng(0).normal(0, 0.03, 23)
     assert evidence_of_modes(places, np.full(23, 0.03**2), 0.0) > LEAST_EVIDENCE_OF_MODES
@@ -178,13 +79,6 @@ def test_a_narrower_gap_is_enough_between_groups_that_other_weights_established(
         return Grouping(distances, np.ones(20, bool), "ward", 10, established=lambda: established + 1).suggested
 
     assert (suggested(kinds), suggested(0 * kinds), suggested(np.arange(20) % 2)) == (2, 1, 1)
-
-
-def test_a_clear_departure_that_is_too_small_to_matter_is_not_named():
-    data = get_comparison(analyzed(simulate_courses(0, patients=40, fall=9))).data
-    (found,) = data.result(Departures).found
-    slight = data.with_results(departures=Departures((replace(found, size=0.1 * data.scale),)))
-    assert list(departures(data)) == [found.task] and not departures(slight)
 
 
 def test_values_that_pile_up_beyond_two_classes_are_no_gap_between_them():
@@ -266,101 +160,3 @@ def test_spreads_survive_a_study_file_and_place_a_slow_newcomer_with_the_wide_gr
     new = pd.DataFrame({"patient": np.repeat(["slow", "still"], 7), "month": np.tile(months, 2)})
     placed = mt.load(tmp_path / "a.mtsim").place(new.assign(score=np.append((months / 4).round(), 0 * months)))
     assert get_comparison(placed).data.mixed.membership[-2:].argmax(axis=1).tolist() == [1, 0]
-
-
-def with_constant_patients(share, rise, seed, patients=100):
-    """The first `share` of them never change, each at a level of its own. The others all rise alike."""
-    random, months = np.random.default_rng(seed), np.linspace(0, 24, 6)
-    moving = np.arange(patients) >= share * patients
-    changes = moving[:, None] * (rise * months / 24 + random.normal(size=(patients, 6)))
-    scores = random.normal(50, 10, (patients, 1)) + changes
-    return moving, pd.DataFrame(
-        {"patient": np.arange(patients).repeat(6), "month": np.tile(months, patients), "score": scores.ravel()}
-    )
-
-
-@pytest.mark.parametrize("share", [0.4, 0.9])
-@pytest.mark.parametrize("seed", range(3))
-def test_those_who_never_change_differ_from_those_who_all_rise_alike(share, seed):
-    moving, table = with_constant_patients(share, 12, seed)
-    fit = fitted(table)
-    assert fit.heterogeneity.differs == (True,) and adjusted_rand_score(moving, fit.estimate.classes) == 1
-    assert np.sqrt(fit.cohort.prior.noise * fit.cohort.noise.total) * fit.cohort.unit == pytest.approx(1, rel=0.4)
-
-
-@pytest.mark.parametrize("share", [0.4, 0.9])
-def test_those_who_never_change_do_not_differ_from_those_who_are_only_noisy(share):
-    fits = [fitted(with_constant_patients(share, 0, seed)[1]) for seed in range(10)]
-    assert sum(fit.heterogeneity.differs[0] for fit in fits) <= 1
-
-
-@pytest.mark.parametrize("visits", [5, 6])
-def test_a_majority_at_zero_does_not_turn_the_others_rise_into_noise(visits):
-    cohort = simulate_mostly_zero(1, patients=300)
-    fit = fitted(cohort.table.groupby("patient").head(visits))
-    rising = fit.coefficients[cohort.groups == 1, 1].mean() * fit.cohort.unit
-    assert rising == pytest.approx(14 / 6 * np.arange(visits).std(), rel=0.15)
-
-
-def test_the_draws_of_a_patient_between_two_groups_lie_in_one_or_the_other():
-    slopes = np.append(3.0 * (np.arange(60) % 2), 0)
-    table = with_slopes(slopes, 0 * slopes)
-    fit = fitted(
-        table[(table.patient < 60) | (table.groupby("patient").cumcount() < 2)].assign(
-            score=lambda rows: rows.score.where(rows.patient < 60, 0.0)
-        )
-    )
-    low, high = np.sort(fit.cohort.prior.means[:, 1])
-    places = (fit.draws(400, seed=0)[:, 60, 1] - low) / (high - low)
-    assert 0.02 < fit.posterior.membership[60].min() < 0.4
-    assert np.minimum(np.abs(places), np.abs(places - 1)).max() < 0.35
-
-
-def as_visits(scores):
-    patients, visits = np.indices(scores.shape)
-    return pd.DataFrame({"patient": patients.ravel(), "month": 6.0 * visits.ravel(), "score": scores.ravel()})
-
-
-def jumps(random):
-    """Everybody has the same small chance of a lasting jump at each visit."""
-    return random.normal(50, 10, (100, 1)).round() + 5 * (random.random((100, 6)) < 0.05).cumsum(axis=1)
-
-
-def rounded_trend(random):
-    return (random.normal(50, 10, (200, 1)) + np.linspace(0, 0.4, 6) + random.normal(0, 0.15, (200, 6))).round()
-
-
-@pytest.mark.parametrize("scores", [jumps, rounded_trend])
-def test_those_who_are_constant_by_chance_are_no_stayers(scores):
-    fits = [fitted(as_visits(scores(np.random.default_rng(seed)))) for seed in range(8)]
-    assert all(fit.design.constant.mean() > 0.3 and not has_stayers(fit.design) for fit in fits)
-    assert sum(fit.heterogeneity.differs[0] for fit in fits) <= 1
-
-
-def test_a_score_that_is_constant_but_for_its_last_digits_is_constant():
-    moving, table = with_constant_patients(0.5, 0, 0)
-    table["score"] = table.score * (table.month + 3) / (table.month + 3)
-    assert (table.groupby("patient").score.nunique()[~moving] > 1).any()
-    assert fitted(table).design.constant.tolist() == (~moving).tolist()
-
-
-def test_constant_patients_do_not_differ_on_a_feature_that_varies_within_a_visit():
-    for random in map(np.random.default_rng, range(3)):
-        patients, visits, _ = (each.ravel() for each in np.indices((60, 4, 4)))
-        score = random.normal(50, 10, 60)[patients] + patients % 2 * random.normal(size=960)
-        table = pd.DataFrame(
-            {"patient": patients, "month": 6 * visits, "load": random.normal(size=960), "score": score}
-        )
-        assert analyzed(table).heterogeneity().p["load"] > 1e-4
-
-
-def test_a_constant_patient_never_leaves_their_own_course():
-    fit = fitted(with_constant_patients(0.999, 12, 0, patients=1000)[1])
-    assert {each.task for each in find_departures(fit)} <= {999}
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_constant_majority_hides_no_rise_on_a_scale_with_a_floor(seed):
-    _, table = with_constant_patients(0.85, 5, seed)
-    fit = fitted(table.assign(score=(2 * table.score).clip(lower=75).round()))
-    assert fit.design.scale.bounded and fit.heterogeneity.differs == (True,)

@@ -237,7 +237,7 @@ class Design:
         low, high = (end.reduceat(y, rows.starts[:-1]) for end in (np.fmin, np.fmax))
         return np.where(rows.by_task(seen) > (1 if self.scale.exact else 2), high - low, np.nan)
 
-    @property
+    @cached_property
     def constant(self) -> Bools:
         """As in `Grams`. At a floor or a ceiling, or within a grade, the latent value may still vary."""
         rows, scale = self.rows, self.scale

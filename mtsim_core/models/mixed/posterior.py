@@ -114,8 +114,7 @@ class Posterior:
         self.scores = self._by_class(lambda own: own.scores(prior.means[own.classes]))
         self.squares = self._by_class(lambda own: own.squares(prior.means[own.classes], self.scores[:, own.classes]))
         log_determinants = self._by_class(lambda own: own.log_determinants[:, None])
-        self.log_joint = joint = np.log(prior.shares) - (self.squares + log_determinants) / 2
-        """(tasks, classes): of the class and the rows, less a constant"""
+        joint = np.log(prior.shares) - (self.squares + log_determinants) / 2
         totals = np.logaddexp.reduce(joint, axis=1, keepdims=True)
         self.membership = np.exp(joint - totals) if self.grams.membership is None else self.grams.membership
         self.log_likelihood = float(totals.sum()) - self.grams.log_determinant / 2
