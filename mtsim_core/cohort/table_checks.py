@@ -22,6 +22,8 @@ from mtsim_core.options import Columns
 FEWEST_ROWS, MOST_SHARE, ROWS_FOR_FENCES = 40, 0.01, 20_000
 GAP = 3
 """As a multiple of the range of the values inside the fences."""
+GAP_OF_LOGS = 1.5
+"""As a multiple of that from the median to the 95th percentile, which makes it 2.5 SDs of log-normal values."""
 
 
 def similar_ids(names: Sequence[str]) -> Iterator[Check]:
@@ -114,7 +116,11 @@ def find_outlying(values: Floats) -> tuple[Ints, float, float]:
         return np.empty(0, np.intp), -np.inf, np.inf
     lower, upper = fences(sample)
     low, high = sample[[sample.searchsorted(lower), sample.searchsorted(upper, "right") - 1]]
-    outlying = np.flatnonzero(np.abs(values - (low + high) / 2) > (GAP + 0.5) * (high - low))
+    least, most = low - GAP * (high - low), high + GAP * (high - low)
+    if len(positive := sample[sample > 0]) >= FEWEST_ROWS:  # a viral load may truly be many times the next
+        median, top = np.quantile(positive, [0.5, 0.95])
+        most = max(most, high * (top / median) ** GAP_OF_LOGS)
+    outlying = np.flatnonzero((values < least) | (values > most))
     return outlying if len(outlying) <= max(MOST_SHARE * len(values), 2) else outlying[:0], low, high
 
 

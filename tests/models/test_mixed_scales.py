@@ -7,9 +7,10 @@ from scipy import integrate, stats
 from sklearn.metrics import adjusted_rand_score
 
 import mtsim_core as mt
-from benchmarks.cohorts.scoring import differing
+from benchmarks.cohorts.scoring import band_coverage, differing
 from benchmarks.cohorts.simulated import CONDITIONS, simulate, simulate_mostly_zero
 from mtsim_core.api.study import get_comparison
+from mtsim_core.cohort.table_checks import find_outlying
 from mtsim_core.models.mixed import Options, Rows, fit_mixed
 from mtsim_core.models.mixed.scales import Counts, Grades, Transformed, Truncated
 
@@ -67,6 +68,28 @@ def test_no_curve_of_a_skewed_score_goes_beyond_the_scores_that_were_seen():
     assert max(np.ptp(study.curve(task, "month").effect) for task in study.tasks) < np.ptp(scores)
     fitted = get_comparison(study).data.mixed.cohort
     assert fitted.at_the_cohorts_levels(np.array([-100.0, 100])) == pytest.approx(fitted.scale.scores[[0, -1]])
+
+
+def test_the_highest_values_of_a_very_skewed_score_are_real_but_a_slip_is_not():
+    loads = np.exp(8 + 2.5 * stats.norm.ppf((np.arange(400) + 0.5) / 400))
+    assert not len(find_outlying(loads)[0])
+    assert find_outlying(np.append(loads, 1000 * loads.max()))[0].tolist() == [400]
+    assert find_outlying(np.append(np.linspace(1, 60, 400), 300))[0].tolist() == [400]
+
+
+def test_a_steep_rise_on_a_skewed_score_is_followed_to_its_end():
+    cohort = simulate(CONDITIONS["together: skewed, drop-out"], "groups", 32)
+    study = cohort.analyze()
+    assert get_comparison(study).data.mixed.cohort.scale.scores[-1] == pytest.approx(cohort.table.score.max())
+    assert band_coverage(cohort, study) > 0.8
+
+
+def test_the_noise_of_short_records_does_not_pass_for_a_spread_of_levels():
+    random, times = np.random.default_rng(0), np.arange(2.0)
+    levels = stats.zscore(random.normal(size=2000))
+    tasks = [Rows(times[:, None], level + random.normal(size=2), np.arange(2)) for level in levels]
+    cohort = fit_mixed(tasks, [False], Options(classes=False, scale="normal")).cohort
+    assert cohort.level_variance * cohort.unit**2 == pytest.approx(1, abs=0.1)
 
 
 @pytest.mark.parametrize("condition", NAMES)

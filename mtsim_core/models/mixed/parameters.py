@@ -46,8 +46,8 @@ class CohortParameters:
     def of(cls, design: Design, posterior: Posterior) -> "CohortParameters":
         own = posterior.coefficients[:, 0]
         doubt = (posterior.root[:, 0] ** 2).sum(axis=1).mean()
-        # A prior draws the intercepts together, by as much as it leaves them in doubt.
-        intercepts = float(own.mean()), float(own.var() + design.scale.bounded * doubt)
+        # A prior draws the intercepts together by as much as it leaves them in doubt. Without one, that spreads them.
+        intercepts = float(own.mean()), float(max(own.var() + (doubt if design.scale.bounded else -doubt), 0))
         return cls(design.basis, design.scale, design.noise, posterior.prior, intercepts)
 
     @property
