@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 import mtsim_core as mt
 from benchmarks.cohorts.simulated import CONDITIONS, simulate, simulate_mostly_zero
 from models.mixed_cohorts import analyzed, fitted, with_slopes
-from mtsim_core.analyses.groups.summaries import classes_sentence, evidence_rows, support_sentence
+from mtsim_core.analyses.groups.summaries import classes_sentence, evidence_rows, no_gap_sentence, support_sentence
 from mtsim_core.api.study import get_comparison
 from mtsim_core.models.mixed.class_choice import LEAST_EVIDENCE_OF_MODES
 from mtsim_core.models.mixed.grams import Grams
@@ -160,3 +160,15 @@ def test_spreads_survive_a_study_file_and_place_a_slow_newcomer_with_the_wide_gr
     new = pd.DataFrame({"patient": np.repeat(["slow", "still"], 7), "month": np.tile(months, 2)})
     placed = mt.load(tmp_path / "a.mtsim").place(new.assign(score=np.append((months / 4).round(), 0 * months)))
     assert get_comparison(placed).data.mixed.membership[-2:].argmax(axis=1).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(("condition", "seed"), [("0/1", 7), ("drop-out at random", 15), ("together: grades, dose", 7)])
+def test_groups_that_are_missed_are_not_called_differences_by_degrees(condition, seed):
+    study = simulate(CONDITIONS[condition], "groups", seed).analyze()
+    assert study.clusters().max() == 1
+    assert no_gap_sentence(get_comparison(study).data).endswith("groups that these records cannot tell apart.")
+
+
+def test_a_normal_spread_that_is_well_measured_is_said_to_be_by_degrees():
+    study = analyzed(with_slopes(stats.norm.ppf((np.arange(60) + 0.5) / 60), np.ones(60)))
+    assert no_gap_sentence(get_comparison(study).data).startswith("Where patients differ, it is by degrees")

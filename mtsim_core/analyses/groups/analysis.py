@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from mtsim_core._utils.wording import plural
 from mtsim_core.analyses.checks.signal import no_signal
 from mtsim_core.analyses.groups.charts import group_curves_chart, task_map_chart
 from mtsim_core.analyses.groups.courses import (
@@ -23,6 +22,7 @@ from mtsim_core.analyses.groups.summaries import (
     groups_sentence,
     loners_sentence,
     member_rows,
+    no_gap_sentence,
     outlier_rows,
     outliers_sentence,
     support_sentence,
@@ -68,8 +68,7 @@ def verdict_sentences(view: StudyView) -> str:
     left_out = unplaced_sentence(comparison, view.linkage)
     if group_tasks(comparison, view.linkage).suggested > 1 or placed_tasks(comparison).sum() < FEWEST_TASKS:
         return f"{sentence} {left_out}".strip()
-    gradual = f"Where {plural(view.data.noun)} differ, it is by degrees, with no clear gap between them."
-    return f"{sentence} {gradual} {left_out}".strip()
+    return f"{sentence} {no_gap_sentence(view.data)} {left_out}".strip()
 
 
 def _standing_out(view: StudyView) -> list[Block]:

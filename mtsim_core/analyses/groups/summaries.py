@@ -37,6 +37,8 @@ from mtsim_core.study.result import StudyData
 
 OUTLIERS_LISTED, MOST_LISTED = 8, 20
 STABLE = 0.75
+AGAINST_GROUPS, SHARE_THAT_SHOWS_GROUPS = -4, 0.8
+"""In BIC; and the median task's own share, under which two tight groups would lie less than four errors apart"""
 VERDICTS = {
     "chosen": "chosen",
     "worse": "another number fits better",
@@ -126,6 +128,21 @@ def groups_sentence(comparison: Comparison, count: int | None, linkage: str) -> 
         return f"{found}."
     sizes = listing((f"{size:,}" for size in np.bincount(grouping.groups())[1:]), suggested, quote=False)
     return f"{found}, of {sizes} {nouns}." + f" Among so few {nouns}, that is tentative." * (among < FEWEST_TO_BE_SURE)
+
+
+def no_gap_sentence(data: StudyData) -> str:
+    """A gap that does not show may still be there, so "by degrees" needs evidence of its own."""
+    evidence, nouns = data.result(ClassEvidence), plural(data.noun)
+    if evidence is None or data.certainty is None or len(evidence.support):
+        return f"No clear gap shows between the {nouns}."
+    gains = [each.gain for each in evidence.candidates[1:] if each.verdict != "too small"]
+    measured = np.median(data.certainty.own_shares[data.reference]) >= SHARE_THAT_SHOWS_GROUPS
+    if measured and max(gains, default=-np.inf) < AGAINST_GROUPS:
+        return f"Where {nouns} differ, it is by degrees, with no clear gap between them."
+    return (
+        f"No clear gap shows between the {nouns}. They may differ by degrees, or form groups that these records "
+        "cannot tell apart."
+    )
 
 
 def support_sentence(comparison: Comparison, count: int, linkage: str, *, doubts_only: bool = False) -> str:
