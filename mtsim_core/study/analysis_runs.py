@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mtsim_core.errors import MtsimError
 from mtsim_core.models.context import FitContext, Groups
-from mtsim_core.study.analysis import Analysis, Findings, Result, analyses, analyses_of
+from mtsim_core.study.analysis import Analysis, Findings, analyses, analyses_of
 from mtsim_core.study.result import StudyData
 
 
@@ -42,13 +42,14 @@ def _waits(analysis: Analysis, data: StudyData) -> bool:
     return analysis.uses_groups and analysis.follow_up is None and data.mixed is not None
 
 
-def results_in_groups(context: FitContext, data: StudyData, groups: Groups) -> dict[str, Result]:
+def findings_in_groups(context: FitContext, data: StudyData, groups: Groups) -> Findings:
     """Of the analyses that have waited for the `groups`, on one score."""
     old, several = context.placed_in, any(len(chances) > 1 for chances in groups.values())
     known = [each for each in analyses_of(old) if each.computes_new_tasks] if old else analyses().values()
     context = replace(context, groups=groups if several else None)
-    found = (run_analysis(each, context, data).results for each in known if _waits(each, data))
-    return {name: result for own in found for name, result in own.items()}
+    found = [run_analysis(each, context, data) for each in known if _waits(each, data)]
+    results = {name: result for own in found for name, result in own.results.items()}
+    return Findings(results, [check for own in found for check in own.checks])
 
 
 def groups_of(data: StudyData) -> Groups:

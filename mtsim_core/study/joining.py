@@ -47,9 +47,13 @@ def join_scores(whole: StudyData, parts: Sequence[StudyData]) -> StudyData:
         distances=distances,
         overlap=overlap,
         mixed=_mixed(layout, len(whole.new_tasks), whole.mixed if whole.scores else None),
-        checks=merged_checks(parts, [[_reworded(each) for each in part.checks] for part in parts]),
+        checks=joined_checks(parts),
         results=results,
     )
+
+
+def joined_checks(parts: Sequence[StudyData]) -> tuple[Check, ...]:
+    return merged_checks(parts, [[_reworded(each) for each in part.checks] for part in parts])
 
 
 def with_joined_resamples(whole: StudyData) -> StudyData:

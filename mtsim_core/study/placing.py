@@ -24,7 +24,7 @@ from mtsim_core.models.protocol import with_model
 from mtsim_core.models.score_models import for_score
 from mtsim_core.progress import Progress, silent
 from mtsim_core.study.analysis import extend_results
-from mtsim_core.study.analysis_runs import groups_of, results_in_groups, run_on_new_tasks
+from mtsim_core.study.analysis_runs import findings_in_groups, groups_of, run_on_new_tasks
 from mtsim_core.study.assembly import assemble
 from mtsim_core.study.joining import join_scores
 from mtsim_core.study.joint_groups import groups_of_new_tasks
@@ -179,5 +179,5 @@ def _analysed(data: StudyData, table: pd.DataFrame, models: Any, progress: Progr
 
 
 def _joined(data: StudyData, context: FitContext, new: StudyData, groups: Groups) -> Run:
-    cohort, new = with_terms(context.cohort), new.with_results(**results_in_groups(context, new, groups))
+    cohort, new = with_terms(context.cohort), findings_in_groups(context, new, groups).applied(new)
     return Run(appended(data, new, [task.values for task in cohort.tasks]), cohort, context.fitted)

@@ -24,9 +24,9 @@ from mtsim_core.models.protocol import FittedModel, with_model
 from mtsim_core.models.sources import Unusable
 from mtsim_core.options import Columns
 from mtsim_core.study.analysis import Findings, FollowUp, analyses, follow_ups
-from mtsim_core.study.analysis_runs import groups_of, results_in_groups, run_analyses, run_analysis
+from mtsim_core.study.analysis_runs import findings_in_groups, groups_of, run_analyses, run_analysis
 from mtsim_core.study.assembly import assemble
-from mtsim_core.study.joining import join_scores
+from mtsim_core.study.joining import join_scores, joined_checks
 from mtsim_core.study.joint_groups import with_joint_groups
 from mtsim_core.study.prepare_models import choose_interactions, open_context, with_interactions
 from mtsim_core.study.result import Provenance, StudyData
@@ -104,10 +104,11 @@ def _run_scores(table: pd.DataFrame, inputs: Inputs, columns: Columns) -> Run:
     data = with_joint_groups(join_scores(shared_study(table, columns, parts), parts), [run.model for run in ordered])
     groups, finished = groups_of(data), []
     for run, part in zip(ordered, data.scores, strict=True):
-        late = _among(results_in_groups(replace(run.model.context, fit=run.model), part, groups), len(parts))
-        finished.append((replace(run, data=run.data.with_results(**late)), part.with_results(**late)))
+        late = findings_in_groups(replace(run.model.context, fit=run.model), part, groups)
+        late = replace(late, results=_among(late.results, len(parts)))
+        finished.append((replace(run, data=late.applied(run.data)), late.applied(part)))
     ordered, scores = zip(*finished, strict=True)
-    return replace(ordered[0], data=replace(data, scores=scores), scores=ordered)
+    return replace(ordered[0], data=replace(data, scores=scores, checks=joined_checks(scores)), scores=ordered)
 
 
 def _among(results: Mapping[str, Any], scores: int) -> dict[str, Any]:
@@ -140,7 +141,7 @@ def _run_target(table: pd.DataFrame, inputs: Inputs, *, of_all_scores: int = 0, 
         free = free if pairs else min(free, DRAWS_IN_A_LARGE_STUDY)
         data = run_analyses(context, data, ({"resamples": free} if free else {}) | asked)
         if not of_all_scores:
-            data = data.with_results(**results_in_groups(context, data, groups_of(data)))
+            data = findings_in_groups(context, data, groups_of(data)).applied(data)
     return Run(replace(data, checks=(*data.checks, *supplied.checks)), with_terms(context.cohort), context.fitted)
 
 
