@@ -28,6 +28,8 @@ from mtsim_core.models.trial import MOST_COLUMNS, rough_fit, run_trial
 from mtsim_core.study.result import StudyData
 
 MOST_TASKS, MOST_ROWS, MOST_FEATURES = 300, 40_000, 30
+MOST_SET_ASIDE = 0.1
+"""The share of the tasks that a model may leave out, and still be offered as the better one"""
 LEAST_GAIN = 0.1
 """For less, it is not worth troubling somebody who has chosen."""
 _FITS: WeakKeyDictionary[FittedModel, AdditiveFit | None] = WeakKeyDictionary()
@@ -81,7 +83,7 @@ def try_rival(context: FitContext, data: StudyData, sample: AdditiveFit) -> list
     rival, rows = context.model.rival, [len(own.y) for own in sample.rows]
     if rival is None or not context.named or context.catalogue.candidates or data.interactions:
         return []
-    if np.median(rows) < MODEL_KINDS[rival].fewest_rows:  # it would set most tasks aside
+    if np.mean(np.less(rows, MODEL_KINDS[rival].fewest_rows)) > MOST_SET_ASIDE:
         return []
     schema, settings = context.cohort.schema, context.settings
     trial = run_trial(sample.tasks, sample.rows, schema, settings, sample.fit.cohort, cache=context.cache)

@@ -95,6 +95,8 @@ def find_restart(table: pd.DataFrame, task: str) -> Restart | None:
     found = []
     for name in candidates:
         levels, grouping = codes[name], names_groups(name) or name == table.attrs.get("task")
+        if one_person and not grouping:
+            continue
         persons = np.where(levels < 0, -1, pd.factorize(ids * (levels.max() + 1) + levels)[0])
         at_once = bool(clocks) and all(_overlap(ids, persons, clock) for clock in clocks)
         if traits:
@@ -108,7 +110,7 @@ def find_restart(table: pd.DataFrame, task: str) -> Restart | None:
         else:  # a feature that changes in time does not give each of its values a record of its own
             repeats = any(_share_visits(ids, persons, clock) for clock in clocks)
             treatment = bool(TREATMENT_WORDS & set(split_words(name)))
-            suspect = at_once and not one_person and (treatment or not repeats) and _in_runs(persons)
+            suspect = at_once and (treatment or not repeats) and _in_runs(persons)
             if suspect and _in_runs(ids):  # the rows may merely be sorted by patient and then by this column
                 suspect = any(_start_together(ids, persons, clock) for clock in clocks)
             suspect, sure = suspect and any(_rises(persons, clock) for clock in clocks), False
