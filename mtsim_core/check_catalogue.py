@@ -64,6 +64,9 @@ UNMATCHED_ROWS = CheckKind("unmatched_rows", "Check that the files write their i
 DUPLICATE_ROWS = CheckKind(
     "duplicate_rows", "Copies are held out together. If they come from a faulty join or export, remove them."
 )
+CARRIED_FORWARD = CheckKind(
+    "carried_forward", "Leave such cells blank. The visits that were measured say all that is known."
+)
 SIMILAR_IDS = CheckKind("similar_ids", "They have been kept apart. If each pair is one, spell it in one way.")
 REPEATED_VISITS = CheckKind("repeated_visits", level="note")
 SPELLINGS_MERGED = CheckKind("spellings_merged", level="note")

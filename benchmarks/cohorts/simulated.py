@@ -33,6 +33,7 @@ COURSES: dict[str, Callable[[Floats], Floats]] = {
     "U": lambda x: 2 * x**2 - 0.2,
     "dip": lambda x: 0.15 - np.exp(-((x / 0.15) ** 2)) / 2,
     "early peak": lambda x: np.minimum(2 * x + 1, 0.5 - x) * 0.75 - 0.25,
+    "early response": lambda x: np.minimum(7 * x + 3.5, 1) / 2 - 0.45,
 }
 """Over one record, from -0.5 to 0.5."""
 SHAPES = {"skewed": stats.lognorm(0.75), "even": stats.uniform(), "heavy-tailed": stats.t(3)}
@@ -88,7 +89,7 @@ CONDITIONS = {
     "heavy tails": Condition(heavy_tails=True),
     "noisy first visit": Condition(carry=0.3, first_noise=2),
     "unequal noise": Condition(unequal_noise=True),
-    **{course: Condition(course=course, apart=6) for course in ("U", "dip", "early peak")},
+    **{course: Condition(course=course, apart=6) for course in ("U", "dip", "early peak", "early response")},
     "dip, carry 0.3": Condition(carry=0.3, course="dip", apart=6),
     "dip, ceiling": Condition("ceiling", course="dip", apart=6),
     "one group wider": Condition(apart=6, wider=10),

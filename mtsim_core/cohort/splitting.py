@@ -13,6 +13,7 @@ from mtsim_core._utils.wording import counted, listing
 from mtsim_core.check_catalogue import Check
 from mtsim_core.cohort.attributes import selection_check, task_attributes, withheld_columns
 from mtsim_core.cohort.blocks import VisitColumn, assign_blocks, block_values, with_copies_in_blocks
+from mtsim_core.cohort.carried_forward import without_carried_forward
 from mtsim_core.cohort.cohort import Cohort
 from mtsim_core.cohort.encoding import (
     encode_feature,
@@ -110,14 +111,12 @@ def split_tasks(
     window = window_words(columns.within, lambda name: types.is_datetime64_any_dtype(table[name]))
     if not wide and (beyond := outside_window(window, table_names, whole, inside, target, ys)):
         checks.append(replace(beyond, level="note"))
-    order = np.flatnonzero(usable)
     numeric_targets = [] if target.classes else list(zip(map(Feature, columns.targets), ys, strict=True))
     encoded = [*zip(features, values.T, strict=True), *numeric_targets]
-    checks += outlying_values(
-        encoded, order, lambda rows: () if wide else tuple(names[c] for c in np.unique(owner[rows]))
-    )
+    owner_of_usable = np.where(usable, owner, -1)
+    checks += outlying_values(encoded, owner_of_usable, None if wide else names)
 
-    tasks, dropped = make_tasks(table, columns, names, np.where(usable, owner, -1), values, ys, for_given_models, time)
+    tasks, dropped = make_tasks(table, columns, names, owner_of_usable, values, ys, for_given_models, time)
     if periods:
         by_date = any(types.is_datetime64_any_dtype(table[name]) for name in columns.periods)
         periods, note = find_clocks(periods, columns.periods, features, values, owner, times, by_date=by_date)
@@ -189,8 +188,9 @@ def make_tasks(
         when = np.arange(len(rows), dtype=float) if times is None else times[rows]
         target = None if y is None else y[rows]
         tasks.append(Task(name, values[rows], target, blocks, frame, times=when, has_time=times is not None))
+    tasks, carried = without_carried_forward(tasks, keep_rows=for_given_models)
     tasks, copies = with_copies_in_blocks(tasks)
-    return tasks, [*_dropped(without_target, "no target"), *copies]
+    return tasks, [*_dropped(without_target, "no target"), *carried, *copies]
 
 
 def lone_task(table: pd.DataFrame, feature: str) -> Cohort:

@@ -1,7 +1,7 @@
 """Signs that a table means something other than what it is taken for."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -109,31 +109,38 @@ def misleading_features(table: pd.DataFrame, features: Sequence[Feature], owner:
         )
 
 
-def find_outlying(values: Floats) -> tuple[Ints, float, float]:
+def find_outlying(values: Floats, owner: Ints) -> tuple[Ints, float, float]:
     """The places of the outlying values, and the range that nearly all others lie in."""
     sample = np.sort(values[:: 1 + len(values) // ROWS_FOR_FENCES])
     if len(sample := sample[~np.isnan(sample)]) < FEWEST_ROWS:
         return np.empty(0, np.intp), -np.inf, np.inf
     lower, upper = fences(sample)
     low, high = sample[[sample.searchsorted(lower), sample.searchsorted(upper, "right") - 1]]
-    least, most = low - GAP * (high - low), high + GAP * (high - low)
-    if len(positive := sample[sample > 0]) >= FEWEST_ROWS:  # a viral load may truly be many times the next
+    outlying = np.flatnonzero(np.abs(values - (low + high) / 2) > (GAP + 0.5) * (high - low))
+    if len(outlying) and len(positive := sample[sample > 0]) >= FEWEST_ROWS:
+        # A viral load may truly be many times nearly all others, but then its patient has high ones beside it.
         median, top = np.quantile(positive, [0.5, 0.95])
-        most = max(most, high * (top / median) ** GAP_OF_LOGS)
-    outlying = np.flatnonzero((values < least) | (values > most))
+        own = pd.Series(values, owner)[np.isin(owner, owner[outlying])].sort_values(ascending=False)
+        second = own.groupby(level=0).nth(1).reindex(owner[outlying]).to_numpy()
+        real = (values[outlying] > high) & (
+            values[outlying] <= np.minimum(second, high) * (top / median) ** GAP_OF_LOGS
+        )
+        outlying = outlying[~real]
     return outlying if len(outlying) <= max(MOST_SHARE * len(values), 2) else outlying[:0], low, high
 
 
 def outlying_values(
-    columns: Sequence[tuple[Feature, Floats]], rows: Ints, name_tasks: Callable[[Ints], tuple[str, ...]]
+    columns: Sequence[tuple[Feature, Floats]], owner: Ints, names: Sequence[str] | None
 ) -> Iterator[Check]:
-    """Each column holds the table's rows in order, and only those in `rows` count."""
+    """Each column holds the table's rows in order, and those whose `owner` is -1 do not count."""
+    rows = np.flatnonzero(owner >= 0)
     for feature, column in columns:
-        places, low, high = find_outlying(column[rows])
+        places, low, high = find_outlying(column[rows], owner[rows])
         if len(outlying := rows[places]) and not feature.categorical:
             more = f", and so on in {counted(len(outlying) - 1, 'more row')}" if len(outlying) > 1 else ""
             message = (
                 f"'{feature.name}' is {feature.reading(column[outlying[0]])} in data row {outlying[0] + 1:,}{more}, "
                 f"while nearly all values lie from {feature.reading(low)} to {feature.reading(high)}."
             )
-            yield check_catalogue.WILD_VALUE(message, tasks=name_tasks(outlying), features=(feature.name,))
+            tasks = tuple(names[code] for code in np.unique(owner[outlying])) if names else ()
+            yield check_catalogue.WILD_VALUE(message, tasks=tasks, features=(feature.name,))

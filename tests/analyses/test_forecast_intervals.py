@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from mtsim_core.analyses.forecasts import backtest
 from mtsim_core.analyses.forecasts.calibration import Calibration, Shape
 from mtsim_core.analyses.forecasts.states import Latent
-from mtsim_core.models.mixed import Rows
+from mtsim_core.models.mixed import Rows, drop_out
 from mtsim_core.models.mixed.design import OrderedRows
 from mtsim_core.models.mixed.scales import Counts, Transformed, normal_scale
 
@@ -29,7 +28,7 @@ def test_drop_out_is_found_with_its_side_and_size_and_is_not_invented():
             Rows(y[k, None], y[k], np.arange(k.sum()), np.arange(k.sum())) for y, k in zip(scores, kept, strict=True)
         ]
         rows = OrderedRows.of(tasks)
-        return backtest.drop_out(rows, 5 * rows.y, rows.owner >= 0)
+        return drop_out.drop_out(rows, 5 * rows.y, rows.owner >= 0)
 
     assert [found(0.5), found(-0.3)] == pytest.approx([0.5, -0.3], abs=0.08)
     assert found(0) == 0

@@ -18,9 +18,9 @@ from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.design import Design, Noise
 from mtsim_core.models.mixed.estimation import noise_prior
 from mtsim_core.models.mixed.grams import Grams
-from mtsim_core.models.mixed.heterogeneity import pearson_tail, score_test
 from mtsim_core.models.mixed.posterior import Prior
 from mtsim_core.models.mixed.scales import normal_scale
+from mtsim_core.models.mixed.score_test import pearson_tail, score_test
 
 
 def autoregressive(seed, correlation, tasks=60, visits=8, slope_deviation=0.0):

@@ -71,10 +71,18 @@ def test_no_curve_of_a_skewed_score_goes_beyond_the_scores_that_were_seen():
 
 
 def test_the_highest_values_of_a_very_skewed_score_are_real_but_a_slip_is_not():
-    loads = np.exp(8 + 2.5 * stats.norm.ppf((np.arange(400) + 0.5) / 400))
-    assert not len(find_outlying(loads)[0])
-    assert find_outlying(np.append(loads, 1000 * loads.max()))[0].tolist() == [400]
-    assert find_outlying(np.append(np.linspace(1, 60, 400), 300))[0].tolist() == [400]
+    loads, patients = np.exp(8 + 2.5 * stats.norm.ppf((np.arange(400) + 0.5) / 400)), np.arange(400) // 4
+    assert not len(find_outlying(loads, patients)[0])
+    for row, slip in ((200, loads.max()), (399, 1000 * loads.max())):
+        assert find_outlying(np.where(np.arange(400) == row, slip, loads), patients)[0].tolist() == [row]
+    assert find_outlying(np.append(np.linspace(1, 60, 398), [300, 300]), patients)[0].tolist() == [398, 399]
+
+
+def test_a_link_that_a_spike_has_left_flat_goes_on_as_over_its_outer_quarter():
+    scale = Transformed(np.array([0.0, 6, 8, 30]), np.array([0.0, 6, 7.9, 8]))
+    assert scale.inverse(np.array([-1.0, 7.95, 9])) == pytest.approx([-1, 19, 42])
+    assert scale.guess(np.array([42.0])) == pytest.approx(9)
+    assert scale.expected(np.array([20.0]), 1) == pytest.approx(30 + 12 * 12)
 
 
 def test_a_steep_rise_on_a_skewed_score_is_followed_to_its_end():

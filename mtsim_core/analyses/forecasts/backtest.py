@@ -11,14 +11,13 @@ from mtsim_core.analyses.forecasts.states import Latent, continued, covariance_w
 from mtsim_core.models.mixed import CohortParameters, MixedFit
 from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.design import Design, OrderedRows
+from mtsim_core.models.mixed.drop_out import drop_out
 from mtsim_core.models.mixed.propagation import converge
 from mtsim_core.models.mixed.scales import Scale
 
 FEWEST_VISITS, FEWEST_TASKS = 3, 12
 FOLDS = 10
 TESTED_SHARE = 0.95
-LEAST_Z = 3
-"""Of the evidence that the score goes with drop-out"""
 FARTHEST = 2
 """A time is refused from this many times as far ahead as was tested."""
 
@@ -66,21 +65,6 @@ def _last_visits(rows: OrderedRows, among: Bools) -> Bools:
     """The rows of one time are one visit."""
     times = np.where(among, rows.times, np.nan)
     return times == np.fmax.reduceat(times, rows.starts[:-1])[rows.owner]
-
-
-def drop_out(rows: OrderedRows, latent: Floats, among: Bools) -> float:
-    """The log odds that a visit is a task's last, for a score that is one standard deviation higher. 0 if in doubt.
-
-    It is Peto's one-step estimate from `among` the rows, within each number of visits so far.
-    """
-    visits = np.flatnonzero(among & (rows.gaps > 0) & ~np.isnan(rows.times))
-    owner, scores = rows.owner[visits], latent[visits]
-    number, last = np.arange(len(owner)) - owner.searchsorted(owner), np.diff(owner, append=-1) != 0
-    share, mean = (np.bincount(number, part)[number] / np.bincount(number)[number] for part in (last, scores))
-    gradient, information = (scores - mean) @ (last - share), share * (1 - share) @ (scores - mean) ** 2
-    if gradient**2 <= LEAST_Z**2 * information + 1e-12:
-        return 0.0
-    return float((gradient / information - LEAST_Z**2 / gradient) * scores.std())
 
 
 def _beside(y: Floats, estimate: Floats, folds: Ints) -> Accuracy:

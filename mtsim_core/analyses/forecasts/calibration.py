@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import stats
-from scipy.interpolate import make_interp_spline
 from scipy.optimize import brentq
 from scipy.special import expit, ndtr, ndtri
 
@@ -170,7 +169,7 @@ def _quantile(scale: Scale, mean: Floats, variance: Floats, z: Floats) -> Floats
     latent = mean + z * np.sqrt(variance)
     if isinstance(scale, Grades):
         return scale.levels[np.searchsorted(scale.thresholds, latent)]
-    scores = make_interp_spline(scale.latent, scale.scores, k=1)(latent)
+    scores = scale.inverse(latent)
     # What rounds to a bound is that bound. Else an interval would end at 29.9 for somebody who most likely scores 30.
     for bound, inward in ((scale.floor, 1), (scale.ceiling, -1)):
         if bound is not None:

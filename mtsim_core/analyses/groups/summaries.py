@@ -135,7 +135,7 @@ def no_gap_sentence(data: StudyData) -> str:
     evidence, nouns = data.result(ClassEvidence), plural(data.noun)
     if evidence is None or data.certainty is None or len(evidence.support):
         return f"No clear gap shows between the {nouns}."
-    gains = [each.gain for each in evidence.candidates[1:] if each.verdict != "too small"]
+    gains = [each.gain for each in evidence.candidates[1:]]
     measured = np.median(data.certainty.own_shares[data.reference]) >= SHARE_THAT_SHOWS_GROUPS
     if measured and max(gains, default=-np.inf) < AGAINST_GROUPS:
         return f"Where {nouns} differ, it is by degrees, with no clear gap between them."

@@ -7,6 +7,7 @@ from scipy import stats
 
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.models.mixed.estimation import noise_prior
+from mtsim_core.models.mixed.increments import accumulation
 from mtsim_core.models.mixed.posterior import Marginal
 from mtsim_core.models.mixed.results import MixedFit
 
@@ -37,6 +38,8 @@ def find_departures(fit: MixedFit) -> list[Departure]:
     visits = rows.by_task(rows.opens).astype(np.intp)
     counts = visits.clip(max=MOST_STRETCHES)
     if np.isnan(rows.times).all() or counts.max() < min(LENGTHS) + FEWEST_OTHER_VISITS:
+        return []
+    if accumulation(rows):  # its steps are no normal noise, and it never comes back to a course
         return []
     stretch = visit * counts[rows.owner] // visits[rows.owner]
     information, scores = _shifts(fit, stretch)

@@ -243,9 +243,8 @@ class Design:
         rows, scale = self.rows, self.scale
         if not isinstance(scale, Transformed):
             return np.zeros(len(self.ranges), bool)
-        return (self.ranges <= rows.rounding_error) & (
-            rows.by_task((rows.y == scale.floor) | (rows.y == scale.ceiling)) == 0
-        )
+        at_a_bound = np.isin(rows.y, scale.floors + scale.ceilings)
+        return (self.ranges <= rows.rounding_error) & (rows.by_task(at_a_bound) == 0)
 
     def task_means(self) -> Floats:
         """(tasks, columns): of Z over each task's rows."""

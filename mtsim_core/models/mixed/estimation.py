@@ -250,7 +250,7 @@ def _noises(posterior: Posterior, spent: float, noise_rows: float) -> tuple[floa
     if 0 < (share := changing.mean()) < FEW_CHANGING:
         # The variance is then that of the few who change. Drawn toward the rest, their courses would pass for noise.
         posterior = replace(prior, covariance=prior.covariance / share).posterior(grams, posterior.noises)
-    squares = posterior.residual_squares
+    squares = posterior.noise_squares
     degrees = np.maximum(grams.rows - posterior.own_parameters, LEAST_VARIANCE)
     degrees *= max(1 - spent / degrees.sum(), 0.01)
     own = min(noise_rows, 1e12)

@@ -11,11 +11,14 @@ from mtsim_core._utils.arrays import Bools, Floats, Ints, freeze_arrays
 from mtsim_core.models.mixed.autocorrelation import NoiseProfile, follows_time
 from mtsim_core.models.mixed.basis import Term
 from mtsim_core.models.mixed.design import Design, Noise, Sites
-from mtsim_core.models.mixed.estimation import Estimate, Structure
+from mtsim_core.models.mixed.drop_out import p_allowing_for_drop_out
+from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate, first_guess
 from mtsim_core.models.mixed.grams import Grams
+from mtsim_core.models.mixed.increments import accumulation, one_rate_p
 from mtsim_core.models.mixed.parameters import CohortParameters
 from mtsim_core.models.mixed.posterior import Marginal, Prior
-from mtsim_core.models.mixed.scales import Transformed
+from mtsim_core.models.mixed.scales import Transformed, normal_scale
+from mtsim_core.models.mixed.score_test import score_test
 from mtsim_core.models.mixed.shapes import MOST_OWN_COLUMNS
 from mtsim_core.models.mixed.shared_products import without_shared_products
 from mtsim_core.models.mixed.stayers import has_stayers
@@ -28,64 +31,9 @@ LEAST_EFFECT = 0.05
 """Of the target's standard deviation within tasks. With little noise, a test also finds what a spline cannot follow."""
 TESTS_OF_A_CURVE = 1.5
 """The two tests of a curve are correlated, and count as this many in Šidák's correction."""
-
-
-def score_test(
-    grams: Grams, prior: Prior, penalty: Floats | float, columns: Ints, weights: Floats, *, own_noise: bool
-) -> float:
-    """The p value of no variance between tasks in `columns`, or NaN where the rows cannot tell.
-
-    `grams` are without intercepts, and `penalty` is the prior precision of the means. With `own_noise`, each task's
-    squared score is divided by its own mean squared residual, so a noisy task cannot pass for a different one. The
-    sum's first three moments are those of residuals that point in a random direction.
-    """
-    covariance = prior.covariance.copy()
-    for unused in (0, columns):
-        covariance[unused] = covariance[:, unused] = 0
-    marginal = Marginal(grams, covariance, np.full(len(grams.yy), prior.noise))
-    mean_covariance = np.linalg.inv(marginal.zz.sum(axis=0) + penalty * np.eye(len(covariance)))
-    mean = (mean_covariance @ marginal.zy.sum(axis=0))[None]
-    scores = marginal.scores(mean)
-    squares = marginal.squares(mean, scores)[:, 0]
-    degrees = grams.rows - marginal.zz.reshape(len(squares), -1) @ mean_covariance.ravel()
-    # A constant task helps to set the mean. With no noise, any gap from that mean would be as sure as a large one.
-    telling = grams.changing & (grams.rows >= 2) & (degrees > 0.5) & (squares > 1e-6 * grams.rows)
-    if telling.sum() < 2:
-        return np.nan
-
-    root, degrees = np.sqrt(weights), degrees[telling]
-    rows = marginal.zz.take(columns, 1)[telling] * root[:, None]
-    spent = rows @ mean_covariance @ rows.mT
-    left = rows.take(columns, 2) * root - spent  # the traces of its powers are the sums of its eigenvalues' powers
-    cells, squared = left.reshape(len(left), -1), (left @ left).reshape(len(left), -1)
-    first, second, third = left.trace(0, 1, 2), np.vecdot(cells, cells), np.vecdot(cells, squared)
-    statistic = scores[:, 0, columns][telling] ** 2 @ weights
-    if own_noise:
-        statistic *= degrees / squares[telling]
-        second, third = (
-            (degrees * second - first**2).clip(0) / (degrees + 2),
-            (degrees**2 * third - 3 * degrees * first * second + 2 * first**3) / ((degrees + 2) * (degrees + 4)),
-        )
-        # The estimated mean takes most from the tested directions, which then add less to their own divisor.
-        first = first + 2 / degrees * (spent.trace(0, 1, 2) - first * (grams.rows[telling] / degrees - 1)).clip(0)
-    else:
-        statistic *= degrees.sum() / squares[telling].sum()
-
-    # The estimated mean ties the tasks' scores together, which matters where they are few.
-    stacked = rows.reshape(-1, len(covariance))
-    shared = mean_covariance @ (stacked.T @ stacked)
-    between = (shared * shared.T).sum() - (spent**2).sum()
-    variance = 2 * (second.sum() + between)
-    if not (first.sum() > 1e-6 and variance > 1e-9 * first.sum() ** 2):
-        return np.nan
-    skew = max(8 * third.sum() / variance**1.5, 2 * np.sqrt(variance) / first.sum())
-    return pearson_tail((statistic.sum() - first.sum()) / np.sqrt(variance), skew)
-
-
-def pearson_tail(z: float, skew: float) -> float:
-    """`stats.pearson3.sf`, which spends longer on its arguments than a whole score test of few tasks takes."""
-    shape = 4 / skew**2
-    return float(special.gammaincc(shape, max(shape + z * np.sqrt(shape), 0)))
+STEPS_ON_THE_SCORE = 8
+BEYOND_DROP_OUT = 1e-6
+"""A smaller p is more than drop-out gives among the few hundred tasks of a noise profile."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -211,14 +159,27 @@ def _p_values(
     own_noise = isinstance(design.scale, Transformed)
 
     def test(
-        weights: Floats, grams: Grams, prior: Prior, noises: Floats, tested: Ints, penalty: Floats | float = 1e-6
+        weights: Floats,
+        timed: bool,
+        grams: Grams,
+        prior: Prior,
+        noises: Floats,
+        tested: Ints,
+        penalty: Floats | float = 1e-6,
     ) -> float:
         grams = grams if own_noise else grams.over(noises / prior.noise)
-        return score_test(grams, prior, penalty, tested, weights, own_noise=own_noise)
+        # On another feature, such as a rare symptom, one wild row could be all of a task's line.
+        singly = own_noise and timed and len(tested) == 1
+        return score_test(grams, prior, penalty, tested, weights, own_noise=own_noise, singly=singly)
 
     counted = np.flatnonzero(~design.constant | has_stayers(design) | design.constant.all())
     by_feature = list(map(_tested, design.basis.terms, design.basis.columns))
-    tests = [(columns, partial(test, weights)) for own in by_feature for columns, weights in own]
+    timed = follows_time(design) & (profile is not None)
+    tests = [
+        (columns, partial(test, weights, own_timed))
+        for own, own_timed in zip(by_feature, timed, strict=True)
+        for columns, weights in own
+    ]
     features = np.arange(len(by_feature)).repeat(list(map(len, by_feature)))
 
     def with_fitted_noise(design: Design, fitted: Estimate, chosen: Bools) -> tuple[Floats, Bools]:
@@ -235,6 +196,8 @@ def _p_values(
     suspects = np.isin(range(len(by_feature)), features[plain < SIGNIFICANCE])
     if suspects.any() and (additive := without_shared_products(design, structure, single, suspects)):
         plain = np.maximum(plain, with_fitted_noise(*additive, plain < SIGNIFICANCE)[0])
+    if suspects.any() and design.scale.exact and not design.scale.linear:
+        plain = np.maximum(plain, with_fitted_noise(*_on_the_score_itself(design, structure), plain < SIGNIFICANCE)[0])
     doubted = between_visits & (plain < SIGNIFICANCE)
 
     def under(noises: NoiseProfile | None, chosen: Bools) -> Floats:
@@ -251,8 +214,18 @@ def _p_values(
     p = under(profile, doubted)
     if profile is None:
         return p, p
-    times = (p < SIGNIFICANCE) & follows_time(profile.design)
-    return p, np.fmax(p, under(profile.unbounded, doubted & times[features]))
+    for feature in np.flatnonzero(timed & (p > BEYOND_DROP_OUT) & (p < SIGNIFICANCE) & design.scale.exact):
+        p[feature] = max(p[feature], p_allowing_for_drop_out(design, structure, design.basis.columns[feature]))
+    times = (p < SIGNIFICANCE) & timed
+    lasting = np.fmax(p, under(profile.unbounded, doubted & times[features]))
+    return p, np.maximum(lasting, times * one_rate_p(design.rows)) if accumulation(design.rows) else lasting
+
+
+def _on_the_score_itself(design: Design, structure: Structure) -> tuple[Design, Estimate]:
+    """A link is chosen to even out the noise, and can make tasks differ that change alike in the score's units."""
+    y = design.rows.y
+    plain = Design.of(design.tasks, design.basis, normal_scale(float(y.mean()), float(y.std())), design.noise)
+    return plain, estimate(plain.grams, structure, first_guess(plain.grams, structure), STEPS_ON_THE_SCORE)
 
 
 def _tested(term: Term, columns: Ints) -> list[tuple[Ints, Floats]]:

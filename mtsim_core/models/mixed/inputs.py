@@ -78,12 +78,12 @@ def mixed_rows(task: Task, used: Bools) -> Rows:
 
 def with_winsorised_targets(tasks: list[Rows]) -> list[Rows]:
     """An outlying target counts as the nearest ordinary one, or it would set the scale of every test."""
-    y = np.concatenate([task.y for task in tasks])
-    outlying, low, high = find_outlying(y)
+    y, sizes = np.concatenate([task.y for task in tasks]), [len(task.y) for task in tasks]
+    outlying, low, high = find_outlying(y, np.arange(len(tasks)).repeat(sizes))
     if not len(outlying):
         return tasks
     y[outlying] = y[outlying].clip(low, high)
-    parts = np.split(y, np.cumsum([len(task.y) for task in tasks])[:-1])
+    parts = np.split(y, np.cumsum(sizes)[:-1])
     return [replace(task, y=own) for task, own in zip(tasks, parts, strict=True)]
 
 

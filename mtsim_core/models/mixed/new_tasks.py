@@ -34,7 +34,7 @@ def fit_new_tasks(cohort: CohortParameters, tasks: Sequence[Rows], membership: F
     pseudo_rows = ROWS_FOR_A_WEIGHT if cohort.correlated_levels else Options.noise_rows
     for _ in range(0 if is_yes_or_no(cohort.scale) else NOISE_STEPS):
         degrees = grams.rows - posterior.own_parameters
-        noises = _moderated(posterior.residual_squares, degrees, prior.noise, pseudo_rows)
+        noises = _moderated(posterior.noise_squares, degrees, prior.noise, pseudo_rows)
         design, posterior = cohort.posterior(design, noises)
         grams = design.grams
     # The columns are orthonormal over the cohort's rows, so a curve's variance is the sum of theirs.

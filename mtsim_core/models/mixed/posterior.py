@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import fdtrc
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core._utils.parallel import thread_map
@@ -13,6 +14,8 @@ from mtsim_core.models.mixed.grams import Grams
 
 CELLS_AT_ONCE = 100_000
 EVERY_CLASS = slice(None)
+SIGNIFICANCE, FEWEST_ROWS, ROWS_OF_THE_COHORTS_NOISE = 1e-3, 4, 3
+"""Of the test of one task's own line"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,12 @@ class Prior:
         varying = self.covariance.diagonal() > 0
         offsets = (self.means - self.shares @ self.means) * varying
         return self.covariance + offsets.T * self.shares @ offsets
+
+
+def line_p(explained: Floats, left: Floats, degrees: Floats, noise: float) -> Floats:
+    """An F test of each task's line. Its noise is at least the cohort's, since rounded scores may lie on a line."""
+    degrees = degrees + ROWS_OF_THE_COHORTS_NOISE
+    return fdtrc(1, degrees, explained / np.maximum((left + ROWS_OF_THE_COHORTS_NOISE * noise) / degrees, noise))
 
 
 def _times(stack: Floats, matrix: Floats) -> Floats:
@@ -177,6 +186,28 @@ class Posterior:
         """For each task, the sum of squares that its own curves leave."""
         left = np.maximum(self.squares - np.vecdot(self._centred_deviations, self.scores), 0)
         return np.vecdot(self.membership, left) * self.noises
+
+    @property
+    def noise_squares(self) -> Floats:
+        """`residual_squares`, less what the prior has taken from a course that the task's own rows plainly show.
+
+        Taken for noise, a steep course would be drawn in farther still, until all of it passed for noise.
+        """
+        squares, own, zz = self.residual_squares, self.varying[1:], self.grams.centred.zz
+        tasks = np.flatnonzero((self.grams.rows >= FEWEST_ROWS) & (squares > self.prior.noise))
+        if not (len(tasks) and len(own)):
+            return squares
+        pulls = np.vecmat(self.membership, self.scores) * self.noises[:, None]
+        means = zz[:, 0, own] / zz[:, :1, 0].clip(1e-12)
+        sizes = (zz[:, own, own] - means * zz[:, 0, own]).clip(1e-9)
+        # By how much each column's coefficient would grow, if it had no prior
+        lost = (pulls[:, own] - means * pulls[:, :1]) / sizes
+        best = tasks, (lost**2 * sizes)[tasks].argmax(axis=1)
+        whole = lost + np.vecmat(self.membership, self._centred_deviations)[:, own]
+        taken = np.minimum((lost**2 * sizes)[best], squares[tasks])
+        p = line_p((whole**2 * sizes)[best], squares[tasks] - taken, self.grams.rows[tasks] - 2, self.prior.noise)
+        squares[tasks] -= (taken - self.prior.noise).clip(0) * (p * len(own) < SIGNIFICANCE)
+        return squares
 
     def draw(self, random: np.random.Generator) -> Floats:
         """(tasks, columns): a class for each task, and then its coefficients."""

@@ -11,8 +11,10 @@ from scipy.optimize import nnls
 from mtsim_core._utils.arrays import Floats, sample_places
 from mtsim_core.errors import MtsimError
 from mtsim_core.models.mixed.basis import Basis
-from mtsim_core.models.mixed.design import Design, Rows, sample_rows
+from mtsim_core.models.mixed.design import Design, OrderedRows, Rows, sample_rows
 from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate, first_guess
+from mtsim_core.models.mixed.increments import accumulation
+from mtsim_core.models.mixed.inner_bounds import inner_bounds
 from mtsim_core.models.mixed.posterior import Marginal
 from mtsim_core.models.mixed.propagation import STEPS_OF_A_ROUND, Cavities, propagated
 from mtsim_core.models.mixed.scales import Counts, Grades, Scale, Transformed, Truncated, normal_scale
@@ -72,12 +74,17 @@ def choose_scale(
 
     if asked == "auto" and any(_is_inflated(tasks, bound) for bound in levels[[0, -1]]):
         return normal
+    # On a logarithmic scale, the rate at which events add up would pass for a task's level.
+    unbounded = counts[-1] < max(PILE_SHARE * len(y), PILE_ROWS)
+    if asked == "auto" and levels[0] == 0 and countable and unbounded and accumulation(OrderedRows.of(tasks)) > 0:
+        return normal
 
     graded = asked == "grades" or (asked == "auto" and len(levels) <= min(MOST_GRADES, len(y) / ROWS_OF_A_GRADE))
+    floors, ceilings = inner_bounds(tasks) if asked in ("auto", "bounded") and not graded else ((), ())
     if not graded:
         # A constant task would favour any scale that is stretched where it lies. At an end it may show a bound.
-        constant, ends = Design.of(tasks, basis, normal).constant, levels[[0, -1]]
-        tasks = [task for task, flat in zip(tasks, constant, strict=True) if not flat or task.y[0] in ends]
+        constant, bounds = Design.of(tasks, basis, normal).constant, [*levels[[0, -1]], *floors, *ceilings]
+        tasks = [task for task, flat in zip(tasks, constant, strict=True) if not flat or task.y[0] in bounds]
     # Repeats of a visit would foretell each other on any scale.
     chosen = (tasks[place] for place in sample_places(len(tasks), MOST_TASKS, seed))
     random = np.random.default_rng([seed, 1])
@@ -99,7 +106,7 @@ def choose_scale(
         floor, ceiling = (float(value) if pile else None for value, pile in zip(levels[[0, -1]], piled, strict=True))
         step = max(float(np.diff(levels).min()), NARROWEST * within)
         ends = levels[[0, -1]]
-        straight = Transformed(ends, normal.guess(ends), step, floor, ceiling)
+        straight = Transformed(ends, normal.guess(ends), step, floor, ceiling, floors, ceilings)
         points, shapes = _shapes(y, step)
         weights = np.append(np.ptp(straight.latent), np.zeros(shapes.shape[1] - 1))
         plain = tried(straight)
@@ -110,7 +117,7 @@ def choose_scale(
             splines, weights = _splines(link, y)
             finer = tried(link, splines, weights)
             best = finer if (finer.scores - best.scores).sum() > len(weights) else best
-    if asked == "auto" and countable and stats.skew(y) > 0:
+    if asked == "auto" and countable and stats.skew(y) > 0 and not (floors or ceilings):
         counted = tried(Counts(float(y.mean())))
         # Noise that grows with the level is what a rising function alone cannot undo, so counts win a tie.
         if not best.beats(counted) and (plain is None or counted.beats(plain) or piled[0]):

@@ -14,6 +14,7 @@ from mtsim_core._utils.arrays import Floats
 
 FARTHEST = 30
 """Standard deviations, beyond which an interval counts as open"""
+OUTER_SHARE = 0.25
 NODES, NODE_WEIGHTS = roots_hermitenorm(11)
 
 
@@ -56,10 +57,21 @@ class Transformed:
     """To which scores are rounded; 0 where that does not matter"""
     floor: float | None = None
     ceiling: float | None = None
+    inner_floors: tuple[float, ...] = ()
+    inner_ceilings: tuple[float, ...] = ()
+    """Those of only some tasks, such as a second laboratory's limit of detection"""
+
+    @property
+    def floors(self) -> list[float]:
+        return [each for each in (self.floor, *self.inner_floors) if each is not None]
+
+    @property
+    def ceilings(self) -> list[float]:
+        return [each for each in (*self.inner_ceilings, self.ceiling) if each is not None]
 
     @property
     def bounded(self) -> bool:
-        return self.floor is not None or self.ceiling is not None
+        return bool(self.floors or self.ceilings)
 
     @property
     def exact(self) -> bool:
@@ -72,8 +84,8 @@ class Transformed:
 
     @property
     def description(self) -> str:
-        bounds = {"a floor": self.floor, "a ceiling": self.ceiling}
-        named = " and ".join(f"{name} at {value:g}" for name, value in bounds.items() if value is not None)
+        bounds = [f"a floor at {each:g}" for each in self.floors] + [f"a ceiling at {each:g}" for each in self.ceilings]
+        named = " and ".join(bounds)
         return f"a score with {named}" if named else "a normal score" if self.linear else "a skewed score"
 
     def with_latent(self, latent: Floats) -> "Transformed":
@@ -84,8 +96,25 @@ class Transformed:
         return replace(self, floor=self.scores[0], ceiling=self.scores[-1]) if len(self.scores) > 2 else self
 
     @cached_property
+    def _points(self) -> tuple[Floats, Floats]:
+        """The scores and their latent values, with one more of each beyond either end.
+
+        A few spikes can leave the link all but flat at its end, so it goes on no flatter than over its outer quarter.
+        """
+        scores, latent = self.scores, self.latent
+        if len(scores) == 2 or latent.ndim > 1:
+            return scores, latent
+        reach = np.ptp(latent) * np.array([-OUTER_SHARE, OUTER_SHARE])
+        chords = (scores[[0, -1]] - np.interp(latent[[0, -1]] - reach, latent, scores)) / reach
+        low, high = scores[[0, -1]] + reach * np.minimum(chords, (np.diff(scores) / np.diff(latent))[[0, -1]])
+        return np.r_[low, scores, high], np.r_[latent[0] + reach[0], latent, latent[-1] + reach[1]]
+
+    @cached_property
     def _link(self) -> BSpline:
-        return make_interp_spline(self.scores, self.latent, k=1)
+        return make_interp_spline(*self._points, k=1)
+
+    def inverse(self, latent: Floats) -> Floats:
+        return make_interp_spline(*self._points[::-1], k=1)(latent)
 
     def guess(self, y: Floats) -> Floats:
         return self._link(y)
@@ -97,6 +126,7 @@ class Transformed:
             ends[0, y <= self.floor] = -np.inf
         if self.ceiling is not None:
             ends[1, y >= self.ceiling] = np.inf
+        ends[0, np.isin(y, self.inner_floors)], ends[1, np.isin(y, self.inner_ceilings)] = -np.inf, np.inf
         return ends
 
     def given(self, y: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats, Floats]:
@@ -106,11 +136,13 @@ class Transformed:
 
     def expected(self, mean: Floats, variance: Floats | float) -> Floats:
         """The mean score where the latent variable is normal. It is a sum of hinges, each with a closed form."""
-        slopes = np.diff(self.scores) / np.diff(self.latent)
+        scores, latent = self._points
+        scores = np.clip(scores, self.floor, self.ceiling)
+        slopes = np.diff(scores) / np.diff(latent)
         slopes = np.concatenate([[slopes[0] * (self.floor is None)], slopes, [slopes[-1] * (self.ceiling is None)]])
-        z = (mean[..., None] - self.latent) / (deviation := np.sqrt(variance)[..., None])
+        z = (mean[..., None] - latent) / (deviation := np.sqrt(variance)[..., None])
         hinges = deviation * (z * ndtr(z) + np.exp(_log_density(z)))
-        return self.scores[0] + slopes[0] * (mean - self.latent[0]) + hinges @ np.diff(slopes)
+        return scores[0] + slopes[0] * (mean - latent[0]) + hinges @ np.diff(slopes)
 
 
 @dataclass(frozen=True, eq=False)

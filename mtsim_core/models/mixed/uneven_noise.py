@@ -6,16 +6,16 @@ It makes tasks lie farther apart at those times, as if their courses differed.
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
-from mtsim_core._utils.arrays import Floats
+from mtsim_core._utils.arrays import Bools, Floats
 from mtsim_core.models.mixed.design import Design
 from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate
 from mtsim_core.models.mixed.propagation import Cavities
 
 MOST_STRETCHES, ROWS_OF_A_STRETCH = 16, 20
 ROUNDS, STEPS_OF_A_ROUND = 5, 3
-SIGNIFICANCE = 1e-3
+SIGNIFICANCE, LEAST_Z = 1e-3, 3
 
 
 def uneven_variances(design: Design, structure: Structure, fitted: Estimate) -> Floats | None:
@@ -33,4 +33,25 @@ def uneven_variances(design: Design, structure: Structure, fitted: Estimate) -> 
         uneven = replace(design, sites=replace(design.sites, variances=design.sites.variances + further[stretch]))
         fitted = estimate(uneven.grams, structure, fitted, STEPS_OF_A_ROUND)
     gain = max(2 * (fitted.log_likelihood - even.log_likelihood), 0)
-    return uneven.sites.variances if special.chdtrc(len(further), gain) < SIGNIFICANCE else None
+    if special.chdtrc(len(further), gain) >= SIGNIFICANCE:
+        return None
+    others, seen = Cavities.of(uneven, fitted.posterior(uneven.grams)), design.sites.variances < further[stretch]
+    noisier = (seen & (stretch == each) for each in np.flatnonzero(further > design.noise.total))
+    return None if any(_is_a_change(uneven, others, rows) for rows in noisier) else uneven.sites.variances
+
+
+def _is_a_change(design: Design, others: Cavities, rows: Bools) -> bool:
+    """Whether these rows lie off the tasks' other visits as a baseline lies off a response, and not as noise does.
+
+    Such gaps have two humps where only some respond. A response also moves the other visits, and so goes with them.
+    """
+    if (count := rows.sum()) < ROWS_OF_A_STRETCH:
+        return False
+    levels, gaps = others.mean[rows], (design.sites.values - others.mean)[rows]
+    # Pearson's inequality: this is 0 for two points, and 2 for a normal variable.
+    slack = stats.kurtosis(gaps) + 2 - stats.skew(gaps) ** 2
+    # The level's own error is in both, and ties them together even where the gaps are noise.
+    errors = (others.variance - design.noise.independent * others.noises)[rows]
+    products = (levels - levels.mean()) * (gaps - gaps.mean()) + errors
+    two_humps = slack < 2 * np.exp(-LEAST_Z * np.sqrt(6 / count))
+    return bool(two_humps or products.mean() < -LEAST_Z * stats.sem(products))
