@@ -20,6 +20,8 @@ LEAST_ROUGHNESS = 3
 """The median second difference, in the score's smallest steps. A smoother score, such as a height, can level off."""
 MOST_AT_ONE_VALUE, FEWEST_AT_A_BOUND = 0.2, 3
 """Runs that end at one value have met a bound: a share of all runs, and their number"""
+OUTER_SHARE = 0.1
+"""Runs that mostly end this far out among the other scores may each have met a limit of their own."""
 CHANCE_OF_A_RUN, SIGNIFICANCE = 0.02, 1e-6
 
 
@@ -32,6 +34,7 @@ def without_carried_forward(tasks: Sequence[Task], *, keep_rows: bool) -> tuple[
     owner = np.arange(len(tasks)).repeat(sizes)
     order = np.lexsort((times, owner))
     order, copied = order[~np.isnan(y + times)[order]], np.zeros(len(y), bool)
+    order = order[(np.diff(times[order], prepend=np.nan) != 0) | (np.diff(owner[order], prepend=-1) != 0)]
     copied[order] = _copies(y[order], owner[order]) if len(order) else False
     if not copied.any():
         return list(tasks), []
@@ -64,6 +67,9 @@ def _copies(y: Floats, owner: Ints) -> Bools:
     long &= ~np.isin(y[lasts], values[(counts > MOST_AT_ONE_VALUE * long.sum()) & (counts >= FEWEST_AT_A_BOUND)])
     # A task that never changed may be of another kind, and is no evidence.
     if stats.binom.sf((long & changed).sum() - 1, changed.sum(), tie**shortest) >= SIGNIFICANCE:
+        return none
+    rank = np.mean(y[~np.isin(runs, runs[lasts]) & inside] < np.median(y[lasts][long]))
+    if not OUTER_SHARE < rank < 1 - OUTER_SHARE:
         return none
     bends = np.abs(np.diff(changes))[~(first | trailing)[1:] & ~first[:-1]]
     if not len(bends) or np.median(bends) < LEAST_ROUGHNESS * np.diff(np.unique(y)).min():

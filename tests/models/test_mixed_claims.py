@@ -47,6 +47,25 @@ def test_a_first_response_that_differs_by_degrees_is_no_noisy_visit():
     assert differing(study) == {"year"} and study.clusters().max() == 1
 
 
+def test_a_noisy_baseline_with_a_threshold_for_entry_is_no_response():
+    levels, noise = drawn(patients=300)
+    scores = 2 * levels + noise * np.where(YEARS > 0, 1, 3)
+    assert not differing(study_of(scores[scores[:, 0] > 0]))
+
+
+def test_responders_are_found_among_levels_that_span_decades():
+    levels, noise = drawn(1)
+    study = study_of(np.exp(8 + 1.5 * levels + 0.3 * noise - (PLACES < 25) * (1.5 + 0.5 * YEARS)))
+    assert adjusted_rand_score((PLACES < 25).ravel(), study.clusters()) > 0.9
+
+
+def test_the_baseline_of_a_change_from_baseline_is_no_ceiling():
+    noise = drawn()[1]
+    study = study_of(np.where(HALF, -2, -5) * YEARS + noise - noise[:, :1])
+    assert "ceiling" not in messages(study, "latent_scale")
+    assert study.rates().estimate.mean() == pytest.approx(-3.5, abs=0.1)
+
+
 def test_those_who_fall_to_the_limit_of_detection_at_once_are_a_group():
     levels, noise = drawn()
     study = study_of(np.maximum(4.5 + 0.45 * levels + 0.22 * noise - 5 * HALF * YEARS, 1.3))
@@ -106,8 +125,9 @@ def test_scores_that_were_carried_forward_give_the_study_of_the_visits_that_took
         lambda levels, noise: (170 + 8 * levels - 4 * (4 + levels - YEARS).clip(0) + 0.2 * noise).round(),
         lambda levels, noise: (5 * levels + 10 - 3 * YEARS + noise).clip(0),
         lambda levels, noise: np.where(HALF, 10 * levels, 10 * levels + YEARS + noise),
+        lambda levels, noise: np.maximum(np.exp(6 + noise / 2 - HALF * 1.3 * YEARS).round(), 10 + 5 * (PLACES % 8)),
     ],
-    ids=["a height that levels off", "a floor", "patients who never change"],
+    ids=["a height that levels off", "a floor", "patients who never change", "eight limits of detection"],
 )
 def test_other_runs_are_not_taken_as_carried_forward(score):
     assert not messages(study_of(score(*drawn())), "carried_forward")

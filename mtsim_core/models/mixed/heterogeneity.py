@@ -31,7 +31,7 @@ LEAST_EFFECT = 0.05
 """Of the target's standard deviation within tasks. With little noise, a test also finds what a spline cannot follow."""
 TESTS_OF_A_CURVE = 1.5
 """The two tests of a curve are correlated, and count as this many in Šidák's correction."""
-STEPS_ON_THE_SCORE = 8
+STEPS_ON_THE_SCORE, ROWS_ON_THE_SCORE = 8, 1
 BEYOND_DROP_OUT = 1e-6
 """A smaller p is more than drop-out gives among the few hundred tasks of a noise profile."""
 
@@ -182,11 +182,14 @@ def _p_values(
     ]
     features = np.arange(len(by_feature)).repeat(list(map(len, by_feature)))
 
-    def with_fitted_noise(design: Design, fitted: Estimate, chosen: Bools) -> tuple[Floats, Bools]:
+    def with_fitted_noise(
+        design: Design, fitted: Estimate, chosen: Bools, *, weighted: bool = False
+    ) -> tuple[Floats, Bools]:
         """The p of the `chosen` tests, and whether each rests on changes between visits."""
         between, *within = design.strata()
         strata, p, fuller = [between.without_intercepts(), *within], np.zeros(len(tests)), np.zeros(len(tests), int)
         strata, noises = [each.take(counted) for each in strata], fitted.noises[counted]
+        strata = [each.over(noises / fitted.prior.noise) for each in strata] if weighted else strata
         for place, (columns, own_test) in compress(enumerate(tests), chosen):
             fuller[place] = np.argmax([each.zz[:, columns[0], columns[0]].sum() for each in strata])
             p[place] = own_test(strata[fuller[place]], fitted.prior, noises, columns, penalty)
@@ -197,7 +200,8 @@ def _p_values(
     if suspects.any() and (additive := without_shared_products(design, structure, single, suspects)):
         plain = np.maximum(plain, with_fitted_noise(*additive, plain < SIGNIFICANCE)[0])
     if suspects.any() and design.scale.exact and not design.scale.linear:
-        plain = np.maximum(plain, with_fitted_noise(*_on_the_score_itself(design, structure), plain < SIGNIFICANCE)[0])
+        as_scored = _on_the_score_itself(design, structure)  # the noisiest tasks must not set the cohort's curve there
+        plain = np.maximum(plain, with_fitted_noise(*as_scored, plain < SIGNIFICANCE, weighted=True)[0])
     doubted = between_visits & (plain < SIGNIFICANCE)
 
     def under(noises: NoiseProfile | None, chosen: Bools) -> Floats:
@@ -225,6 +229,7 @@ def _on_the_score_itself(design: Design, structure: Structure) -> tuple[Design, 
     """A link is chosen to even out the noise, and can make tasks differ that change alike in the score's units."""
     y = design.rows.y
     plain = Design.of(design.tasks, design.basis, normal_scale(float(y.mean()), float(y.std())), design.noise)
+    structure = replace(structure, noise_rows=ROWS_ON_THE_SCORE)
     return plain, estimate(plain.grams, structure, first_guess(plain.grams, structure), STEPS_ON_THE_SCORE)
 
 

@@ -13,12 +13,15 @@ NEIGHBOURS, LEAST_EXCESS = 5, 4
 """A pile has this many times the rows of any of the nearest scores on its two sides."""
 MOST_PILES = 3
 """More are the round numbers that raters prefer."""
+MOST_TASKS = 0.8
+"""A score that a larger share of the tasks have is set by definition, as a change from baseline is 0 there."""
 SIGNIFICANCE = 0.01
 
 
 def inner_bounds(tasks: Sequence[Rows]) -> tuple[tuple[float, ...], tuple[float, ...]]:
     """The floors and the ceilings: piles of one score, which the tasks that have it seldom pass on one side."""
     piles = _piles(np.concatenate([task.y for task in tasks]))
+    piles = [pile for pile in piles if np.mean([pile in task.y for task in tasks]) < MOST_TASKS]
     floors, ceilings = (
         tuple(pile for pile in piles if _is_a_floor(tasks, pile, sign)) if len(piles) <= MOST_PILES else ()
         for sign in (1, -1)

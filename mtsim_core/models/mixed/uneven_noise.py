@@ -16,6 +16,9 @@ from mtsim_core.models.mixed.propagation import Cavities
 MOST_STRETCHES, ROWS_OF_A_STRETCH = 16, 20
 ROUNDS, STEPS_OF_A_ROUND = 5, 3
 SIGNIFICANCE, LEAST_Z = 1e-3, 3
+TWO_HUMPS = 0.75
+SHARE_OF_A_RESPONSE = 0.7
+"""Of the further variance. A threshold for entry moves about half of a noisy baseline's to the other visits."""
 
 
 def uneven_variances(design: Design, structure: Structure, fitted: Estimate) -> Floats | None:
@@ -41,17 +44,20 @@ def uneven_variances(design: Design, structure: Structure, fitted: Estimate) -> 
 
 
 def _is_a_change(design: Design, others: Cavities, rows: Bools) -> bool:
-    """Whether these rows lie off the tasks' other visits as a baseline lies off a response, and not as noise does.
+    """Whether these rows lie off the tasks' other visits in a way that noise does not.
 
-    Such gaps have two humps where only some respond. A response also moves the other visits, and so goes with them.
+    Where only some tasks respond, the gaps have two humps. A response after the baseline also spreads the tasks at
+    their other visits, and not at that one.
     """
     if (count := rows.sum()) < ROWS_OF_A_STRETCH:
         return False
     levels, gaps = others.mean[rows], (design.sites.values - others.mean)[rows]
-    # Pearson's inequality: this is 0 for two points, and 2 for a normal variable.
+    # Pearson's inequality: this is 0 for two points, 0.8 for an even spread and 2 for a normal one.
     slack = stats.kurtosis(gaps) + 2 - stats.skew(gaps) ** 2
+    if slack < min(2 * np.exp(-LEAST_Z * np.sqrt(6 / count)), TWO_HUMPS):
+        return True
     # The level's own error is in both, and ties them together even where the gaps are noise.
     errors = (others.variance - design.noise.independent * others.noises)[rows]
-    products = (levels - levels.mean()) * (gaps - gaps.mean()) + errors
-    two_humps = slack < 2 * np.exp(-LEAST_Z * np.sqrt(6 / count))
-    return bool(two_humps or products.mean() < -LEAST_Z * stats.sem(products))
+    products = (levels.mean() - levels) * (gaps - gaps.mean()) - errors
+    excess = gaps.var() - others.variance[rows].mean()
+    return bool(products.mean() > max(LEAST_Z * stats.sem(products), SHARE_OF_A_RESPONSE * excess))
