@@ -17,7 +17,7 @@ MOST_STRETCHES, ROWS_OF_A_STRETCH = 16, 20
 ROUNDS, STEPS_OF_A_ROUND = 5, 3
 SIGNIFICANCE, LEAST_Z = 1e-3, 3
 TWO_HUMPS = 0.75
-SHARE_OF_A_RESPONSE = 0.7
+SHARE_OF_A_RESPONSE = 0.6
 """Of the further variance. A threshold for entry moves about half of a noisy baseline's to the other visits."""
 
 
