@@ -34,7 +34,7 @@ def test_short_records_show_groups_and_a_patients_visits(page, server):
     driving.wait_for_run(page)
     driving.wait_for_result(page)
     expect(page.locator("#overview-headline")).to_contain_text("Patients differ in how symptom_score changes over time")
-    expect(page.locator("#overview-headline")).to_contain_text("three groups")
+    expect(page.locator("#overview-headline")).to_contain_text("four groups")
     page.get_by_role("link", name="Groups", exact=True).click()
     expect(page.locator("#view-groups")).to_contain_text("stay as they are when the weights change")
     expect(page.locator("#groups-members a", has_text="?").first).to_be_visible()

@@ -9,6 +9,7 @@ import mtsim_core as mt
 from benchmarks.cohorts.scoring import differing, drifting
 from mtsim_core.analyses.groups.summaries import no_gap_sentence
 from mtsim_core.api.study import get_comparison
+from mtsim_core.sample_data.clinic import RELAPSING, simulate_clinic
 
 PATIENTS, YEARS = 100, np.arange(7.0)
 PLACES = np.arange(PATIENTS)[:, None]
@@ -157,3 +158,10 @@ def test_leaving_after_a_chance_low_makes_nobody_differ():
         scores = 50 + 3 * levels + 4 * noise
         found.append(differing(study_of(np.where((scores < 46).cumsum(axis=1) > (scores < 46), np.nan, scores))))
     assert not any(found)
+
+
+def test_the_two_who_relapse_in_the_simulated_clinic_are_a_group_beside_its_three_courses():
+    visits, courses = simulate_clinic()
+    groups = mt.analyze(visits, task="patient", target="symptom_score").clusters()
+    assert tuple(groups.index[groups == 4]) == RELAPSING
+    assert adjusted_rand_score(courses[groups.index], groups) > 0.8

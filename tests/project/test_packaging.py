@@ -146,8 +146,8 @@ def test_the_readmes_examples_run_as_printed(installed, tmp_path, monkeypatch):
         for language, example in examples
     }
     assert printed["python"].strip() == str(mt.load(tmp_path / "visits.mtsim").summary())
-    assert "There are three groups" in printed["python"]
-    assert "There are three groups" in (tmp_path / "visits.html").read_text(encoding="utf-8")
+    assert "There are four groups" in printed["python"]
+    assert "There are four groups" in (tmp_path / "visits.html").read_text(encoding="utf-8")
 
 
 def fetch(address):
