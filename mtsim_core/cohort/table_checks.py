@@ -122,10 +122,8 @@ def find_outlying(values: Floats, owner: Ints) -> tuple[Ints, float, float]:
         median, top = np.quantile(positive, [0.5, 0.95])
         own = pd.Series(values, owner)[np.isin(owner, owner[outlying])].sort_values(ascending=False)
         second = own.groupby(level=0).nth(1).reindex(owner[outlying]).to_numpy()
-        real = (values[outlying] > high) & (
-            values[outlying] <= np.minimum(second, high) * (top / median) ** GAP_OF_LOGS
-        )
-        outlying = outlying[~real]
+        most = np.minimum(second, high) * (top / median) ** GAP_OF_LOGS
+        outlying = outlying[~((values[outlying] > high) & (values[outlying] <= most))]
     return outlying if len(outlying) <= max(MOST_SHARE * len(values), 2) else outlying[:0], low, high
 
 

@@ -12,6 +12,7 @@ from benchmarks.cohorts.simulated import CONDITIONS, simulate, simulate_mostly_z
 from models.mixed_cohorts import analyzed, fitted, with_slopes
 from mtsim_core.analyses.groups.summaries import classes_sentence, evidence_rows, no_gap_sentence, support_sentence
 from mtsim_core.api.study import get_comparison
+from mtsim_core.models.mixed import Options, Rows, fit_mixed
 from mtsim_core.models.mixed.class_choice import LEAST_EVIDENCE_OF_MODES
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.modes import evidence_of_modes
@@ -172,3 +173,15 @@ def test_groups_that_are_missed_are_not_called_differences_by_degrees(condition,
 def test_a_normal_spread_that_is_well_measured_is_said_to_be_by_degrees():
     study = analyzed(with_slopes(stats.norm.ppf((np.arange(60) + 0.5) / 60), np.ones(60)))
     assert no_gap_sentence(get_comparison(study).data).startswith("Where patients differ, it is by degrees")
+
+
+def test_a_fit_with_no_bands_still_fits_its_classes():
+    """Borrowing asks for such a fit."""
+    table = simulate(CONDITIONS["one group wider"], "groups", 0).table
+    tasks = [
+        Rows(own[["month"]].to_numpy(), own.score.to_numpy(), np.arange(len(own)))
+        for _, own in table.groupby("patient")
+    ]
+    quick, whole = fit_mixed(tasks, [False], Options(off_zero=None)), fit_mixed(tasks, [False])
+    assert len(quick.cohort.prior.shares) == 2
+    assert quick.coefficients[:, 1] == pytest.approx(whole.coefficients[:, 1], abs=0.1)

@@ -77,7 +77,7 @@ class Options:
     """The pseudo-rows that draw each task's noise toward the cohort's; infinity gives one noise level."""
     shrink_means: bool = True
     off_zero: float | None = 1
-    """For the last fit, which gives the bands; None leaves that fit out."""
+    """For the last fit, which gives the bands; None leaves that fit out, unless there are classes to fit."""
     classes: bool = True
     scale: str = "auto"
     terms: Mapping[int, Term] = field(default_factory=dict)
@@ -106,9 +106,9 @@ def fit_mixed(tasks: Sequence[Rows], categorical: Sequence[bool], options: Optio
     if options.classes and any(differences.differs):
         search = find_classes(design.grams, structure, single, basis, moments, options.seed)
     structure, final = search.start or (structure, single)
-    if options.off_zero is not None:
+    if options.off_zero or search.start:
         # A variance that is estimated as 0 is seldom truly 0, and would make every band too narrow.
-        structure = replace(structure, off_zero=options.off_zero)
+        structure = replace(structure, off_zero=options.off_zero or structure.off_zero)
         design, final = converge(design, structure, final)
         final = replace(final, converged=final.converged and single.converged)
     cohort = CohortParameters.of(design, final.posterior(design.grams))
