@@ -10,29 +10,7 @@ from benchmarks.cohorts.scoring import differing, drifting
 from mtsim_core.analyses.groups.summaries import no_gap_sentence
 from mtsim_core.api.study import get_comparison
 from mtsim_core.sample_data.clinic import RELAPSING, simulate_clinic
-
-PATIENTS, YEARS = 100, np.arange(7.0)
-PLACES = np.arange(PATIENTS)[:, None]
-HALF = PLACES < PATIENTS // 2
-
-
-def drawn(seed=0, patients=PATIENTS):
-    """Standard normal levels and noise."""
-    random = np.random.default_rng(seed)
-    return random.normal(size=(patients, 1)), random.normal(size=(patients, len(YEARS)))
-
-
-def table_of(scores):
-    patient, year = np.indices(scores.shape).reshape(2, -1)
-    return pd.DataFrame({"patient": patient, "year": year, "score": scores.ravel()}).dropna()
-
-
-def study_of(scores):
-    return mt.analyze(table_of(scores), task="patient", target="score")
-
-
-def messages(study, code):
-    return " ".join(check.message for check in study.checks if check.code == code)
+from support.yearly_scores import HALF, PATIENTS, PLACES, YEARS, drawn, messages, study_of, table_of
 
 
 @pytest.mark.parametrize(("since", "level_spread"), [(1, 3), (1, 10), (6, 3)])
@@ -52,6 +30,15 @@ def test_a_noisy_baseline_with_a_threshold_for_entry_is_no_response():
     levels, noise = drawn(patients=300)
     scores = 2 * levels + noise * np.where(YEARS > 0, 1, 3)
     assert not differing(study_of(scores[scores[:, 0] > 0]))
+
+
+def test_a_noisy_baseline_that_is_spread_evenly_is_no_response():
+    found = []
+    for seed in range(5):
+        levels, noise = drawn(seed)
+        noise[:, 0] = np.random.default_rng(seed).uniform(-12, 12, PATIENTS)
+        found.append(differing(study_of(50 + 3 * levels + noise)))
+    assert not any(found)
 
 
 def test_responders_are_found_among_levels_that_span_decades():

@@ -13,9 +13,8 @@ from models.mixed_cohorts import analyzed, fitted, with_slopes
 from mtsim_core.analyses.groups.summaries import classes_sentence, evidence_rows, no_gap_sentence, support_sentence
 from mtsim_core.api.study import get_comparison
 from mtsim_core.models.mixed import Options, Rows, fit_mixed
-from mtsim_core.models.mixed.class_choice import LEAST_EVIDENCE_OF_MODES
 from mtsim_core.models.mixed.grams import Grams
-from mtsim_core.models.mixed.modes import evidence_of_modes
+from mtsim_core.models.mixed.modes import LEAST_EVIDENCE_OF_MODES, evidence_of_modes
 from mtsim_core.models.mixed.posterior import Prior
 from mtsim_core.study.grouping import Grouping
 

@@ -12,9 +12,8 @@ from mtsim_core.models.mixed.class_evidence import Candidate, Verdict
 from mtsim_core.models.mixed.class_gaps import FEWEST_MEMBERS, evidence_of_a_gap, gaps, sizeable
 from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate
 from mtsim_core.models.mixed.grams import Grams
+from mtsim_core.models.mixed.modes import LEAST_EVIDENCE_OF_MODES
 
-LEAST_EVIDENCE_OF_MODES = 1.0
-"""Evenly spread slopes, the hardest case with one mode, reach it in about one cohort in 25."""
 PLAIN_GAP = 8.0
 """Evidence of modes so strong that no refit needs to test it again, which would double its time."""
 LEAST_EVIDENCE_OF_A_FURTHER_GAP = 0.5

@@ -155,6 +155,8 @@ class Design:
     """False where the prior relates a task's slopes to its level at the cohort's centre"""
     membership: Floats | None = None
     """(tasks, classes), where other evidence has settled it"""
+    jumping: Bools | None = None
+    """As in `Grams`"""
 
     @classmethod
     def of(cls, tasks: Sequence[Rows], basis: Basis, scale: Scale, noise: Noise | None = None) -> "Design":
@@ -227,7 +229,9 @@ class Design:
         )
         counts = rows.by_task(np.where(rows.opens, 1, self.noise.repeat) * (self.sites.variances < UNKNOWN))
         grams = Grams.of(products, self.sites.unseen, counts, float(np.log(self._filter[0][:, 0]).sum()))
-        return replace(grams, centres=self._centres, membership=self.membership, constant=self.constant)
+        return replace(
+            grams, centres=self._centres, membership=self.membership, constant=self.constant, jumping=self.jumping
+        )
 
     @cached_property
     def ranges(self) -> Floats:

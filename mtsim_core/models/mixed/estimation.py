@@ -246,8 +246,8 @@ def _covariance(present: Floats, observed: Floats, expected: Floats, off_zero: f
 
 def _noises(posterior: Posterior, spent: float, noise_rows: float) -> tuple[float, Floats]:
     """`spent` is the degrees of freedom that the means take from the noise."""
-    grams, prior, changing = posterior.grams, posterior.prior, posterior.grams.changing
-    if 0 < (share := changing.mean()) < FEW_CHANGING:
+    grams, prior, showing = posterior.grams, posterior.prior, posterior.grams.showing_noise
+    if 0 < (share := grams.changing.mean()) < FEW_CHANGING:
         # The variance is then that of the few who change. Drawn toward the rest, their courses would pass for noise.
         posterior = replace(prior, covariance=prior.covariance / share).posterior(grams, posterior.noises)
     squares = posterior.noise_squares
@@ -255,9 +255,9 @@ def _noises(posterior: Posterior, spent: float, noise_rows: float) -> tuple[floa
     degrees *= max(1 - spent / degrees.sum(), 0.01)
     own = min(noise_rows, 1e12)
     # Each task counts by its precision, so that one outlying task does not set the cohort's noise.
-    say = changing / ((own + degrees) * posterior.noises)
-    noise = max(float(say @ squares / (say @ degrees)), LEAST_NOISE) if changing.any() else LEAST_NOISE
-    return noise, np.maximum(np.where(changing, (own * noise + squares) / (own + degrees), noise), LEAST_NOISE)
+    say = showing / ((own + degrees) * posterior.noises)
+    noise = max(float(say @ squares / (say @ degrees)), LEAST_NOISE) if showing.any() else LEAST_NOISE
+    return noise, np.maximum(np.where(showing, (own * noise + squares) / (own + degrees), noise), LEAST_NOISE)
 
 
 def noise_prior(squares: Floats, degrees: Floats, most_rows: float) -> tuple[float, float]:

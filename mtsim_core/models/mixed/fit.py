@@ -7,13 +7,14 @@ import numpy as np
 from scipy import stats
 
 from mtsim_core._utils.arrays import Bools, Floats, reuse_freed_memory, sample_places
-from mtsim_core.models.mixed.autocorrelation import NoiseProfile
+from mtsim_core.models.mixed.autocorrelation import NoiseProfile, follows_time
 from mtsim_core.models.mixed.basis import Basis, Term, make_term
 from mtsim_core.models.mixed.classes import ClassSearch, find_classes
 from mtsim_core.models.mixed.design import Design, Rows, sample_rows
 from mtsim_core.models.mixed.estimation import TOLERANCE, Block, Estimate, Structure, first_guess
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.heterogeneity import heterogeneity
+from mtsim_core.models.mixed.jumps import find_jumps
 from mtsim_core.models.mixed.parameters import CohortParameters
 from mtsim_core.models.mixed.propagation import converge
 from mtsim_core.models.mixed.repeats import estimate_repeats, whole_blocks, with_unnamed_repeats
@@ -95,13 +96,14 @@ def fit_mixed(tasks: Sequence[Rows], categorical: Sequence[bool], options: Optio
     terms = enumerate(Basis.of(pooled, categorical, options.spline_columns).terms)
     basis = Basis(tuple(options.terms.get(place, term) for place, term in terms))
     basis = refined(basis, some) if len(tasks) <= MOST_TASKS_REFINED else basis
-    design, structure, single, profile = _with_scale_and_noise(tasks, basis, options)
-    if (shape := profile and profile.shape) and not design.scale.linear:  # a dip in some passes for a skewed score
-        design, structure, single, profile = _with_scale_and_noise(tasks, basis, options, shape)
-    needed = shape.main_bends if shape else ()
     moments = basis.second_moments(pooled)
-    design, structure, single = _with_bends(design, structure, single, needed)
-    differences = heterogeneity(design, structure, single, profile, moments)
+    design, structure, single, profile = _with_one_class(tasks, basis, options, np.ones(len(tasks), bool))
+    differences, timed = heterogeneity(design, structure, single, profile, moments), follows_time(design)
+    # Where tasks differ over time, their own curves have taken up any jumps.
+    alike = profile is not None and timed.any() and not differences.differing[timed].any()
+    if alike and (jumps := find_jumps(design, single.posterior(design.grams).coefficients)):
+        design, structure, single, profile = _with_one_class(tasks, basis, options, ~jumps.tasks)
+        differences = heterogeneity(design, structure, single, profile, moments, jumps.p)
     own_shares, search = _own_shares(design.grams, single, moments), ClassSearch()
     if options.classes and any(differences.differs):
         search = find_classes(design.grams, structure, single, basis, moments, options.seed)
@@ -115,8 +117,18 @@ def fit_mixed(tasks: Sequence[Rows], categorical: Sequence[bool], options: Optio
     return MixedFit(cohort, design, design.grams, structure, final, differences, own_shares, search.candidates, profile)
 
 
+def _with_one_class(
+    tasks: Sequence[Rows], basis: Basis, options: Options, steady: Bools
+) -> tuple[Design, Structure, Estimate, NoiseProfile | None]:
+    """Only the `steady` tasks have a say in how skewed the scale is, and in how the noise carries over."""
+    design, structure, single, profile = _with_scale_and_noise(tasks, basis, options, steady)
+    if (shape := profile and profile.shape) and not design.scale.linear:  # a dip in some passes for a skewed score
+        design, structure, single, profile = _with_scale_and_noise(tasks, basis, options, steady, shape)
+    return *_with_bends(design, structure, single, shape.main_bends if shape else ()), profile
+
+
 def _with_scale_and_noise(
-    tasks: Sequence[Rows], basis: Basis, options: Options, shape: Shape | None = None
+    tasks: Sequence[Rows], basis: Basis, options: Options, steady: Bools, shape: Shape | None = None
 ) -> tuple[Design, Structure, Estimate, NoiseProfile | None]:
     """With straight lines. While the scale is chosen, tasks may also differ by the bends of a `shape`."""
 
@@ -127,10 +139,10 @@ def _with_scale_and_noise(
         bent = Block(np.arange(basis.columns[shape.feature][0], max(shape.main_bends) + 1))
         return replace(lines, blocks=[bent if bent.columns[0] in each.columns else each for each in lines.blocks])
 
-    design = Design.of(tasks, basis, choose_scale(tasks, basis, options.scale, structure_of, options.seed))
+    design = Design.of(tasks, basis, choose_scale(tasks, basis, options.scale, structure_of, steady, options.seed))
     structure = _straight_lines(design, options)
-    design = _with_repeats(design, structure, options.seed)
-    design, single, profile = _with_serial_noise(design, structure, options.seed)
+    design = replace(_with_repeats(design, structure, options.seed), jumping=~steady)
+    design, single, profile = _with_serial_noise(design, structure, steady, options.seed)
     return design, structure, single, profile
 
 
@@ -181,9 +193,11 @@ def _with_repeats(design: Design, structure: Structure, seed: int) -> Design:
     return Design.of(tasks, design.basis, design.scale, noise) if noise.block >= UNNAMED_BLOCKS_FROM else design
 
 
-def _with_serial_noise(design: Design, structure: Structure, seed: int) -> tuple[Design, Estimate, NoiseProfile | None]:
+def _with_serial_noise(
+    design: Design, structure: Structure, steady: Bools, seed: int
+) -> tuple[Design, Estimate, NoiseProfile | None]:
     """Fitted with straight lines, and with noise that carries over if the rows show any."""
-    sample, stayers = _samples_for_the_noise(design, seed)
+    sample, stayers = _samples_for_the_noise(design, steady, seed)
     whole = sample is design
     sample, single = _first_fit(sample, structure)
     profile, timed = NoiseProfile.of(sample, structure, single, stayers), design.tasks[0].has_time
@@ -202,7 +216,7 @@ def _with_serial_noise(design: Design, structure: Structure, seed: int) -> tuple
     return sample, single, profile
 
 
-def _samples_for_the_noise(design: Design, seed: int) -> tuple[Design, Design | None]:
+def _samples_for_the_noise(design: Design, steady: Bools, seed: int) -> tuple[Design, Design | None]:
     """Of the tasks that show any noise, and in proportion to that, of any stayers."""
 
     def sampled(among: Bools, most: int) -> Design:
@@ -210,7 +224,7 @@ def _samples_for_the_noise(design: Design, seed: int) -> tuple[Design, Design | 
         return design if len(tasks) == len(among) else Design.of(tasks, design.basis, design.scale, design.noise)
 
     count = int(np.clip(ROWS_FOR_THE_NOISE * len(design.tasks) // len(design.rows.y), *TASKS_FOR_THE_NOISE))
-    noisy = ~design.constant & ((np.diff(design.rows.starts) > 1) | (not design.scale.exact))
+    noisy = steady & ~design.constant & ((np.diff(design.rows.starts) > 1) | (not design.scale.exact))
     if not noisy.any():
         return sampled(~noisy, count), None
     stayers = min(int(design.constant.sum() * min(count / noisy.sum(), 1)), TASKS_FOR_THE_NOISE[1])

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -25,6 +24,8 @@ class Grams:
     """(tasks, classes), where other evidence has settled it"""
     constant: Bools | None = None
     """The tasks that have several rows, all with the same score. They show none of the cohort's noise."""
+    jumping: Bools | None = None
+    """The tasks whose scores jump for good. What their curves miss of that is no noise."""
 
     @classmethod
     def of(cls, products: list[Floats], unseen: Floats | float, rows: Floats, log_determinant: float = 0.0) -> "Grams":
@@ -43,8 +44,8 @@ class Grams:
         return replace(self, zz=self.zz[:, kept[:, None], kept], zy=(self.zy - moved)[:, kept], yy=yy, centres=centres)
 
     def take(self, tasks: Ints) -> "Grams":
-        given: dict[str, Any] = {"centres": self.centres, "membership": self.membership, "constant": self.constant}
-        given = {name: each[tasks] for name, each in given.items() if each is not None}
+        optional = ("centres", "membership", "constant", "jumping")
+        given = {name: each[tasks] for name in optional if (each := getattr(self, name)) is not None}
         return Grams(self.zz[tasks], self.zy[tasks], self.yy[tasks], self.rows[tasks], self.log_determinant, **given)
 
     @cached_property
@@ -66,6 +67,10 @@ class Grams:
     def changing(self) -> Bools:
         """All that are not known to be constant."""
         return np.ones(len(self.yy), bool) if self.constant is None else ~self.constant
+
+    @property
+    def showing_noise(self) -> Bools:
+        return self.changing if self.jumping is None else self.changing & ~self.jumping
 
     def joined(self, other: "Grams") -> "Grams":
         """With the tasks of `other` after its own. Neither has centres or a membership."""

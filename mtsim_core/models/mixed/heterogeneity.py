@@ -87,10 +87,16 @@ class Heterogeneity:
 
 
 def heterogeneity(
-    design: Design, structure: Structure, single: Estimate, profile: NoiseProfile | None, moments: Floats
+    design: Design,
+    structure: Structure,
+    single: Estimate,
+    profile: NoiseProfile | None,
+    moments: Floats,
+    jumps_p: float = 1,
 ) -> Heterogeneity:
     """`single` is the estimate with one class, and `moments` turns coefficients into the variance of curves."""
     (p, p_lasting), grams = _p_values(design, structure, single, profile), design.grams
+    p = np.where(follows_time(design), np.minimum(p, jumps_p), p)
     posterior = single.posterior(grams)
     # Whitened, the rows would show only a fraction of each deviation.
     plain = replace(design, noise=Noise(), sites=Sites(design.rows.y, 0 * design.rows.y)).grams

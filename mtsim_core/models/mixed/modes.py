@@ -5,6 +5,8 @@ from scipy.optimize import nnls
 
 from mtsim_core._utils.arrays import Floats
 
+LEAST_EVIDENCE_OF_MODES = 1.0
+"""Evenly spread slopes, the hardest case with one mode, reach it in about one cohort in 25."""
 GRID = np.linspace(-1.5, 1.5, 61)
 TAILS = np.abs(GRID) > 1.25
 NARROWEST_MODE = 0.1

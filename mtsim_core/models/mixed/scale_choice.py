@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy import stats
 from scipy.interpolate import BSpline
 from scipy.optimize import nnls
 
-from mtsim_core._utils.arrays import Floats, sample_places
+from mtsim_core._utils.arrays import Bools, Floats, sample_places
 from mtsim_core.errors import MtsimError
 from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.design import Design, OrderedRows, Rows, sample_rows
@@ -50,9 +51,14 @@ class _Trial:
 
 
 def choose_scale(
-    tasks: Sequence[Rows], basis: Basis, asked: str, structure_of: Callable[[Design], Structure], seed: int
+    tasks: Sequence[Rows],
+    basis: Basis,
+    asked: str,
+    structure_of: Callable[[Design], Structure],
+    among: Bools,
+    seed: int,
 ) -> Scale:
-    """`asked` is a choice of `Settings.scale`."""
+    """`asked` is a choice of `Settings.scale`. All tasks show the bounds, and the rest is fitted `among` some."""
     y = np.concatenate([task.y for task in tasks])
     levels, counts = np.unique(y, return_counts=True)
     within = np.sqrt(sum(task.y.var() * len(task.y) for task in tasks if len(task.y)) / len(y))
@@ -81,6 +87,7 @@ def choose_scale(
 
     graded = asked == "grades" or (asked == "auto" and len(levels) <= min(MOST_GRADES, len(y) / ROWS_OF_A_GRADE))
     floors, ceilings = inner_bounds(tasks) if asked in ("auto", "bounded") and not graded else ((), ())
+    tasks = list(compress(tasks, among))
     if not graded:
         # A constant task would favour any scale that is stretched where it lies. At an end it may show a bound.
         constant, bounds = Design.of(tasks, basis, normal).constant, [*levels[[0, -1]], *floors, *ceilings]

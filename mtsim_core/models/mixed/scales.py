@@ -189,6 +189,10 @@ class Counts:
     def guess(self, y: Floats) -> Floats:
         return np.log((y.clip(0) + 0.5) / self.rate)
 
+    def intervals(self, y: Floats) -> Floats:
+        """(2, rows): where the rate rounds to each count."""
+        return np.array([np.where(y > 0, self.guess(y - 1), -np.inf), self.guess(y)])
+
     def given(self, y: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats, Floats]:
         """By Gauss-Hermite quadrature around the mode."""
         y, mean = y.clip(0), mean + np.log(self.rate)

@@ -11,12 +11,13 @@ from scipy import special, stats
 from mtsim_core._utils.arrays import Bools, Floats
 from mtsim_core.models.mixed.design import Design
 from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate
+from mtsim_core.models.mixed.modes import LEAST_EVIDENCE_OF_MODES, evidence_of_modes
 from mtsim_core.models.mixed.propagation import Cavities
 
 MOST_STRETCHES, ROWS_OF_A_STRETCH = 16, 20
 ROUNDS, STEPS_OF_A_ROUND = 5, 3
 SIGNIFICANCE, LEAST_Z = 1e-3, 3
-TWO_HUMPS = 0.75
+WIDTH_OF_A_HUMP, ROWS_OF_THE_LEAST_EVIDENCE = 0.2, 100
 SHARE_OF_A_RESPONSE = 0.6
 """Of the further variance. A threshold for entry moves about half of a noisy baseline's to the other visits."""
 
@@ -49,15 +50,21 @@ def _is_a_change(design: Design, others: Cavities, rows: Bools) -> bool:
     Where only some tasks respond, the gaps have two humps. A response after the baseline also spreads the tasks at
     their other visits, and not at that one.
     """
-    if (count := rows.sum()) < ROWS_OF_A_STRETCH:
+    if rows.sum() < ROWS_OF_A_STRETCH:
         return False
     levels, gaps = others.mean[rows], (design.sites.values - others.mean)[rows]
-    # Pearson's inequality: this is 0 for two points, 0.8 for an even spread and 2 for a normal one.
-    slack = stats.kurtosis(gaps) + 2 - stats.skew(gaps) ** 2
-    if slack < min(2 * np.exp(-LEAST_Z * np.sqrt(6 / count)), TWO_HUMPS):
+    if _has_two_humps(gaps):
         return True
     # The level's own error is in both, and ties them together even where the gaps are noise.
     errors = (others.variance - design.noise.independent * others.noises)[rows]
     products = (levels.mean() - levels) * (gaps - gaps.mean()) - errors
     excess = gaps.var() - others.variance[rows].mean()
     return bool(products.mean() > max(LEAST_Z * stats.sem(products), SHARE_OF_A_RESPONSE * excess))
+
+
+def _has_two_humps(gaps: Floats) -> bool:
+    low, high = np.quantile(gaps, [0.05, 0.95])
+    places = 1.5 * (gaps - (low + high) / 2) / (high - low or 1)  # two humps then lie at about -0.5 and 0.5
+    # What a long tail gains by chance grows with the rows.
+    needed = LEAST_EVIDENCE_OF_MODES * max(len(gaps) / ROWS_OF_THE_LEAST_EVIDENCE, 1)
+    return evidence_of_modes(places, 0 * places, WIDTH_OF_A_HUMP**2) >= needed

@@ -1,0 +1,79 @@
+"""Simulated scores that jump for good in some patients, and noise that only looks like that."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from benchmarks.cohorts.scoring import differing
+from mtsim_core.models.mixed import Rows
+from mtsim_core.models.mixed.basis import Basis
+from mtsim_core.models.mixed.design import Design
+from mtsim_core.models.mixed.jumps import find_jumps
+from mtsim_core.models.mixed.scales import Counts, normal_scale
+from support.yearly_scores import PATIENTS, PLACES, YEARS, drawn, messages, study_of
+
+AFTER = YEARS >= 2 + PLACES % 5
+"""Each patient's visits from a time of their own"""
+
+
+def jumps_in(scores):
+    tasks = [Rows(YEARS[:, None], own, np.arange(len(YEARS)), YEARS) for own in scores]
+    design = Design.of(tasks, Basis.of(YEARS[:, None], [False], 1), normal_scale(0, 1))
+    return find_jumps(design, np.zeros((len(scores), design.basis.size)))
+
+
+def test_sixteen_equal_jumps_in_one_direction_are_four_standard_errors():
+    found = jumps_in(0.1 * (-1) ** YEARS - 5 * (PLACES < 16) * (YEARS == 6))
+    assert np.flatnonzero(found.tasks).tolist() == list(range(16))
+    assert found.p == pytest.approx(6.334e-5, rel=1e-3)
+
+
+def test_wild_last_visits_in_both_directions_are_no_jumps():
+    assert jumps_in(drawn()[1] + 20 * (PLACES < 16) * (-1) ** PLACES * (YEARS == 6)) is None
+
+
+def test_large_jumps_in_both_directions_are_found_one_by_one():
+    found = jumps_in(drawn()[1] + 20 * (PLACES < 4) * (-1) ** PLACES * (YEARS > 3))
+    assert np.flatnonzero(found.tasks).tolist() == [0, 1, 2, 3]
+
+
+def test_a_threshold_for_entry_makes_no_jumps():
+    noise = drawn()[1]
+    assert jumps_in(np.where(YEARS > 0, noise, 10 * np.abs(noise))) is None
+
+
+@pytest.mark.parametrize("carry", [0, 0.6, 1])
+@pytest.mark.parametrize("shape", [lambda noise: noise, lambda noise: noise * np.exp(drawn(99)[0] / 2)])
+def test_noise_seldom_jumps(shape, carry):
+    weights = np.triu(carry ** np.abs(YEARS - YEARS[:, None]))
+    assert sum(jumps_in(shape(drawn(seed)[1] @ weights)) is not None for seed in range(30)) <= 1
+
+
+@pytest.mark.parametrize("shape", [np.exp, lambda noise: noise**3])
+def test_skewed_or_heavy_tailed_noise_seldom_jumps(shape):
+    assert sum(jumps_in(shape(drawn(seed)[1])) is not None for seed in range(30)) <= 1
+
+
+def test_a_count_stands_for_the_rates_that_round_to_it():
+    assert np.exp(Counts(2.0).intervals(np.array([0.0, 3.0]))) * 2 == pytest.approx(np.array([[0, 2.5], [0.5, 3.5]]))
+
+
+@pytest.mark.parametrize(("count", "size"), [(12, 10), (25, 6)])
+def test_a_minority_who_fall_at_the_last_visit_are_a_group(count, size):
+    levels, noise = drawn()
+    study = study_of(50 + 3 * levels + noise - size * (count > PLACES) * (YEARS == 6))
+    assert adjusted_rand_score(np.arange(PATIENTS) < count, study.clusters()) > 0.9
+
+
+@pytest.mark.parametrize(("count", "size"), [(5, 10), (12, 10), (30, 5)])
+def test_curves_follow_jumps_at_times_of_their_own(count, size):
+    levels, noise = drawn()
+    study = study_of(50 + 3 * levels + noise - size * (count > PLACES) * AFTER)
+    assert differing(study) == {"year"} and not messages(study, "too_few_visits") + messages(study, "latent_scale")
+    falls = np.array([-np.diff(study.curve(task, "year").effect).sum() for task in study.tasks])
+    inside = AFTER[:count, 5] & ~AFTER[:count, 2]  # a few jumps at an end may be single wild visits
+    assert falls[:count][inside].mean() == pytest.approx(size, rel=0.2) and abs(falls[count:].mean()) < 0.1 * size
+
+
+def test_jumps_with_no_noise_beside_them_make_patients_differ():
+    assert differing(study_of(50 + 3 * drawn()[0] - 5.0 * (PLACES < 30) * AFTER)) == {"year"}
