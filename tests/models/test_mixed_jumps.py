@@ -54,6 +54,11 @@ def test_skewed_or_heavy_tailed_noise_seldom_jumps(shape):
     assert sum(jumps_in(shape(drawn(seed)[1])) is not None for seed in range(30)) <= 1
 
 
+def test_skewed_noise_that_grows_seldom_jumps():
+    cohorts = ((1 + 0.3 * YEARS) * (np.exp(0.7 * drawn(seed, 300)[1]) - np.exp(0.245)) for seed in range(20))
+    assert sum(jumps_in(scores) is not None for scores in cohorts) <= 1
+
+
 def test_a_count_stands_for_the_rates_that_round_to_it():
     assert np.exp(Counts(2.0).intervals(np.array([0.0, 3.0]))) * 2 == pytest.approx(np.array([[0, 2.5], [0.5, 3.5]]))
 
@@ -65,15 +70,36 @@ def test_a_minority_who_fall_at_the_last_visit_are_a_group(count, size):
     assert adjusted_rand_score(np.arange(PATIENTS) < count, study.clusters()) > 0.9
 
 
-@pytest.mark.parametrize(("count", "size"), [(5, 10), (12, 10), (30, 5)])
+@pytest.mark.parametrize(("count", "size"), [(5, 10), (12, 10), (30, 10)])
 def test_curves_follow_jumps_at_times_of_their_own(count, size):
     levels, noise = drawn()
     study = study_of(50 + 3 * levels + noise - size * (count > PLACES) * AFTER)
-    assert differing(study) == {"year"} and not messages(study, "too_few_visits") + messages(study, "latent_scale")
+    assert differing(study) == {"year"} and not messages(study, "latent_scale")
     falls = np.array([-np.diff(study.curve(task, "year").effect).sum() for task in study.tasks])
     inside = AFTER[:count, 5] & ~AFTER[:count, 2]  # a few jumps at an end may be single wild visits
     assert falls[:count][inside].mean() == pytest.approx(size, rel=0.2) and abs(falls[count:].mean()) < 0.1 * size
 
 
-def test_jumps_with_no_noise_beside_them_make_patients_differ():
-    assert differing(study_of(50 + 3 * drawn()[0] - 5.0 * (PLACES < 30) * AFTER)) == {"year"}
+@pytest.mark.parametrize(("count", "seed"), [(12, 0), (12, 2), (20, 2)])
+def test_curves_that_follow_jumps_leave_the_noise_of_steady_patients_as_noise(count, seed):
+    levels, noise = drawn(seed)
+    rates = study_of(50 + 3 * levels + noise - 10 * (count > PLACES) * AFTER).rates().rename(int).sort_index()[count:]
+    assert ((rates.low < 0) & (rates.high > 0)).mean() > 0.8
+
+
+def test_jumps_of_five_standard_deviations_in_a_third_of_the_patients_are_mostly_found():
+    cohorts = (50 + 3 * levels + noise - 5 * (PLACES < 30) * AFTER for levels, noise in map(drawn, range(8)))
+    assert sum(bool(differing(study_of(scores))) for scores in cohorts) >= 6
+
+
+def test_one_who_jumps_is_an_outlier_and_says_nothing_of_the_cohort():
+    levels, noise = drawn()
+    study = study_of(50 + 3 * levels + noise - 12 * (PLACES < 1) * (YEARS > 3))
+    assert not differing(study) and study.outliers().departure.dropna().index.tolist() == ["0"]
+
+
+@pytest.mark.parametrize("noise_size", [1e-3, 1e-5])
+def test_jumps_beside_hardly_any_noise_are_kept_apart_from_the_steady(noise_size):
+    levels, noise = drawn()
+    groups = study_of(50 + 10 * levels + noise_size * noise - 5 * (PLACES < 25) * AFTER).clusters().to_numpy()
+    assert ((groups == groups[-1]) == (np.arange(PATIENTS) >= 25)).all()

@@ -109,6 +109,12 @@ class OrderedRows:
         """Two scores that lie no farther apart count as equal."""
         return ROUNDING_ERROR * float(np.abs(self.y).max(initial=0))
 
+    @property
+    def smallest_step(self) -> float:
+        """Between two scores that are not equal"""
+        steps = np.diff(np.unique(self.y))
+        return float(steps.min(initial=np.ptp(self.y), where=steps > self.rounding_error))
+
     def by_task(self, values: Floats | Bools) -> Floats:
         return np.bincount(self.owner, values, len(self.starts) - 1).astype(float)
 
@@ -155,8 +161,8 @@ class Design:
     """False where the prior relates a task's slopes to its level at the cohort's centre"""
     membership: Floats | None = None
     """(tasks, classes), where other evidence has settled it"""
-    jumping: Bools | None = None
-    """As in `Grams`"""
+    noises: Floats | None = None
+    """Each task's noise variance, likewise"""
 
     @classmethod
     def of(cls, tasks: Sequence[Rows], basis: Basis, scale: Scale, noise: Noise | None = None) -> "Design":
@@ -230,7 +236,7 @@ class Design:
         counts = rows.by_task(np.where(rows.opens, 1, self.noise.repeat) * (self.sites.variances < UNKNOWN))
         grams = Grams.of(products, self.sites.unseen, counts, float(np.log(self._filter[0][:, 0]).sum()))
         return replace(
-            grams, centres=self._centres, membership=self.membership, constant=self.constant, jumping=self.jumping
+            grams, centres=self._centres, membership=self.membership, constant=self.constant, noises=self.noises
         )
 
     @cached_property

@@ -157,8 +157,8 @@ def _step(grams: Grams, structure: Structure, current: Estimate) -> Estimate:
             variance = _variance(current.prior.covariance, observed, expected, block, structure.off_zero)
             covariance[block.columns, block.columns] = variance
 
-    noise, noises = current.prior.noise, current.noises
-    if structure.noise_rows is not None:
+    noise, noises = current.prior.noise, current.noises if grams.noises is None else grams.noises
+    if structure.noise_rows is not None and grams.noises is None:
         noise, noises = _noises(posterior, determined - (spent * current.prior.covariance).sum(), structure.noise_rows)
     prior = Prior(shares, means, covariance, noise)
     if widths is not None:
@@ -234,7 +234,8 @@ def _variance(present: Floats, observed: Floats, expected: Floats, block: Block,
 
 def _covariance(present: Floats, observed: Floats, expected: Floats, off_zero: float) -> Floats:
     """As `_variance`, for correlated columns: S becomes M S M', with M the root of expected⁻¹ observed."""
-    anchor = off_zero * np.linalg.inv(present)
+    variances, axes = np.linalg.eigh(present)
+    anchor = off_zero * axes / variances.clip(LEAST_VARIANCE) @ axes.T  # a plain inverse may not stay positive definite
     observed = observed + anchor
     floors, axes = eigh(expected, anchor)
     inverse = np.linalg.inv(axes)
@@ -246,8 +247,8 @@ def _covariance(present: Floats, observed: Floats, expected: Floats, off_zero: f
 
 def _noises(posterior: Posterior, spent: float, noise_rows: float) -> tuple[float, Floats]:
     """`spent` is the degrees of freedom that the means take from the noise."""
-    grams, prior, showing = posterior.grams, posterior.prior, posterior.grams.showing_noise
-    if 0 < (share := grams.changing.mean()) < FEW_CHANGING:
+    grams, prior, changing = posterior.grams, posterior.prior, posterior.grams.changing
+    if 0 < (share := changing.mean()) < FEW_CHANGING:
         # The variance is then that of the few who change. Drawn toward the rest, their courses would pass for noise.
         posterior = replace(prior, covariance=prior.covariance / share).posterior(grams, posterior.noises)
     squares = posterior.noise_squares
@@ -255,9 +256,9 @@ def _noises(posterior: Posterior, spent: float, noise_rows: float) -> tuple[floa
     degrees *= max(1 - spent / degrees.sum(), 0.01)
     own = min(noise_rows, 1e12)
     # Each task counts by its precision, so that one outlying task does not set the cohort's noise.
-    say = showing / ((own + degrees) * posterior.noises)
-    noise = max(float(say @ squares / (say @ degrees)), LEAST_NOISE) if showing.any() else LEAST_NOISE
-    return noise, np.maximum(np.where(showing, (own * noise + squares) / (own + degrees), noise), LEAST_NOISE)
+    say = changing / ((own + degrees) * posterior.noises)
+    noise = max(float(say @ squares / (say @ degrees)), LEAST_NOISE) if changing.any() else LEAST_NOISE
+    return noise, np.maximum(np.where(changing, (own * noise + squares) / (own + degrees), noise), LEAST_NOISE)
 
 
 def noise_prior(squares: Floats, degrees: Floats, most_rows: float) -> tuple[float, float]:

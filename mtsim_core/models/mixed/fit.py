@@ -120,7 +120,7 @@ def fit_mixed(tasks: Sequence[Rows], categorical: Sequence[bool], options: Optio
 def _with_one_class(
     tasks: Sequence[Rows], basis: Basis, options: Options, steady: Bools
 ) -> tuple[Design, Structure, Estimate, NoiseProfile | None]:
-    """Only the `steady` tasks have a say in how skewed the scale is, and in how the noise carries over."""
+    """Only the `steady` tasks have a say in how skewed the scale is, and in the noise."""
     design, structure, single, profile = _with_scale_and_noise(tasks, basis, options, steady)
     if (shape := profile and profile.shape) and not design.scale.linear:  # a dip in some passes for a skewed score
         design, structure, single, profile = _with_scale_and_noise(tasks, basis, options, steady, shape)
@@ -141,7 +141,7 @@ def _with_scale_and_noise(
 
     design = Design.of(tasks, basis, choose_scale(tasks, basis, options.scale, structure_of, steady, options.seed))
     structure = _straight_lines(design, options)
-    design = replace(_with_repeats(design, structure, options.seed), jumping=~steady)
+    design = _with_repeats(design, structure, options.seed)
     design, single, profile = _with_serial_noise(design, structure, steady, options.seed)
     return design, structure, single, profile
 
@@ -210,6 +210,10 @@ def _with_serial_noise(
             sample, single = converge(sample.with_noise(profile.best), structure, single)
     elif not timed:  # so that the order of the rows changes nothing
         profile = None
+    if not steady.all():
+        # A jump would pass for its task's noise, and curves that are free to follow it would take up the others'.
+        own = dict(zip(sample.tasks, single.noises, strict=True))
+        design = replace(design, noises=np.array([own.get(task, single.prior.noise) for task in design.tasks]))
     if not whole:
         start = replace(first_guess(design.grams, structure), noises=np.full(len(design.tasks), single.prior.noise))
         sample, single = converge(design.with_noise(sample.noise), structure, replace(start, prior=single.prior))

@@ -24,8 +24,8 @@ class Grams:
     """(tasks, classes), where other evidence has settled it"""
     constant: Bools | None = None
     """The tasks that have several rows, all with the same score. They show none of the cohort's noise."""
-    jumping: Bools | None = None
-    """The tasks whose scores jump for good. What their curves miss of that is no noise."""
+    noises: Floats | None = None
+    """Each task's noise variance, where other evidence has settled it"""
 
     @classmethod
     def of(cls, products: list[Floats], unseen: Floats | float, rows: Floats, log_determinant: float = 0.0) -> "Grams":
@@ -44,7 +44,7 @@ class Grams:
         return replace(self, zz=self.zz[:, kept[:, None], kept], zy=(self.zy - moved)[:, kept], yy=yy, centres=centres)
 
     def take(self, tasks: Ints) -> "Grams":
-        optional = ("centres", "membership", "constant", "jumping")
+        optional = ("centres", "membership", "constant", "noises")
         given = {name: each[tasks] for name in optional if (each := getattr(self, name)) is not None}
         return Grams(self.zz[tasks], self.zy[tasks], self.yy[tasks], self.rows[tasks], self.log_determinant, **given)
 
@@ -68,12 +68,8 @@ class Grams:
         """All that are not known to be constant."""
         return np.ones(len(self.yy), bool) if self.constant is None else ~self.constant
 
-    @property
-    def showing_noise(self) -> Bools:
-        return self.changing if self.jumping is None else self.changing & ~self.jumping
-
     def joined(self, other: "Grams") -> "Grams":
-        """With the tasks of `other` after its own. Neither has centres or a membership."""
+        """With the tasks of `other` after its own. Neither has centres, a membership or noises."""
         pairs = zip(*((each.zz, each.zy, each.yy, each.rows, ~each.changing) for each in (self, other)), strict=True)
         zz, zy, yy, rows, constant = map(np.concatenate, pairs)
         return Grams(zz, zy, yy, rows, constant=constant)

@@ -26,5 +26,4 @@ def has_stayers(design: Design) -> bool:
     tie = np.mean(np.abs(np.diff(rows.y, prepend=0))[follows] <= rows.rounding_error)
     counted = steps[steps > 0]
     too_many = stats.binom.sf(staying.sum() - 1, len(counted), np.mean(tie**counted)) < SIGNIFICANCE
-    gaps = np.diff(np.unique(rows.y))
-    return bool(too_many and np.median(ranges[moving]) > LEAST_RANGE * gaps[gaps > rows.rounding_error].min())
+    return bool(too_many and np.median(ranges[moving]) > LEAST_RANGE * rows.smallest_step)
