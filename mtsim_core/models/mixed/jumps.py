@@ -4,9 +4,9 @@ A normal model takes such jumps for a skewed score, for noise that carries over,
 """
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
-import pandas as pd
 from scipy import stats
 
 from mtsim_core._utils.arrays import Bools, Floats
@@ -34,84 +34,85 @@ class Jumps:
     """Of such jumps, if they were only noise"""
 
 
+@dataclass(frozen=True, eq=False)
+class _Cuts:
+    """For each two of a task's visits in a row, by how much all from the second on lie above or below all before."""
+
+    rises: Floats
+    falls: Floats
+    others: Floats
+    """The mean square of the task's other changes"""
+
+    @property
+    def signed_size(self) -> float:
+        return float(max(self.rises.max() - LEAST_SIZE, 0) - max(self.falls.max() - LEAST_SIZE, 0))
+
+
 def find_jumps(design: Design, coefficients: Floats) -> Jumps | None:
     """In what the tasks' curves with these `coefficients` leave. None unless they are too one-sided or too large."""
-    visits = _visits(design, coefficients)
-    if visits.task.nunique() <= FEWEST_STEADY or accumulation(design.rows):  # such a score has no noise but its steps
+    records = _records(design, coefficients)
+    long = np.array([len(each) >= FEWEST_VISITS for each in records])
+    if long.sum() <= FEWEST_STEADY or accumulation(design.rows):  # such a score has no noise but its steps
         return None
-    cuts = _cuts(visits)
-    each = pd.concat([_one_sided(cuts, _cuts(_without_last(visits))), _too_large(cuts)])
-    found = each[each < SIGNIFICANCE]
-    tasks = np.isin(range(len(coefficients)), found.index)
+    records = list(compress(records, long))
+    cuts, tasks, least = _cuts(records), np.zeros(len(long), bool), 1.0
+    for jumping, p in (_one_sided(cuts, _cuts([each[:-1] for each in records])), _too_large(cuts)):
+        if p < SIGNIFICANCE:
+            tasks[long] |= jumping
+            least = min(least, p)
     showing_noise = ~tasks & (design.ranges > design.rows.rounding_error)
-    return Jumps(tasks, float(found.min())) if tasks.any() and showing_noise.sum() >= FEWEST_STEADY else None
+    return Jumps(tasks, least) if tasks.any() and showing_noise.sum() >= FEWEST_STEADY else None
 
 
-def _one_sided(cuts: pd.DataFrame, before_the_last: pd.DataFrame) -> pd.Series:
-    """The tasks that jump the way that most do, with the p of so many, by the sum of their signed sizes.
+def _one_sided(cuts: list[_Cuts], before_the_last: list[_Cuts]) -> tuple[Bools, float]:
+    """The tasks that jump the way that most do, and the p of so many, by the sum of their signed sizes.
 
     Noise that is alike at all visits looks the same when time runs backwards, so it rises as often as it falls. Skewed
     noise that grows does not, but it also gives jumps that the last visit undoes.
     """
-    signed = _signed_sizes(cuts)
+    signed, earlier = (np.array([each.signed_size for each in own]) for own in (cuts, before_the_last))
     way = np.sign(signed.sum())
-    sizes, undone = way * signed, (way * _signed_sizes(before_the_last))[signed == 0]
-    along, against = sizes[sizes > 0], undone[undone > 0].sum() - sizes[sizes < 0].sum()
-    z = sizes.sum() / np.linalg.norm(sizes) if along.sum() > LEAST_RATIO * against else 0
-    return pd.Series(2 * stats.norm.sf(z), along.index)
+    sizes, undone = way * signed, way * earlier[signed == 0]
+    along, against = sizes.clip(0).sum(), undone.clip(0).sum() + (-sizes).clip(0).sum()
+    z = sizes.sum() / np.linalg.norm(sizes) if along > LEAST_RATIO * against else 0
+    return sizes > 0, float(2 * stats.norm.sf(z))
 
 
-def _signed_sizes(cuts: pd.DataFrame) -> pd.Series:
-    largest = (cuts.groupby("task")[["rise", "fall"]].max() - LEAST_SIZE).clip(0)
-    return largest.rise - largest.fall
+def _too_large(cuts: list[_Cuts]) -> tuple[Bools, float]:
+    """The tasks whose jump is no normal change, and the p of so many. At an end, one wild visit would pass for one."""
+    inner = [np.maximum(each.rises, each.falls)[1:-1] for each in cuts]
+    degrees, noises = np.array([(len(each.others) - 1, each.others.min()) for each in cuts]).T
+    prior_degrees = noise_prior(noises * degrees, degrees, MOST_PRIOR_DEGREES)[0]
+    p = 2 * stats.t.sf([each.max() for each in inner], degrees + prior_degrees)
+    jumping = p * sum(map(len, inner)) < BY_CHANCE
+    return jumping, float(stats.poisson.sf(jumping.sum() - 1, BY_CHANCE))
 
 
-def _too_large(cuts: pd.DataFrame) -> pd.Series:
-    """The tasks whose jump is no normal change, with the p of so many. At an end, one wild visit would pass for one."""
-    least, inner = cuts.groupby("task")[["others", "degrees"]].min(), cuts[cuts.inner]
-    degrees = least.degrees.to_numpy()
-    prior_degrees = noise_prior(least.others.to_numpy() * degrees, degrees, MOST_PRIOR_DEGREES)[0]
-    p = 2 * stats.t.sf(np.maximum(inner.rise, inner.fall), inner.degrees + prior_degrees)
-    tasks = inner.task[p * len(p) < BY_CHANCE].unique()
-    return pd.Series(stats.poisson.sf(len(tasks) - 1, BY_CHANCE), tasks)
-
-
-def _visits(design: Design, coefficients: Floats) -> pd.DataFrame:
-    """Each one's residual on the latent scale, and its bounds. Scores that decided who was seen are left out."""
+def _records(design: Design, coefficients: Floats) -> list[Floats]:
+    """For each task (visits, 3): the latent residual and its bounds, less the visits that decided who was seen."""
     rows, scale = design.rows, design.scale
     if isinstance(scale, Transformed) and not scale.step:  # a slow trend moves rounded scores by one step, for good
         scale = replace(scale, step=rows.smallest_step)
     residuals = np.vstack([scale.guess(rows.y), scale.intervals(rows.y)]) - design.linear(coefficients)
-    table = pd.DataFrame(residuals.T, columns=["residual", "low", "high"]).assign(task=rows.owner)
-    timed = ~np.isnan(rows.times)
-    visits = table[timed].groupby(rows.opens.cumsum()[timed]).mean().astype({"task": int})
-    visits = visits[visits.task.duplicated()]  # a threshold for entry skews the first
-    if drop_out(rows, design.sites.values, timed):
-        visits = _without_last(visits)
-    return visits[visits.groupby("task").task.transform("size") >= FEWEST_VISITS]
+    timed, firsts = ~np.isnan(rows.times), np.flatnonzero(rows.opens)
+    visits = (np.add.reduceat(residuals, firsts, axis=1) / np.diff(firsts, append=len(rows.y))).T[timed[firsts]]
+    ends = rows.owner[rows.opens & timed].searchsorted(np.arange(1, len(coefficients)))
+    last = -1 if drop_out(rows, design.sites.values, timed) else None
+    return [each[1:last] for each in np.split(visits, ends)]  # a threshold for entry skews the first
 
 
-def _without_last(visits: pd.DataFrame) -> pd.DataFrame:
-    return visits[visits.task.duplicated(keep="last")]
+def _cuts(records: list[Floats]) -> list[_Cuts]:
+    changes = [np.diff(each[:, 0]) ** 2 for each in records]
+    typical = max(float(np.median(np.concatenate(changes)) / stats.chi2.median(1)), 1e-12)
+
+    def of(record: Floats, squares: Floats) -> _Cuts:
+        _, low, high = record.T
+        others = (squares.sum() - squares) / (len(squares) - 1)
+        noise = np.sqrt(others.clip(typical))  # a task that is quieter than most is not held to that
+        return _Cuts(_above_all_before(low, high) / noise, _above_all_before(-high, -low) / noise, others)
+
+    return list(map(of, records, changes))
 
 
-def _cuts(visits: pd.DataFrame) -> pd.DataFrame:
-    """For each two visits in a row, by how much all from the second on lie above or below all before.
-
-    `others` is the mean square of the task's other changes, and an `inner` cut has two visits on either side.
-    """
-    forward, backward = visits.groupby("task"), visits[::-1].groupby("task")
-    lowest, highest = (each.groupby(visits.task).shift() for each in (forward.low.cummin(), forward.high.cummax()))
-    squares = forward.residual.diff() ** 2
-    own = squares.groupby(visits.task)
-    degrees = own.transform("count") - 1
-    others = (own.transform("sum") - squares) / degrees
-    # A task that is quieter than most is not held to that.
-    noise = np.sqrt(others.clip(squares.median() / stats.chi2.median(1)).clip(1e-12))
-    return visits.assign(
-        rise=(backward.low.cummin() - highest) / noise,
-        fall=(lowest - backward.high.cummax()) / noise,
-        others=others,
-        degrees=degrees,
-        inner=(forward.cumcount() > 1) & (backward.cumcount() > 0),
-    )[squares.notna()]
+def _above_all_before(low: Floats, high: Floats) -> Floats:
+    return np.minimum.accumulate(low[::-1])[::-1][1:] - np.maximum.accumulate(high)[:-1]
