@@ -24,14 +24,15 @@ SHORTEST_RANGE, LONGEST_FITTED, LONGEST_TESTED = 0.6, 2.5, 3.5
 """In usual gaps between visits. The correlations over one such gap are 0.19, 0.67 and 0.75."""
 SHARE_OF_THE_RECORD = 0.4
 """On longer records, the tested range may be this share of them. What fades more slowly is the task's own course."""
-RANDOM_WALK = 25
-"""A range this many times the longest tested is at least ten records, and so as good as a random walk."""
+SLOWER = np.array([3, 25])
+"""Further ranges, as multiples of the longest tested. The last is ten records or more, as good as a random walk."""
 AT_THE_BOUNDS = 3 / 8
 """The share of a chi-square with two degrees that a p value gains. One parameter on its bound adds up to a quarter
 (Self and Liang, 1987). A random walk has both its range and its share there, and simulated ones need this much."""
-RANGES, ROOTS = np.linspace(0, 1, 5), np.array([0, 0.4, 0.7, 0.9, 0.997])
-"""The grid: the range's place between its bounds, and the root of the serial share of a change between two visits"""
-FINE = np.linspace(0, 1, 41)
+RANGES, FINE_RANGES = 5, 41
+ROOTS = np.array([0, 0.28, 0.54, 0.77, 0.93, 0.997])
+"""Of the serial share of a change between two visits"""
+FINE_ROOTS = np.linspace(0, ROOTS[-1], 41)
 STEPS = 12
 LIKE_TIME = 0.95
 FEWEST_GAPS = 20
@@ -57,11 +58,11 @@ class NoiseProfile:
     record: float
     """The median one, in usual gaps"""
     longest: float
-    """The longest range, in usual gaps"""
+    """The longest range that a test of differences allows for, in usual gaps"""
     stayers: Design | None = None
     """Tasks that never change, and not by chance. They say nothing of the noise, but others may differ from them."""
-    at_the_bound: bool = False
-    """Whether the true noise may lie at that bound, as a random walk does"""
+    bounded: "NoiseProfile | None" = None
+    """The profile that this one continues up to a random walk"""
     shape: Shape | None = None
     shape_p: float = 1.0
     """Of no such shape, under any noise"""
@@ -84,7 +85,7 @@ class NoiseProfile:
     @cached_property
     def unbounded(self) -> "NoiseProfile":
         """With noise that may fade as slowly as it likes."""
-        return replace(self, longest=RANDOM_WALK * self.longest, at_the_bound=True)
+        return replace(self, bounded=self)
 
     @cached_property
     def uneven(self) -> "NoiseProfile":
@@ -111,8 +112,9 @@ class NoiseProfile:
 
     def _gain_at_the_best_range(self, rival: "NoiseProfile") -> float:
         """A first look, on one row of the grid. It comes within a few percent of the whole grid's."""
-        place = RANGES[np.abs(RANGES - FINE[rival._deviances.min(axis=1).argmin()]).argmin()]
-        own, other = (min(map(each._deviance, each._row(place))) for each in (self, rival))
+        best = rival._fine_ranges[rival._deviances.min(axis=1).argmin()]
+        gaps = self._ranges[np.abs(np.log(self._ranges / best)).argmin()]
+        own, other = (min(map(each._deviance, each._row(gaps))) for each in (self, rival))
         return other - own
 
     def _gain_over(self, rival: "NoiseProfile") -> float:
@@ -130,9 +132,26 @@ class NoiseProfile:
         """The variance of a visit's mean under `_base`."""
         return self._base.block + float(self.design.rows.opens.mean())
 
-    def _noise(self, place: float, root: float) -> Noise:
-        gaps, base = SHORTEST_RANGE * (self.longest / SHORTEST_RANGE) ** place, self._base
-        serial = root**2 * self._of_a_visit / -np.expm1(-1 / gaps)
+    @cached_property
+    def _ranges(self) -> Floats:
+        """Those that are fitted, in usual gaps."""
+        ranges = np.geomspace(SHORTEST_RANGE, self.longest, RANGES)
+        return np.append(ranges, SLOWER * self.longest) if self.bounded else ranges
+
+    @cached_property
+    def _fine_ranges(self) -> Floats:
+        return np.geomspace(SHORTEST_RANGE, self._ranges[-1], FINE_RANGES)
+
+    def _interpolated(self, values: list[list[float]] | Floats) -> Floats:
+        return RectBivariateSpline(*self._axes(self._ranges, ROOTS), values)(*self._axes(self._fine_ranges, FINE_ROOTS))
+
+    def _axes(self, gaps: Floats, roots: Floats) -> tuple[Floats, Floats]:
+        """On which the deviance is close to a cubic. It levels off at long ranges, and is steep near either end of the
+        share. Along the share itself, a spline would overshoot by enough to favour a random walk."""
+        return -np.log(1 / gaps + 1 / (SLOWER[0] * self.longest)), np.log((0.1 + roots**2) / (1.2 - roots**2))
+
+    def _noise(self, gaps: float, root: float) -> Noise:
+        base, serial = self._base, root**2 * self._of_a_visit / -np.expm1(-1 / gaps)
         return Noise(*map(float, (1 - root**2, (1 - root**2) * base.block, serial, gaps * self.gap, base.repeat)))
 
     @cached_property
@@ -158,30 +177,34 @@ class NoiseProfile:
     def _narrow(self) -> Design:
         return self.design.given(self._own[0], self.single.prior.means[0])
 
-    def _fitted(self, place: float, root: float, start: Estimate) -> Estimate:
-        return estimate(self._narrow.with_noise(self._noise(place, root)).strata()[0], self._own[1], start, STEPS)
+    def _fitted(self, gaps: float, root: float, start: Estimate) -> Estimate:
+        return estimate(self._narrow.with_noise(self._noise(gaps, root)).strata()[0], self._own[1], start, STEPS)
 
     @cached_property
     def _independent(self) -> Estimate:
+        if self.bounded:
+            return self.bounded._independent
         curves, prior, tasks = self._own[0], self.single.prior, len(self.single.noises)
         prior = replace(prior, covariance=curves.T @ prior.covariance @ curves + 0.01 * np.eye(curves.shape[1]))
-        return self._fitted(0, 0, Estimate(prior, np.full(tasks, prior.noise), np.ones((tasks, 1)), np.ones(2)))
+        return self._fitted(1, 0, Estimate(prior, np.full(tasks, prior.noise), np.ones((tasks, 1)), np.ones(2)))
 
     @memoize
-    def _row(self, place: float) -> list[Estimate]:
+    def _row(self, gaps: float) -> list[Estimate]:
         """The fits of one range. Each starts from that with less serial noise."""
+        if self.bounded and gaps <= self.longest:
+            return self.bounded._row(gaps)
         fits = [self._independent]
         for root in ROOTS[1:]:
-            fits.append(self._fitted(place, root, fits[-1]))
+            fits.append(self._fitted(gaps, root, fits[-1]))
         return fits
 
     @property
     def _fits(self) -> list[list[Estimate]]:
-        return [self._row(place) for place in RANGES]
+        return list(map(self._row, self._ranges))
 
     @cached_property
     def _deviances(self) -> Floats:
-        return _interpolated([list(map(self._deviance, row)) for row in self._fits])
+        return self._interpolated([list(map(self._deviance, row)) for row in self._fits])
 
     @cached_property
     def deviances(self) -> Floats:
@@ -196,27 +219,26 @@ class NoiseProfile:
     @property
     def best(self) -> Noise:
         """Its range is shorter than a test allows, so that the curves follow whatever may be a task's own course."""
-        most = 1 - np.log(LONGEST_TESTED / LONGEST_FITTED) / np.log(self.longest / SHORTEST_RANGE)
-        allowed = self.deviances[most >= FINE]
+        allowed = self.deviances[self._fine_ranges <= self.longest * LONGEST_FITTED / LONGEST_TESTED]
         return self._at(*np.unravel_index(allowed.argmin(), allowed.shape))
 
     def plausible(self) -> list[Noise]:
         """One for each half of the likelihood: the half that drifts less over a record, and then the other."""
         places, roots = (each.ravel() for each in np.indices(self.deviances.shape))
-        gaps = SHORTEST_RANGE * (self.longest / SHORTEST_RANGE) ** FINE[places]
+        gaps = self._fine_ranges[places]
         # How much more the noise changes over a record than over one gap
-        order = np.argsort(FINE[roots] ** 2 * (np.expm1(-self.record / gaps) / np.expm1(-1 / gaps) - 1))
+        order = np.argsort(FINE_ROOTS[roots] ** 2 * (np.expm1(-self.record / gaps) / np.expm1(-1 / gaps) - 1))
         cells, masses = np.column_stack([places, roots])[order], special.softmax(-self.deviances.ravel()[order] / 2)
         ends = (np.diff(masses[::way].cumsum().clip(0, 0.5), prepend=0) @ cells[::way] * 2 for way in (1, -1))
         return [self._at(*end.round().astype(int)) for end in ends]
 
     def _at(self, place: int | np.integer, root: int | np.integer) -> Noise:
         """On the fine grid."""
-        noise = self._noise(float(FINE[place]), float(FINE[root] * ROOTS[-1]))
+        noise = self._noise(float(self._fine_ranges[place]), float(FINE_ROOTS[root]))
         if not self.design.has_repeats:
             return noise
         # The rows of a block still set the unit, so the visits' part is scaled back to it.
-        sizes = np.exp(_interpolated(np.log([[fitted.prior.noise for fitted in row] for row in self._fits])))
+        sizes = np.exp(self._interpolated(np.log([[fitted.prior.noise for fitted in row] for row in self._fits])))
         size, of_rows = float(sizes[place, root] / sizes[0, 0]), self._of_a_visit - self._base.block
         block = max(size * noise.independent * self._of_a_visit - of_rows, 0.0)
         return replace(noise, independent=1.0, block=block, serial=size * noise.serial)
@@ -232,8 +254,8 @@ class NoiseProfile:
         designs = [self.design, self.stayers] if self.stayers else [self.design]
         narrow = [design.given(np.eye(len(curves))[:, every], self.single.prior.means[0]) for design in designs]
 
-        def z(place: float, root: float, fitted: Estimate) -> Floats:
-            parts = (each.with_noise(self._noise(place, root)).strata()[0].without_intercepts() for each in narrow)
+        def z(gaps: float, root: float, fitted: Estimate) -> Floats:
+            parts = (each.with_noise(self._noise(gaps, root)).strata()[0].without_intercepts() for each in narrow)
             grams, p = reduce(Grams.joined, parts), []
             noises = np.append(fitted.noises, np.full(len(grams.yy) - len(fitted.noises), fitted.prior.noise))
             covariance = curves[every] @ fitted.prior.covariance @ curves[every].T
@@ -245,19 +267,14 @@ class NoiseProfile:
                 p.append(test(own, prior, noises, every[kept].searchsorted(tested)))
             return -special.ndtri(np.clip(np.nan_to_num(p, nan=0.5), 1e-300, 1 - 1e-9))
 
-        independent = z(0, 0, self._independent)
+        independent = z(1, 0, self._independent)
         scores = [
-            [independent, *(z(place, root, fitted) for root, fitted in zip(ROOTS[1:], row[1:], strict=True))]
-            for place, row in zip(RANGES, self._fits, strict=True)
+            [independent, *(z(gaps, root, fitted) for root, fitted in zip(ROOTS[1:], row[1:], strict=True))]
+            for gaps, row in zip(self._ranges, self._fits, strict=True)
         ]
-        squares = [
-            (self.deviances + _interpolated(own).clip(0) ** 2).min() for own in np.array(scores).transpose(2, 0, 1)
-        ]
-        return special.ndtr(-np.sqrt(squares)) + self.at_the_bound * AT_THE_BOUNDS * special.chdtrc(2, squares)
-
-
-def _interpolated(values: list[list[float]] | Floats) -> Floats:
-    return RectBivariateSpline(RANGES, ROOTS**2, values)(FINE, (FINE * ROOTS[-1]) ** 2)
+        fine = map(self._interpolated, np.array(scores).transpose(2, 0, 1))
+        squares = [(self.deviances + own.clip(0) ** 2).min() for own in fine]
+        return special.ndtr(-np.sqrt(squares)) + bool(self.bounded) * AT_THE_BOUNDS * special.chdtrc(2, squares)
 
 
 def follows_time(design: Design) -> Bools:
