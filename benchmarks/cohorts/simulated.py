@@ -22,6 +22,7 @@ SCALES: dict[str, Callable[[Floats, Floats], Floats]] = {
     "ceiling": lambda signal, noise: np.round(28.5 + 2 * (signal + noise)).clip(0, 30),
     "floor": lambda signal, noise: 5 * (signal + noise + 0.5).clip(0),
     "skewed": lambda signal, noise: np.exp((signal + noise) / 2),
+    "very skewed": lambda signal, noise: 10 ** (4 + (signal + noise) / 2),
     # True count distributions, which are no function of signal + noise.
     "poisson": lambda signal, noise: stats.poisson.ppf(stats.norm.cdf(noise), np.exp(1.5 + 0.4 * signal)),
     "overdispersed": lambda signal, noise: stats.nbinom.ppf(stats.norm.cdf(noise), 4, 4 / (4 + np.exp(2 + signal / 2))),
@@ -79,7 +80,7 @@ CONDITIONS = {
     "unnamed repeats": Condition(timed=False, repeats=2),
     "stress: carry 0.8": Condition(carry=0.8),
     "stress: random walk": Condition(carry=1),
-    **{scale: Condition(scale) for scale in ("ceiling", "skewed", "poisson", "overdispersed", "grades")},
+    **{scale: Condition(scale) for scale in ("ceiling", "skewed", "very skewed", "poisson", "overdispersed", "grades")},
     "floor": Condition("floor", apart=5),
     "0/1": Condition("0/1", apart=7),
     "0/1, twice the visits": Condition("0/1", apart=7, visits=2 * VISITS),
@@ -145,7 +146,7 @@ def simulate(condition: Condition, truth: Truth, seed: int, patients: int = 60) 
     table["score"] = score(rows(latent[seen]), noise)
     typical = np.quantile(others[seen], QUANTILES[20::40])
     # A skewed score's curves are defined on the scores that were seen.
-    ends = (table.score.min(), table.score.max()) if condition.scale == "skewed" else (None, None)
+    ends = (table.score.min(), table.score.max()) if "skewed" in condition.scale else (None, None)
     curves = mean_curves(signal, values[seen], _mean_score(condition, *ends), typical)
     held = signal(values) + others.mean(axis=1, keepdims=True, where=seen)
     return Cohort(table, feature, groups, curves, rows(_mean_score(condition)(held[seen])))

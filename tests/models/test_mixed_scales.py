@@ -62,6 +62,17 @@ def test_the_link_of_a_lognormal_score_is_the_logarithm():
     assert np.corrcoef(scale.guess(scores.ravel()), np.log(scores.ravel()))[0, 1] > 0.999
 
 
+@pytest.mark.parametrize(("power", "logged"), [(0, True), (0.4, False)])
+def test_a_score_that_spans_decades_takes_its_plain_logarithm_unless_another_link_is_better(power, logged):
+    random, times = np.random.default_rng(0), np.arange(8.0)
+    latent = random.normal(0, 1.5, (60, 1)) + 0.3 * times + random.normal(size=(60, 8))
+    scores = (latent - latent.min() + 0.05) ** (1 / power) if power else np.exp(latent)
+    tasks = [Rows(times[:, None], y, np.arange(8)) for y in scores]
+    link = fit_mixed(tasks, [False], Options(classes=False)).cohort.scale.guess(scores.ravel())
+    assert np.corrcoef(link, latent.ravel())[0, 1] > 0.995
+    assert (np.corrcoef(link, np.log(scores.ravel()))[0, 1] > 0.99999) == logged
+
+
 def test_no_curve_of_a_skewed_score_goes_beyond_the_scores_that_were_seen():
     cohort = simulate(CONDITIONS["together: skewed, drop-out"], "degrees", 7)
     study, scores = cohort.analyze(), cohort.table.score
