@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.cohorts.scoring import differing
@@ -17,6 +18,7 @@ AFTER = YEARS >= 2 + PLACES % 5
 
 
 def jumps_in(scores):
+    """With no trend taken out."""
     tasks = [Rows(YEARS[:, None], own, np.arange(len(YEARS)), YEARS) for own in scores]
     design = Design.of(tasks, Basis.of(YEARS[:, None], [False], 1), normal_scale(0, 1))
     return find_jumps(design, np.zeros((len(scores), design.basis.size)))
@@ -59,6 +61,21 @@ def test_skewed_noise_that_grows_seldom_jumps():
     assert sum(jumps_in(scores) is not None for scores in cohorts) <= 1
 
 
+def test_jumps_in_most_patients_are_found_though_the_mean_course_holds_them():
+    scores = drawn()[1] - 10 * (PLACES < 85) * AFTER
+    found = jumps_in(scores - scores.mean(axis=0)).tasks
+    assert found[:85].all() and found[85:].mean() < 1 / 3  # a doubtful task has no say in the noise either
+
+
+@pytest.mark.parametrize("patients", [100, 1000])
+def test_flares_that_fade_seldom_jump(patients):
+    def flares(seed):
+        shocks = np.random.default_rng(seed).lognormal(0, 0.8, (patients, 30))
+        return lfilter([1], [1, -0.6], shocks)[:, -len(YEARS) :]
+
+    assert sum(jumps_in(flares(seed)) is not None for seed in range(20)) <= 1
+
+
 def test_a_count_stands_for_the_rates_that_round_to_it():
     assert np.exp(Counts(2.0).intervals(np.array([0.0, 3.0]))) * 2 == pytest.approx(np.array([[0, 2.5], [0.5, 3.5]]))
 
@@ -90,6 +107,14 @@ def test_curves_that_follow_jumps_leave_the_noise_of_steady_patients_as_noise(co
 def test_jumps_of_five_standard_deviations_in_a_third_of_the_patients_are_mostly_found():
     cohorts = (50 + 3 * levels + noise - 5 * (PLACES < 30) * AFTER for levels, noise in map(drawn, range(8)))
     assert sum(bool(differing(study_of(scores))) for scores in cohorts) >= 6
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_where_most_patients_jump_the_steady_ones_are_not_given_their_rate(seed):
+    levels, noise = drawn(seed)
+    study = study_of(50 + 3 * levels + noise - 10 * (PLACES < 85) * AFTER)
+    rates = study.rates().rename(int).sort_index().estimate
+    assert differing(study) == {"year"} and abs(rates[85:].mean()) < 0.2 and rates[:85].max() < -0.4
 
 
 def test_one_who_jumps_is_an_outlier_and_says_nothing_of_the_cohort():

@@ -14,6 +14,7 @@ from benchmarks.cohorts.cohort import correlated_noise
 from benchmarks.cohorts.scoring import differing
 from benchmarks.cohorts.simulated import CONDITIONS, simulate
 from mtsim_core.models.mixed import Options, Rows, fit_mixed
+from mtsim_core.models.mixed.autocorrelation import FINE_ROOTS
 from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.design import Design, Noise
 from mtsim_core.models.mixed.estimation import noise_prior
@@ -136,6 +137,18 @@ def test_the_bands_allow_for_noise_that_fades_more_slowly_than_the_fit_takes_it_
     assert fit.cohort.noise.correlation(7) < 0.1 < least < most
     # Every true slope is 0, so the spread of the fitted ones is their error.
     assert fit.draws(30, 0)[:, :, 1].std(axis=0).mean() == pytest.approx(fit.coefficients[:, 1].std(), rel=0.25)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_noises_likelihood_between_the_points_of_its_grid_is_that_of_a_fit_there(seed):
+    random, times = np.random.default_rng(seed), np.arange(18.0)
+    scores = correlated_noise(random, np.tile(times, (70, 1)), 0.5) + random.normal(0, 0.1, (70, 1)) * times
+    tasks = [Rows(times[:, None], y, np.arange(18), times) for y in scores]
+    profile = fit_mixed(tasks, [False], Options(classes=False, off_zero=None)).profile.unbounded
+    for gaps, row in zip(profile._fine_ranges[::8], profile._deviances[::8], strict=True):
+        fitted = profile._fitted(gaps, FINE_ROOTS[row.argmin()], profile._independent)
+        assert row.min() == pytest.approx(profile._deviance(fitted), abs=2)
+    assert all(noise.correlation(17) < 0.2 for noise in profile.plausible())
 
 
 @pytest.mark.parametrize("condition", ["carry 0.6, no time", "unnamed repeats"])

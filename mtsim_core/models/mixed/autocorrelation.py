@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 from scipy.interpolate import RectBivariateSpline
 
-from mtsim_core._utils.arrays import Bools, Floats, Ints
+from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.caching import memoize
 from mtsim_core.models.mixed.design import Design, Noise
 from mtsim_core.models.mixed.estimation import Block, Estimate, Structure, estimate
@@ -34,7 +34,6 @@ ROOTS = np.array([0, 0.28, 0.54, 0.77, 0.93, 0.997])
 """Of the serial share of a change between two visits"""
 FINE_ROOTS = np.linspace(0, ROOTS[-1], 41)
 STEPS = 12
-LIKE_TIME = 0.95
 FEWEST_GAPS = 20
 SIGNIFICANCE_OF_A_SHAPE, FIRST_LOOK = 1e-4, 0.8
 LEAST_GAIN_OF_A_TASK = 0.25
@@ -78,7 +77,7 @@ class NoiseProfile:
             return None
         gap, records = float(np.median(rows.gaps[steps])), rows.by_task(np.where(steps, rows.gaps, 0))
         # With no feature to stand for the time, slow noise is all that is left to explain a drift.
-        share = SHARE_OF_THE_RECORD if follows_time(design).any() else 4
+        share = SHARE_OF_THE_RECORD if design.follows_time.any() else 4
         record = float(np.median(records[records > 0]) / gap)
         return cls(design, structure, single, gap, record, max(LONGEST_TESTED, share * record), stayers)
 
@@ -99,7 +98,7 @@ class NoiseProfile:
 
     def with_shape(self) -> "NoiseProfile":
         """With the likeliest shape over time, if that fits far better than any noise can."""
-        shape = likeliest_shape(self.single.posterior(self.design.grams), self.design.basis, follows_time(self.design))
+        shape = likeliest_shape(self.single.posterior(self.design.grams), self.design.basis, self.design.follows_time)
         if shape is None:
             return self
         bent, degrees = replace(self, shape=shape), len(shape.bends) + 1
@@ -275,11 +274,3 @@ class NoiseProfile:
         fine = map(self._interpolated, np.array(scores).transpose(2, 0, 1))
         squares = [(self.deviances + own.clip(0) ** 2).min() for own in fine]
         return special.ndtr(-np.sqrt(squares)) + bool(self.bounded) * AT_THE_BOUNDS * special.chdtrc(2, squares)
-
-
-def follows_time(design: Design) -> Bools:
-    """Whether each feature rises or falls with the time, from one visit of a task to the next."""
-    rows = design.rows
-    values = np.concatenate([task.values for task in design.tasks])[rows.order]
-    moves = np.sign(np.diff(values, axis=0)[(np.isfinite(rows.gaps) & (rows.gaps > 0))[1:]])
-    return np.abs(np.nan_to_num(moves).sum(axis=0)) >= LIKE_TIME * len(moves)

@@ -20,6 +20,7 @@ ROWS_AT_ONCE = 4096
 ROUNDING_ERROR = 1e-12
 SHARED_TARGET = 0.01
 """Where a repeat counts for less, the target was measured once and copied to the rows of its block."""
+LIKE_TIME = 0.95
 UNKNOWN = 1e9
 """A variance so large that nothing is learnt from what has it"""
 
@@ -256,10 +257,29 @@ class Design:
         at_a_bound = np.isin(rows.y, scale.floors + scale.ceilings)
         return (self.ranges <= rows.rounding_error) & (rows.by_task(at_a_bound) == 0)
 
+    @cached_property
+    def follows_time(self) -> Bools:
+        """Whether each feature rises or falls with the time, from one visit of a task to the next."""
+        values, gaps = np.concatenate([task.values for task in self.tasks])[self.rows.order], self.rows.gaps
+        moves = np.sign(np.diff(values, axis=0)[(np.isfinite(gaps) & (gaps > 0))[1:]])
+        return np.abs(np.nan_to_num(moves).sum(axis=0)) >= LIKE_TIME * max(len(moves), 1)
+
+    @property
+    def time_columns(self) -> Bools:
+        return np.repeat([False, *self.follows_time], [1, *map(len, self.basis.columns)])
+
     def task_means(self) -> Floats:
         """(tasks, columns): of Z over each task's rows."""
         sums = np.concatenate([self._sums(self.z(batch), batch) for batch in self.rows.batches])
         return sums / np.diff(self.rows.starts).clip(1)[:, None]
+
+    def first_rows(self) -> Floats:
+        """(tasks, columns): Z at each task's first visit, or 0 if it has none."""
+        firsts = np.zeros((len(self.tasks), self.basis.size))
+        for z, owner in self.by_batch():
+            opens = np.diff(owner, prepend=-1) != 0
+            firsts[owner[opens]] = z[opens]
+        return firsts
 
     @property
     def _centres(self) -> Floats | None:

@@ -7,10 +7,11 @@ import numpy as np
 from scipy import stats
 
 from mtsim_core._utils.arrays import Bools, Floats, reuse_freed_memory, sample_places
-from mtsim_core.models.mixed.autocorrelation import NoiseProfile, follows_time
+from mtsim_core.models.mixed.autocorrelation import NoiseProfile
 from mtsim_core.models.mixed.basis import Basis, Term, make_term
 from mtsim_core.models.mixed.classes import ClassSearch, find_classes
 from mtsim_core.models.mixed.design import Design, Rows, sample_rows
+from mtsim_core.models.mixed.drop_out import converge_despite_drop_out
 from mtsim_core.models.mixed.estimation import TOLERANCE, Block, Estimate, Structure, first_guess
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.heterogeneity import heterogeneity
@@ -98,12 +99,14 @@ def fit_mixed(tasks: Sequence[Rows], categorical: Sequence[bool], options: Optio
     basis = refined(basis, some) if len(tasks) <= MOST_TASKS_REFINED else basis
     moments = basis.second_moments(pooled)
     design, structure, single, profile = _with_one_class(tasks, basis, options, np.ones(len(tasks), bool))
-    differences, timed = heterogeneity(design, structure, single, profile, moments), follows_time(design)
-    # Where tasks differ over time, their own curves have taken up any jumps.
-    alike = profile is not None and timed.any() and not differences.differing[timed].any()
-    if alike and (jumps := find_jumps(design, single.posterior(design.grams).coefficients)):
+    differences, timed = heterogeneity(design, structure, single, profile, moments), design.follows_time
+    # Where tasks differ over time for good, their own curves have taken up any jumps.
+    lasting = differences.differing & ~differences.drifting
+    searched = profile is not None and timed.any() and not lasting[timed].any()
+    if searched and (jumps := find_jumps(design, single.posterior(design.grams).coefficients)):
         design, structure, single, profile = _with_one_class(tasks, basis, options, ~jumps.tasks)
-        differences = heterogeneity(design, structure, single, profile, moments, jumps.p)
+        p_apart = np.where(timed, np.fmin(differences.p, jumps.p), 1)
+        differences = heterogeneity(design, structure, single, profile, moments, p_apart)
     own_shares, search = _own_shares(design.grams, single, moments), ClassSearch()
     if options.classes and any(differences.differs):
         search = find_classes(design.grams, structure, single, basis, moments, options.seed)
@@ -111,7 +114,7 @@ def fit_mixed(tasks: Sequence[Rows], categorical: Sequence[bool], options: Optio
     if options.off_zero or search.start:
         # A variance that is estimated as 0 is seldom truly 0, and would make every band too narrow.
         structure = replace(structure, off_zero=options.off_zero or structure.off_zero)
-        design, final = converge(design, structure, final)
+        design, final = converge_despite_drop_out(design, structure, final)
         final = replace(final, converged=final.converged and single.converged)
     cohort = CohortParameters.of(design, final.posterior(design.grams))
     return MixedFit(cohort, design, design.grams, structure, final, differences, own_shares, search.candidates, profile)

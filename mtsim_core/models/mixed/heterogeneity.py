@@ -8,10 +8,10 @@ import numpy as np
 from scipy import special, stats
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints, freeze_arrays
-from mtsim_core.models.mixed.autocorrelation import NoiseProfile, follows_time
+from mtsim_core.models.mixed.autocorrelation import NoiseProfile
 from mtsim_core.models.mixed.basis import Term
 from mtsim_core.models.mixed.design import Design, Noise, Sites
-from mtsim_core.models.mixed.drop_out import p_allowing_for_drop_out
+from mtsim_core.models.mixed.drop_out import p_allowing_for_drop_out, with_prior_on_levels
 from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate, first_guess
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.increments import accumulation, one_rate_p
@@ -92,12 +92,15 @@ def heterogeneity(
     single: Estimate,
     profile: NoiseProfile | None,
     moments: Floats,
-    jumps_p: float = 1,
+    p_apart: Floats | float = 1,
 ) -> Heterogeneity:
-    """`single` is the estimate with one class, and `moments` turns coefficients into the variance of curves."""
-    (p, p_lasting), grams = _p_values(design, structure, single, profile), design.grams
-    p = np.where(follows_time(design), np.minimum(p, jumps_p), p)
-    posterior = single.posterior(grams)
+    """`single` is the estimate with one class, and `moments` turns coefficients into the variance of curves.
+
+    `p_apart` is from other evidence that tasks have moved apart, which says nothing of lasting trends.
+    """
+    p, p_lasting = _p_values(design, structure, single, profile)
+    p = np.minimum(p, p_apart)
+    posterior = single.posterior(design.grams)
     # Whitened, the rows would show only a fraction of each deviation.
     plain = replace(design, noise=Noise(), sites=Sites(design.rows.y, 0 * design.rows.y)).grams
     within = plain.without_intercepts()
@@ -108,15 +111,16 @@ def heterogeneity(
         _spreads(CohortParameters.of(design, posterior), moments),
         p,
         tuple(differs.tolist()),
-        _acts(design, grams, structure, single, moments),
+        _acts(design, structure, single, moments),
         None if design.scale.linear else design.scale.description,
         design.noise.correlation(profile.gap) if profile else 0.0,
         p_lasting,
     )
 
 
-def _acts(design: Design, grams: Grams, structure: Structure, single: Estimate, moments: Floats) -> tuple[bool, ...]:
+def _acts(design: Design, structure: Structure, single: Estimate, moments: Floats) -> tuple[bool, ...]:
     """A test of the mean of each feature's smoothest columns, against noise and the spread between tasks."""
+    grams, single = with_prior_on_levels(design, structure, single)
     # Weights from a few rows' own noise would favour the tasks that happen to fit.
     trust, typical = grams.rows / (grams.rows + ROWS_FOR_A_WEIGHT), np.exp(np.log(single.noises).mean())
     marginal = Marginal(grams, single.prior.covariance, typical * (single.noises / typical) ** trust)
@@ -180,7 +184,7 @@ def _p_values(
 
     counted = np.flatnonzero(~design.constant | has_stayers(design) | design.constant.all())
     by_feature = list(map(_tested, design.basis.terms, design.basis.columns))
-    timed = follows_time(design) & (profile is not None)
+    timed = design.follows_time & (profile is not None)
     tests = [
         (columns, partial(test, weights, own_timed))
         for own, own_timed in zip(by_feature, timed, strict=True)

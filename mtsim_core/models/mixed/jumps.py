@@ -25,6 +25,11 @@ FEWEST_VISITS, MOST_PRIOR_DEGREES = 4, 30
 FEWEST_STEADY = 5
 BY_CHANCE = 0.3
 """How many large jumps noise gives a cohort. It thus takes three to be significant; one or two are outliers."""
+ROUNDS = 15
+DOUBTFUL, LARGE, IGNORED_FROM = 1.5, 2.5, 3.5
+"""In robust standard deviations of a change between two visits"""
+LASTING_SHARE, LATER_VISITS, SIGNIFICANCE_OF_LASTING = 2 / 3, 2, 0.1
+"""A flare is one-sided too, but less than this share of it is left after so many visits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +54,16 @@ class _Cuts:
 
 
 def find_jumps(design: Design, coefficients: Floats) -> Jumps | None:
-    """In what the tasks' curves with these `coefficients` leave. None unless they are too one-sided or too large."""
+    """In what the tasks' curves with these `coefficients` leave. None unless a test finds any."""
+    if accumulation(design.rows):  # such a score has no noise but its steps
+        return None
     records = _records(design, coefficients)
     long = np.array([len(each) >= FEWEST_VISITS for each in records])
-    if long.sum() <= FEWEST_STEADY or accumulation(design.rows):  # such a score has no noise but its steps
+    if long.sum() <= FEWEST_STEADY:
         return None
     records = list(compress(records, long))
     cuts, tasks, least = _cuts(records), np.zeros(len(long), bool), 1.0
-    for jumping, p in (_one_sided(cuts, _cuts([each[:-1] for each in records])), _too_large(cuts)):
+    for jumping, p in (_one_sided(cuts, _cuts([each[:-1] for each in records])), _too_large(cuts), _common(records)):
         if p < SIGNIFICANCE:
             tasks[long] |= jumping
             least = min(least, p)
@@ -88,12 +95,57 @@ def _too_large(cuts: list[_Cuts]) -> tuple[Bools, float]:
     return jumping, float(stats.poisson.sf(jumping.sum() - 1, BY_CHANCE))
 
 
+def _common(records: list[Floats]) -> tuple[Bools, float]:
+    """The tasks that may have jumped, and the p of so many large changes in one direction, if most of those last.
+
+    Where most tasks jump, the cohort's curve holds their mean, and no task stays level about it.
+    """
+    owner = np.arange(len(records)).repeat([len(each) - 1 for each in records])
+    before, after = (np.concatenate([each[part] for each in records]).T for part in (slice(-1), slice(1, None)))
+    (start, start_low, start_high), (end, end_low, end_high), columns = (
+        before[:3],
+        after[:3],
+        (after[3:] - before[3:]).T,
+    )
+    rises, falls = end_low - start_high, start_low - end_high  # at the least
+    if (closed := np.isfinite(rises + falls)).sum() < len(records):  # at a floor or a ceiling, a change is not seen
+        return np.zeros(len(records), bool), 1.0
+    rounding = float(np.median(-(rises + falls)[closed])) / 2
+    coefficients, noise = _robust_fit(columns[closed], (end - start)[closed], rounding)
+    trend = columns @ coefficients
+    sizes = sorted([(rises - trend) / noise, (falls + trend) / noise], key=lambda each: (each > LARGE).sum())
+    against, along = np.greater(sizes, LARGE)
+    firsts = np.flatnonzero(along[:-LATER_VISITS] & (owner[:-LATER_VISITS] == owner[LATER_VISITS:]))
+    runs = (end - start - trend)[firsts[:, None] + np.arange(LATER_VISITS + 1)]
+    kept = np.count_nonzero(runs.sum(axis=1) / runs[:, 0] > LASTING_SHARE)
+    lasting = stats.binom.sf(kept - 1, len(runs), 0.5) < SIGNIFICANCE_OF_LASTING
+    if not lasting or along.sum() <= LEAST_RATIO * against.sum():
+        return np.zeros(len(records), bool), 1.0
+    p = stats.binomtest(along.sum(), along.sum() + against.sum()).pvalue
+    return np.bincount(owner, sizes[1] > DOUBTFUL) > 0, float(p)
+
+
+def _robust_fit(columns: Floats, changes: Floats, least_noise: float) -> tuple[Floats, float]:
+    """The coefficients of Tukey's biweight regression, and the standard deviation about it."""
+    coefficients = np.zeros(columns.shape[1])
+    for _ in range(ROUNDS):
+        left = changes - columns @ coefficients
+        noise = max(float(np.median(np.abs(left)) / stats.halfnorm.median()), least_noise, 1e-6)
+        roots = (1 - (left / (IGNORED_FROM * noise)) ** 2).clip(0)
+        coefficients = np.linalg.lstsq(columns * roots[:, None], changes * roots)[0]
+    return coefficients, noise
+
+
 def _records(design: Design, coefficients: Floats) -> list[Floats]:
-    """For each task (visits, 3): the latent residual and its bounds, less the visits that decided who was seen."""
+    """For each task and visit: the latent residual, its two bounds, and then the columns of the time.
+
+    The visits that decided who was seen are left out.
+    """
     rows, scale = design.rows, design.scale
     if isinstance(scale, Transformed) and not scale.step:  # a slow trend moves rounded scores by one step, for good
         scale = replace(scale, step=rows.smallest_step)
     residuals = np.vstack([scale.guess(rows.y), scale.intervals(rows.y)]) - design.linear(coefficients)
+    residuals = np.vstack([residuals, np.concatenate([z[:, design.time_columns] for z, _ in design.by_batch()]).T])
     timed, firsts = ~np.isnan(rows.times), np.flatnonzero(rows.opens)
     visits = (np.add.reduceat(residuals, firsts, axis=1) / np.diff(firsts, append=len(rows.y))).T[timed[firsts]]
     ends = rows.owner[rows.opens & timed].searchsorted(np.arange(1, len(coefficients)))
@@ -106,7 +158,7 @@ def _cuts(records: list[Floats]) -> list[_Cuts]:
     typical = max(float(np.median(np.concatenate(changes)) / stats.chi2.median(1)), 1e-12)
 
     def of(record: Floats, squares: Floats) -> _Cuts:
-        _, low, high = record.T
+        low, high = record.T[1:3]
         others = (squares.sum() - squares) / (len(squares) - 1)
         noise = np.sqrt(others.clip(typical))  # a task that is quieter than most is not held to that
         return _Cuts(_above_all_before(low, high) / noise, _above_all_before(-high, -low) / noise, others)
