@@ -16,6 +16,7 @@ from mtsim_core.io.column_names import names_times
 
 MOST_WITHIN = 0.15
 """As a share of the feature's variance. It is low, since one bent curve gives centred tasks different slopes."""
+LIKE_THE_TIME = 0.95
 
 
 def with_centred_features(cohort: Cohort) -> Cohort:
@@ -29,6 +30,7 @@ def with_centred_features(cohort: Cohort) -> Cohort:
         and not (feature.centred or feature.name == cohort.schema.time or names_times(feature.name))
         and place not in restarted
         and _lies_between(*_column(tasks, place))
+        and not _is_another_time(tasks, place)
     ]
     if not chosen:
         return cohort
@@ -71,3 +73,12 @@ def _lies_between(column: pd.Series, whose: Ints) -> bool:
         return (values.groupby(whose).var() * degrees).sum() < MOST_WITHIN * values.var() * degrees.sum()
 
     return mostly_between(column) and mostly_between(column.rank())
+
+
+def _is_another_time(tasks: Sequence[Task], place: int) -> bool:
+    """Such as an age beside the years of follow-up. From its own mean, it would give away when a record ends."""
+    if not all(task.has_time for task in tasks):
+        return False
+    column, whose = _column(tasks, place)
+    both = pd.DataFrame({"value": column, "time": np.concatenate([np.asarray(task.times) for task in tasks])}).dropna()
+    return bool(abs((both - both.groupby(whose[both.index]).transform("mean")).corr().iloc[0, 1]) >= LIKE_THE_TIME)

@@ -49,25 +49,47 @@ def _goes_with_the_score(design: Design) -> bool:
     return bool(drop_out(design.rows, design.sites.values, np.ones(len(design.rows.y), bool)))
 
 
+def ends_after_a_change(design: Design) -> bool:
+    """Whether drop-out goes with a score's gap from the task's earlier ones. Only then are changes within tasks biased.
+
+    Where records are merely shorter at some levels, as those of healthy controls are, it is the levels that mislead.
+    """
+    rows, scores = design.rows, design.sites.values
+    firsts, sums = rows.starts[rows.owner], scores.cumsum() - scores
+    earlier = np.arange(len(scores)) - firsts
+    return bool(drop_out(rows, scores - (sums - sums[firsts]) / earlier.clip(1), earlier > 0))
+
+
 def with_prior_on_levels(design: Design, structure: Structure, fitted: Estimate) -> tuple[Grams, Estimate]:
-    """Fitted again where drop-out goes with the score, so that records which end on a chance low give no mean fall.
+    """Fitted again where records end after a change, so that those which end on a chance low give no mean fall.
 
     A level is taken at the task's first visit, which drop-out has not chosen, and may go with its course. Other
     features stay about the task's own mean, so that what differs between tasks cannot pass for their effect.
     """
-    grams, timed = design.grams, design.time_columns
-    variance = max(float(np.var(grams.zy[:, 0] / grams.zz[:, 0, 0])), fitted.prior.noise)
-    # A prior on levels that lie so far apart would have no say.
-    if not timed.any() or variance > MOST_VARIANCE / 2 or not _goes_with_the_score(design):
-        return grams, fitted
-    centres = np.where(timed, design.first_rows(), design.task_means())
+    timed = design.time_columns
+    if not (timed.any() and _goes_with_the_score(design) and ends_after_a_change(design)):
+        return design.grams, fitted
+    firsts = design.first_rows()
+    centres = np.where(timed, firsts, design.task_means())
     centres[:, 0] = 0
+    grams = replace(_without_the_effect_of_entry(design, firsts[:, timed]).grams, centres=centres)
+    variance = max(float(np.var(grams.zy[:, 0] / grams.zz[:, 0, 0])), fitted.prior.noise)
+    if variance > MOST_VARIANCE / 2:  # a prior on levels that lie so far apart would have no say
+        return design.grams, fitted
     of_time = [block.columns for block in structure.blocks if timed[block.columns[0]]]
     others = [block for block in structure.blocks[1:] if not timed[block.columns[0]]]
-    covariance, grams = fitted.prior.covariance.copy(), replace(grams, centres=centres)
+    covariance = fitted.prior.covariance.copy()
     covariance[0, 0] = variance
     start = replace(fitted, prior=replace(fitted.prior, covariance=covariance), log_likelihood=-np.inf)
     return grams, estimate(grams, replace(structure, blocks=[Block(np.concatenate([[0], *of_time])), *others]), start)
+
+
+def _without_the_effect_of_entry(design: Design, entries: Floats) -> Design:
+    """Those who enter at a higher age may have another level, so one prior would not suit all."""
+    rows, entries = design.rows, entries - entries.mean(axis=0)
+    first_scores = design.sites.values.take(rows.starts[:-1], mode="clip")
+    effects = entries @ np.linalg.solve(entries.T @ entries + np.eye(entries.shape[1]), first_scores @ entries)
+    return replace(design, sites=replace(design.sites, values=design.sites.values - effects[rows.owner]))
 
 
 def converge_despite_drop_out(design: Design, structure: Structure, start: Estimate) -> tuple[Design, Estimate]:

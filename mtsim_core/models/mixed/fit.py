@@ -105,8 +105,7 @@ def fit_mixed(tasks: Sequence[Rows], categorical: Sequence[bool], options: Optio
     searched = profile is not None and timed.any() and not lasting[timed].any()
     if searched and (jumps := find_jumps(design, single.posterior(design.grams).coefficients)):
         design, structure, single, profile = _with_one_class(tasks, basis, options, ~jumps.tasks)
-        p_apart = np.where(timed, np.fmin(differences.p, jumps.p), 1)
-        differences = heterogeneity(design, structure, single, profile, moments, p_apart)
+        differences = heterogeneity(design, structure, single, profile, moments, (differences, jumps.p))
     own_shares, search = _own_shares(design.grams, single, moments), ClassSearch()
     if options.classes and any(differences.differs):
         search = find_classes(design.grams, structure, single, basis, moments, options.seed)

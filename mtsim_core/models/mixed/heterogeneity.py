@@ -92,14 +92,17 @@ def heterogeneity(
     single: Estimate,
     profile: NoiseProfile | None,
     moments: Floats,
-    p_apart: Floats | float = 1,
+    jumps: tuple[Heterogeneity, float] | None = None,
 ) -> Heterogeneity:
     """`single` is the estimate with one class, and `moments` turns coefficients into the variance of curves.
 
-    `p_apart` is from other evidence that tasks have moved apart, which says nothing of lasting trends.
+    `jumps` is what the fit that found some had said, and their p. Tests over time rest on those, since the noise is now
+    that of tasks which were picked for being steady.
     """
     p, p_lasting = _p_values(design, structure, single, profile)
-    p = np.minimum(p, p_apart)
+    if jumps:
+        first, timed = jumps[0], design.follows_time
+        p, p_lasting = np.where(timed, np.minimum(first.p, jumps[1]), p), np.where(timed, first.p_lasting, p_lasting)
     posterior = single.posterior(design.grams)
     # Whitened, the rows would show only a fraction of each deviation.
     plain = replace(design, noise=Noise(), sites=Sites(design.rows.y, 0 * design.rows.y)).grams

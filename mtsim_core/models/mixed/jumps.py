@@ -9,7 +9,7 @@ from itertools import compress
 import numpy as np
 from scipy import stats
 
-from mtsim_core._utils.arrays import Bools, Floats
+from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core.models.mixed.design import Design
 from mtsim_core.models.mixed.drop_out import drop_out
 from mtsim_core.models.mixed.estimation import noise_prior
@@ -29,7 +29,7 @@ ROUNDS = 15
 DOUBTFUL, LARGE, IGNORED_FROM = 1.5, 2.5, 3.5
 """In robust standard deviations of a change between two visits"""
 LASTING_SHARE, LATER_VISITS, SIGNIFICANCE_OF_LASTING = 2 / 3, 2, 0.1
-"""A flare is one-sided too, but less than this share of it is left after so many visits."""
+"""A flare is one-sided too, but less of it is left at the end of a record that goes on for so many visits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +51,20 @@ class _Cuts:
     @property
     def signed_size(self) -> float:
         return float(max(self.rises.max() - LEAST_SIZE, 0) - max(self.falls.max() - LEAST_SIZE, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class _Visits:
+    """Each one's latent residual, the bounds that its score sets to that, and its columns of the time."""
+
+    values: Floats
+    low: Floats
+    high: Floats
+    columns: Floats
+
+    @classmethod
+    def of(cls, record: Floats) -> "_Visits":
+        return cls(record[:, 0], record[:, 1], record[:, 2], record[:, 3:])
 
 
 def find_jumps(design: Design, coefficients: Floats) -> Jumps | None:
@@ -101,28 +115,29 @@ def _common(records: list[Floats]) -> tuple[Bools, float]:
     Where most tasks jump, the cohort's curve holds their mean, and no task stays level about it.
     """
     owner = np.arange(len(records)).repeat([len(each) - 1 for each in records])
-    before, after = (np.concatenate([each[part] for each in records]).T for part in (slice(-1), slice(1, None)))
-    (start, start_low, start_high), (end, end_low, end_high), columns = (
-        before[:3],
-        after[:3],
-        (after[3:] - before[3:]).T,
-    )
-    rises, falls = end_low - start_high, start_low - end_high  # at the least
+    before = _Visits.of(np.concatenate([each[:-1] for each in records]))
+    after = _Visits.of(np.concatenate([each[1:] for each in records]))
+    changes, columns = after.values - before.values, after.columns - before.columns
+    rises, falls = after.low - before.high, before.low - after.high  # at the least
     if (closed := np.isfinite(rises + falls)).sum() < len(records):  # at a floor or a ceiling, a change is not seen
         return np.zeros(len(records), bool), 1.0
     rounding = float(np.median(-(rises + falls)[closed])) / 2
-    coefficients, noise = _robust_fit(columns[closed], (end - start)[closed], rounding)
+    coefficients, noise = _robust_fit(columns[closed], changes[closed], rounding)
     trend = columns @ coefficients
     sizes = sorted([(rises - trend) / noise, (falls + trend) / noise], key=lambda each: (each > LARGE).sum())
     against, along = np.greater(sizes, LARGE)
-    firsts = np.flatnonzero(along[:-LATER_VISITS] & (owner[:-LATER_VISITS] == owner[LATER_VISITS:]))
-    runs = (end - start - trend)[firsts[:, None] + np.arange(LATER_VISITS + 1)]
-    kept = np.count_nonzero(runs.sum(axis=1) / runs[:, 0] > LASTING_SHARE)
-    lasting = stats.binom.sf(kept - 1, len(runs), 0.5) < SIGNIFICANCE_OF_LASTING
-    if not lasting or along.sum() <= LEAST_RATIO * against.sum():
+    if along.sum() <= LEAST_RATIO * against.sum() or not _last(changes - trend, along, owner):
         return np.zeros(len(records), bool), 1.0
     p = stats.binomtest(along.sum(), along.sum() + against.sum()).pvalue
     return np.bincount(owner, sizes[1] > DOUBTFUL) > 0, float(p)
+
+
+def _last(changes: Floats, large: Bools, owner: Ints) -> bool:
+    """Whether most of the `large` changes are still there when their records end, leaving aside any later such one."""
+    ends, others = owner.searchsorted(owner, "right") - 1, np.where(large, 0, changes).cumsum()
+    followed = large & (ends - np.arange(len(owner)) >= LATER_VISITS)
+    left = 1 + (others[ends] - others)[followed] / changes[followed]
+    return bool(stats.binom.sf((left > LASTING_SHARE).sum() - 1, len(left), 0.5) < SIGNIFICANCE_OF_LASTING)
 
 
 def _robust_fit(columns: Floats, changes: Floats, least_noise: float) -> tuple[Floats, float]:
@@ -137,10 +152,7 @@ def _robust_fit(columns: Floats, changes: Floats, least_noise: float) -> tuple[F
 
 
 def _records(design: Design, coefficients: Floats) -> list[Floats]:
-    """For each task and visit: the latent residual, its two bounds, and then the columns of the time.
-
-    The visits that decided who was seen are left out.
-    """
+    """For each task, a row with the fields of `_Visits` for each visit but those that decided who was seen."""
     rows, scale = design.rows, design.scale
     if isinstance(scale, Transformed) and not scale.step:  # a slow trend moves rounded scores by one step, for good
         scale = replace(scale, step=rows.smallest_step)
@@ -158,7 +170,7 @@ def _cuts(records: list[Floats]) -> list[_Cuts]:
     typical = max(float(np.median(np.concatenate(changes)) / stats.chi2.median(1)), 1e-12)
 
     def of(record: Floats, squares: Floats) -> _Cuts:
-        low, high = record.T[1:3]
+        low, high = (visits := _Visits.of(record)).low, visits.high
         others = (squares.sum() - squares) / (len(squares) - 1)
         noise = np.sqrt(others.clip(typical))  # a task that is quieter than most is not held to that
         return _Cuts(_above_all_before(low, high) / noise, _above_all_before(-high, -low) / noise, others)

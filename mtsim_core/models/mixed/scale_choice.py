@@ -31,6 +31,7 @@ ROUNDS = 8
 OFFSETS, TAIL = np.array([0.02, 0.1, 0.5, 2.5]), 0.01
 WIDE_RANGE = 1000
 """From this ratio of the highest score to the lowest, a fitted link bends to the few highest, which set the mean."""
+GAIN_OVER_THE_LOGARITHM = 4
 POINTS, KNOTS = 60, 6
 FEWEST_LEAVING, NEARLY_ALL = 5, 0.85
 NARROWEST = 1e-5
@@ -123,7 +124,7 @@ def choose_scale(
         if 0 < WIDE_RANGE * ends[0] < ends[1]:
             points = np.geomspace(ends[0], ends[1], 2 * POINTS)
             logged = tried(replace(straight, scores=points, latent=stats.zmap(np.log(points), np.log(y))))
-            best = best if (best.scores - logged.scores).sum() > len(OFFSETS) else logged
+            best = best if (best.scores - logged.scores).sum() > GAIN_OVER_THE_LOGARITHM else logged
         best = best if asked == "skewed" or best.beats(plain) else plain
         if best is not plain and isinstance(link := best.design.scale, Transformed):
             # What a smooth link misses would pass for a difference between tasks that lie apart on the scale.

@@ -9,10 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from mtsim_core.models.mixed.design import Rows
+from mtsim_core.models.mixed.drop_out import ends_after_a_change
 from mtsim_core.models.mixed.estimation import MOST_VARIANCE, Block
 from mtsim_core.models.mixed.heterogeneity import ROWS_FOR_A_WEIGHT
 from mtsim_core.models.mixed.propagation import converge
 from mtsim_core.models.mixed.results import MixedFit
+
+LEAST_Z = 3
+"""Of the gap between the slope across tasks and that within them"""
 
 
 def on_time_alone(rows: Rows, time: int) -> Rows:
@@ -28,9 +32,33 @@ def with_correlated_levels(fit: MixedFit) -> MixedFit:
     """
     if fit.cohort.level_variance > MOST_VARIANCE / 2:  # no variance may be that large, so the rest would pass for noise
         return fit
+    if _levels_go_with_time(fit):
+        return fit
     covariance, columns = fit.estimate.prior.covariance.copy(), [block.columns for block in fit.structure.blocks]
     covariance[0, 0] = max(fit.cohort.level_variance, fit.cohort.prior.noise)
     noise_rows = fit.structure.noise_rows and ROWS_FOR_A_WEIGHT
     structure = replace(fit.structure, blocks=[Block(np.concatenate(columns))], noise_rows=noise_rows)
     start = replace(fit.estimate, prior=replace(fit.estimate.prior, covariance=covariance), log_likelihood=-np.inf)
     return fit.with_estimate(structure, *converge(replace(fit.design, own_centres=False), structure, start))
+
+
+def _levels_go_with_time(fit: MixedFit) -> bool:
+    """Hausman's test: whether tasks that were seen later lie higher or lower than the changes within tasks explain.
+
+    A prior on the levels would take that for a change, as where an older generation has always scored lower.
+    """
+    design, prior = fit.design, fit.estimate.prior
+    if design.basis.size < 2:
+        return False
+    # Such drop-out ties a task's mean score to its mean time by itself, but leaves the first visits alone.
+    grams = (
+        design.without(np.diff(design.rows.owner, prepend=-1) == 0).grams if ends_after_a_change(design) else fit.grams
+    )
+    totals = grams.zz[:, 0]
+    sizes = totals[:, 0].clip(1e-12)
+    levels, times = (grams.zy[:, 0] - totals @ (prior.shares @ prior.means)) / sizes, totals[:, 1] / sizes
+    weights = 1 / (fit.cohort.level_variance + prior.noise / sizes)
+    levels, times = (each - np.average(each, weights=weights) for each in (levels, times))
+    pulls, slope = weights * times * levels, prior.shares @ fit.structure.loadings(len(prior.shares))[:, 1]
+    variance = pulls @ pulls + (weights @ times**2) ** 2 * (slope @ fit.estimate.mean_covariance @ slope)
+    return bool(times.std() > 1e-6 and pulls.sum() ** 2 > LEAST_Z**2 * variance)
