@@ -1,6 +1,7 @@
-"""Simulated patients who leave after their first score under a threshold."""
+"""Simulated patients whose scores or levels decide when they are seen."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import mtsim_core as mt
@@ -45,3 +46,41 @@ def test_a_dose_that_is_higher_in_the_sicker_gains_no_effect():
     study = mt.analyze(table, task="patient", target="score")
     assert mean_change(study, "dose") == pytest.approx(0, abs=0.2)
     assert get_comparison(study).data.heterogeneity.acts == (False, False)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_healthy_controls_who_are_seen_only_twice_give_no_mean_fall(seed):
+    (levels, noise), controls = drawn(seed, 400), np.arange(400)[:, None] < 200
+    study = study_of(np.where(controls & (YEARS >= 2), np.nan, 50 + 6 * controls + 2 * levels + 3 * noise))
+    assert mean_change(study, "year") == pytest.approx(0, abs=0.1)
+    assert study.rates().estimate.mean() == pytest.approx(0, abs=0.1)
+
+
+def ages(seed, patients):
+    return np.random.default_rng([seed, 1]).uniform(60, 85, (patients, 1)) + YEARS
+
+
+@pytest.mark.parametrize("threshold", [-np.inf, 46])
+def test_an_older_generation_that_has_always_scored_lower_is_no_decline(threshold):
+    (levels, noise), age = drawn(0, 300), ages(0, 300)
+    table = table_of(until_the_first_under(threshold, 50 - 0.4 * (age[:, :1] - 72) + 2 * levels + 2 * noise))
+    table["age"] = age[table.patient, table.pop("year")]
+    study = mt.analyze(table, task="patient", target="score")
+    assert study.rates().estimate.mean() == pytest.approx(0, abs=0.06)
+    assert get_comparison(study).data.heterogeneity.acts == (False,)
+
+
+def test_an_age_beside_the_time_does_not_give_away_when_a_record_ends():
+    levels, noise = drawn(0, 120)
+    table = table_of(until_the_first_under(46, 50 + 3 * levels + 3 * noise))
+    table["age"] = ages(0, 120)[table.patient, table.year]
+    study = mt.analyze(table, task="patient", target="score")
+    assert np.ptp(study.curve(study.tasks[0], "year").effect) < 1.5
+    assert get_comparison(study).data.heterogeneity.acts == (False, False)
+
+
+def test_the_parkinson_cohorts_rate_is_that_within_patients_whenever_their_illness_began(shared):
+    table = pd.read_csv(shared / "cohorts" / "parkinson_simulated.csv.gz")
+    time, score = (table[name] - table.groupby("ID")[name].transform("mean") for name in ("TIME", "MDS3_off_total"))
+    study = mt.analyze(table, task="ID", target="MDS3_off_total", features=["TIME"])
+    assert study.rates().estimate.mean() == pytest.approx(time @ score / (time @ time), rel=0.1)

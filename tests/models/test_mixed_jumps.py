@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import lfilter
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.cohorts.scoring import differing
+from benchmarks.cohorts.scoring import differing, drifting
 from mtsim_core.models.mixed import Rows
 from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.design import Design
@@ -19,8 +19,9 @@ AFTER = YEARS >= 2 + PLACES % 5
 
 def jumps_in(scores):
     """With no trend taken out."""
-    tasks = [Rows(YEARS[:, None], own, np.arange(len(YEARS)), YEARS) for own in scores]
-    design = Design.of(tasks, Basis.of(YEARS[:, None], [False], 1), normal_scale(0, 1))
+    years = np.arange(scores.shape[1], dtype=float)
+    tasks = [Rows(years[:, None], own, np.arange(len(years)), years) for own in scores]
+    design = Design.of(tasks, Basis.of(years[:, None], [False], 1), normal_scale(0, 1))
     return find_jumps(design, np.zeros((len(scores), design.basis.size)))
 
 
@@ -76,6 +77,15 @@ def test_flares_that_fade_seldom_jump(patients):
     assert sum(jumps_in(flares(seed)) is not None for seed in range(20)) <= 1
 
 
+def test_relapses_that_pass_after_some_visits_are_no_jumps():
+    def relapses(seed):
+        random = np.random.default_rng(seed)
+        onsets = 6 * (random.random((150, 40)) < 0.06)
+        return (lfilter([1, 1, 1, 0.6, 0.3], [1], onsets) + random.normal(size=onsets.shape))[:, -10:]
+
+    assert sum(jumps_in(relapses(seed)) is not None for seed in range(20)) <= 1
+
+
 def test_a_count_stands_for_the_rates_that_round_to_it():
     assert np.exp(Counts(2.0).intervals(np.array([0.0, 3.0]))) * 2 == pytest.approx(np.array([[0, 2.5], [0.5, 3.5]]))
 
@@ -115,6 +125,14 @@ def test_where_most_patients_jump_the_steady_ones_are_not_given_their_rate(seed)
     study = study_of(50 + 3 * levels + noise - 10 * (PLACES < 85) * AFTER)
     rates = study.rates().rename(int).sort_index().estimate
     assert differing(study) == {"year"} and abs(rates[85:].mean()) < 0.2 and rates[:85].max() < -0.4
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_flares_that_fade_slowly_make_no_lasting_difference_and_no_groups(seed):
+    random = np.random.default_rng(seed)
+    flares = lfilter([1], [1, -0.8], 5 * (random.random((150, 40)) < 0.08))[:, -10:]
+    study = study_of(20 + 2 * random.normal(size=(150, 1)) + 0.5 * random.normal(size=flares.shape) + flares)
+    assert differing(study) == drifting(study) and study.clusters().max() == 1
 
 
 def test_one_who_jumps_is_an_outlier_and_says_nothing_of_the_cohort():

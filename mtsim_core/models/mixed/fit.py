@@ -14,7 +14,7 @@ from mtsim_core.models.mixed.design import Design, Rows, sample_rows
 from mtsim_core.models.mixed.drop_out import converge_despite_drop_out
 from mtsim_core.models.mixed.estimation import TOLERANCE, Block, Estimate, Structure, first_guess
 from mtsim_core.models.mixed.grams import Grams
-from mtsim_core.models.mixed.heterogeneity import heterogeneity
+from mtsim_core.models.mixed.heterogeneity import Heterogeneity, heterogeneity
 from mtsim_core.models.mixed.jumps import find_jumps
 from mtsim_core.models.mixed.parameters import CohortParameters
 from mtsim_core.models.mixed.propagation import converge
@@ -100,15 +100,21 @@ def fit_mixed(tasks: Sequence[Rows], categorical: Sequence[bool], options: Optio
     moments = basis.second_moments(pooled)
     design, structure, single, profile = _with_one_class(tasks, basis, options, np.ones(len(tasks), bool))
     differences, timed = heterogeneity(design, structure, single, profile, moments), design.follows_time
+
+    def classes(design: Design, structure: Structure, single: Estimate, differences: Heterogeneity) -> ClassSearch:
+        wanted = options.classes and any(differences.differs)
+        return find_classes(design.grams, structure, single, basis, moments, options.seed) if wanted else ClassSearch()
+
+    search, apart = classes(design, structure, single, differences), differences.differing[timed]
     # Where tasks differ over time for good, their own curves have taken up any jumps.
-    lasting = differences.differing & ~differences.drifting
-    searched = profile is not None and timed.any() and not lasting[timed].any()
+    lasting = (apart & ~differences.drifting[timed]).any() or (apart.any() and search.start)
+    searched = profile is not None and timed.any() and not lasting
     if searched and (jumps := find_jumps(design, single.posterior(design.grams).coefficients)):
         design, structure, single, profile = _with_one_class(tasks, basis, options, ~jumps.tasks)
         differences = heterogeneity(design, structure, single, profile, moments, (differences, jumps.p))
-    own_shares, search = _own_shares(design.grams, single, moments), ClassSearch()
-    if options.classes and any(differences.differs):
-        search = find_classes(design.grams, structure, single, basis, moments, options.seed)
+        # Tasks that had only drifted apart may have flares, whose times would pass for groups under so little noise.
+        search = search if apart.any() else classes(design, structure, single, differences)
+    own_shares = _own_shares(design.grams, single, moments)
     structure, final = search.start or (structure, single)
     if options.off_zero or search.start:
         # A variance that is estimated as 0 is seldom truly 0, and would make every band too narrow.
