@@ -29,7 +29,9 @@ class Units:
 
     @classmethod
     def of(cls, data: StudyData, among: Container[str] | None = None) -> "Units":
-        tasks = np.flatnonzero(~data.is_new & ~data.left_out & [among is None or name in among for name in data.tasks])
+        # Without those who left after one visit, the rest would have been picked for their first scores.
+        counting = ~data.is_new & (~data.left_out | bool(data.certainty))
+        tasks = np.flatnonzero(counting & [among is None or name in among for name in data.tasks])
         return cls(tasks, pd.factorize(np.array(data.periods.whose if data.periods else data.tasks)[tasks])[0])
 
     def __len__(self) -> int:
