@@ -145,6 +145,7 @@ BETTER_MODEL = CheckKind("better_model", action="other_model")
 NO_DIFFERENCES = CheckKind("no_differences", "A small difference may show with more visits.")
 TOO_FEW_VISITS = CheckKind("too_few_visits", "Nothing, until they have more visits.", level="note")
 COLLINEAR_FEATURES = CheckKind("collinear_features", "Leave one of them out, and run again.")
+SECOND_TIME = CheckKind("second_time", "To compare along it, leave the other out.", level="note")
 MORE_FEATURES_THAN_VISITS = CheckKind(
     "more_features_than_visits", "Compare on the few features that you care about most."
 )

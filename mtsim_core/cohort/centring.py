@@ -16,7 +16,8 @@ from mtsim_core.io.column_names import names_times
 
 MOST_WITHIN = 0.15
 """As a share of the feature's variance. It is low, since one bent curve gives centred tasks different slopes."""
-LIKE_THE_TIME = 0.95
+ANOTHER_TIME_FROM = 0.98
+"""As a correlation with the time within tasks, which an age in whole years still reaches"""
 
 
 def with_centred_features(cohort: Cohort) -> Cohort:
@@ -75,10 +76,21 @@ def _lies_between(column: pd.Series, whose: Ints) -> bool:
     return mostly_between(column) and mostly_between(column.rank())
 
 
+def second_times(cohort: Cohort) -> list[int]:
+    """Those beside a feature of time. They would take a share of its slope, and stretch that over their wider range."""
+    schema, tasks = cohort.schema, cohort.tasks
+    if schema.time not in [feature.name for feature in schema.features]:
+        return []
+    numbers = (
+        place for place, each in enumerate(schema.features) if each.kind == "number" and each.name != schema.time
+    )
+    return [place for place in numbers if _is_another_time(tasks, place) and _lies_between(*_column(tasks, place))]
+
+
 def _is_another_time(tasks: Sequence[Task], place: int) -> bool:
     """Such as an age beside the years of follow-up. From its own mean, it would give away when a record ends."""
     if not all(task.has_time for task in tasks):
         return False
     column, whose = _column(tasks, place)
     both = pd.DataFrame({"value": column, "time": np.concatenate([np.asarray(task.times) for task in tasks])}).dropna()
-    return bool(abs((both - both.groupby(whose[both.index]).transform("mean")).corr().iloc[0, 1]) >= LIKE_THE_TIME)
+    return bool(abs((both - both.groupby(whose[both.index]).transform("mean")).corr().iloc[0, 1]) >= ANOTHER_TIME_FROM)

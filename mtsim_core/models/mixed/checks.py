@@ -1,6 +1,6 @@
 """What a fit of the mixed model shows to be amiss."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -15,7 +15,10 @@ LEAST_NOISE = 1e-4
 MOST_INFLATION = 100
 
 
-def fit_checks(fit: MixedFit, schema: Schema) -> Iterator[Check]:
+def fit_checks(fit: MixedFit, schema: Schema, second_times: Sequence[int]) -> Iterator[Check]:
+    if names := tuple(schema.features[place].name for place in second_times):
+        message = f"The mixed model leaves out {listing(names)}, which within each task only repeats '{schema.time}'."
+        yield check_catalogue.SECOND_TIME(message, features=names)
     if not fit.estimate.converged:
         message = "The fit of the mixed model did not converge, so its curves, bands and groups may be off."
         yield check_catalogue.NOT_CONVERGED(message)

@@ -9,7 +9,7 @@ import numpy as np
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core.check_catalogue import Check
-from mtsim_core.cohort.centring import with_centred_features
+from mtsim_core.cohort.centring import second_times, with_centred_features
 from mtsim_core.cohort.cohort import with_cells, with_terms
 from mtsim_core.cohort.tasks import Schema, Task
 from mtsim_core.errors import ModelError
@@ -102,8 +102,13 @@ class MixedModel(FittedModel):
         return strengths
 
     @cached_property
+    def _second_times(self) -> list[int]:
+        return [] if self.settings.preset == "published" else second_times(self.context.cohort)
+
+    @cached_property
     def rows(self) -> list[Rows]:
         used = varies_within_tasks(self.tasks)
+        used[self._second_times] = False
         return with_winsorised_targets([mixed_rows(task, used) for task in self.tasks])
 
     @cached_property
@@ -239,7 +244,7 @@ class MixedModel(FittedModel):
         return AdditiveFit(self.tasks, [each.rows for each in self.held_out], self.fit, self.held_out)
 
     def checks(self) -> list[Check]:
-        return list(fit_checks(self.fit, self.schema))
+        return list(fit_checks(self.fit, self.schema, self._second_times))
 
 
 @dataclass(eq=False)
