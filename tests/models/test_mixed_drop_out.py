@@ -7,7 +7,7 @@ import pytest
 import mtsim_core as mt
 from mtsim_core.api.study import get_comparison
 from mtsim_core.models.mixed import Options, Rows, fit_mixed
-from support.yearly_scores import YEARS, drawn, study_of, table_of
+from support.yearly_scores import YEARS, drawn, messages, study_of, table_of
 
 
 def until_the_first_under(threshold, scores):
@@ -76,7 +76,28 @@ def test_an_age_beside_the_time_does_not_give_away_when_a_record_ends():
     table["age"] = ages(0, 120)[table.patient, table.year]
     study = mt.analyze(table, task="patient", target="score")
     assert np.ptp(study.curve(study.tasks[0], "year").effect) < 1.5
-    assert get_comparison(study).data.heterogeneity.acts == (False, False)
+    assert study.importances.mean().to_dict() == {"year": 1, "age": 0}
+    assert messages(study, "second_time").startswith("The mixed model leaves out 'age', which within each task")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_an_arm_that_only_scores_higher_does_not_change_otherwise_for_leaving_later(seed):
+    (levels, noise), arm = drawn(seed, 1000), np.arange(1000) % 2
+    table = table_of(until_the_first_under(46, 47 + 6 * arm[:, None] + 2 * levels + 3 * noise))
+    study = mt.analyze(table.assign(arm=np.array(["a", "b"])[arm[table.patient]]), task="patient", target="score")
+    effects = study.attribute_effects().set_index("feature")
+    assert effects.estimate.to_dict() == {"year": pytest.approx(0, abs=0.12), "(level)": pytest.approx(6, abs=0.5)}
+    assert effects.p_adjusted["year"] > 0.05 and not messages(study, "latent_scale")
+
+
+def test_a_placed_copy_gets_the_rate_of_its_original_where_patients_enter_at_any_age(tmp_path):
+    (levels, noise), age, slopes = drawn(0, 100), ages(0, 100), drawn(1, 100)[0]
+    table = table_of(50 - 0.4 * age[:, :1] + 2 * levels + (0.3 * levels + 0.4 * slopes) * YEARS + noise)
+    table["age"] = age[table.patient, table.pop("year")]
+    mt.analyze(table, task="patient", target="score").save(tmp_path / "a.mtsim")
+    copies = table[table.patient < 5].assign(patient=lambda rows: rows.patient + 100)
+    rates = mt.load(tmp_path / "a.mtsim").place(copies).rates().estimate.rename(int).sort_index().to_numpy()
+    assert rates[100:] == pytest.approx(rates[:5], abs=0.02)
 
 
 def test_the_parkinson_cohorts_rate_is_that_within_patients_whenever_their_illness_began(shared):

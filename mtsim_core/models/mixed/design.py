@@ -147,6 +147,25 @@ class Sites:
 
 
 @dataclass(frozen=True, eq=False)
+class Centring:
+    """Has the prior hold a task's level at its own visits, so that a gap between tasks is no evidence of a change."""
+
+    by_first_visit: bool
+    """Else it is by the mean of its rows"""
+    usual: Floats
+    """(columns): the mean of those places over the cohort, by which each is moved"""
+
+    @classmethod
+    def of(cls, design: "Design", *, by_first_visit: bool) -> "Centring":
+        return cls(by_first_visit, cls(by_first_visit, np.zeros(1)).centres(design).mean(axis=0))
+
+    def centres(self, design: "Design") -> Floats:
+        centres = (design.first_rows() if self.by_first_visit else design.task_means()) - self.usual
+        centres[:, 0] = 0
+        return centres
+
+
+@dataclass(frozen=True, eq=False)
 class Design:
     """The tasks' rows in the columns of a basis, with their scores on a latent scale."""
 
@@ -158,12 +177,11 @@ class Design:
     sites: Sites
     matrix: Floats | None = field(repr=False)
     """Z. That of a large cohort is not kept, since it takes six times the table's memory."""
-    own_centres: bool = True
-    """False where the prior relates a task's slopes to its level at the cohort's centre"""
     membership: Floats | None = None
     """(tasks, classes), where other evidence has settled it"""
     noises: Floats | None = None
     """Each task's noise variance, likewise"""
+    centring: Centring | None = None
 
     @classmethod
     def of(cls, tasks: Sequence[Rows], basis: Basis, scale: Scale, noise: Noise | None = None) -> "Design":
@@ -287,7 +305,9 @@ class Design:
 
         At the cohort's centre, it would flatten the slopes of those who were seen far from there.
         """
-        if not (self.scale.bounded and self.own_centres):
+        if self.centring:
+            return self.centring.centres(self)
+        if not self.scale.bounded:
             return None
         centres = self.task_means()
         centres[:, 0] = 0

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core.models.mixed.design import Design, OrderedRows
@@ -13,6 +13,8 @@ from mtsim_core.models.mixed.propagation import converge
 
 LEAST_Z = 3
 """Of the evidence that the score goes with drop-out"""
+STEPS = 12
+"""The means settle long before the variances do."""
 
 
 def drop_out(rows: OrderedRows, latent: Floats, among: Bools) -> float:
@@ -36,7 +38,7 @@ def p_allowing_for_drop_out(design: Design, structure: Structure, columns: Ints)
     A record that ends on a chance low seems to fall, and one that goes on does not. A likelihood ratio allows for that
     if the levels have a prior (Rubin, 1976), which a test of changes within tasks does without.
     """
-    if not _goes_with_the_score(design):
+    if not drop_out(design.rows, design.sites.values, np.ones(len(design.rows.y), bool)):
         return 0.0
     blocks = [Block(np.zeros(1, np.intp), "shared"), *structure.blocks[1:]]
     others = [block for block in blocks if block.columns[0] not in columns]
@@ -45,19 +47,22 @@ def p_allowing_for_drop_out(design: Design, structure: Structure, columns: Ints)
     return float(special.chdtrc(1, max(2 * (full - null), 0)) / 2)
 
 
-def _goes_with_the_score(design: Design) -> bool:
-    return bool(drop_out(design.rows, design.sites.values, np.ones(len(design.rows.y), bool)))
-
-
-def ends_after_a_change(design: Design) -> bool:
-    """Whether drop-out goes with a score's gap from the task's earlier ones. Only then are changes within tasks biased.
+def ends_after_a_change(rows: OrderedRows) -> bool:
+    """Whether drop-out goes with the score, and with its gap from the task's earlier ones. That biases changes.
 
     Where records are merely shorter at some levels, as those of healthy controls are, it is the levels that mislead.
     """
-    rows, scores = design.rows, design.sites.values
+    scores = special.ndtri(stats.rankdata(rows.y) / (len(rows.y) + 1))  # so that the answer is one on every scale
     firsts, sums = rows.starts[rows.owner], scores.cumsum() - scores
     earlier = np.arange(len(scores)) - firsts
-    return bool(drop_out(rows, scores - (sums - sums[firsts]) / earlier.clip(1), earlier > 0))
+    gaps = scores - (sums - sums[firsts]) / earlier.clip(1)
+    return bool(drop_out(rows, scores, earlier >= 0) and drop_out(rows, gaps, earlier > 0))
+
+
+def levels_need_a_prior(rows: OrderedRows) -> bool:
+    """Where levels lie very far apart, one would have no say."""
+    means = (rows.by_task(rows.y) / np.diff(rows.starts).clip(1))[rows.owner]
+    return bool(means.var() < MOST_VARIANCE / 2 * np.var(rows.y - means)) and ends_after_a_change(rows)
 
 
 def with_prior_on_levels(design: Design, structure: Structure, fitted: Estimate) -> tuple[Grams, Estimate]:
@@ -67,21 +72,21 @@ def with_prior_on_levels(design: Design, structure: Structure, fitted: Estimate)
     features stay about the task's own mean, so that what differs between tasks cannot pass for their effect.
     """
     timed = design.time_columns
-    if not (timed.any() and _goes_with_the_score(design) and ends_after_a_change(design)):
+    if not (timed.any() and levels_need_a_prior(design.rows)):
         return design.grams, fitted
     firsts = design.first_rows()
     centres = np.where(timed, firsts, design.task_means())
     centres[:, 0] = 0
     grams = replace(_without_the_effect_of_entry(design, firsts[:, timed]).grams, centres=centres)
     variance = max(float(np.var(grams.zy[:, 0] / grams.zz[:, 0, 0])), fitted.prior.noise)
-    if variance > MOST_VARIANCE / 2:  # a prior on levels that lie so far apart would have no say
-        return design.grams, fitted
     of_time = [block.columns for block in structure.blocks if timed[block.columns[0]]]
     others = [block for block in structure.blocks[1:] if not timed[block.columns[0]]]
     covariance = fitted.prior.covariance.copy()
     covariance[0, 0] = variance
     start = replace(fitted, prior=replace(fitted.prior, covariance=covariance), log_likelihood=-np.inf)
-    return grams, estimate(grams, replace(structure, blocks=[Block(np.concatenate([[0], *of_time])), *others]), start)
+    return grams, estimate(
+        grams, replace(structure, blocks=[Block(np.concatenate([[0], *of_time])), *others]), start, STEPS
+    )
 
 
 def _without_the_effect_of_entry(design: Design, entries: Floats) -> Design:

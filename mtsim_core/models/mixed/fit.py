@@ -11,7 +11,7 @@ from mtsim_core.models.mixed.autocorrelation import NoiseProfile
 from mtsim_core.models.mixed.basis import Basis, Term, make_term
 from mtsim_core.models.mixed.classes import ClassSearch, find_classes
 from mtsim_core.models.mixed.design import Design, Rows, sample_rows
-from mtsim_core.models.mixed.drop_out import converge_despite_drop_out
+from mtsim_core.models.mixed.drop_out import converge_despite_drop_out, levels_need_a_prior
 from mtsim_core.models.mixed.estimation import TOLERANCE, Block, Estimate, Structure, first_guess
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.heterogeneity import Heterogeneity, heterogeneity
@@ -107,7 +107,7 @@ def fit_mixed(tasks: Sequence[Rows], categorical: Sequence[bool], options: Optio
 
     search, apart = classes(design, structure, single, differences), differences.differing[timed]
     # Where tasks differ over time for good, their own curves have taken up any jumps.
-    lasting = (apart & ~differences.drifting[timed]).any() or (apart.any() and search.start)
+    lasting = (apart & ~differences.drifting[timed]).any() or (apart.any() and search.start is not None)
     searched = profile is not None and timed.any() and not lasting
     if searched and (jumps := find_jumps(design, single.posterior(design.grams).coefficients)):
         design, structure, single, profile = _with_one_class(tasks, basis, options, ~jumps.tasks)
@@ -142,6 +142,8 @@ def _with_scale_and_noise(
 
     def structure_of(design: Design) -> Structure:
         lines = _straight_lines(design, options)
+        if lines.blocks[0].kind == "free" and levels_need_a_prior(design.rows):  # else chance lows pass for a skew
+            lines = replace(lines, blocks=[replace(lines.blocks[0], kind="shared"), *lines.blocks[1:]])
         if shape is None:
             return lines
         bent = Block(np.arange(basis.columns[shape.feature][0], max(shape.main_bends) + 1))

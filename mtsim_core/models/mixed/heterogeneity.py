@@ -102,6 +102,7 @@ def heterogeneity(
     p, p_lasting = _p_values(design, structure, single, profile)
     if jumps:
         first, timed = jumps[0], design.follows_time
+        assert first.p_lasting is not None
         p, p_lasting = np.where(timed, np.minimum(first.p, jumps[1]), p), np.where(timed, first.p_lasting, p_lasting)
     posterior = single.posterior(design.grams)
     # Whitened, the rows would show only a fraction of each deviation.

@@ -126,13 +126,13 @@ def _common(records: list[Floats]) -> tuple[Bools, float]:
     trend = columns @ coefficients
     sizes = sorted([(rises - trend) / noise, (falls + trend) / noise], key=lambda each: (each > LARGE).sum())
     against, along = np.greater(sizes, LARGE)
-    if along.sum() <= LEAST_RATIO * against.sum() or not _last(changes - trend, along, owner):
+    if along.sum() <= LEAST_RATIO * against.sum() or not _are_lasting(changes - trend, along, owner):
         return np.zeros(len(records), bool), 1.0
     p = stats.binomtest(along.sum(), along.sum() + against.sum()).pvalue
     return np.bincount(owner, sizes[1] > DOUBTFUL) > 0, float(p)
 
 
-def _last(changes: Floats, large: Bools, owner: Ints) -> bool:
+def _are_lasting(changes: Floats, large: Bools, owner: Ints) -> bool:
     """Whether most of the `large` changes are still there when their records end, leaving aside any later such one."""
     ends, others = owner.searchsorted(owner, "right") - 1, np.where(large, 0, changes).cumsum()
     followed = large & (ends - np.arange(len(owner)) >= LATER_VISITS)

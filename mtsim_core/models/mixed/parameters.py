@@ -9,7 +9,7 @@ import numpy as np
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.models.mixed._matrix_kernels import interpolated
 from mtsim_core.models.mixed.basis import Basis
-from mtsim_core.models.mixed.design import Design, Noise, Rows
+from mtsim_core.models.mixed.design import Centring, Design, Noise, Rows
 from mtsim_core.models.mixed.posterior import Posterior, Prior
 from mtsim_core.models.mixed.propagation import Cavities, propagated
 from mtsim_core.models.mixed.scales import Scale, Transformed
@@ -41,6 +41,7 @@ class CohortParameters:
     prior: Prior
     intercepts: tuple[float, float] | None = None
     """Their mean and variance over the tasks; by default those of the prior"""
+    centring: Centring | None = None
 
     @classmethod
     def of(cls, design: Design, posterior: Posterior) -> "CohortParameters":
@@ -48,7 +49,7 @@ class CohortParameters:
         doubt = (posterior.root[:, 0] ** 2).sum(axis=1).mean()
         # A prior draws the intercepts together by as much as it leaves them in doubt. Without one, that spreads them.
         intercepts = float(own.mean()), float(max(own.var() + (doubt if design.scale.bounded else -doubt), 0))
-        return cls(design.basis, design.scale, design.noise, posterior.prior, intercepts)
+        return cls(design.basis, design.scale, design.noise, posterior.prior, intercepts, design.centring)
 
     @property
     def level(self) -> float:
@@ -60,7 +61,7 @@ class CohortParameters:
 
     @property
     def correlated_levels(self) -> bool:
-        """Whether the prior relates a task's curves to its level, which is then that at the cohort's centre."""
+        """Whether the prior relates a task's curves to its level."""
         return bool(self.prior.covariance[0, 1:].any())
 
     def _mean_score(self, scale: Scale, variance: float) -> Callable[[Floats], Floats]:
@@ -95,7 +96,7 @@ class CohortParameters:
         return self.response(self.basis(values) @ coefficients)
 
     def design(self, tasks: Sequence[Rows]) -> Design:
-        return replace(Design.of(tasks, self.basis, self.scale, self.noise), own_centres=not self.correlated_levels)
+        return replace(Design.of(tasks, self.basis, self.scale, self.noise), centring=self.centring)
 
     def held_out(self, tasks: Sequence[Rows], folds: Sequence[Ints]) -> list[Floats]:
         """A prediction for each row from the curves that the task's rows in the other folds give."""

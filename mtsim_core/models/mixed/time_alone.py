@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mtsim_core.models.mixed.design import Rows
+from mtsim_core.models.mixed.design import Centring, Rows
 from mtsim_core.models.mixed.drop_out import ends_after_a_change
 from mtsim_core.models.mixed.estimation import MOST_VARIANCE, Block
 from mtsim_core.models.mixed.heterogeneity import ROWS_FOR_A_WEIGHT
@@ -29,32 +29,29 @@ def with_correlated_levels(fit: MixedFit) -> MixedFit:
 
     Those who start worst often change fastest and leave soonest, so their short records must not be filled in from
     those who stay. They are often the noisiest too, so a few visits may lower a task's weight only a little.
+    Each level is taken at the task's own visits, or an older generation that has always scored lower would decline.
     """
     if fit.cohort.level_variance > MOST_VARIANCE / 2:  # no variance may be that large, so the rest would pass for noise
-        return fit
-    if _levels_go_with_time(fit):
         return fit
     covariance, columns = fit.estimate.prior.covariance.copy(), [block.columns for block in fit.structure.blocks]
     covariance[0, 0] = max(fit.cohort.level_variance, fit.cohort.prior.noise)
     noise_rows = fit.structure.noise_rows and ROWS_FOR_A_WEIGHT
     structure = replace(fit.structure, blocks=[Block(np.concatenate(columns))], noise_rows=noise_rows)
     start = replace(fit.estimate, prior=replace(fit.estimate.prior, covariance=covariance), log_likelihood=-np.inf)
-    return fit.with_estimate(structure, *converge(replace(fit.design, own_centres=False), structure, start))
+    # Drop-out has not chosen the first visit. But a level there would still hold a gap between long and short records.
+    by_first_visit = ends_after_a_change(fit.design.rows) or not _levels_go_with_time(fit)
+    design = replace(fit.design, centring=Centring.of(fit.design, by_first_visit=by_first_visit))
+    return fit.with_estimate(structure, *converge(design, structure, start))
 
 
 def _levels_go_with_time(fit: MixedFit) -> bool:
     """Hausman's test: whether tasks that were seen later lie higher or lower than the changes within tasks explain.
 
-    A prior on the levels would take that for a change, as where an older generation has always scored lower.
+    That is so where healthy controls are seen only twice.
     """
-    design, prior = fit.design, fit.estimate.prior
-    if design.basis.size < 2:
+    grams, prior, totals = fit.grams, fit.estimate.prior, fit.grams.zz[:, 0]
+    if totals.shape[1] < 2:
         return False
-    # Such drop-out ties a task's mean score to its mean time by itself, but leaves the first visits alone.
-    grams = (
-        design.without(np.diff(design.rows.owner, prepend=-1) == 0).grams if ends_after_a_change(design) else fit.grams
-    )
-    totals = grams.zz[:, 0]
     sizes = totals[:, 0].clip(1e-12)
     levels, times = (grams.zy[:, 0] - totals @ (prior.shares @ prior.means)) / sizes, totals[:, 1] / sizes
     weights = 1 / (fit.cohort.level_variance + prior.noise / sizes)
