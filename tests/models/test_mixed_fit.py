@@ -1,5 +1,7 @@
 """The mixed model on arrays: against statsmodels, closed forms, and cohorts whose truth is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -8,7 +10,7 @@ from scipy.special import expit
 from statsmodels.regression.mixed_linear_model import MixedLM
 
 from benchmarks.short_records import FEATURES, simulate_short_records
-from mtsim_core.models.mixed import Options, Rows, fit_mixed, sample_rows
+from mtsim_core.models.mixed import Options, Rows, estimation, fit_mixed, sample_rows
 from mtsim_core.models.mixed.basis import make_term
 from mtsim_core.models.mixed.modes import evidence_of_modes
 
@@ -124,3 +126,11 @@ def test_tasks_of_one_length_do_not_all_keep_the_same_ranks_of_their_scores():
     tasks = [Rows(np.zeros((6, 1)), np.arange(6), np.arange(6))] * 600
     kept = np.concatenate([task.y for task in sample_rows(tasks, 1800, seed=0)])
     assert np.bincount(kept) == pytest.approx(np.full(6, 300), abs=45)
+
+
+def test_a_fit_that_goes_back_and_forth_has_settled(monkeypatch):
+    times, heights = np.arange(4.0), iter([-30, -20, -15, -20, -15, -20, -15])
+    fit = fit_mixed([Rows(times[:, None], times**power, np.arange(4)) for power in (1, 2, 3)], [False])
+    monkeypatch.setattr(estimation, "_step", lambda *given: replace(given[2], log_likelihood=next(heights)))
+    start = replace(fit.estimate, converged=False, log_likelihood=-np.inf)
+    assert estimation.estimate(fit.grams, fit.structure, start).converged and list(heights) == [-20, -15]

@@ -123,13 +123,14 @@ def first_guess(grams: Grams, structure: Structure) -> Estimate:
 
 
 def estimate(grams: Grams, structure: Structure, start: Estimate, steps: int | None = None) -> Estimate:
-    current, still = start, 0
+    before, current, still = start, start, 0
     variances = sum(len(block.columns) ** 2 if block.kind == "correlated" else 1 for block in structure.blocks)
     # Chance alone adds to the likelihood with each variance, so among many the last digits mean nothing.
     enough = structure.tolerance * max(len(grams.yy), 50, TASKS_OF_A_VARIANCE * variances)
     for _ in range(MOST_STEPS if steps is None else steps):
-        before, current = current, _step(grams, structure, current)
-        small = abs(current.log_likelihood - before.log_likelihood) < enough
+        earlier, before, current = before, current, _step(grams, structure, current)
+        # A task whose line is only just plain (`noise_squares`) can send the fit back and forth for ever.
+        small = any(abs(current.log_likelihood - each.log_likelihood) < enough for each in (before, earlier))
         # The likelihood need not rise at every step, so one small change may be a turning point.
         if (still := still + 1 if small else 0) == 2:
             return replace(current, converged=True)
