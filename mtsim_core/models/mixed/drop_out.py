@@ -9,7 +9,6 @@ from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core.models.mixed.design import Design, OrderedRows
 from mtsim_core.models.mixed.estimation import MOST_VARIANCE, Block, Estimate, Structure, estimate, first_guess
 from mtsim_core.models.mixed.grams import Grams
-from mtsim_core.models.mixed.propagation import converge
 
 LEAST_Z = 3
 """Of the evidence that the score goes with drop-out"""
@@ -84,9 +83,8 @@ def with_prior_on_levels(design: Design, structure: Structure, fitted: Estimate)
     covariance = fitted.prior.covariance.copy()
     covariance[0, 0] = variance
     start = replace(fitted, prior=replace(fitted.prior, covariance=covariance), log_likelihood=-np.inf)
-    return grams, estimate(
-        grams, replace(structure, blocks=[Block(np.concatenate([[0], *of_time])), *others]), start, STEPS
-    )
+    structure = replace(structure, blocks=[Block(np.concatenate([[0], *of_time])), *others])
+    return grams, estimate(grams, structure, start, STEPS)
 
 
 def _without_the_effect_of_entry(design: Design, entries: Floats) -> Design:
@@ -97,9 +95,7 @@ def _without_the_effect_of_entry(design: Design, entries: Floats) -> Design:
     return replace(design, sites=replace(design.sites, values=design.sites.values - effects[rows.owner]))
 
 
-def converge_despite_drop_out(design: Design, structure: Structure, start: Estimate) -> tuple[Design, Estimate]:
-    """The mean course is that `with_prior_on_levels`. A task's own level still has no say in its curves."""
-    design, fitted = converge(design, structure, start)
-    course = with_prior_on_levels(design, structure, fitted)[1].prior.means
-    prior = replace(fitted.prior, means=np.where(design.time_columns, course, fitted.prior.means))
-    return design, replace(fitted, prior=prior)
+def with_mean_course(design: Design, fitted: Estimate, source: Estimate) -> Estimate:
+    """With that of `source`, where levels need a prior. A task's own level still has no say in its curves."""
+    taken = design.time_columns & levels_need_a_prior(design.rows)
+    return replace(fitted, prior=replace(fitted.prior, means=np.where(taken, source.prior.means, fitted.prior.means)))

@@ -11,7 +11,7 @@ from mtsim_core.models.mixed.autocorrelation import NoiseProfile
 from mtsim_core.models.mixed.basis import Basis, Term, make_term
 from mtsim_core.models.mixed.classes import ClassSearch, find_classes
 from mtsim_core.models.mixed.design import Design, Rows, sample_rows
-from mtsim_core.models.mixed.drop_out import converge_despite_drop_out, levels_need_a_prior
+from mtsim_core.models.mixed.drop_out import levels_need_a_prior, with_mean_course, with_prior_on_levels
 from mtsim_core.models.mixed.estimation import TOLERANCE, Block, Estimate, Structure, first_guess
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.heterogeneity import Heterogeneity, heterogeneity
@@ -119,7 +119,8 @@ def fit_mixed(tasks: Sequence[Rows], categorical: Sequence[bool], options: Optio
     if options.off_zero or search.start:
         # A variance that is estimated as 0 is seldom truly 0, and would make every band too narrow.
         structure = replace(structure, off_zero=options.off_zero or structure.off_zero)
-        design, final = converge_despite_drop_out(design, structure, final)
+        design, final = converge(design, structure, final)
+        final = with_mean_course(design, final, with_prior_on_levels(design, structure, final)[1])
         final = replace(final, converged=final.converged and single.converged)
     cohort = CohortParameters.of(design, final.posterior(design.grams))
     return MixedFit(cohort, design, design.grams, structure, final, differences, own_shares, search.candidates, profile)

@@ -10,12 +10,13 @@ from mtsim_core._utils.arrays import Bools, Floats
 from mtsim_core.models.mixed.autocorrelation import NoiseProfile
 from mtsim_core.models.mixed.class_evidence import Candidate
 from mtsim_core.models.mixed.design import Design
-from mtsim_core.models.mixed.drop_out import converge_despite_drop_out
+from mtsim_core.models.mixed.drop_out import with_mean_course
 from mtsim_core.models.mixed.estimation import Estimate, Structure
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.heterogeneity import Heterogeneity
 from mtsim_core.models.mixed.parameters import CohortParameters
 from mtsim_core.models.mixed.posterior import Posterior
+from mtsim_core.models.mixed.propagation import converge
 from mtsim_core.models.mixed.variance_draws import with_drawn_variances
 
 DRAWS_FOR_MEMBERSHIP = 40
@@ -80,7 +81,8 @@ class MixedFit:
         """Noise that carries over is hard to tell from a course over time, so no one fit of it will do."""
         if self.profile and self.design.noise.serial and self.profile.design.follows_time.any():
             for noise in self.profile.unbounded.plausible():
-                design, found = converge_despite_drop_out(self.design.with_noise(noise), self.structure, self.estimate)
+                design, found = converge(self.design.with_noise(noise), self.structure, self.estimate)
+                found = with_mean_course(design, found, self.estimate)
                 yield replace(self, design=design, grams=design.grams, estimate=found)
 
     def each_draw(self, count: int, seed: int) -> Iterator[Floats]:
