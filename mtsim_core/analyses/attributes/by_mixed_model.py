@@ -16,7 +16,7 @@ from mtsim_core.analyses.attributes.coding import FEWEST_UNITS, Coded, Units
 from mtsim_core.analyses.attributes.permutation import permutation_p
 from mtsim_core.analyses.attributes.shift import Shift, slopes
 from mtsim_core.models.mixed import MixedFit
-from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate
+from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate, estimate_variances
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.heterogeneity import ROWS_FOR_A_WEIGHT, SMOOTHEST_COLUMNS
 from mtsim_core.models.mixed.inputs import AdditiveFit
@@ -215,7 +215,8 @@ class ByMixedModel:
         for coded, (p, shifted), refit in zip(attributes, tests, refits, strict=True):
             fitted, regression = self._single, Regression(*plain, coded)
             for _ in range(ROUNDS * refit):
-                fitted = estimate(self._less(coded, regression.fitted(shifted)[0]), self._structure, fitted, STEPS)
+                left = self._less(coded, regression.fitted(shifted)[0])
+                fitted = estimate_variances(left, self._structure, fitted, STEPS)
                 regression = Regression(*self._scores(fitted), coded)
             solution = regression.fitted(shifted)
             own = {f: self._shift(coded, f, p[f], fitted, regression, *solution) for f in p if f != LEVEL}

@@ -80,14 +80,7 @@ def search_mixtures(
 def _restricted(
     grams: Grams, structure: Structure, single: Estimate, varying: Ints
 ) -> tuple[Grams, Structure, Estimate]:
-    narrow = replace(
-        structure,
-        blocks=[replace(block, columns=varying.searchsorted(block.columns)) for block in structure.blocks],
-        mean_groups=structure.mean_groups[varying],
-        mean_scales=structure.mean_scales[varying],
-        noise_rows=None,
-        by_class=varying.searchsorted(structure.by_class),
-    )
+    narrow = replace(structure.on_columns(varying), noise_rows=None)
     prior = replace(single.prior, covariance=single.prior.covariance[np.ix_(varying, varying)])
     variances = np.full(2 * narrow.mean_groups.max() + 2, max(FIRST_VARIANCE, prior.covariance.diagonal()[1:].max()))
     start = replace(single, prior=prior, mean_variances=variances)

@@ -64,6 +64,16 @@ class Structure:
     """The weight c of a prior |S|^(c/2), which keeps variances off 0 (Chung and others, 2015)."""
     tolerance: float = TOLERANCE
 
+    def on_columns(self, kept: Ints) -> "Structure":
+        """They include all of the `blocks` and of `by_class`."""
+        return replace(
+            self,
+            blocks=[replace(block, columns=kept.searchsorted(block.columns)) for block in self.blocks],
+            mean_groups=self.mean_groups[kept],
+            mean_scales=self.mean_scales[kept],
+            by_class=kept.searchsorted(self.by_class),
+        )
+
     @memoize
     def loadings(self, classes: int) -> Floats:
         """(classes, columns, parameters). A class's mean is the cohort's, and in `by_class` an offset of its own."""
@@ -135,6 +145,16 @@ def estimate(grams: Grams, structure: Structure, start: Estimate, steps: int | N
         if (still := still + 1 if small else 0) == 2:
             return replace(current, converged=True)
     return current
+
+
+def estimate_variances(grams: Grams, structure: Structure, start: Estimate, steps: int) -> Estimate:
+    """With one class, and with the means held in all columns on which tasks agree, which is several times quicker."""
+    kept, means = start.prior.covariance.diagonal() > 0, start.prior.means.copy()
+    columns, covariance = np.flatnonzero(kept), np.zeros(start.prior.covariance.shape)
+    few = replace(start, prior=start.prior.on_columns(kept))
+    few = estimate(grams.given(columns, means[0]), structure.on_columns(columns), few, steps)
+    means[:, kept], covariance[np.ix_(kept, kept)] = few.prior.means, few.prior.covariance
+    return replace(start, prior=replace(few.prior, means=means, covariance=covariance), noises=few.noises)
 
 
 def _step(grams: Grams, structure: Structure, current: Estimate) -> Estimate:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import chdtri, fdtrc
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core._utils.parallel import thread_map
@@ -16,6 +16,7 @@ CELLS_AT_ONCE = 100_000
 EVERY_CLASS = slice(None)
 SIGNIFICANCE, FEWEST_ROWS, ROWS_OF_THE_COHORTS_NOISE = 1e-3, 4, 3
 """Of the test of one task's own line"""
+LEAST_CHI_SQUARE = chdtri(1, SIGNIFICANCE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,8 +203,9 @@ class Posterior:
         sizes = (zz[:, own, own] - means * zz[:, 0, own]).clip(1e-9)
         # By how much each column's coefficient would grow, if it had no prior
         lost = (pulls[:, own] - means * pulls[:, :1]) / sizes
-        best = tasks, (lost**2 * sizes)[tasks].argmax(axis=1)
         whole = lost + np.vecmat(self.membership, self._centred_deviations)[:, own]
+        tasks = tasks[(whole**2 * sizes)[tasks].max(axis=1) > LEAST_CHI_SQUARE * self.prior.noise]  # F tests are slow
+        best = tasks, (lost**2 * sizes)[tasks].argmax(axis=1)
         taken = np.minimum((lost**2 * sizes)[best], squares[tasks])
         p = line_p((whole**2 * sizes)[best], squares[tasks] - taken, self.grams.rows[tasks] - 2, self.prior.noise)
         squares[tasks] -= (taken - self.prior.noise).clip(0) * (p * len(own) < SIGNIFICANCE)
