@@ -74,12 +74,13 @@ def _beside(y: Floats, estimate: Floats, folds: Ints) -> Accuracy:
     return Accuracy.of(y, np.array([estimate, estimate - reach, estimate + reach]))
 
 
-def _cohort_scores(cohort: CohortParameters, values: Floats, time: int) -> Floats:
-    """The mean score of a task of which nothing is known."""
+def _cohort_scores(cohort: CohortParameters, values: Floats, time: int, centres: Floats | float = 0) -> Floats:
+    """The mean score of a task of which nothing is known but the `centres` at which the prior holds its level."""
     z, prior = cohort.basis(values), cohort.prior
     z[:, cohort.basis.columns[time]], z[:, 0] = continued(cohort.basis, time, values[:, time]), 0
-    variance = np.vecdot(z @ prior.total_covariance + 2 * prior.covariance[0], z) + cohort.level_variance
-    variance += prior.noise * cohort.noise.total
+    covariance, own = prior.total_covariance, z - centres
+    own[:, 0], covariance[0, 0] = 1, covariance[0, 0] if cohort.correlated_levels else cohort.level_variance
+    variance = np.vecdot(own @ covariance, own) + prior.noise * cohort.noise.total
     return cohort.scale.expected(cohort.level + z @ (prior.shares @ prior.means), variance)
 
 
@@ -101,7 +102,8 @@ def _refitted(
     cohort = CohortParameters.of(design, posterior := estimate.posterior(design.grams))
     states = find_states(cohort, design, posterior, time).take(design.rows.owner[tested])
     latent = forecast_latent(cohort, states, covariance_within(design), values[tested], time, soonest)
-    return cohort, latent, _cohort_scores(cohort, values[tested], time)
+    centres = cohort.centring.centres(design)[design.rows.owner[tested]] if cohort.centring else 0
+    return cohort, latent, _cohort_scores(cohort, values[tested], time, centres)
 
 
 def run_backtest(fits: Sequence[MixedFit], time: int) -> Backtest | None:
