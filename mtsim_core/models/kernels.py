@@ -4,10 +4,11 @@ import numpy as np
 
 from mtsim_core.measure import warm_measure_kernels
 from mtsim_core.models.mixed.basis import Basis
-from mtsim_core.models.mixed.design import Design, Rows
+from mtsim_core.models.mixed.design import Design
 from mtsim_core.models.mixed.parameters import EvenTable
 from mtsim_core.models.mixed.posterior import Prior
 from mtsim_core.models.mixed.propagation import Cavities
+from mtsim_core.models.mixed.rows import Rows
 from mtsim_core.models.mixed.scales import normal_scale
 
 

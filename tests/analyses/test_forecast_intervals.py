@@ -7,7 +7,7 @@ from scipy.special import expit
 from mtsim_core.analyses.forecasts.calibration import Calibration, Shape
 from mtsim_core.analyses.forecasts.states import Latent
 from mtsim_core.models.mixed import Rows, drop_out
-from mtsim_core.models.mixed.design import OrderedRows
+from mtsim_core.models.mixed.rows import OrderedRows
 from mtsim_core.models.mixed.scales import Counts, Transformed, normal_scale
 
 

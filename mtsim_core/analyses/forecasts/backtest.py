@@ -10,9 +10,10 @@ from mtsim_core.analyses.forecasts.calibration import Calibration, conformal_qua
 from mtsim_core.analyses.forecasts.states import Latent, continued, covariance_within, find_states, forecast_latent
 from mtsim_core.models.mixed import CohortParameters, MixedFit
 from mtsim_core.models.mixed.basis import Basis
-from mtsim_core.models.mixed.design import Design, OrderedRows
+from mtsim_core.models.mixed.design import Design
 from mtsim_core.models.mixed.drop_out import drop_out
 from mtsim_core.models.mixed.propagation import converge
+from mtsim_core.models.mixed.rows import OrderedRows
 from mtsim_core.models.mixed.scales import Scale
 
 FEWEST_VISITS, FEWEST_TASKS = 3, 12

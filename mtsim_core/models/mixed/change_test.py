@@ -12,10 +12,11 @@ import numpy as np
 from scipy import stats
 
 from mtsim_core._utils.arrays import Floats, Ints
-from mtsim_core.models.mixed.design import Design, Rows
+from mtsim_core.models.mixed.design import Design
 from mtsim_core.models.mixed.estimation import noise_prior
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.parameters import CohortParameters
+from mtsim_core.models.mixed.rows import Rows
 from mtsim_core.models.mixed.scales import is_yes_or_no
 
 FREE = 1e6

@@ -6,9 +6,10 @@ import numpy as np
 from scipy import special, stats
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
-from mtsim_core.models.mixed.design import Design, OrderedRows
+from mtsim_core.models.mixed.design import Design
 from mtsim_core.models.mixed.estimation import MOST_VARIANCE, Block, Estimate, Structure, estimate, first_guess
 from mtsim_core.models.mixed.grams import Grams
+from mtsim_core.models.mixed.rows import OrderedRows
 
 LEAST_Z = 3
 """Of the evidence that the score goes with drop-out"""

@@ -10,7 +10,7 @@ from mtsim_core._utils.arrays import Bools, Floats, reuse_freed_memory, sample_p
 from mtsim_core.models.mixed.autocorrelation import NoiseProfile
 from mtsim_core.models.mixed.basis import Basis, Term, make_term
 from mtsim_core.models.mixed.classes import ClassSearch, find_classes
-from mtsim_core.models.mixed.design import Design, Rows, sample_rows
+from mtsim_core.models.mixed.design import Design
 from mtsim_core.models.mixed.drop_out import levels_need_a_prior, with_mean_course, with_prior_on_levels
 from mtsim_core.models.mixed.estimation import TOLERANCE, Block, Estimate, Structure, first_guess
 from mtsim_core.models.mixed.grams import Grams
@@ -20,6 +20,7 @@ from mtsim_core.models.mixed.parameters import CohortParameters
 from mtsim_core.models.mixed.propagation import converge
 from mtsim_core.models.mixed.repeats import estimate_repeats, whole_blocks, with_unnamed_repeats
 from mtsim_core.models.mixed.results import MixedFit
+from mtsim_core.models.mixed.rows import Rows, sample_rows
 from mtsim_core.models.mixed.scale_choice import choose_scale
 from mtsim_core.models.mixed.scales import Transformed, is_yes_or_no
 from mtsim_core.models.mixed.shapes import MOST_OWN_COLUMNS, Shape

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from mtsim_core._utils.arrays import Floats, Ints
-from mtsim_core.models.mixed.design import OrderedRows
+from mtsim_core.models.mixed.rows import OrderedRows
 
 LEAST_TIES, MOST_REVERSALS = 0.2, 0.02
 """As shares of all changes between two visits, and of those that are no tie"""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from mtsim_core._utils.arrays import Floats
-from mtsim_core.models.mixed.design import Rows
+from mtsim_core.models.mixed.rows import Rows
 
 LEAST_SHARE, FEWEST_ROWS = 0.02, 5
 NEIGHBOURS, LEAST_EXCESS = 5, 4

@@ -12,8 +12,8 @@ from mtsim_core.measure.ale import Interaction
 from mtsim_core.models.cross_validation import units_of
 from mtsim_core.models.mixed import Rows
 from mtsim_core.models.mixed.basis import Term, make_term
-from mtsim_core.models.mixed.design import ROWS_AT_ONCE
 from mtsim_core.models.mixed.inputs import AdditiveFit
+from mtsim_core.models.mixed.rows import ROWS_AT_ONCE
 
 COLUMNS_OF_A_NUMBER = 2
 """A straight line and one bend"""

@@ -7,11 +7,12 @@ import numpy as np
 from scipy import stats
 
 from mtsim_core._utils.arrays import Floats
-from mtsim_core.models.mixed.design import Design, Rows
+from mtsim_core.models.mixed.design import Design
 from mtsim_core.models.mixed.fit import Options
 from mtsim_core.models.mixed.heterogeneity import ROWS_FOR_A_WEIGHT
 from mtsim_core.models.mixed.parameters import CohortParameters
 from mtsim_core.models.mixed.posterior import Marginal, Posterior
+from mtsim_core.models.mixed.rows import Rows
 from mtsim_core.models.mixed.scales import is_yes_or_no
 
 NOISE_STEPS = 6

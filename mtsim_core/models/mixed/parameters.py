@@ -9,9 +9,10 @@ import numpy as np
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core.models.mixed._matrix_kernels import interpolated
 from mtsim_core.models.mixed.basis import Basis
-from mtsim_core.models.mixed.design import Centring, Design, Noise, Rows
+from mtsim_core.models.mixed.design import Centring, Design, Noise
 from mtsim_core.models.mixed.posterior import Posterior, Prior
 from mtsim_core.models.mixed.propagation import Cavities, propagated
+from mtsim_core.models.mixed.rows import Rows
 from mtsim_core.models.mixed.scales import Scale, Transformed
 
 ROUNDS = 6

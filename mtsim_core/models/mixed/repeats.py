@@ -7,8 +7,9 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from mtsim_core._utils.arrays import Floats, Ints
-from mtsim_core.models.mixed.design import Design, Noise, Rows
+from mtsim_core.models.mixed.design import Design, Noise
 from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate
+from mtsim_core.models.mixed.rows import Rows
 
 MOST_BLOCK_WEIGHT = 99
 """The most that differences within a block may outweigh those between blocks. Closer repeats count as fewer rows."""

@@ -12,12 +12,13 @@ from scipy.optimize import nnls
 from mtsim_core._utils.arrays import Bools, Floats, sample_places
 from mtsim_core.errors import MtsimError
 from mtsim_core.models.mixed.basis import Basis
-from mtsim_core.models.mixed.design import Design, OrderedRows, Rows, sample_rows
+from mtsim_core.models.mixed.design import Design
 from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate, first_guess
 from mtsim_core.models.mixed.increments import accumulation
 from mtsim_core.models.mixed.inner_bounds import inner_bounds
 from mtsim_core.models.mixed.posterior import Marginal
 from mtsim_core.models.mixed.propagation import STEPS_OF_A_ROUND, Cavities, propagated
+from mtsim_core.models.mixed.rows import OrderedRows, Rows, sample_rows
 from mtsim_core.models.mixed.scales import Counts, Grades, Scale, Transformed, Truncated, normal_scale
 
 MOST_TASKS, MOST_ROWS = 200, 4000

@@ -8,12 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from mtsim_core.models.mixed.design import Centring, Rows
+from mtsim_core.models.mixed.design import Centring
 from mtsim_core.models.mixed.drop_out import ends_after_a_change
 from mtsim_core.models.mixed.estimation import MOST_VARIANCE, Block
 from mtsim_core.models.mixed.heterogeneity import ROWS_FOR_A_WEIGHT
 from mtsim_core.models.mixed.propagation import converge
 from mtsim_core.models.mixed.results import MixedFit
+from mtsim_core.models.mixed.rows import Rows
 
 LEAST_Z = 3
 """Of the gap between the slope across tasks and that within them"""
