@@ -80,7 +80,9 @@ def _cohort_scores(cohort: CohortParameters, values: Floats, time: int, centres:
     z, prior = cohort.basis(values), cohort.prior
     z[:, cohort.basis.columns[time]], z[:, 0] = continued(cohort.basis, time, values[:, time]), 0
     covariance, own = prior.total_covariance, z - centres
-    own[:, 0], covariance[0, 0] = 1, covariance[0, 0] if cohort.correlated_levels else cohort.level_variance
+    own[:, 0] = 1
+    if not cohort.correlated_levels:  # the prior on levels is then wider than they are
+        covariance[0, 0] = cohort.level_variance
     variance = np.vecdot(own @ covariance, own) + prior.noise * cohort.noise.total
     return cohort.scale.expected(cohort.level + z @ (prior.shares @ prior.means), variance)
 

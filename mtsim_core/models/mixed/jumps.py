@@ -166,16 +166,17 @@ def _records(design: Design, coefficients: Floats) -> list[Floats]:
 
 
 def _cuts(records: list[Floats]) -> list[_Cuts]:
-    changes = [np.diff(each[:, 0]) ** 2 for each in records]
+    visits = list(map(_Visits.of, records))
+    changes = [np.diff(each.values) ** 2 for each in visits]
     typical = max(float(np.median(np.concatenate(changes)) / stats.chi2.median(1)), 1e-12)
 
-    def of(record: Floats, squares: Floats) -> _Cuts:
-        low, high = (visits := _Visits.of(record)).low, visits.high
+    def of(own: _Visits, squares: Floats) -> _Cuts:
+        low, high = own.low, own.high
         others = (squares.sum() - squares) / (len(squares) - 1)
         noise = np.sqrt(others.clip(typical))  # a task that is quieter than most is not held to that
         return _Cuts(_above_all_before(low, high) / noise, _above_all_before(-high, -low) / noise, others)
 
-    return list(map(of, records, changes))
+    return list(map(of, visits, changes))
 
 
 def _above_all_before(low: Floats, high: Floats) -> Floats:
