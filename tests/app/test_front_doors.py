@@ -33,7 +33,7 @@ def on_the_page(place, path, task, target):
     load_draft(folder)
     finish(folder, PROFILE)
     *sites, inner = task.split(",")
-    save(folder, {"task": inner, "sites": sites, "targets": [target]}, {"task", "targets"})
+    save(folder, {"task": inner, "sites": sites, "targets": [target]}, {"task", "targets"}, load_draft(folder).profile)
     if load_draft(folder).profile is None:
         finish(folder, PROFILE)
     run(folder)

@@ -49,6 +49,7 @@ def calls_to(app, study_id):
         "address": f"/study/{study_id}",
         "shown-page": None,
         "setup-drawn": {},
+        "setup-shown": None,
         "setup-editor": ["tab", ""],
         "share-readers": "bob",
     }

@@ -12,7 +12,17 @@ from mtsim_app.components import POLL_MILLISECONDS, prose
 from mtsim_app.disk import digest
 from mtsim_app.jobs import MODEL_CHECK, PROFILE, Job
 from mtsim_app.jobs.background import keep_going
-from mtsim_app.views.setup import columns, controls, data, editing, inherited_setup, models, outcomes, synonyms
+from mtsim_app.views.setup import (
+    columns,
+    controls,
+    data,
+    editing,
+    inherited_setup,
+    models,
+    outcomes,
+    shown_profile,
+    synonyms,
+)
 from mtsim_app.views.setup.controls import field_id, labelled
 from mtsim_app.views.setup.draft import Draft, load_draft
 from mtsim_app.views.setup.editing import Editor, new_editor, note_change
@@ -53,6 +63,7 @@ def layout(folder: StudyFolder) -> html.Div:
             dcc.Store(id="setup-editor", data=astuple(new_editor(folder))),
             dcc.Store(id="setup-changed"),
             dcc.Store(id="setup-drawn", data={}),
+            dcc.Store(id=shown_profile.STORE),
             dcc.Interval(id="setup-poll", interval=POLL_MILLISECONDS, disabled=True),
             html.Div(
                 [html.H1("Edit the set-up" if again else heading), labelled("Name", title, again)],
@@ -116,15 +127,15 @@ def fingerprints(draft: Draft, drawn: dict[str, str]) -> dict[str, str]:
         "setup-importances": setup.importances,
         "setup-losses": setup.losses,
         "setup-choices": draft.question,
+        shown_profile.STORE: profile,
     }
     causes |= {"setup-visits": causes["setup-roles"], "setup-attributes": causes["setup-features"]}
     prints = {part: digest(cause) for part, cause in causes.items()}
     # Another task or target has the same table looked at again. Meanwhile its preview and pickers stay.
     again = busy and drawn.get("setup-roles") == digest((setup.table, setup.columns.same, True))
     held = ["setup-table", "setup-roles", "setup-visits", "setup-outcomes", "same-choice"] if again else []
-    held += (
-        ["setup-reading", "setup-suspects", "setup-layout"] if busy and drawn.get("files") == prints["files"] else []
-    )
+    if busy and drawn.get("files") == prints["files"]:
+        held += ["setup-reading", "setup-suspects", "setup-layout", shown_profile.STORE]
     held += (
         ["setup-class"] if drawn and draft.checking and draft.checking.active and not draft.spec.columns.targets else []
     )
@@ -141,6 +152,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         output={
             "parts": {part: Output(part, "children") for part in PARTS},
             "drawn": Output("setup-drawn", "data"),
+            "shown": Output(shown_profile.STORE, "data"),
             "idle": Output("setup-poll", "disabled"),
             "fitted": Output("own-models", "hidden"),
             "no_files": [Output(name, "hidden") for name in ("reading", "table-layout", "table-more")],
@@ -175,9 +187,11 @@ def register(app: Dash, workspace: Workspace) -> None:
         if draft.checking:
             keep_going(Job(folder, MODEL_CHECK), draft.checking)
         prints = fingerprints(draft, drawn)
+        outdated = {name for name in prints if prints[name] != drawn.get(name)}
         return {
-            "parts": {name: no_update if prints[name] == drawn.get(name) else PARTS[name](draft) for name in PARTS},
+            "parts": {name: PARTS[name](draft) if name in outdated else no_update for name in PARTS},
             "drawn": prints,
+            "shown": shown_profile.to_store(draft.profile) if shown_profile.STORE in outdated else no_update,
             "idle": not any(status and status.active for status in (draft.profiling, draft.checking)),
             "fitted": not draft.setup.own_models,
             "no_files": [not draft.setup.table.files] * 3,

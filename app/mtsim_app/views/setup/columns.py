@@ -174,8 +174,7 @@ def guesses(draft: Draft) -> str:
     return f"mtsim guessed that you follow {listing(used.targets, 3)}{who}. Check that in step 2."
 
 
-def with_columns(setup: Setup, draft: Draft, form: Mapping[str, Any], edited: set[str]) -> Setup:
-    """Only what the user has just edited counts: the other controls may still show an earlier table."""
+def with_roles(setup: Setup, draft: Draft, form: Mapping[str, Any], edited: set[str]) -> Setup:
     if edited & {"task", "targets", "sites"}:
         sites = [name for name in form.get("sites") or () if name != form["task"]]
         task, targets = task_name([*sites, form["task"]]) if form["task"] else None, tuple(form["targets"] or ())
@@ -186,13 +185,20 @@ def with_columns(setup: Setup, draft: Draft, form: Mapping[str, Any], edited: se
         setup = setup.with_columns(block=form["block"])
     if "target_class" in edited:
         setup = replace(setup, settings=replace(setup.settings, target_class=selected(form["target_class"])))
-    if "features" in edited and draft.profile is not None:
+    return setup
+
+
+def with_ticks(setup: Setup, shown: Draft, form: Mapping[str, Any], edited: set[str]) -> Setup:
+    """A box that is still as it was drawn is left to mtsim's advice."""
+    if shown.profile is None:
+        return setup
+    if "features" in edited:
         ticks = {
-            column.name: not draft.ticked(column)
-            for column in draft.profile.others
-            if (column.name in form["features"]) != draft.ticked(column)
+            column.name: not shown.ticked(column)
+            for column in shown.profile.others
+            if (column.name in form["features"]) != shown.ticked(column)
         }
         setup = replace(setup, ticks=setup.ticks | ticks)
-    if "attributes" in edited and draft.profile is not None and set(form["attributes"]) != set(draft.attributes):
+    if "attributes" in edited and set(form["attributes"]) != set(shown.attributes):
         setup = setup.with_columns(attributes=form["attributes"])
     return setup

@@ -257,14 +257,16 @@ def _one_hot(groups: Mapping[str, tuple[str, ...]], ticked: list[str]) -> html.F
     return html.Fieldset([html.Legend("Tick the 0/1 columns that form one category"), ticks])
 
 
-def with_layout(setup: Setup, draft: Draft, form: Mapping[str, Any], edited: set[str]) -> Setup:
-    """A control that still shows mtsim's guess leaves its option open."""
-    shown, reading = _shown(draft), setup.table.reading
+def with_layout(setup: Setup, draft: Draft, drawn: Draft, form: Mapping[str, Any], edited: set[str]) -> Setup:
+    """A control that is as it was `drawn`, and takes back no edit made since, leaves its option open."""
+    shown, present, reading = _shown(drawn), _shown(draft), setup.table.reading
     values = {
         name: form[name] if isinstance(form[name], list) else selected(form[name]) for name in edited & RESHAPING_FIELDS
     }
     changes: dict[str, Any] = {
-        name: value for name, value in values.items() if (value or None) != (shown[name] or None)
+        name: value
+        for name, value in values.items()
+        if not (value or None) == (shown[name] or None) == (present[name] or None)
     }
     if "visit_times" in changes:
         changes["visit_times"] = next(csv.reader([changes["visit_times"] or ""], skipinitialspace=True), [])

@@ -10,8 +10,9 @@ from dash import ALL, Dash, Input, State, ctx, set_props
 from mtsim_app.addresses import study_address
 from mtsim_app.components import clicked, go_to, notify, redraw
 from mtsim_app.disk import digest, read_if_whole, write_json
-from mtsim_app.jobs import ANALYSIS, KINDS, MODEL_CHECK, Job
-from mtsim_app.views.setup.columns import LONGEST_NOUN, with_columns
+from mtsim_app.jobs import ANALYSIS, KINDS, MODEL_CHECK, Job, Profile
+from mtsim_app.views.setup import shown_profile
+from mtsim_app.views.setup.columns import LONGEST_NOUN, with_roles, with_ticks
 from mtsim_app.views.setup.controls import changed, chosen, field_id, with_choice
 from mtsim_app.views.setup.data import OPTIONS, RESHAPING_FIELDS, with_layout, with_reading
 from mtsim_app.views.setup.draft import load_draft
@@ -66,20 +67,22 @@ def _digest(folder: StudyFolder) -> str:
     return digest((folder.setup(), folder.about().noun))
 
 
-def save(folder: StudyFolder, form: dict[str, Any], edited: set[str]) -> None:
+def save(folder: StudyFolder, form: dict[str, Any], edited: set[str], profile: Profile | None) -> None:
+    """The `form` was drawn from the `profile`. Only what is `edited` counts: the rest may show an earlier table."""
     for name, longest in (("title", LONGEST_TITLE), ("noun", LONGEST_NOUN)):
         if name in edited:
             folder.update(**{name: (form[name] or "").strip()[:longest] or getattr(About, name)})
     draft = load_draft(folder)
-    folder.change_setup(lambda setup: with_columns(setup, draft, form, edited))
+    shown = replace(draft, profile=profile)
+    folder.change_setup(lambda setup: with_ticks(with_roles(setup, draft, form, edited), shown, form, edited))
     if "source" in edited:
         folder.change_setup(lambda setup: replace(setup, own_models=form["source"] == "upload"))
     if edited & {*OPTIONS, "suspects"}:
-        folder.change_setup(lambda setup: with_reading(setup, draft, form, edited))
+        folder.change_setup(lambda setup: with_reading(setup, shown, form, edited))
     if edited & RESHAPING_FIELDS:
-        folder.change_setup(lambda setup: with_layout(setup, draft, form, edited))
+        folder.change_setup(lambda setup: with_layout(setup, draft, shown, form, edited))
     if edited & OUTCOME_FIELDS:
-        folder.change_setup(lambda setup: with_outcomes(setup, draft, form, edited))
+        folder.change_setup(lambda setup: with_outcomes(setup, shown, form, edited))
     if "model_columns" in edited:
         folder.change_setup(lambda setup: setup.with_columns(model_columns=form["model_columns"] or None))
     if edited & set(FIELDS):
@@ -110,9 +113,10 @@ def register(app: Dash, workspace: Workspace) -> None:
         State("address", "pathname"),
         study,
         State("setup-editor", "data"),
+        shown_profile.STATE,
         prevent_initial_call=True,
     )
-    def edit(_values: object, _clicks: object, pathname: str, study_id: str, tab: list[str]) -> None:
+    def edit(_values: object, _clicks: object, pathname: str, study_id: str, tab: list[str], shown: str | None) -> None:
         folder, editor = workspace.open(study_id), Editor(*tab)
         if is_stale(folder, editor):
             notify(STALE)
@@ -120,11 +124,12 @@ def register(app: Dash, workspace: Workspace) -> None:
         form = {control["id"]["field"]: control.get("value") for control in ctx.inputs_list[0]}
         triggers = list(ctx.triggered_prop_ids.values())
         edited = {trigger["field"] for trigger in triggers if trigger != "run"}
-        if "run" not in triggers:
+        if "run" in triggers:
+            edited |= set(form) - {"title"}  # the study may have been renamed elsewhere since this page was drawn
+        else:
             changed()
         try:
-            # The study may have been renamed elsewhere since this page was drawn.
-            save(folder, form, set(form) - {"title"} | edited if "run" in triggers else edited)
+            save(folder, form, edited, shown_profile.from_store(shown))
         finally:
             note_change(folder, editor)
         if "run" not in triggers:

@@ -9,8 +9,9 @@ import dash_bootstrap_components as dbc
 from dash import Dash, Input, State, dcc, html
 
 from mtsim_app.components import clicked
+from mtsim_app.views.setup import shown_profile
 from mtsim_app.views.setup.controls import changed, field_id, labelled
-from mtsim_app.views.setup.draft import Draft, load_draft
+from mtsim_app.views.setup.draft import Draft
 from mtsim_app.workspace import Setup, Workspace
 from mtsim_core._utils.wording import label
 from mtsim_core.cohort.tasks import Feature
@@ -83,10 +84,14 @@ def with_outcomes(setup: Setup, draft: Draft, form: Mapping[str, Any], edited: s
 
 
 def register(app: Dash, workspace: Workspace) -> None:
-    controls = [State(f"window-{name}", "value") for name in ("column", "low", "high")]
-
-    @app.callback(Input("window-apply", "n_clicks"), *controls, State("setup-study", "data"), prevent_initial_call=True)
-    def restrict(_: object, column: str | None, low: str | None, high: str | None, study_id: str) -> None:
+    @app.callback(
+        Input("window-apply", "n_clicks"),
+        *(State(f"window-{name}", "value") for name in ("column", "low", "high")),
+        State("setup-study", "data"),
+        shown_profile.STATE,
+        prevent_initial_call=True,
+    )
+    def restrict(_: object, column: str | None, low: str | None, high: str | None, study_id: str, shown: str) -> None:
         clicked()
         folder = workspace.open(study_id)
         try:
@@ -95,7 +100,7 @@ def register(app: Dash, workspace: Workspace) -> None:
             start = end = math.nan
         if column is None or not -math.inf < start <= end < math.inf:
             raise MtsimError("Choose a column, and give two numbers or two dates such as 2024-01-31, the lower first.")
-        profile = load_draft(folder).profile
+        profile = shown_profile.from_store(shown)
         folder.change_setup(
             lambda setup: replace(
                 setup.with_columns(within=setup.columns.within | {column: (start, end)}),
