@@ -36,6 +36,8 @@ class OwnLevels(Result):
     """(tasks, features, points), on the edges of the study's curves"""
     ends: Floats
     """(tasks, features, 2): a task's lowest and highest value, rounded since no row may be stored"""
+    spans: Floats
+    """(features): how far apart those two lie in the median task that has two values"""
     rates: Floats
     """(tasks, features)"""
     draws: Floats
@@ -54,7 +56,12 @@ class OwnLevels(Result):
 
     def validate(self, tasks: int, features: int) -> None:
         shapes = {self.scores.shape[:-1], self.ends.shape[:-1], self.rates.shape, self.draws.shape[1:]}
-        if shapes != {(tasks, features)} or self.ends.shape[-1] != 2 or len(self.draws) < 2:
+        if (
+            shapes != {(tasks, features)}
+            or self.ends.shape[-1] != 2
+            or self.spans.shape != (features,)
+            or len(self.draws) < 2
+        ):
             raise ValueError("its rates do not fit its tasks")
 
     def take(self, tasks: Ints) -> "OwnLevels":
@@ -101,11 +108,11 @@ def find_own_levels(context: FitContext, data: StudyData) -> OwnLevels | None:
         fits = _in_groups(context, fits, groups, time)
     shape = data.importances.shape
     scores, ends = np.full(data.curves.effect.shape, np.nan), np.full((*shape, 2), np.nan)
-    rates = np.full((1 + DRAWS, *shape), np.nan)
+    rates, spans = np.full((1 + DRAWS, *shape), np.nan), np.full(shape[1], np.nan)
     for each in fits:
         tasks, weights = [each.tasks[place] for place in each.places(data)], {}
         for feature in each.features:
-            weights[feature], ends[:, feature] = _records(data.curves[:, feature], tasks, feature)
+            weights[feature], ends[:, feature], spans[feature] = _records(data.curves[:, feature], tasks, feature)
         for draw, feature, courses in each.courses(data):
             rates[draw, :, feature] = np.vecdot(courses, weights[feature])
             if not draw:
@@ -115,7 +122,7 @@ def find_own_levels(context: FitContext, data: StudyData) -> OwnLevels | None:
     held = tuple(sorted(feature for each in fits for feature in each.features))
     p = _lasting_p(total.fit.heterogeneity) if total and isinstance(total.fit, MixedFit) else 1.0
     cohorts = tuple(each.cohort for each in fits if groups)
-    return OwnLevels(scores, ends, rates[0], rates[1:], held, total.cohort if total else None, p, cohorts)
+    return OwnLevels(scores, ends, spans, rates[0], rates[1:], held, total.cohort if total else None, p, cohorts)
 
 
 def _in_groups(context: FitContext, fits: list["Fit"], groups: Groups, time: int | None) -> list["Fit"]:
@@ -193,8 +200,8 @@ def _total(context: FitContext, data: StudyData, time: int) -> Fit | None:
     return Fit(cohort, placed_under(cohort, context.placed_in, tasks, time), tasks, [time])
 
 
-def _records(curves: Curves, tasks: Sequence[Task], feature: int) -> tuple[Floats, Floats]:
-    """Each task's weights of its slope, and its ends. NaN if it has no value of the feature."""
+def _records(curves: Curves, tasks: Sequence[Task], feature: int) -> tuple[Floats, Floats, float]:
+    """Each task's weights of its slope and its ends, or NaN if it has no value of the feature; and the median span."""
     weights, ends = np.full(curves.edges.shape, np.nan), np.full((len(tasks), 2), np.nan)
     records = [task.values[~np.isnan(task.values[:, feature] + np.asarray(task.y)), feature] for task in tasks]
     sharing = defaultdict[bytes, list[int]](list)  # under the mixed model, all tasks have the same edges
@@ -208,7 +215,8 @@ def _records(curves: Curves, tasks: Sequence[Task], feature: int) -> tuple[Float
         weights[places] = 0
         weights[places, : len(edges)] = _slope_weights(x, sizes, low < high, edges)
         ends[places] = _rounded_ends(low, high, edges)
-    return weights, ends
+    spans = [span for x in records if len(x) and (span := x.max() - x.min())]
+    return weights, ends, float(f"{np.median(spans):.2g}") if spans else np.nan
 
 
 def _slope_weights(x: Floats, sizes: Ints, varies: Bools, edges: Floats) -> Floats:

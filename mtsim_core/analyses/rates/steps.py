@@ -6,8 +6,8 @@ import numpy as np
 
 from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import rounded
-from mtsim_core.analyses.rates.courses import task_courses
 from mtsim_core.analyses.rates.features import is_called_time, time_feature
+from mtsim_core.analyses.rates.own_levels import own_levels
 from mtsim_core.io.column_names import PATIENT_WORDS, names_visits, split_words
 from mtsim_core.study.result import StudyData
 
@@ -51,8 +51,8 @@ def usual_step(data: StudyData, feature: int) -> Step:
     if size == 1 and names_visits(name):
         return Step(size, "a visit")
     # The time's unit is unknown. The mixed model's ranges reach to the edges of its bins, and so are too long.
-    spans = np.diff(task_courses(data, feature).ends[data.reference])[:, 0]
-    size = float(f"{np.median(spans[spans > 0]) if (spans > 0).any() else span:.2g}")
+    stored = own_levels(data, feature)
+    size = float(stored.spans[feature] if stored and stored.spans[feature] > 0 else f"{span:.2g}")
     return Step(size, "over a typical follow-up", f"A typical follow-up lasts {rounded(size)} units of {name}.")
 
 

@@ -57,21 +57,28 @@ class Sites:
 
 @dataclass(frozen=True, eq=False)
 class Centring:
-    """Has the prior hold a task's level at its own visits, so that a gap between tasks is no evidence of a change."""
+    """Has the prior hold a task's level at its first visit, so that a gap between tasks is no evidence of a change.
 
-    by_first_visit: bool
-    """Else it is by the mean of its rows"""
+    Drop-out has not chosen that visit. Features other than the time stay about the task's own mean.
+    """
+
+    timed: Bools
+    """The columns of the time"""
     usual: Floats
-    """(columns): the mean of those places over the cohort, by which each is moved"""
+    """(columns): the mean over the cohort of where the levels are taken"""
+    trend: Floats
+    """(columns): how the level goes with that place, since those who enter older may have declined already"""
 
     @classmethod
-    def of(cls, design: "Design", *, by_first_visit: bool) -> "Centring":
-        return cls(by_first_visit, cls(by_first_visit, np.zeros(1)).centres(design).mean(axis=0))
+    def of(cls, design: "Design", timed: Bools, first_scores: Floats, trending: Bools) -> "Centring":
+        """The trend is a ridge regression on the `trending` columns, which gives none where all enter at one time."""
+        places = design.own_places(timed)
+        entries = (places - places.mean(axis=0)) * trending
+        trend = np.linalg.solve(entries.T @ entries + np.eye(len(timed)), first_scores @ entries)
+        return cls(timed, places.mean(axis=0), trend)
 
     def centres(self, design: "Design") -> Floats:
-        centres = (design.first_rows() if self.by_first_visit else design.task_means()) - self.usual
-        centres[:, 0] = 0
-        return centres
+        return design.own_places(self.timed) - self.usual
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +105,11 @@ class Design:
         if len(rows.y) * basis.size <= MOST_CELLS_HELD:
             matrix = basis(np.concatenate([task.values for task in tasks])[rows.order])
         return cls(tasks, basis, scale, noise or Noise(), rows, Sites(scale.guess(rows.y), 0 * rows.y), matrix)
+
+    @property
+    def values(self) -> Floats:
+        """The features' own, in the order of the `rows`."""
+        return np.concatenate([task.values for task in self.tasks])[self.rows.order]
 
     def z(self, batch: slice) -> Floats:
         span = self.rows.of_batch(batch)
@@ -164,7 +176,7 @@ class Design:
         counts = rows.by_task(np.where(rows.opens, 1, self.noise.repeat) * (self.sites.variances < UNKNOWN))
         grams = Grams.of(products, self.sites.unseen, counts, float(np.log(self._filter[0][:, 0]).sum()))
         return replace(
-            grams, centres=self._centres, membership=self.membership, constant=self.constant, noises=self.noises
+            self._with_centres(grams), membership=self.membership, constant=self.constant, noises=self.noises
         )
 
     @cached_property
@@ -187,8 +199,8 @@ class Design:
     @cached_property
     def follows_time(self) -> Bools:
         """Whether each feature rises or falls with the time, from one visit of a task to the next."""
-        values, gaps = np.concatenate([task.values for task in self.tasks])[self.rows.order], self.rows.gaps
-        moves = np.sign(np.diff(values, axis=0)[(np.isfinite(gaps) & (gaps > 0))[1:]])
+        gaps = self.rows.gaps
+        moves = np.sign(np.diff(self.values, axis=0)[(np.isfinite(gaps) & (gaps > 0))[1:]])
         return np.abs(np.nan_to_num(moves).sum(axis=0)) >= LIKE_TIME * max(len(moves), 1)
 
     @property
@@ -208,19 +220,23 @@ class Design:
             firsts[owner[opens]] = z[opens]
         return firsts
 
-    @property
-    def _centres(self) -> Floats | None:
+    def own_places(self, at_first_visit: Bools | None = None) -> Floats:
+        """(tasks, columns): the task's mean of each column, or its first value. It is 0 in the intercept."""
+        places = self.task_means()
+        if at_first_visit is not None:
+            places[:, at_first_visit] = self.first_rows()[:, at_first_visit]
+        places[:, 0] = 0
+        return places
+
+    def _with_centres(self, grams: Grams) -> Grams:
         """Where levels have a prior, it holds for each task's own rows.
 
         At the cohort's centre, it would flatten the slopes of those who were seen far from there.
         """
         if self.centring:
-            return self.centring.centres(self)
-        if not self.scale.bounded:
-            return None
-        centres = self.task_means()
-        centres[:, 0] = 0
-        return centres
+            centres = self.centring.centres(self)
+            return replace(grams, centres=centres, levels=centres @ self.centring.trend)
+        return replace(grams, centres=self.own_places()) if self.scale.bounded else grams
 
     @property
     def has_repeats(self) -> bool:
@@ -251,9 +267,7 @@ class Design:
         unseen = self.sites.unseen / counts.clip(1)
         strata = [
             replace(
-                Grams.of(between, unseen * blocks, blocks, log_determinant),
-                centres=self._centres,
-                constant=self.constant,
+                self._with_centres(Grams.of(between, unseen * blocks, blocks, log_determinant)), constant=self.constant
             ),
             replace(Grams.of(within, unseen * (counts - blocks), counts - blocks), constant=self.constant),
         ]

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import special, stats
 
 from mtsim_core._utils.arrays import Bools, Floats, Ints
-from mtsim_core.models.mixed.design import Design
+from mtsim_core._utils.caching import memoize
+from mtsim_core.models.mixed.design import Centring, Design
 from mtsim_core.models.mixed.estimation import MOST_VARIANCE, Block, Estimate, Structure, estimate, first_guess
 from mtsim_core.models.mixed.grams import Grams
 from mtsim_core.models.mixed.rows import OrderedRows
@@ -47,6 +48,7 @@ def p_allowing_for_drop_out(design: Design, structure: Structure, columns: Ints)
     return float(special.chdtrc(1, max(2 * (full - null), 0)) / 2)
 
 
+@memoize
 def ends_after_a_change(rows: OrderedRows) -> bool:
     """Whether drop-out goes with the score, and with its gap from the task's earlier ones. That biases changes.
 
@@ -68,17 +70,14 @@ def levels_need_a_prior(rows: OrderedRows) -> bool:
 def with_prior_on_levels(design: Design, structure: Structure, fitted: Estimate) -> tuple[Grams, Estimate]:
     """Fitted again where records end after a change, so that those which end on a chance low give no mean fall.
 
-    A level is taken at the task's first visit, which drop-out has not chosen, and may go with its course. Other
-    features stay about the task's own mean, so that what differs between tasks cannot pass for their effect.
+    A task's level may then go with its course.
     """
     timed = design.time_columns
     if not (timed.any() and levels_need_a_prior(design.rows)):
         return design.grams, fitted
-    firsts = design.first_rows()
-    centres = np.where(timed, firsts, design.task_means())
-    centres[:, 0] = 0
-    grams = replace(_without_the_effect_of_entry(design, firsts[:, timed]).grams, centres=centres)
-    variance = max(float(np.var(grams.zy[:, 0] / grams.zz[:, 0, 0])), fitted.prior.noise)
+    first_scores = design.sites.values.take(design.rows.starts[:-1], mode="clip")
+    grams = replace(design, centring=Centring.of(design, timed, first_scores, timed)).grams
+    variance = max(float(np.var(grams.centred.zy[:, 0] / grams.zz[:, 0, 0])), fitted.prior.noise)
     of_time = [block.columns for block in structure.blocks if timed[block.columns[0]]]
     others = [block for block in structure.blocks[1:] if not timed[block.columns[0]]]
     covariance = fitted.prior.covariance.copy()
@@ -86,14 +85,6 @@ def with_prior_on_levels(design: Design, structure: Structure, fitted: Estimate)
     start = replace(fitted, prior=replace(fitted.prior, covariance=covariance), log_likelihood=-np.inf)
     structure = replace(structure, blocks=[Block(np.concatenate([[0], *of_time])), *others])
     return grams, estimate(grams, structure, start, STEPS)
-
-
-def _without_the_effect_of_entry(design: Design, entries: Floats) -> Design:
-    """Those who enter at a higher age may have another level, so one prior would not suit all."""
-    rows, entries = design.rows, entries - entries.mean(axis=0)
-    first_scores = design.sites.values.take(rows.starts[:-1], mode="clip")
-    effects = entries @ np.linalg.solve(entries.T @ entries + np.eye(entries.shape[1]), first_scores @ entries)
-    return replace(design, sites=replace(design.sites, values=design.sites.values - effects[rows.owner]))
 
 
 def with_mean_course(design: Design, fitted: Estimate, source: Estimate) -> Estimate:

@@ -20,6 +20,8 @@ class Grams:
     """Of that transformation, over all tasks."""
     centres: Floats | None = None
     """(tasks, columns): where each task's level is measured, 0 in the intercept. By default, the cohort's centre."""
+    levels: Floats | None = None
+    """By how much the prior expects each task's level there to lie above the cohort's"""
     membership: Floats | None = None
     """(tasks, classes), where other evidence has settled it"""
     constant: Bools | None = None
@@ -44,18 +46,21 @@ class Grams:
         return replace(self, zz=self.zz[:, kept[:, None], kept], zy=(self.zy - moved)[:, kept], yy=yy, centres=centres)
 
     def take(self, tasks: Ints) -> "Grams":
-        optional = ("centres", "membership", "constant", "noises")
+        optional = ("centres", "levels", "membership", "constant", "noises")
         given = {name: each[tasks] for name in optional if (each := getattr(self, name)) is not None}
         return Grams(self.zz[tasks], self.zy[tasks], self.yy[tasks], self.rows[tasks], self.log_determinant, **given)
 
     @cached_property
     def centred(self) -> "Grams":
-        """Of the columns about each task's centre."""
+        """Of the columns about each task's centre, and of the target about its expected level."""
         if (centres := self.centres) is None:
             return self
         half = self.zz - self.zz[:, :, :1] * centres[:, None]
         zz, zy = half - centres[:, :, None] * half[:, :1], self.zy - self.zy[:, :1] * centres
-        return replace(self, zz=zz, zy=zy, centres=None)
+        if (levels := self.levels) is None:
+            return replace(self, zz=zz, zy=zy, centres=None)
+        left = zy - zz[:, 0] * levels[:, None]
+        return replace(self, zz=zz, zy=left, yy=self.yy - levels * (zy + left)[:, 0], centres=None, levels=None)
 
     def uncentred(self, coefficients: Floats, columns: Ints | slice = slice(None)) -> Floats:
         """In place, from coefficients (tasks, any, `columns`) that start with a level, to those with an intercept."""

@@ -81,7 +81,7 @@ class Marginal:
         self.varying, self._prior_root = varying, root = cholesky(np.array(covariance, float, order="C"))
         self.zz = np.empty((zz := grams.centred.zz).shape)
         """Z'V⁻¹Z"""
-        self.zy, self.yy = np.divide(grams.centred.zy, noises[:, None], order="C"), grams.yy / noises
+        self.zy, self.yy = np.divide(grams.centred.zy, noises[:, None], order="C"), grams.centred.yy / noises
         self._inverses = inverses = np.empty((len(noises), len(varying), len(varying)))
         sizes, step = np.zeros((len(noises), 2)), 1 + CELLS_AT_ONCE // len(covariance) ** 2
         self.parts = [slice(start, start + step) for start in range(0, len(noises), step)]
@@ -175,7 +175,10 @@ class Posterior:
     @cached_property
     def deviations(self) -> Floats:
         """(tasks, classes, columns)"""
-        return self.grams.uncentred(self.prior.means + self._centred_deviations) - self.prior.means
+        deviations = self.grams.uncentred(self.prior.means + self._centred_deviations) - self.prior.means
+        if self.grams.levels is not None:
+            deviations[..., 0] += self.grams.levels[:, None]
+        return deviations
 
     @cached_property
     def coefficients(self) -> Floats:
