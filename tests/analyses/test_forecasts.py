@@ -126,6 +126,13 @@ def test_a_correction_from_shortened_records_does_not_spoil_the_next_visit(share
     assert found.held.mean() > 0.86
 
 
+def test_a_fall_at_the_hidden_visit_that_the_whole_fit_has_learnt_is_not_added_again(shared):
+    """Paquid's IST falls steeply into the third visit, and then flattens."""
+    table = pd.read_csv(shared / "cohorts" / "paquid.csv").dropna(subset="IST")
+    found = forecast(*cut(table, "ID", "age", 0.55), "ID", "age", "IST")
+    assert rmse(found.mtsim) < rmse(found["last value"])
+
+
 def test_a_score_that_changes_in_nobody_is_forecast_to_stay():
     test = backtest.run_backtest([fitted(simulated(20).eval("score = id / 7"))], 0)
     assert test.mtsim.rmse < 1e-3

@@ -12,6 +12,7 @@ from mtsim_core.models.mixed import CohortParameters, MixedFit
 from mtsim_core.models.mixed.basis import Basis
 from mtsim_core.models.mixed.design import Design
 from mtsim_core.models.mixed.drop_out import drop_out
+from mtsim_core.models.mixed.posterior import Posterior
 from mtsim_core.models.mixed.propagation import converge
 from mtsim_core.models.mixed.rows import OrderedRows
 from mtsim_core.models.mixed.scales import Scale
@@ -87,26 +88,26 @@ def _cohort_scores(cohort: CohortParameters, values: Floats, time: int, centres:
     return cohort.scale.expected(cohort.level + z @ (prior.shares @ prior.means), variance)
 
 
-def _shortened(design: Design, hidden: Bools, time: int, times: Floats) -> Design:
+def _shortened(design: Design, hidden: Bools, time: int) -> Design:
     """The spline of time ends where the other rows do. Between knots that no row lies among, it could bend at will."""
     terms = list(design.basis.terms)
-    terms[time] = terms[time].within(times[~hidden])
+    terms[time] = terms[time].within(design.values[~hidden, time])
     shorter = Design.of(design.tasks, Basis(tuple(terms)), design.scale)
     return replace(design, basis=shorter.basis, matrix=shorter.matrix).without(hidden)
 
 
-def _refitted(
-    fit: MixedFit, hidden: Bools, tested: Bools, time: int, soonest: float
-) -> tuple[CohortParameters, Latent, Floats]:
-    """The parameters without the `hidden` rows, their forecasts of those `tested`, and the cohort's mean at each."""
-    start = replace(fit.estimate, log_likelihood=-np.inf)
-    values = np.concatenate([task.values for task in fit.design.tasks])[fit.design.rows.order]
-    design, estimate = converge(_shortened(fit.design, hidden, time, values[:, time]), fit.structure, start)
-    cohort = CohortParameters.of(design, posterior := estimate.posterior(design.grams))
+def _forecast(
+    cohort: CohortParameters, design: Design, posterior: Posterior, tested: Bools, time: int, soonest: float
+) -> Latent:
     states = find_states(cohort, design, posterior, time).take(design.rows.owner[tested])
-    latent = forecast_latent(cohort, states, covariance_within(design), values[tested], time, soonest)
-    centres = cohort.centring.centres(design)[design.rows.owner[tested]] if cohort.centring else 0
-    return cohort, latent, _cohort_scores(cohort, values[tested], time, centres)
+    return forecast_latent(cohort, states, covariance_within(design), design.values[tested], time, soonest)
+
+
+def _refitted(fit: MixedFit, hidden: Bools, time: int) -> tuple[CohortParameters, Design, Posterior]:
+    """Without the `hidden` rows."""
+    start = replace(fit.estimate, log_likelihood=-np.inf)
+    design, estimate = converge(_shortened(fit.design, hidden, time), fit.structure, start)
+    return CohortParameters.of(design, posterior := estimate.posterior(design.grams)), design, posterior
 
 
 def run_backtest(fits: Sequence[MixedFit], time: int) -> Backtest | None:
@@ -145,13 +146,17 @@ def run_backtest(fits: Sequence[MixedFit], time: int) -> Backtest | None:
 
     folds, accuracies, calibrations, means = places % FOLDS, [], [], []
     for fit in fits:
-        cohort, latent, mean = _refitted(fit, hidden, tested, time, soonest)
-        forecasts = np.empty((3, len(y)))
+        cohort, design, posterior = _refitted(fit, hidden, time)
+        latent, forecasts = _forecast(cohort, design, posterior, tested, time, soonest), np.empty((3, len(y)))
         for own in (folds == fold for fold in range(FOLDS)):
             forecasts[:, own] = calibrated(cohort.scale, latent, ~own).scores(cohort.scale, latent.take(own))
         accuracies.append(Accuracy.of(y, forecasts))
-        calibrations.append(calibrated(cohort.scale, latent, folds >= 0))
-        means.append(mean)
+        # What the hidden visits say of the cohort's course is in the whole fit already, and must not be added again.
+        whole = fit.cohort.posterior(fit.design.without(hidden), fit.estimate.noises)
+        left = calibrated(cohort.scale, _forecast(fit.cohort, *whole, tested, time, soonest), folds >= 0)
+        calibrations.append(replace(calibrated(cohort.scale, latent, folds >= 0), correction=left.correction))
+        centres = cohort.centring.centres(design)[rows.owner[tested]] if cohort.centring else 0
+        means.append(_cohort_scores(cohort, design.values[tested], time, centres))
 
     simpler = _beside(y, last, folds), _beside(y, means[0], folds)
     within = covariance_within(fits[0].design)
