@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mtsim_core._utils.arrays import Floats, Ints
+from mtsim_core._utils.arrays import Bools, Floats, Ints
 from mtsim_core._utils.wording import counted, label, natural, plural, rounded
 from mtsim_core.cohort.attributes import is_category
 from mtsim_core.cohort.tasks import Attribute
@@ -26,13 +26,16 @@ class Units:
     tasks: Ints
     owner: Ints
     """For each of the `tasks`, its unit"""
+    followed: Bools
+    """For each unit, whether it was seen more than once"""
 
     @classmethod
     def of(cls, data: StudyData, among: Container[str] | None = None) -> "Units":
         # Without those who left after one visit, the rest would have been picked for their first scores.
         counting = ~data.is_new & (~data.left_out | bool(data.certainty))
         tasks = np.flatnonzero(counting & [among is None or name in among for name in data.tasks])
-        return cls(tasks, pd.factorize(np.array(data.periods.whose if data.periods else data.tasks)[tasks])[0])
+        owner = pd.factorize(np.array(data.periods.whose if data.periods else data.tasks)[tasks])[0]
+        return cls(tasks, owner, np.bincount(owner, ~data.left_out[tasks]) > 0)
 
     def __len__(self) -> int:
         return int(self.owner.max(initial=-1)) + 1
@@ -93,32 +96,35 @@ def code_attributes(data: StudyData, units: Units) -> tuple[list[Coded], dict[st
         elif (values := units.values(data.attributes[name])) is None:
             notes[name] = f"{name} is not tested, since it changes between the periods of a {data.plain_noun}."
         else:
-            own, notes[name] = _code(name, values, data.plain_noun)
+            own, notes[name] = _code(name, values, units.followed, data.plain_noun)
             coded += [own] if own else []
     return coded, {name: note for name, note in notes.items() if note}
 
 
-def _code(name: str, values: Attribute, noun: str) -> tuple[Coded | None, str]:
+def _code(name: str, values: Attribute, followed: Bools, noun: str) -> tuple[Coded | None, str]:
+    """Only those who were `followed` show a change, so they decide whether a value can be tested."""
     known = {unit: value for unit, value in enumerate(values) if value is not None}
-    untested, reasons = f"{name} is not tested, since", []
-    if len(set(known.values())) < 2:
+    telling, untested, reasons = [known[unit] for unit in known if followed[unit]], f"{name} is not tested, since", []
+    if len(set(telling)) < 2:
         return None, f"{untested} it has one value for all {plural(noun)} that can be compared."
     if blanks := len(values) - len(known):
         reasons.append(f"{counted(blanks, noun)} for whom it is blank")
     if not is_category(values):
         coded = _number(name, np.array(list(known)), np.array(list(known.values()), float))
     else:
-        sizes = Counter(map(label, known.values()))
-        shared = {level: size for level, size in sizes.most_common() if size > 1}
-        if 2 * sum(shared.values()) <= len(known):
+        shared = {level: size for level, size in Counter(map(label, telling)).most_common() if size > 1}
+        if 2 * sum(shared.values()) <= len(telling):
             return None, f"{untested} {'each' if not shared else 'nearly each'} {noun} has a value of its own."
         if len(shared) < 2:
             return None, f"{untested} only one of its values is shared by two {plural(noun)} or more."
-        if alone := len(sizes) - len(shared):
+        rare = [size for level, size in Counter(map(label, known.values())).items() if level not in shared]
+        if alone := rare.count(1):
             reasons.append(f"{counted(alone, noun)} whose value nobody shares")
+        if unfollowed := sum(rare) - alone:
+            reasons.append(f"{counted(unfollowed, noun)} with a value that at most one {noun} with two visits has")
         coded = _category(name, {unit: label(v) for unit, v in known.items() if label(v) in shared}, list(shared))
-    if len(coded.units) < FEWEST_UNITS:
-        return None, f"{untested} only {counted(len(coded.units), noun)} can be compared on it."
+    if (count := int(followed[coded.units].sum())) < FEWEST_UNITS:
+        return None, f"{untested} only {counted(count, noun)} can be compared on it."
     return coded, f"The test of {name} leaves out {', and '.join(reasons)}." if reasons else ""
 
 
