@@ -77,14 +77,14 @@ def _lies_between(column: pd.Series, whose: Ints) -> bool:
 
 
 def second_times(cohort: Cohort) -> list[int]:
-    """Those beside a feature of time. They would take a share of its slope, and stretch that over their wider range."""
+    """Those beside a feature of time. They would take a share of its slope, and of how tasks differ in that."""
     schema, tasks = cohort.schema, cohort.tasks
     if schema.time not in [feature.name for feature in schema.features]:
         return []
     numbers = (
         place for place, each in enumerate(schema.features) if each.kind == "number" and each.name != schema.time
     )
-    return [place for place in numbers if _is_another_time(tasks, place) and _lies_between(*_column(tasks, place))]
+    return [place for place in numbers if _is_another_time(tasks, place)]
 
 
 def _is_another_time(tasks: Sequence[Task], place: int) -> bool:

@@ -80,6 +80,38 @@ def test_an_age_beside_the_time_does_not_give_away_when_a_record_ends():
     assert messages(study, "second_time").startswith("The mixed model leaves out 'age', which within each task")
 
 
+@pytest.mark.parametrize("time", ["year", "age"])
+def test_a_visits_number_takes_no_share_of_the_time(time):
+    (levels, noise), slopes = drawn(), 0.5 * drawn(1)[0]
+    table = table_of(50 + 3 * levels + slopes * YEARS + noise).rename(columns={"year": "visit"})
+    times = ages(0, 100) if time == "age" else YEARS + 0.05 * drawn(2)[1] * (YEARS > 0)
+    table[time] = times[table.patient, table.visit]
+    study = mt.analyze(table, task="patient", target="score")
+    own = np.array([np.polyfit(each.edges, each.effect, 1)[0] for each in (study.curve(t, time) for t in study.tasks)])
+    assert own.std() == pytest.approx(slopes.std(), rel=0.2)
+    assert {check.code for check in study.checks} == {"model_chosen", "second_time"}
+    with pytest.raises(mt.MtsimError, match="'visit' does not vary within any patient except with the time"):
+        study.rates("visit")
+
+
+def test_levels_that_have_spread_since_a_common_onset_sharpen_the_rates():
+    (levels, noise), slopes = drawn(0, 200), -1 + 0.4 * drawn(1, 200)[0]
+    years = (0.6 * (ages(0, 200)[:, :1] - 60) + YEARS)[:, :5]
+    table = table_of(60 + levels + slopes * years + 1.5 * noise[:, :5])
+    table["year"] = years[table.patient, table.year]
+    rates = mt.analyze(table, task="patient", target="score").rates().rename(int).sort_index()
+    from_changes_alone = (0.4**-2 + 10 / 1.5**2) ** -0.5
+    assert (rates.estimate - slopes[:, 0]).std() < 0.75 * from_changes_alone
+    assert 0.84 < ((rates.low < slopes[:, 0]) & (slopes[:, 0] < rates.high)).mean() < 0.96
+
+
+def test_a_typical_follow_up_has_its_true_length_where_patients_enter_at_any_time():
+    levels, noise = drawn()
+    table = table_of(50 + 3 * levels - YEARS + noise)
+    table["time"] = 2 * ages(0, 100)[table.patient, table.pop("year")]
+    assert "A typical follow-up lasts 12 units of time." in mt.analyze(table, task="patient", target="score").summary()
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_an_arm_that_only_scores_higher_does_not_change_otherwise_for_leaving_later(seed):
     (levels, noise), arm = drawn(seed, 1000), np.arange(1000) % 2

@@ -8,7 +8,15 @@ from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import rounded
 from mtsim_core.analyses.updates.derived_specs import can_apply
 from mtsim_core.analyses.updates.snapshots import other_model
-from mtsim_core.check_catalogue import CHECKS, COLLINEAR_FEATURES, NEAR_DUPLICATE_FEATURES, Action, Check
+from mtsim_core.check_catalogue import (
+    CHECKS,
+    COLLINEAR_FEATURES,
+    NEAR_DUPLICATE_FEATURES,
+    NOT_ESTIMABLE,
+    SECOND_TIME,
+    Action,
+    Check,
+)
 from mtsim_core.model_kinds import MODEL_KINDS
 from mtsim_core.study.analysis import Analysis, analyses_of
 from mtsim_core.study.comparison import Comparison
@@ -16,6 +24,12 @@ from mtsim_core.study.joining import merged_checks
 from mtsim_core.study.result import StudyData
 
 MOST_OFFERED = 10
+SAID_BETTER = (
+    (COLLINEAR_FEATURES.code, NEAR_DUPLICATE_FEATURES.code, 0),
+    (NOT_ESTIMABLE.code, SECOND_TIME.code, 0),
+    (NEAR_DUPLICATE_FEATURES.code, SECOND_TIME.code, 1),
+)
+"""A check, the one that says it better, and how many of its features that one need not name, as the time itself"""
 
 
 @memoize
@@ -27,9 +41,17 @@ def run_checks(comparison: Comparison) -> tuple[Check, ...]:
 
 
 def _said_once(checks: list[Check]) -> list[Check]:
-    """Near copies are collinear too, and the check that names them in pairs is of more use."""
-    copies = {name for check in checks if check.code == NEAR_DUPLICATE_FEATURES.code for name in check.features}
-    return [check for check in checks if check.code != COLLINEAR_FEATURES.code or not set(check.features) <= copies]
+    """Without a check whose features are all named by one of more use, which gives the cause or the pairs."""
+    named = {check.code: set(check.features) for check in checks}
+
+    def is_said(check: Check) -> bool:
+        return any(
+            code in named and len(set(check.features) - named[code]) <= others
+            for own, code, others in SAID_BETTER
+            if own == check.code
+        )
+
+    return [check for check in checks if not is_said(check)]
 
 
 def _checks_of(analysis: Analysis, comparison: Comparison) -> Iterable[Check | None]:

@@ -84,7 +84,7 @@ def scores_without_signal(comparison: Comparison) -> Check | None:
 def dominant_feature(comparison: Comparison) -> Check | None:
     """Not where the user has set the weights by hand, or has left a single feature."""
     names, weights = comparison.data.feature_names, comparison.mean_weights
-    several = np.count_nonzero(comparison.weights.factors(names)) > 1
+    several = np.count_nonzero(comparison.weights.factors(names) * comparison.data.curves.lengths.max(axis=0)) > 1
     if comparison.weights.mode == "replace" or not several or weights.max() <= DOMINANT:
         return None
     name = names[weights.argmax()]

@@ -45,7 +45,8 @@ def choose_feature(data: StudyData, name: str | None) -> int:
     if name is not None:
         if (place := data.feature_index(name)) in numeric:
             return place
-        cause = "is a category" if data.features[place].categorical else f"does not vary within any {data.noun}"
+        constant = f"does not vary within any {data.noun}" + " except with the time" * bool(data.mixed and data.time)
+        cause = "is a category" if data.features[place].categorical else constant
         raise MtsimError(f"'{name}' {cause}, and a rate needs a number or a date that varies. {choices}")
     if not numeric:
         raise MtsimError(f"A rate needs a number or a date that varies. {choices}")
