@@ -88,3 +88,12 @@ def test_a_guessed_layout_is_overruled_and_taken_back_while_the_table_is_read(tm
     for layout in ("long", "wide"):
         edit(folder, shown, layout=layout)
         assert folder.setup().table.reading.layout == layout
+
+
+def test_a_join_does_not_take_back_the_layout_that_was_chosen_just_before(tmp_path):
+    scores = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 4)), columns=[f"score_{t}" for t in range(4)])
+    folder = uploaded(tmp_path, scores.assign(patient=range(20)))
+    shown, form = drawn(folder), {"layout": "long", "join": []}
+    save(folder, form, {"layout"}, shown)
+    save(folder, form | {"join": ["patient"]}, {"join"}, shown)
+    assert folder.setup().table.reading.chosen == {"layout": "long", "join": ("patient",)}

@@ -273,7 +273,7 @@ def with_layout(setup: Setup, draft: Draft, drawn: Draft, form: Mapping[str, Any
     if "time" in changes:
         changes["time"] = changes["time"] or ""
     if "layout" in changes:  # the columns that the other options name may no longer be there
-        changes |= {**dict.fromkeys(("time", *COLUMNS)), "visit_times": (), "join": shown["join"]}
+        changes |= {**dict.fromkeys(("time", *COLUMNS)), "visit_times": (), "join": form.get("join") or ()}
     elif "join" in changes:
-        changes["layout"] = shown["layout"]
+        changes["layout"] = form["layout"]
     return replace(setup, table=replace(setup.table, reading=replace(reading, **changes)))
