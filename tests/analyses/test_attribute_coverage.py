@@ -18,7 +18,9 @@ def study_with(scores, **columns):
     table = table_of(scores)
     for name, values in columns.items():
         table[name] = np.broadcast_to(values, scores.shape)[table.patient, table.year]
-    return mt.analyze(table.drop(columns="year") if "age" in columns else table, task="patient", target="score")
+    return mt.analyze(
+        table.drop(columns="year") if {"age", "time"} & set(columns) else table, task="patient", target="score"
+    )
 
 
 def effects_of(study):
@@ -39,7 +41,9 @@ def test_entering_older_on_the_same_course_is_no_effect(course, ceiling):
 
 def test_a_level_is_compared_at_equal_ages():
     levels, noise = drawn(0, PATIENTS)
-    effects = effects_of(study_with(4 * SECOND - AGES + 3 * levels + noise, age=AGES, arm=np.where(SECOND, "b", "a")))
+    study = study_with(4 * SECOND - AGES + 3 * levels + noise, age=AGES, arm=np.where(SECOND, "b", "a"))
+    effects = effects_of(study)
+    assert "higher than where it is a, when age is the same." in study.summary()
     assert effects.estimate.to_dict() == {"age": pytest.approx(0, abs=0.1), "(level)": pytest.approx(4, abs=1)}
     assert effects.p_adjusted["(level)"] < 1e-3
 
@@ -84,3 +88,33 @@ def test_the_effect_of_a_dose_is_compared_among_the_arms_that_get_one():
     assert effect.contrast == "low - high" and -0.95 < effect.low < -0.7 < effect.high < -0.45
     one_dosed = study_with(np.where(arms == "low", np.nan, scores), dose=doses, arm=arms)
     assert list(effects_of(one_dosed).index) == ["year", "(level)"]
+
+
+@pytest.mark.parametrize(("visits", "jitter", "gap"), [(2, 0, 15), (2, 0.05, 15), (2, 0.05, 40), (3, 0.05, 15)])
+def test_controls_with_short_records_are_compared_over_those(visits, jitter, gap):
+    (levels, noise), controls = drawn(0, PATIENTS), THIRDS == 0
+    years = YEARS + jitter * drawn(1, PATIENTS)[1] * (YEARS > 0)
+    levels = gap * controls + 3 * levels
+    scores = np.where(controls & (visits <= YEARS), np.nan, levels - years + noise)
+    effects = effects_of(study_with(scores, time=years, group=np.where(controls, "control", "patient")))
+    truth = levels[~controls].mean() - levels[controls].mean()
+    assert effects.loc["(level)", ["low", "estimate", "high"]].tolist() == pytest.approx(
+        [truth - 0.85, truth, truth + 0.85], abs=0.4
+    )
+    assert effects.p_adjusted["time"] > 0.05
+
+
+def test_controls_who_stay_level_between_two_visits_change_otherwise_than_patients():
+    (levels, noise), controls = drawn(0, PATIENTS), THIRDS == 0
+    scores = np.where(controls & (YEARS > 1), np.nan, 15 * controls + 3 * levels - YEARS * ~controls + noise)
+    effect = effects_of(study_with(scores, group=np.where(controls, "control", "patient"))).loc["year"]
+    assert -1.7 < effect.low < -1 < effect.high < -0.4 and effect.p_adjusted < 1e-3
+
+
+def test_a_category_that_one_arm_lacks_leaves_the_others_to_compare():
+    (levels, noise), random = drawn(0, PATIENTS), np.random.default_rng(1)
+    doses = np.array(["none", "low", "high"])[random.integers(2 + SECOND, size=noise.shape)]
+    scores = 3 * (doses == "high") + 2 * SECOND * (doses == "low") - YEARS + 3 * levels + noise
+    effect = effects_of(study_with(scores, dose=doses, arm=np.where(SECOND, "b", "a"))).loc["dose"]
+    assert effect.contrast == "b - a, on low - none"
+    assert [effect.low, effect.estimate, effect.high] == pytest.approx([1.7, 2, 2.3], abs=0.25)

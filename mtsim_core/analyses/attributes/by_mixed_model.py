@@ -9,6 +9,7 @@ from scipy.special import roots_hermitenorm
 from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.caching import memoize
 from mtsim_core.analyses.attributes.coding import Coded, Units
+from mtsim_core.analyses.attributes.overlap import Coverage, Overlap
 from mtsim_core.analyses.attributes.regression import Regression
 from mtsim_core.analyses.attributes.shift import Shift, slopes
 from mtsim_core.models.mixed import MixedFit
@@ -25,8 +26,6 @@ FOR_THE_LINE, FOR_THE_CURVE = 0.9, 0.15
 LEVEL = -1
 """In place of a feature: the score's mean over the cohort's rows"""
 MOST_REFITS, ROUNDS, STEPS = 5, 2, 8
-UNKNOWN_FROM, LEAST_ERROR = 1000, 0.01
-"""Only what no row shows, such as a dose's effect under placebo, has so many times the curves' least standard error."""
 NODES, NODE_WEIGHTS = roots_hermitenorm(9)
 
 
@@ -90,8 +89,17 @@ class ByMixedModel:
         information = marginal.zz[np.ix_(self.places, kept, kept)]
         centres = (np.zeros(scores.shape) if grams.centres is None else grams.centres)[self.places]
         gaps = (0 if grams.levels is None else grams.levels[self.places]) - centres @ fitted.prior.means[0]
-        sums = map(self.units.sums, (information, scores[np.ix_(self.places, kept)]))
-        return next(sums), next(sums), self.units.means(centres[:, kept]), self.units.means(gaps)
+        scores = self.units.sums(scores[np.ix_(self.places, kept)])
+        return self.units.sums(information), scores, self.units.means(centres[:, kept]), self.units.means(gaps)
+
+    @cached_property
+    def _coverages(self) -> dict[int, Coverage]:
+        tasks = [self.fit.design.tasks[place].values for place in self.places]
+        values, owner = np.concatenate(tasks), self.units.owner.repeat(list(map(len, tasks)))
+        return {f: Coverage.of(self.data.axes[f], values[:, f], owner, len(self.units)) for f in self._columns}
+
+    def _overlap(self, coded: Coded, feature: int) -> Overlap:
+        return Overlap.of(self.data.axes[feature], self._coverages[feature], coded)
 
     def _less(self, coded: Coded, parameters: Floats) -> Grams:
         """The Gram matrices of what the attribute leaves of the target."""
@@ -103,13 +111,15 @@ class ByMixedModel:
         moved = np.matvec(grams.zz, own)
         return replace(grams, zy=grams.zy - moved, yy=grams.yy - np.vecdot(2 * grams.zy - moved, own))
 
-    def _tests(self, regression: Regression) -> tuple[dict[int, float], Ints]:
+    def _tests(self, coded: Coded, regression: Regression) -> tuple[dict[int, float], Ints]:
         """The p of each feature and of the `LEVEL`, and the columns on which the attribute's shift is estimated."""
         # Where tasks have bends of their own, a shift of the line alone would be judged against those.
         varying = np.flatnonzero(self._single.prior.covariance.diagonal()[self._kept])
         shifted = lines = np.unique(np.concatenate([varying, *self._lines.values()]))
         found, seed = {}, self.data.settings.seed
         for feature, line in self._lines.items():
+            if not self._overlap(coded, feature).has_a_contrast:
+                continue
             p = regression.p_value(line, lines, seed)
             if len(curve := self._curves[feature]) > len(line):
                 whole = regression.p_value(curve, lines, seed)
@@ -118,18 +128,20 @@ class ByMixedModel:
                 p = np.minimum(np.fmin(p / FOR_THE_LINE, whole / FOR_THE_CURVE), 1)
             if not np.isnan(p):
                 found[feature] = float(p)
-        if found and not np.isnan(p := regression.p_value(np.zeros(1, np.intp), lines, seed)):
-            found[LEVEL] = max(p, regression.wald_p_of_the_level(lines))
+        if found and (overlap := self._overlap(coded, first := next(iter(found)))).has_two_means:
+            at = overlap.weights @ self._basis(first)[:, self._kept]
+            if not np.isnan(p := regression.level_p(shifted, at, seed)):
+                found[LEVEL] = p
         return found, shifted
 
     def p_values(self, attributes: list[Coded]) -> dict[str, dict[int, float]]:
         plain = self._scores(self._single)
-        return {coded.name: self._tests(Regression(*plain, coded))[0] for coded in attributes}
+        return {coded.name: self._tests(coded, Regression(*plain, coded))[0] for coded in attributes}
 
     def shifts(self, attributes: list[Coded]) -> list[dict[int, Shift]]:
         """Variances are estimated again with each of the strongest attributes. The others would hardly move them."""
         plain, found = self._scores(self._single), []
-        tests = [self._tests(Regression(*plain, coded)) for coded in attributes]
+        tests = [self._tests(coded, Regression(*plain, coded)) for coded in attributes]
         changes = np.array([min((own for f, own in p.items() if f != LEVEL), default=1) for p, _ in tests])
         least = np.array([min(p.values(), default=1) for p, _ in tests])
         refits = (least < SIGNIFICANCE) & (np.lexsort((least, changes.clip(max=SIGNIFICANCE))).argsort() < MOST_REFITS)
@@ -141,13 +153,15 @@ class ByMixedModel:
                 regression = Regression(*self._scores(fitted), coded)
             solution = regression.fitted(shifted)
             own = {f: self._shift(coded, f, p[f], fitted, regression, *solution) for f in p if f != LEVEL}
-            own |= {LEVEL: self._level(*next(iter(own.items())), p[LEVEL])} if LEVEL in p else {}
-            found.append({f: shift for f, shift in own.items() if _has_a_contrast(shift, f == LEVEL)})
+            if LEVEL in p:
+                own[LEVEL] = self._level(coded, *next(iter(own.items())), p[LEVEL])
+            found.append(own)
         return found
 
-    def _level(self, feature: int, shift: Shift, p: float) -> Shift:
-        shares = np.array(self.data.axes[feature].shares)[:, None] / sum(self.data.axes[feature].shares)
-        return Shift(shift.curves[:, :-1] @ shares, shift.errors[..., :-1] @ shares, shift.degrees, p, np.nan)
+    def _level(self, coded: Coded, feature: int, shift: Shift, p: float) -> Shift:
+        weights = self._overlap(coded, feature).weights
+        curves, errors = (each[..., :-1][..., weights > 0] for each in (shift.curves, shift.errors))
+        return Shift(curves @ weights[weights > 0, None], errors @ weights[weights > 0, None], shift.degrees, p, np.nan)
 
     @memoize
     def _basis(self, feature: int) -> Floats:
@@ -165,15 +179,14 @@ class ByMixedModel:
         fitted: Estimate,
         regression: Regression,
         parameters: Floats,
-        covariance: Floats,
+        errors: Floats,
         spread: Floats,
     ) -> Shift:
         axis, z, own = self.data.axes[feature], self._basis(feature), self._curves[feature]
         between, mean, used = fitted.prior.covariance.copy(), fitted.prior.means[0], np.append(0, own)
         between[0, 0] *= spread[0] if self._structure.blocks[0].kind == "free" else 1
-        rows, places = np.column_stack([np.ones(len(coded.rows)), coded.rows]), np.append(used, regression.places(used))
-        sizes, axes = np.linalg.eigh(covariance[np.ix_(places, places)])
-        errors = (axes * np.sqrt(sizes.clip(0))).T.reshape(len(places), -1, len(used))
+        rows, overlap = np.column_stack([np.ones(len(coded.rows)), coded.rows]), self._overlap(coded, feature)
+        errors = np.linalg.qr(errors[..., used].reshape(len(errors), -1)).R.reshape(-1, regression.shape[0], len(used))
         columns = z[:, self._kept[used]].T
         latent = z @ mean + rows @ parameters[:, used] @ columns
 
@@ -184,24 +197,16 @@ class ByMixedModel:
             self.fit.cohort.response(latent[..., None] + around + step) @ NODE_WEIGHTS / NODE_WEIGHTS.sum()
             for step in (-0.05, 0, 0.05)
         )
-        doubts = np.linalg.norm(latent_errors := rows @ errors @ columns, axis=0)
-        unknown = doubts > UNKNOWN_FROM * max(doubts.min(), LEAST_ERROR)
-        unknown |= unknown.any(axis=1, keepdims=True) & (not self.data.features[feature].categorical)
-        both = np.where(unknown, np.nan, np.concatenate([curves[None], latent_errors * (high - low) / 0.1]))
-        both = np.concatenate([both, slopes(both, np.array(axis.knots), np.array(axis.shares))[..., None]], axis=-1)
+        both = np.concatenate([curves[None], rows @ errors @ columns * (high - low) / 0.1])
+        both = np.where(overlap.known, both, np.nan)
+        both = np.concatenate([both, slopes(both, np.array(axis.knots), overlap.weights)[..., None]], axis=-1)
 
         # Columns are orthonormal over the cohort's rows, so the variance of a curve is the sum of theirs.
         moments, shifts = coded.x.T @ coded.x / len(coded.x), parameters[1:, own]
         chance = (errors[:, 1:, 1:] * (moments @ errors[:, 1:, 1:])).sum()
-        explained = np.nan if unknown.any() else max((shifts * (moments @ shifts)).sum() - chance, 0)
+        explained = max((shifts * (moments @ shifts)).sum() - chance, 0) if overlap.is_whole else np.nan
         left = between.diagonal()[self.fit.cohort.basis.columns[feature]].sum()
         # A variance that is estimated as 0 is seldom truly 0, so it counts as no less than its standard error.
         left = max(left, np.sqrt(2 / (regression.own[:, own[0], own[0]] ** 2).sum()))
         degrees = max(regression.telling(own) - regression.shape[0], 1)
         return Shift(both[0], both[1:], degrees, p, float(explained / (explained + left)))
-
-
-def _has_a_contrast(shift: Shift, of_the_level: bool) -> bool:
-    """Whether two sides are known at one point for a level, or at two for a change."""
-    known = 1 * ~np.isnan(shift.curves)
-    return bool(np.triu(known @ known.T, 1).max() > (not of_the_level))

@@ -15,16 +15,16 @@ LEAST_GAP, SIGNIFICANCE = 0.1, 0.01
 
 def uneven_features(data: StudyData, units: Units, coded: Coded) -> list[int]:
     """Those whose ranges go with the attribute. The mixed model has none, since its curves span the cohort's range."""
-    if data.partially_pooled:
-        return []
-    found, ranges = [], units.means(data.ranges[units.tasks])[coded.units]
-    for place, feature in enumerate(data.features[: len(data.model_features)]):
-        known = ~np.isnan(ranges[:, place]).any(axis=1)
-        if feature.categorical or known.sum() < FEWEST_UNITS:
-            continue
-        ends, members = ranges[known, place], coded.members[known]
-        gap = np.ptp([ends[members == level].mean(axis=0) for level in np.unique(members)], axis=0).max()
-        wide = gap > LEAST_GAP * np.diff(ends).mean()
-        if wide and permutation_p(coded.x[known], ends - ends.mean(axis=0), data.settings.seed) < SIGNIFICANCE:
-            found.append(place)
-    return found
+    places = () if data.partially_pooled else range(len(data.model_features))
+    return [place for place in places if goes_with_range(data, units, coded, place)]
+
+
+def goes_with_range(data: StudyData, units: Units, coded: Coded, feature: int) -> bool:
+    ranges = units.means(data.ranges[units.tasks, feature])[coded.units]
+    known = ~np.isnan(ranges).any(axis=1)
+    if data.features[feature].categorical or known.sum() < FEWEST_UNITS:
+        return False
+    ends, members = ranges[known], coded.members[known]
+    gap = np.ptp([ends[members == level].mean(axis=0) for level in np.unique(members)], axis=0).max()
+    wide = gap > LEAST_GAP * np.diff(ends).mean()
+    return wide and permutation_p(coded.x[known], ends - ends.mean(axis=0), data.settings.seed) < SIGNIFICANCE

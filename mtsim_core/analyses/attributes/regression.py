@@ -8,7 +8,7 @@ from mtsim_core._utils.caching import memoize
 from mtsim_core.analyses.attributes.coding import FEWEST_UNITS, Coded
 from mtsim_core.analyses.attributes.permutation import permutation_p
 
-PERMUTED_UNDER = 0.1
+PERMUTED_UNDER, RIDGE = 0.1, 1e-9
 
 
 def _power(matrix: Floats, power: float) -> Floats:
@@ -21,7 +21,18 @@ def _power(matrix: Floats, power: float) -> Floats:
 def _inverse(information: Floats) -> Floats:
     """What the rows say nothing of gets a huge variance. A free intercept has little information, hence the scaling."""
     scales = np.outer(*[np.sqrt(information.diagonal().clip(1e-12))] * 2)
-    return np.linalg.inv(information / scales + 1e-9 * np.eye(len(scales))) / scales
+    return np.linalg.inv(information / scales + RIDGE * np.eye(len(scales))) / scales
+
+
+def _root(information: Floats, factors: Floats) -> Floats:
+    """R, where RR' is what `_inverse` inverts, with each score's variance multiplied by the square of its factor.
+
+    The inverse itself cannot be scaled: the huge variance of what is unknown would leak into what is known.
+    """
+    scales = np.sqrt(information.diagonal().clip(1e-12))
+    sizes, axes = np.linalg.eigh(information / np.outer(scales, scales))
+    root = factors[:, None] * axes * np.sqrt(np.where(sizes > RIDGE, sizes, 0))
+    return scales[:, None] * (root + axes * np.sqrt(RIDGE) * (sizes <= RIDGE))
 
 
 class Regression:
@@ -55,14 +66,17 @@ class Regression:
         covariance[np.ix_(free, free)] = _inverse(self.information[np.ix_(free, free)])
         return covariance @ (self.design.T @ self.scores).ravel(), covariance
 
-    def at_equal_values(self, parameters: Floats, covariance: Floats) -> tuple[Floats, Floats]:
-        """With intercepts in place of levels. Else those who enter older would differ by all their earlier decline."""
-        return self.to_intercepts @ parameters + self.gaps, self.to_intercepts @ covariance @ self.to_intercepts.T
-
     def telling(self, columns: Ints) -> int:
         """How many units say anything of these columns."""
         known = self.own[:, columns, columns].sum(axis=1)
         return int((known > 1e-6 * known.max() + 1e-9).sum())
+
+    def _efficient_scores(self, tested: Ints, shifted: Ints) -> tuple[Floats, Floats]:
+        """What the other `shifted` columns leave of the units' scores, and of their information."""
+        others = np.setdiff1d(shifted, tested)
+        through = _inverse(self.total[np.ix_(others, others)]) @ self.total[np.ix_(others, tested)]
+        known = self.total[np.ix_(tested, tested)] - self.total[np.ix_(tested, others)] @ through
+        return self.unshifted[:, tested] - self.unshifted[:, others] @ through, known
 
     def p_value(self, tested: Ints, shifted: Ints, seed: int) -> float:
         """A score test, with the scores' own covariance in place of the model's, as in Pillai's trace.
@@ -70,17 +84,16 @@ class Regression:
         That allows for who was followed longest. A small p must also hold when the scores are permuted, which allows
         for outliers and rare levels.
         """
-        units, columns, others = self.telling(tested), self.shape[0] - 1, np.setdiff1d(shifted, tested)
-        through = _inverse(self.total[np.ix_(others, others)]) @ self.total[np.ix_(others, tested)]
-        known = self.total[np.ix_(tested, tested)] - self.total[np.ix_(tested, others)] @ through
+        units, columns = self.telling(tested), self.shape[0] - 1
+        scores, known = self._efficient_scores(tested, shifted)
         if units < max(FEWEST_UNITS, 2 + max(columns, len(tested))) or known.max() < 1e-9:
             return np.nan
         whiten = _power(known, -0.5)
-        scores = (self.unshifted[:, tested] - self.unshifted[:, others] @ through) @ whiten
+        scores = scores @ whiten
         if (scores**2).sum() < 1e-12:
             return 1.0
         rescale, places = _power(scores.T @ scores, -0.5), self.places(tested)
-        parameters, covariance = self.at_equal_values(*self.solve(*np.union1d(shifted, tested).tolist()))
+        parameters, covariance = self.solve(*np.union1d(shifted, tested).tolist())
         covariance = covariance[np.ix_(places, places)]
         pulls = np.linalg.solve(covariance, parameters[places]).reshape(columns, -1)
         pull = (pulls @ whiten @ rescale @ _power(known, 0.5)).ravel()
@@ -89,21 +102,34 @@ class Regression:
         p = float(stats.beta.sf(trace / rank, degrees / 2, (rank * (units - 1) - degrees) / 2))
         return max(p, permutation_p(self.design[:, 1:], scores @ rescale, seed)) if p < PERMUTED_UNDER else p
 
-    def fitted(self, shifted: Ints) -> tuple[Floats, Floats, Floats]:
-        """The parameters; their covariance; and for each column how far the units spread, over what the model says.
+    def level_p(self, shifted: Ints, at: Floats, seed: int) -> float:
+        """A Wald test of the levels where the columns have these values, with the same guard by permutation."""
+        level, columns = np.zeros(1, np.intp), self.shape[0] - 1
+        if (units := self.telling(level)) < max(FEWEST_UNITS, 2 + columns):
+            return np.nan
+        (parameters, errors, _), (scores, known) = self.fitted(shifted), self._efficient_scores(level, shifted)
+        if (scores**2).sum() < 1e-12 * known.item():
+            return 1.0
+        # Of the least-squares solutions of errors·z = gaps, the shortest has the Wald statistic as its square.
+        z = np.linalg.lstsq((errors[:, 1:] @ at).T, parameters[1:] @ at)[0]
+        p = float(stats.f.sf(z @ z / columns, columns, units - self.shape[0]))
+        return max(p, permutation_p(self.design[:, 1:], scores, seed)) if p < PERMUTED_UNDER else p
 
-        The covariance is scaled by that (Knapp and Hartung, 2003), which also allows for a patient's several periods.
+    def fitted(self, shifted: Ints) -> tuple[Floats, Floats, Floats]:
+        """The parameters; independent errors of them; and for each column how far the units spread, over the model.
+
+        The scores' variance is scaled by that (Knapp and Hartung, 2003), which also allows for a patient's several
+        periods. Levels become intercepts, or those who enter older would differ by all their earlier decline.
         """
         parameters, covariance = self.solve(*shifted.tolist())
         left = self.scores - np.matvec(self.own, self.design @ parameters.reshape(self.shape))
         units = np.array([self.telling(np.array([column])) for column in range(self.shape[1])])
         spread = (left**2).sum(axis=0) / self.total.diagonal().clip(1e-12) * units / (units - self.shape[0]).clip(1)
-        scales = np.tile(np.sqrt(spread), self.shape[0])
-        parameters, covariance = self.at_equal_values(parameters, covariance * np.outer(scales, scales))
-        return parameters.reshape(self.shape), covariance, spread
-
-    def wald_p_of_the_level(self, shifted: Ints) -> float:
-        """The levels' scores do not show the doubt about the slopes, by which they were moved to equal values."""
-        (parameters, covariance, _), places = self.fitted(shifted), self.places(np.zeros(1, np.intp))
-        wald = parameters[1:, 0] @ np.linalg.pinv(covariance[np.ix_(places, places)]) @ parameters[1:, 0]
-        return float(stats.f.sf(wald / len(places), len(places), len(self.design) - self.shape[0]))
+        free = np.flatnonzero(covariance.diagonal())
+        root = _root(self.information[np.ix_(free, free)], np.tile(np.sqrt(spread), self.shape[0])[free])
+        errors = (self.to_intercepts @ covariance[:, free] @ root).T
+        return (
+            (self.to_intercepts @ parameters + self.gaps).reshape(self.shape),
+            errors.reshape(-1, *self.shape),
+            spread,
+        )

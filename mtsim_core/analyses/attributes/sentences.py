@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from mtsim_core._utils.caching import memoize
 from mtsim_core._utils.wording import listing, percent, plural, rounded
 from mtsim_core.analyses.attributes.coding import Coded, Units
-from mtsim_core.analyses.attributes.effects import SIGNIFICANCE, Effect, attribute_effects
-from mtsim_core.analyses.attributes.ranges import uneven_features
+from mtsim_core.analyses.attributes.effects import SIGNIFICANCE, Effect, attribute_effects, coded_attributes
+from mtsim_core.analyses.attributes.ranges import goes_with_range, uneven_features
 from mtsim_core.analyses.groups.members import profile_groups
 from mtsim_core.analyses.heterogeneity.verdict import differ_on
 from mtsim_core.analyses.rates.features import time_feature
@@ -71,7 +71,7 @@ def effect_sentence(data: StudyData, effect: Effect) -> str:
     where, than = f"Where {effect.attribute} is {one}, {target}", f" than where it is {other}" * bool(other)
     if effect.feature is None:
         gap = f"{amount(abs(estimate))} {'higher' if estimate > 0 else 'lower'}"
-        return f"Where {effect.attribute} is {one}, the average level of {target} is {gap}{than}."
+        return f"Where {effect.attribute} is {one}, the average level of {target} is {gap}{than}{_held(data, effect)}."
     if not (low > 0 or high < 0):
         along = along_words(data, [data.feature_index(effect.feature)])
         figure = ", though no one figure describes how" * (low <= high)
@@ -81,6 +81,15 @@ def effect_sentence(data: StudyData, effect: Effect) -> str:
     if effect.falling is None:  # one rises while the other falls
         return f"{where} {'gains' if more else 'loses'} {amount(abs(estimate))} more {over}{than}."
     return f"{where} {verb} by {size}{than}."
+
+
+def _held(data: StudyData, effect: Effect) -> str:
+    """Where an attribute's levels were seen at other times, their plain averages would differ otherwise."""
+    (units, attributes, _), time = coded_attributes(data), time_feature(data)
+    coded = next(each for each in attributes if each.name == effect.attribute)
+    if time is None or not goes_with_range(data, units, coded, time):
+        return ""
+    return f", when {data.feature_names[time]} is the same"
 
 
 def effect_details(comparison: Comparison, effect: Effect) -> str:
@@ -158,7 +167,7 @@ def nothing_sentence(scores: Sequence[StudyData]) -> str:
     if not (tested := dict.fromkeys(each.attribute for each in effects if not each.outcome)):
         if effects:
             return "There is no attribute but what seems to be an outcome."
-        return f"No attribute could be tested: too few {plural(scores[0].plain_noun)} have each value."
+        return f"No attribute could be tested: too few {plural(scores[0].plain_noun)} with each value can be compared."
     how = "how the scores change" if len(scores) > 1 else f"how {target_words(scores[0])} changes"
     if len(tested) == 1:
         return f"There is no sign that {next(iter(tested))} goes with {how}."
