@@ -184,3 +184,12 @@ def test_a_fit_with_no_bands_still_fits_its_classes():
     quick, whole = fit_mixed(tasks, [False], Options(off_zero=None)), fit_mixed(tasks, [False])
     assert len(quick.cohort.prior.shares) == 2
     assert quick.coefficients[:, 1] == pytest.approx(whole.coefficients[:, 1], abs=0.1)
+
+
+@pytest.mark.parametrize("patients", [6, 16])
+def test_a_group_of_three_is_found_again_though_each_refit_may_leave_it_two(patients):
+    random, three = np.random.default_rng(0), np.arange(patients) < 3
+    years = np.linspace(0, 5, 30)
+    slopes = 2 * three + random.normal(0, 0.1, patients)
+    tasks = [Rows(years[:, None], own * years + random.normal(size=30), np.arange(30), years) for own in slopes]
+    assert adjusted_rand_score(three, fit_mixed(tasks, [False]).estimate.classes) == 1

@@ -147,6 +147,8 @@ class Mixtures:
         grams, mixture, plain = self.grams, self.fitted(best), self._shows(PLAIN_GAP, best, fewer, top)
         # Folds take from every class alike, and do not depend on the order of the table.
         folds, again = np.lexsort((grams.yy, mixture.classes)).argsort() % REFITS, []
+        # The smallest class that counts must still count without the member that a fold takes.
+        fewest = min(FEWEST_MEMBERS, np.bincount(mixture.classes)[sizeable(mixture)].min() - 1)
         for fold in np.unique(folds):
             kept = np.flatnonzero(folds != fold)
             rest = grams.take(kept)
@@ -157,7 +159,7 @@ class Mixtures:
             overlap = np.minimum(*pairs).sum(axis=0) / np.maximum(*pairs).sum(axis=0)
             needed = LEAST_EVIDENCE_OF_MODES * len(kept) / len(folds)
             showing = (self._refit(rest, self.found[place], kept) for place in dict.fromkeys([best, fewer, top]))
-            apart = plain or any(evidence_of_a_gap(rest, each, needed) >= needed for each in showing)
+            apart = plain or any(evidence_of_a_gap(rest, each, needed, fewest) >= needed for each in showing)
             again.append((overlap.max(axis=1) >= SAME_CLASS) & apart)
         return np.mean(again, axis=0)
 

@@ -17,15 +17,15 @@ from mtsim_core.models.mixed.posterior import Marginal
 FEWEST_MEMBERS, LEAST_SHARE = 3, 0.05
 
 
-def sizeable(mixture: Estimate) -> Ints:
+def sizeable(mixture: Estimate, fewest: int = FEWEST_MEMBERS) -> Ints:
     """The classes that are more than a few stray tasks. None are where any class is empty."""
     sizes = np.bincount(mixture.classes, minlength=mixture.membership.shape[1])
-    return np.flatnonzero((sizes >= max(FEWEST_MEMBERS, LEAST_SHARE * sizes.sum())) & sizes.all())
+    return np.flatnonzero((sizes >= max(fewest, LEAST_SHARE * sizes.sum())) & sizes.all())
 
 
-def evidence_of_a_gap(grams: Grams, mixture: Estimate, enough: float) -> float:
+def evidence_of_a_gap(grams: Grams, mixture: Estimate, enough: float, fewest: int = FEWEST_MEMBERS) -> float:
     """Along the line between some two classes. The search ends once there is `enough`."""
-    best, pairs = 0.0, list(combinations(sizeable(mixture), 2))
+    best, pairs = 0.0, list(combinations(sizeable(mixture, fewest), 2))
     for gap in gaps(grams, mixture, pairs) if pairs else ():
         # Each pair is another chance of a false gap.
         if (best := max(best, gap - np.log(len(pairs)))) >= enough:
