@@ -58,12 +58,12 @@ def test_the_evidence_survives_a_study_file(study, tmp_path):
 
 
 def test_a_group_that_hangs_on_single_patients_is_not_claimed():
-    def verdicts(members):
-        slopes = np.append(np.linspace(0, 0.1, 17), np.linspace(2, 2.1, members))
+    def verdicts(members, gap):
+        slopes = np.append(np.linspace(0, 0.1, 17), np.linspace(gap, gap + 0.1, members))
         return [each.verdict for each in fitted(with_slopes(slopes, 0 * slopes)).candidates[:2]]
 
-    assert verdicts(3) == ["chosen", "not found again"]
-    assert verdicts(9) == ["worse", "chosen"]
+    assert verdicts(3, gap=1) == ["chosen", "not found again"]
+    assert verdicts(9, gap=1) == verdicts(3, gap=2) == ["worse", "chosen"]
 
 
 def test_two_sharp_modes_of_unequal_size_are_evidence_of_a_gap():
