@@ -1,5 +1,7 @@
 """Simulated attributes whose levels were seen over different stretches of a feature, or hardly at all."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -43,7 +45,7 @@ def test_a_level_is_compared_at_equal_ages():
     levels, noise = drawn(0, PATIENTS)
     study = study_with(4 * SECOND - AGES + 3 * levels + noise, age=AGES, arm=np.where(SECOND, "b", "a"))
     effects = effects_of(study)
-    assert "higher than where it is a, when age is the same." in study.summary()
+    assert re.search(r"higher than where it is a, for age from 6\S+ to 7\S+, when age is the same", study.summary())
     assert effects.estimate.to_dict() == {"age": pytest.approx(0, abs=0.1), "(level)": pytest.approx(4, abs=1)}
     assert effects.p_adjusted["(level)"] < 1e-3
 
@@ -85,7 +87,8 @@ def test_the_effect_of_a_dose_is_compared_among_the_arms_that_get_one():
     doses = np.random.default_rng(1).uniform(0, 4, noise.shape) * (arms != "placebo")
     scores = doses * np.where(arms == "high", 1, 0.3) - YEARS + 3 * levels + noise
     effect = effects_of(study_with(scores, dose=doses, arm=arms)).loc["dose"]
-    assert effect.contrast == "low - high" and -0.95 < effect.low < -0.7 < effect.high < -0.45
+    assert effect.contrast.startswith("low - high, for dose from 0.2")  # only placebo has a dose of 0
+    assert -0.95 < effect.low < -0.7 < effect.high < -0.45
     one_dosed = study_with(np.where(arms == "low", np.nan, scores), dose=doses, arm=arms)
     assert list(effects_of(one_dosed).index) == ["year", "(level)"]
 
@@ -107,7 +110,10 @@ def test_controls_with_short_records_are_compared_over_those(visits, jitter, gap
 def test_controls_who_stay_level_between_two_visits_change_otherwise_than_patients():
     (levels, noise), controls = drawn(0, PATIENTS), THIRDS == 0
     scores = np.where(controls & (YEARS > 1), np.nan, 15 * controls + 3 * levels - YEARS * ~controls + noise)
-    effect = effects_of(study_with(scores, group=np.where(controls, "control", "patient"))).loc["year"]
+    study = study_with(scores, group=np.where(controls, "control", "patient"))
+    effect = effects_of(study).loc["year"]
+    assert effect.contrast == "patient - control, for year from 0 to 1"
+    assert "than where it is control, for year from 0 to 1." in study.summary()
     assert -1.7 < effect.low < -1 < effect.high < -0.4 and effect.p_adjusted < 1e-3
 
 
@@ -118,3 +124,14 @@ def test_a_category_that_one_arm_lacks_leaves_the_others_to_compare():
     effect = effects_of(study_with(scores, dose=doses, arm=np.where(SECOND, "b", "a"))).loc["dose"]
     assert effect.contrast == "b - a, on low - none"
     assert [effect.low, effect.estimate, effect.high] == pytest.approx([1.7, 2, 2.3], abs=0.25)
+
+
+@pytest.mark.parametrize("short", [3, 30])
+def test_a_level_with_short_records_does_not_set_the_stretch_for_the_others(short):
+    (levels, noise), years = drawn(0, PATIENTS), YEARS + 0.05 * drawn(1, PATIENTS)[1] * (YEARS > 0)
+    arms = np.where(np.arange(PATIENTS)[:, None] < short, "open", np.where(SECOND, "placebo", "drug"))
+    scores = (arms == "drug") * (2 * years - 0.5 * years**2) + 3 * levels + noise  # its straight line falls by 1
+    effects = effects_of(study_with(np.where((arms == "open") & (YEARS > 1), np.nan, scores), time=years, arm=arms))
+    assert effects.contrast["time"] == "placebo - drug"
+    assert effects.loc["time", ["low", "high"]].tolist() == pytest.approx([1, 1], abs=0.2)
+    assert (effects.high - effects.low)["(level)"] < 15

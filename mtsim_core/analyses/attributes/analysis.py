@@ -53,7 +53,9 @@ def _row(data: StudyData, effect: Effect) -> tuple[str, ...]:
     estimate, low, high = (amount(number, signed=True) for number in numbers)
     return (
         effect.attribute,
-        " against ".join(effect.levels) if effect.levels else f"higher by {rounded(effect.step)}",
+        " against ".join(effect.levels) + effect.stretch_words
+        if effect.levels
+        else f"higher by {rounded(effect.step)}",
         "–" if math.isnan(effect.estimate) else f"{estimate} {over} ({low} to {high})",
         "no sign" if not effect.found else share_words(effect.explained) if effect.explained >= 0 else "some",
         p_value(effect.p_adjusted),

@@ -95,4 +95,5 @@ class ByDistances:
             errors[:, :, points] = (rows @ solve).T[:, :, None] * residuals[:, None]
         smallest = degrees if coded.step else min(degrees, 2 * np.bincount(coded.members).min() - 2)
         explained = max(1 - left * (len(x) - 1) / max(degrees, 1), 0)
-        return Shift(curves, errors, max(smallest, 1), permutation_p(x, places, self.data.settings.seed), explained)
+        both, p = np.concatenate([curves[None], errors]), permutation_p(x, places, self.data.settings.seed)
+        return Shift(both[..., :-1], both[:, coded.pairs, -1], max(smallest, 1), p, explained)

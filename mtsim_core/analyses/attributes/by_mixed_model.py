@@ -10,7 +10,7 @@ from mtsim_core._utils.arrays import Floats, Ints
 from mtsim_core._utils.caching import memoize
 from mtsim_core.analyses.attributes.coding import Coded, Units
 from mtsim_core.analyses.attributes.overlap import Coverage, Overlap
-from mtsim_core.analyses.attributes.regression import Regression
+from mtsim_core.analyses.attributes.regression import Regression, Solution
 from mtsim_core.analyses.attributes.shift import Shift, slopes
 from mtsim_core.models.mixed import MixedFit
 from mtsim_core.models.mixed.estimation import Estimate, Structure, estimate, estimate_variances
@@ -98,6 +98,7 @@ class ByMixedModel:
         values, owner = np.concatenate(tasks), self.units.owner.repeat(list(map(len, tasks)))
         return {f: Coverage.of(self.data.axes[f], values[:, f], owner, len(self.units)) for f in self._columns}
 
+    @memoize
     def _overlap(self, coded: Coded, feature: int) -> Overlap:
         return Overlap.of(self.data.axes[feature], self._coverages[feature], coded)
 
@@ -118,7 +119,7 @@ class ByMixedModel:
         shifted = lines = np.unique(np.concatenate([varying, *self._lines.values()]))
         found, seed = {}, self.data.settings.seed
         for feature, line in self._lines.items():
-            if not self._overlap(coded, feature).has_a_contrast:
+            if not self._overlap(coded, feature).comparable.any():
                 continue
             p = regression.p_value(line, lines, seed)
             if len(curve := self._curves[feature]) > len(line):
@@ -128,11 +129,20 @@ class ByMixedModel:
                 p = np.minimum(np.fmin(p / FOR_THE_LINE, whole / FOR_THE_CURVE), 1)
             if not np.isnan(p):
                 found[feature] = float(p)
-        if found and (overlap := self._overlap(coded, first := next(iter(found)))).has_two_means:
-            at = overlap.weights @ self._basis(first)[:, self._kept]
-            if not np.isnan(p := regression.level_p(shifted, at, seed)):
+        if found:
+            first = min(found)  # the level is the mean of its curve
+            p = regression.level_p(shifted, self._lines[first], self._level_contrasts(coded, first), seed)
+            if not np.isnan(p):
                 found[LEVEL] = p
         return found, shifted
+
+    def _level_contrasts(self, coded: Coded, feature: int) -> Floats:
+        """(contrasts, *parameters): of each level with the one that shares most rows with the others."""
+        overlap, pairs = self._overlap(coded, feature), np.array(coded.pairs) % len(coded.rows)
+        shared = overlap.comparable * overlap.weights.sum(axis=1)
+        chosen = overlap.comparable & (pairs == np.bincount(pairs.ravel(), shared.repeat(2)).argmax()).any(axis=1)
+        gaps = np.pad(coded.rows[pairs[:, 1]] - coded.rows[pairs[:, 0]], [(0, 0), (1, 0)])
+        return (gaps[:, :, None] * (overlap.means @ self._basis(feature)[:, self._kept])[:, None])[chosen]
 
     def p_values(self, attributes: list[Coded]) -> dict[str, dict[int, float]]:
         plain = self._scores(self._single)
@@ -151,17 +161,20 @@ class ByMixedModel:
                 left = self._less(coded, regression.solve(*shifted.tolist())[0].reshape(regression.shape))
                 fitted = estimate_variances(left, self._structure, fitted, STEPS)
                 regression = Regression(*self._scores(fitted), coded)
-            solution = regression.fitted(shifted)
-            own = {f: self._shift(coded, f, p[f], fitted, regression, *solution) for f in p if f != LEVEL}
+            solution = regression.fitted(*shifted.tolist())
+            own = {f: self._shift(coded, f, p[f], fitted, regression, solution) for f in p if f != LEVEL}
             if LEVEL in p:
-                own[LEVEL] = self._level(coded, *next(iter(own.items())), p[LEVEL])
-            found.append(own)
+                own[LEVEL] = self._level(coded, min(own), own[min(own)], p[LEVEL])
+            found.append({f: shift if f == LEVEL else self._as_seen(coded, f, shift) for f, shift in own.items()})
         return found
 
+    def _as_seen(self, coded: Coded, feature: int, shift: Shift) -> Shift:
+        return replace(shift, curves=np.where(self._overlap(coded, feature).seen, shift.curves, np.nan))
+
     def _level(self, coded: Coded, feature: int, shift: Shift, p: float) -> Shift:
-        weights = self._overlap(coded, feature).weights
-        curves, errors = (each[..., :-1][..., weights > 0] for each in (shift.curves, shift.errors))
-        return Shift(curves @ weights[weights > 0, None], errors @ weights[weights > 0, None], shift.degrees, p, np.nan)
+        overlap = self._overlap(coded, feature)
+        sides = np.vecdot(shift.curves[:, coded.pairs], overlap.means[:, None])
+        return replace(shift, sides=np.where(overlap.comparable[:, None], sides, np.nan), p=p, explained=np.nan)
 
     @memoize
     def _basis(self, feature: int) -> Floats:
@@ -172,19 +185,12 @@ class ByMixedModel:
         return basis(values)
 
     def _shift(
-        self,
-        coded: Coded,
-        feature: int,
-        p: float,
-        fitted: Estimate,
-        regression: Regression,
-        parameters: Floats,
-        errors: Floats,
-        spread: Floats,
+        self, coded: Coded, feature: int, p: float, fitted: Estimate, regression: Regression, solution: Solution
     ) -> Shift:
+        parameters, errors = solution.parameters, solution.errors(self._lines[feature])
         axis, z, own = self.data.axes[feature], self._basis(feature), self._curves[feature]
         between, mean, used = fitted.prior.covariance.copy(), fitted.prior.means[0], np.append(0, own)
-        between[0, 0] *= spread[0] if self._structure.blocks[0].kind == "free" else 1
+        between[0, 0] *= solution.spread[0] if self._structure.blocks[0].kind == "free" else 1
         rows, overlap = np.column_stack([np.ones(len(coded.rows)), coded.rows]), self._overlap(coded, feature)
         errors = np.linalg.qr(errors[..., used].reshape(len(errors), -1)).R.reshape(-1, regression.shape[0], len(used))
         columns = z[:, self._kept[used]].T
@@ -198,15 +204,16 @@ class ByMixedModel:
             for step in (-0.05, 0, 0.05)
         )
         both = np.concatenate([curves[None], rows @ errors @ columns * (high - low) / 0.1])
-        both = np.where(overlap.known, both, np.nan)
-        both = np.concatenate([both, slopes(both, np.array(axis.knots), overlap.weights)[..., None]], axis=-1)
+        sides = slopes(both[:, coded.pairs], np.array(axis.knots), overlap.weights[:, None])
+        sides[:, ~overlap.comparable] = np.nan
 
         # Columns are orthonormal over the cohort's rows, so the variance of a curve is the sum of theirs.
         moments, shifts = coded.x.T @ coded.x / len(coded.x), parameters[1:, own]
         chance = (errors[:, 1:, 1:] * (moments @ errors[:, 1:, 1:])).sum()
-        explained = max((shifts * (moments @ shifts)).sum() - chance, 0) if overlap.is_whole else np.nan
+        explained = max((shifts * (moments @ shifts)).sum() - chance, 0)
         left = between.diagonal()[self.fit.cohort.basis.columns[feature]].sum()
         # A variance that is estimated as 0 is seldom truly 0, so it counts as no less than its standard error.
         left = max(left, np.sqrt(2 / (regression.own[:, own[0], own[0]] ** 2).sum()))
         degrees = max(regression.telling(own) - regression.shape[0], 1)
-        return Shift(both[0], both[1:], degrees, p, float(explained / (explained + left)))
+        share = float(explained / (explained + left)) if (overlap.comparable & ~overlap.partial).all() else np.nan
+        return Shift(both, sides, degrees, p, share, (feature, overlap.stretches(axis)))

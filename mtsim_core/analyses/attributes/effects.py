@@ -57,6 +57,8 @@ class Effect:
     """(3, levels, knots): each level's mean curve, and its 95% band. Only an attribute's first feature has them."""
     outcome: bool = False
     """Whether the attribute seems to be known only after the visits, so that it explains nothing"""
+    stretch: tuple[str, str, str] | None = None
+    """A feature and two of its values, where the two levels have rows together only between those"""
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
@@ -68,7 +70,11 @@ class Effect:
     @property
     def contrast(self) -> str:
         words = " - ".join(self.levels) if self.levels else f"+{rounded(self.step)}"
-        return f"{words}, on {' - '.join(self.between)}" if self.between else words
+        return (f"{words}, on {' - '.join(self.between)}" if self.between else words) + self.stretch_words
+
+    @property
+    def stretch_words(self) -> str:
+        return ", for {} from {} to {}".format(*self.stretch) if self.stretch else ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,28 +189,44 @@ def _adjusted(data: StudyData, effect: Effect, p: float) -> Effect:
 
 
 def _effect(data: StudyData, units: Units, coded: Coded, place: int, shift: Shift, drawn: bool) -> Effect:
-    """The widest of several contrasts is wide by choice, so its interval allows for their number (Bonferroni)."""
-    feature, knots, (lower, upper) = data.features[place], data.axes[place].knots, np.array(coded.pairs).T
-    gaps, choices, between = shift.curves[upper] - shift.curves[lower], len(lower), None
+    """The clearest of several contrasts is so by choice, and its interval allows for their number (Bonferroni)."""
+    feature, knots, sides = data.features[place], data.axes[place].knots, shift.sides
+    choices, points = len(coded.pairs), None
     if place != LEVEL and feature.categorical:
-        gaps = gaps[:, :-1]
-        pair = np.nan_to_num(np.fmax.reduce(gaps, axis=1) - np.fmin.reduce(gaps, axis=1)).argmax()
-        points = sorted(np.nan_to_num(sign * gaps[pair], nan=-np.inf).argmax() for sign in (1, -1))[::-1]
-        signs, choices = np.array([1, -1]), choices * len(knots) * (len(knots) - 1) // 2
-        between = feature.reading(knots[points[0]]), feature.reading(knots[points[1]])
-    else:
-        pair, points, signs = np.nan_to_num(np.abs(gaps[:, -1])).argmax(), [-1], np.ones(1)
-    one, other = upper[pair], lower[pair]
-    estimate = float(gaps[pair, points] @ signs)
-    error = np.linalg.norm((shift.errors[:, one] - shift.errors[:, other])[:, points] @ signs)
-    margin = float(error * special.stdtrit(shift.degrees, 1 - SIGNIFICANCE / 2 / choices))
-    falls = shift.curves[[one, other]][:, points] @ signs < 0
-    falling = bool(falls[0]) if falls[0] == falls[1] else None
-    levels = None if coded.step else (coded.levels[one], coded.levels[other])
-    bands = _bands(data, units, coded, place, shift) if drawn else None
-    numbers = estimate, estimate - margin, estimate + margin, shift.p, shift.p, shift.explained
-    name = None if place == LEVEL else feature.name
-    return Effect(coded.name, name, levels, coded.step, between, falling, *numbers, bands)
+        sides, points = _between_categories(coded, shift)
+        choices *= len(knots) * (len(knots) - 1) // 2
+    gaps = sides[..., 1] - sides[..., 0]
+    errors = np.linalg.norm(gaps[1:], axis=0)
+    pair = np.nan_to_num(np.abs(gaps[0]) / errors.clip(1e-9 * data.scale), nan=-1).argmax()
+    estimate, (other, one), falls = float(gaps[0, pair]), coded.pairs[pair], sides[0, pair] < 0
+    margin = float(errors[pair] * special.stdtrit(shift.degrees, 1 - SIGNIFICANCE / 2 / choices))
+    return Effect(
+        coded.name,
+        None if place == LEVEL else feature.name,
+        None if coded.step else (coded.levels[one], coded.levels[other]),
+        coded.step,
+        None if points is None else (feature.reading(knots[points[pair, 0]]), feature.reading(knots[points[pair, 1]])),
+        bool(falls[0]) if falls[0] == falls[1] else None,
+        *(estimate, estimate - margin, estimate + margin, shift.p, shift.p, shift.explained),
+        bands=_bands(data, units, coded, place, shift) if drawn else None,
+        stretch=_stretch(data, shift, int(pair)),
+    )
+
+
+def _between_categories(coded: Coded, shift: Shift) -> tuple[Floats, Ints]:
+    """In place of slopes, the changes between the two knots at which each pair's gap differs most; and those knots."""
+    curves = shift.curves[:, coded.pairs]
+    gaps = curves[0, :, 1] - curves[0, :, 0]
+    points = np.sort([np.nan_to_num(sign * gaps, nan=-np.inf).argmax(axis=1) for sign in (1, -1)], axis=0)[::-1].T
+    ends = np.take_along_axis(curves, points[None, :, None], axis=-1)
+    return np.where(np.isnan(shift.sides), np.nan, ends[..., 0] - ends[..., 1]), points
+
+
+def _stretch(data: StudyData, shift: Shift, pair: int) -> tuple[str, str, str] | None:
+    if shift.stretches is None or np.isnan(ends := shift.stretches[1][pair]).any():
+        return None
+    feature = data.features[shift.stretches[0]]
+    return feature.name, feature.reading(ends[0]), feature.reading(ends[1])
 
 
 def task_levels(units: Units, coded: Coded) -> Ints:
@@ -216,14 +238,14 @@ def task_levels(units: Units, coded: Coded) -> Ints:
 
 def _bands(data: StudyData, units: Units, coded: Coded, feature: int, shift: Shift) -> Floats:
     """Blank where none of a level's tasks has data."""
-    part, knots = np.s_[..., : len(coded.levels), :-1], np.array(data.axes[feature].knots)
-    margin = np.linalg.norm(shift.errors[part], axis=0) * special.stdtrit(shift.degrees, 1 - SIGNIFICANCE / 2)
+    curves, knots = shift.curves[:, : len(coded.levels)], np.array(data.axes[feature].knots)
+    margin = np.linalg.norm(curves[1:], axis=0) * special.stdtrit(shift.degrees, 1 - SIGNIFICANCE / 2)
     (low, high), members = data.ranges[units.tasks, feature].T, task_levels(units, coded)
     seen = [
         (knots >= np.fmin.reduce(low[members == level])) & (knots <= np.fmax.reduce(high[members == level]))
         for level in range(len(coded.levels))
     ]
-    return np.where(seen, shift.curves[part] + np.array([0, -1, 1])[:, None, None] * margin, np.nan)
+    return np.where(seen, curves[0] + np.array([0, -1, 1])[:, None, None] * margin, np.nan)
 
 
 def _links(attributes: list[Coded], count: int) -> tuple[tuple[str, str], ...]:

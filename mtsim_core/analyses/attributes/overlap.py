@@ -36,32 +36,40 @@ class Coverage:
 
 @dataclass(frozen=True, eq=False)
 class Overlap:
-    known: Bools
-    """(rows of the attribute, knots): where a change can be read, as that with a dose cannot under placebo"""
+    """Of an attribute's levels on one feature, for each of `Coded.pairs`."""
+
+    seen: Bools
+    """(rows of the attribute, knots)"""
+    comparable: Bools
+    """(pairs): whether both show a change with the feature, as an arm on placebo does not with the dose"""
     weights: Floats
-    """The cohort's shares of the knots that all levels reach. Where they have no two in common, of all knots."""
-    is_whole: bool
-    """Whether every level has a curve over most of the cohort's rows"""
+    """(pairs, knots): the cohort's shares of the knots that both reach, or of all if they have no two in common"""
 
     @classmethod
     def of(cls, axis: Axis, coverage: Coverage, coded: Coded) -> "Overlap":
         shares = np.array(axis.shares) / sum(axis.shares)
         if coded.step is not None:  # one straight line runs through all the values of a number
-            return cls(np.ones((len(coded.rows), len(shares)), bool), shares, is_whole=True)
-        members = np.eye(len(coded.levels))[coded.members].T
+            return cls(np.ones((len(coded.rows), len(shares)), bool), np.ones(1, bool), shares[None])
+        members, pairs = np.eye(len(coded.levels))[coded.members].T, np.array(coded.pairs)
         counts, varies = members @ coverage.seen[coded.units], members @ coverage.varies[coded.units] > 0
-        known = varies[:, None] & ((counts > 0) | (not axis.categorical))
-        reached = known if axis.categorical else counts >= LEAST_SEEN * counts.max(axis=1, keepdims=True)
-        weights = shares * reached[varies].all(axis=0)
-        is_whole = bool(known.all() and weights.sum() >= MOST_OF_THE_ROWS)
-        return cls(known, weights / weights.sum() if np.count_nonzero(weights) > 1 else shares, is_whole)
+        reached = counts > (0 if axis.categorical else LEAST_SEEN * counts.max(axis=1, keepdims=True))
+        common = reached[pairs].all(axis=1)
+        overlapping = common.sum(axis=1) >= 2
+        comparable = varies[pairs].all(axis=1) & (overlapping | (not axis.categorical))
+        return cls(counts > 0, comparable, shares * (common | ~overlapping[:, None]))
 
     @property
-    def has_a_contrast(self) -> bool:
-        """Whether some two rows are known at the same two knots."""
-        known = self.known.astype(int)
-        return bool(np.triu(known @ known.T, 1).max() >= 2)
+    def partial(self) -> Bools:
+        """The pairs that are compared over only a part of the cohort's rows."""
+        return self.weights.sum(axis=1) < MOST_OF_THE_ROWS
 
     @property
-    def has_two_means(self) -> bool:
-        return bool(self.known[:, self.weights > 0].all(axis=1).sum() >= 2)
+    def means(self) -> Floats:
+        """The `weights` of a mean."""
+        return self.weights / self.weights.sum(axis=1, keepdims=True)
+
+    def stretches(self, axis: Axis) -> Floats:
+        """(pairs, 2): the first and last knot of each `partial` one, and else NaN."""
+        knots = np.where(self.weights > 0, axis.knots, np.nan)
+        ends = np.column_stack([np.nanmin(knots, axis=1), np.nanmax(knots, axis=1)])
+        return np.where(self.partial[:, None] & (not axis.categorical), ends, np.nan)

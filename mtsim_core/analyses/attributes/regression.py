@@ -1,5 +1,7 @@
 """Generalised least squares on each unit's score Z'V⁻¹r and information Z'V⁻¹Z, for one attribute."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import stats
 
@@ -24,15 +26,30 @@ def _inverse(information: Floats) -> Floats:
     return np.linalg.inv(information / scales + RIDGE * np.eye(len(scales))) / scales
 
 
-def _root(information: Floats, factors: Floats) -> Floats:
-    """R, where RR' is what `_inverse` inverts, with each score's variance multiplied by the square of its factor.
-
-    The inverse itself cannot be scaled: the huge variance of what is unknown would leak into what is known.
-    """
+def _root_of_the_inverse(information: Floats) -> Floats:
+    """An upper triangular R, where RR' is the `_inverse`."""
     scales = np.sqrt(information.diagonal().clip(1e-12))
     sizes, axes = np.linalg.eigh(information / np.outer(scales, scales))
-    root = factors[:, None] * axes * np.sqrt(np.where(sizes > RIDGE, sizes, 0))
-    return scales[:, None] * (root + axes * np.sqrt(RIDGE) * (sizes <= RIDGE))
+    return np.linalg.inv(np.linalg.qr((axes * np.sqrt(sizes.clip(0) + RIDGE)).T).R) / scales[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    parameters: Floats
+    """(1 + the attribute's columns, the basis's)"""
+    plain_errors: Floats
+    """(sources, *parameters), independent of each other. The first ones, one for each row, move only the levels."""
+    spread: Floats
+    """For each column, how far the units spread, over what the model says"""
+
+    def errors(self, line: Ints) -> Floats:
+        """Scaled by the spread (Knapp and Hartung, 2003), which also allows for a patient's several periods.
+
+        All but the levels' own take that of one feature's `line`. With a factor for each column, the huge errors of a
+        bend that no row shows would no longer cancel where there are rows.
+        """
+        of_levels = np.arange(len(self.plain_errors)) < len(self.parameters)
+        return self.plain_errors * np.sqrt(np.where(of_levels, self.spread[0], self.spread[line].mean()))[:, None, None]
 
 
 class Regression:
@@ -102,34 +119,31 @@ class Regression:
         p = float(stats.beta.sf(trace / rank, degrees / 2, (rank * (units - 1) - degrees) / 2))
         return max(p, permutation_p(self.design[:, 1:], scores @ rescale, seed)) if p < PERMUTED_UNDER else p
 
-    def level_p(self, shifted: Ints, at: Floats, seed: int) -> float:
-        """A Wald test of the levels where the columns have these values, with the same guard by permutation."""
-        level, columns = np.zeros(1, np.intp), self.shape[0] - 1
-        if (units := self.telling(level)) < max(FEWEST_UNITS, 2 + columns):
+    def level_p(self, shifted: Ints, line: Ints, contrasts: Floats, seed: int) -> float:
+        """A Wald test of `contrasts` (any, *parameters) of the levels, with the same guard by permutation."""
+        level = np.zeros(1, np.intp)
+        if (units := self.telling(level)) < max(FEWEST_UNITS, 1 + self.shape[0]):
             return np.nan
-        (parameters, errors, _), (scores, known) = self.fitted(shifted), self._efficient_scores(level, shifted)
+        solution, (scores, known) = self.fitted(*shifted.tolist()), self._efficient_scores(level, shifted)
         if (scores**2).sum() < 1e-12 * known.item():
             return 1.0
-        # Of the least-squares solutions of errors·z = gaps, the shortest has the Wald statistic as its square.
-        z = np.linalg.lstsq((errors[:, 1:] @ at).T, parameters[1:] @ at)[0]
-        p = float(stats.f.sf(z @ z / columns, columns, units - self.shape[0]))
+        gaps, errors = (
+            np.tensordot(contrasts, solution.parameters),
+            np.tensordot(contrasts, solution.errors(line), ((1, 2),) * 2),
+        )
+        z = np.linalg.lstsq(errors, gaps)[0]  # the square of the shortest solution is the Wald statistic
+        p = float(stats.f.sf(z @ z / len(gaps), len(gaps), units - self.shape[0]))
         return max(p, permutation_p(self.design[:, 1:], scores, seed)) if p < PERMUTED_UNDER else p
 
-    def fitted(self, shifted: Ints) -> tuple[Floats, Floats, Floats]:
-        """The parameters; independent errors of them; and for each column how far the units spread, over the model.
-
-        The scores' variance is scaled by that (Knapp and Hartung, 2003), which also allows for a patient's several
-        periods. Levels become intercepts, or those who enter older would differ by all their earlier decline.
-        """
-        parameters, covariance = self.solve(*shifted.tolist())
+    @memoize
+    def fitted(self, *shifted: int) -> Solution:
+        """Levels become intercepts, or those who enter older would differ by all their earlier decline."""
+        parameters, covariance = self.solve(*shifted)
         left = self.scores - np.matvec(self.own, self.design @ parameters.reshape(self.shape))
         units = np.array([self.telling(np.array([column])) for column in range(self.shape[1])])
         spread = (left**2).sum(axis=0) / self.total.diagonal().clip(1e-12) * units / (units - self.shape[0]).clip(1)
         free = np.flatnonzero(covariance.diagonal())
-        root = _root(self.information[np.ix_(free, free)], np.tile(np.sqrt(spread), self.shape[0])[free])
-        errors = (self.to_intercepts @ covariance[:, free] @ root).T
-        return (
-            (self.to_intercepts @ parameters + self.gaps).reshape(self.shape),
-            errors.reshape(-1, *self.shape),
-            spread,
-        )
+        free = free[np.argsort(free % self.shape[1] > 0, kind="stable")]  # the levels first
+        errors = (self.to_intercepts[:, free] @ _root_of_the_inverse(self.information[np.ix_(free, free)])).T
+        parameters = self.to_intercepts @ parameters + self.gaps
+        return Solution(parameters.reshape(self.shape), errors.reshape(-1, *self.shape), spread)

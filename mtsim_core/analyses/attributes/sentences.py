@@ -69,6 +69,7 @@ def effect_sentence(data: StudyData, effect: Effect) -> str:
     target, (estimate, low, high, over) = target_words(data), in_usual_units(data, effect)
     one, other = effect.levels or (f"higher by {rounded(effect.step)}", "")
     where, than = f"Where {effect.attribute} is {one}, {target}", f" than where it is {other}" * bool(other)
+    than += effect.stretch_words
     if effect.feature is None:
         gap = f"{amount(abs(estimate))} {'higher' if estimate > 0 else 'lower'}"
         return f"Where {effect.attribute} is {one}, the average level of {target} is {gap}{than}{_held(data, effect)}."

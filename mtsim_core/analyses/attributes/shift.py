@@ -9,15 +9,20 @@ from mtsim_core._utils.arrays import Floats
 
 @dataclass(frozen=True, eq=False)
 class Shift:
-    """The mean curve at each of `Coded.rows`, at real scores: its value at each knot, and then its slope."""
+    """The mean curve at each of `Coded.rows`, at real scores.
+
+    The first axis of `curves` and `sides` has the estimate, and then independent errors of one standard deviation.
+    """
 
     curves: Floats
-    """(rows, knots + 1)"""
-    errors: Floats
-    """(sources, rows, knots + 1): independent errors of `curves`, each of one standard deviation"""
+    """(1 + sources, rows, knots)"""
+    sides: Floats
+    """(1 + sources, pairs, 2): the slope, or the level, of both rows of each of `Coded.pairs`"""
     degrees: float
     p: float
     explained: float
+    stretches: tuple[int, Floats] | None = None
+    """A feature, and (pairs, 2) its values between which each pair was compared; NaN where that is the whole range"""
 
 
 def slopes(curves: Floats, knots: Floats, weights: Floats) -> Floats:
