@@ -40,3 +40,14 @@ def test_ticks_count_while_the_table_is_being_read_again(page, server, tmp_path)
     expect(page.get_by_label("sleep", exact=True)).not_to_be_checked()
     setup = folder.setup()
     assert (setup.columns.block, setup.ticks, setup.columns.attributes) == ("record_id", {"sleep": False}, ())
+
+
+def test_buttons_are_not_replaced_under_the_pointer_while_the_table_is_read(page, server, tmp_path):
+    driving.new_study(page)
+    driving.upload_table(page, write_table(tmp_path / "first.csv"))
+    driving.choose_files(page, "Choose a table", write_table(tmp_path / "second.csv", visits(41)))
+    buttons = [
+        page.get_by_role("button", name=name).element_handle() for name in ("Remove second.csv", "Go back to it")
+    ]
+    expect(page.locator("#table-size")).to_contain_text("123 rows")
+    assert [button.evaluate("node => node.isConnected") for button in buttons] == [True, True]

@@ -30,7 +30,8 @@ from mtsim_app.workspace import LONGEST_TITLE, StudyFolder, Workspace
 
 PARTS: dict[str, Callable[[Draft], Any]] = {
     "setup-inherited": inherited_setup.inherited_part,
-    "setup-table": data.table_part,
+    "setup-source": data.source_part,
+    "setup-preview": data.preview_part,
     "setup-reading": data.reading_part,
     "setup-suspects": data.suspects_part,
     "setup-layout": data.layout_part,
@@ -94,16 +95,9 @@ def fingerprints(draft: Draft, drawn: dict[str, str]) -> dict[str, str]:
     setup, profile = draft.setup, draft.profile
     busy = draft.profiling is not None and draft.profiling.active
     causes = {
-        "setup-inherited": (
-            setup.columns.within,
-            draft.missing,
-            profile and profile.names,
-            setup.own_models,
-            bool(setup.models),
-            setup.replaced,
-        ),
-        "setup-table": (setup.table, draft.profiling),
-        "files": setup.table.files,
+        "setup-inherited": inherited_setup.inherited_part(draft),
+        "setup-source": (setup.table.files, setup.table.sample),
+        "setup-preview": (setup.table, draft.profiling),
         "setup-reading": (setup.table.files, draft.sheets),
         "setup-suspects": (profile and profile.offers.suspects, setup.table.reading.missing),
         "setup-layout": (
@@ -133,8 +127,8 @@ def fingerprints(draft: Draft, drawn: dict[str, str]) -> dict[str, str]:
     prints = {part: digest(cause) for part, cause in causes.items()}
     # Another task or target has the same table looked at again. Meanwhile its preview and pickers stay.
     again = busy and drawn.get("setup-roles") == digest((setup.table, setup.columns.same, True))
-    held = ["setup-table", "setup-roles", "setup-visits", "setup-outcomes", "same-choice"] if again else []
-    if busy and drawn.get("files") == prints["files"]:
+    held = ["setup-preview", "setup-roles", "setup-visits", "setup-outcomes", "same-choice"] if again else []
+    if busy and drawn.get("setup-source") == prints["setup-source"]:
         held += ["setup-reading", "setup-suspects", "setup-layout", shown_profile.STORE]
     held += (
         ["setup-class"] if drawn and draft.checking and draft.checking.active and not draft.spec.columns.targets else []

@@ -174,24 +174,29 @@ def layout(folder: StudyFolder) -> html.Section:
             hidden=True,
         ),
     ]
-    table = [html.Div(zones, className="table-zones"), html.Div(id="setup-table")]
+    parts = [html.Div(id="setup-source"), html.Div(id="setup-preview")]
+    table = [html.Div(zones, className="table-zones"), html.Div(parts, id="setup-table")]
     folds = html.Div([reshaping_layout(), reading_layout(), images_layout(folder)], className="folds")
     return step(1, "Data", *table, folds)
 
 
-def table_part(draft: Draft) -> list[Any]:
-    table, profile = draft.setup.table, draft.profile
+def source_part(draft: Draft) -> Any:
+    """Apart from the preview, which is drawn again as the reading goes on, and would lose a click on a button here."""
+    if sample := draft.setup.table.sample:
+        return html.P(f"Sample: {SAMPLES[sample].title}")
+    return file_list(files) if (files := draft.setup.table.files) else None
+
+
+def preview_part(draft: Draft) -> list[Any]:
     if draft.profiling is None:
         return []
-    source = html.P(f"Sample: {SAMPLES[table.sample].title}") if table.sample else file_list(table.files)
-    if profile is None:
-        return [source, unfinished(PROFILE, draft.profiling)]
+    if (profile := draft.profile) is None:
+        return [unfinished(PROFILE, draft.profiling)]
     shown = profile.names[: len(profile.preview[0])] if profile.preview else profile.names
     rows = [html.Tr([html.Td(cell) for cell in row]) for row in profile.preview]
     size = f"{counted(profile.rows, 'row')} and {counted(len(profile.names), 'column')}"
-    begins = html.P([html.Strong(size), ". The table begins:"], id="table-size")
     return [
-        html.Div([source, begins], className="table-facts"),
+        html.P([html.Strong(size), ". The table begins:"], id="table-size"),
         html.P(prose(" ".join(profile.reshaping)), id="table-reshaping", className="alert alert-info")
         if profile.reshaping
         else None,
