@@ -92,7 +92,7 @@ def test_a_librarys_own_words_stay_off_the_set_up_page(tmp_path):
         add_upload(folder, receive(file, None, path.name, folder.inputs), "table", first=True)
     load_draft(folder)
     finish(folder, PROFILE)
-    shown = str(step_one.table_part(draft := load_draft(folder))) + draft.obstacle
+    shown = str(step_one.preview_part(draft := load_draft(folder))) + draft.obstacle
     assert shown.count("cannot be read as Parquet") == 2 and "magic bytes" not in shown
 
 
